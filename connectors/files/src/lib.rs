@@ -1,0 +1,1 @@
+//! Readers for recordings, logs and weather files as people save them.

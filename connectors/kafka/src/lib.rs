@@ -1,0 +1,1 @@
+//! The driver that runs the stages on Kafka, exactly once.

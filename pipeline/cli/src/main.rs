@@ -1,0 +1,2 @@
+//! The `adaparl` command.
+fn main() {}

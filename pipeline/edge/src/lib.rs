@@ -1,0 +1,1 @@
+//! All that is secret: inference, learning and the task that runs them.

@@ -1,0 +1,105 @@
+//! Avro's single-object encoding: a marker, the schema's fingerprint, then the datum.
+
+use apache_avro::Schema;
+use apache_avro::rabin::Rabin;
+use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::writer::datum::GenericDatumWriter;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const MARKER: [u8; 2] = [0xC3, 0x01];
+
+/// The length of the marker and the fingerprint.
+pub const HEADER_BYTES: usize = 10;
+
+/// No length inside a record may claim more than this, whatever bytes arrive.
+const MAX_ALLOCATION_BYTES: usize = 4 << 20;
+
+/// Why bytes are not the record that was expected. No message quotes the bytes: they may be private.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum DecodeError {
+    /// The marker is missing.
+    #[error("not in Avro's single-object encoding: it must start with C3 01 and a schema's fingerprint")]
+    NotFramed,
+    /// The fingerprint is not that of the expected schema.
+    #[error("written with an unknown schema, whose fingerprint is {0:016x}")]
+    UnknownSchema(u64),
+    /// The datum does not follow its schema.
+    #[error("the bytes do not follow the record's schema")]
+    Malformed,
+    /// Bytes are left after the datum.
+    #[error("{0} bytes follow the end of the record")]
+    TrailingBytes(usize),
+}
+
+/// One record type's schema, ready for reading and writing.
+pub struct Format {
+    /// The text of the `.avsc` file.
+    pub source: &'static str,
+    /// The parsed schema.
+    pub schema: &'static Schema,
+    /// What every encoded record starts with.
+    pub header: [u8; HEADER_BYTES],
+    writer: GenericDatumWriter<'static>,
+    reader: GenericDatumReader<'static>,
+}
+
+impl Format {
+    pub(crate) fn parse(source: &'static str) -> Result<Self, apache_avro::Error> {
+        apache_avro::util::max_allocation_bytes(MAX_ALLOCATION_BYTES);
+        let schema: &'static Schema = Box::leak(Box::new(Schema::parse_str(source)?));
+        let mut header = [0; HEADER_BYTES];
+        header[..2].copy_from_slice(&MARKER);
+        header[2..].copy_from_slice(&schema.fingerprint::<Rabin>().bytes);
+        let writer = GenericDatumWriter::builder(schema).build()?;
+        let reader = GenericDatumReader::builder(schema).build()?;
+        Ok(Self { source, schema, header, writer, reader })
+    }
+}
+
+/// A type with an Avro schema in this crate's folder.
+pub trait Record: Serialize + DeserializeOwned {
+    /// The schema.
+    fn format() -> &'static Format;
+
+    /// Appends the framed record to `bytes`.
+    fn encode_into(&self, bytes: &mut Vec<u8>) {
+        let format = Self::format();
+        bytes.extend_from_slice(&format.header);
+        format.writer.write_ser(bytes, self).expect("every record type matches its schema");
+    }
+
+    /// The framed record.
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.encode_into(&mut bytes);
+        bytes
+    }
+
+    /// Reads one framed record, written with this very schema.
+    fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let format = Self::format();
+        let framed = bytes.strip_prefix(&MARKER).and_then(<[u8]>::split_first_chunk::<8>);
+        let (fingerprint, mut datum) = framed.ok_or(DecodeError::NotFramed)?;
+        if fingerprint[..] != format.header[2..] {
+            return Err(DecodeError::UnknownSchema(u64::from_le_bytes(*fingerprint)));
+        }
+        let record = format.reader.read_deser(&mut datum).map_err(|_| DecodeError::Malformed)?;
+        if datum.is_empty() { Ok(record) } else { Err(DecodeError::TrailingBytes(datum.len())) }
+    }
+}
+
+/// Ties a type to its `.avsc` file.
+macro_rules! schema {
+    ($record:ty, $file:literal) => {
+        impl $crate::Record for $record {
+            fn format() -> &'static $crate::Format {
+                static FORMAT: std::sync::LazyLock<$crate::Format> = std::sync::LazyLock::new(|| {
+                    $crate::Format::parse(include_str!(concat!("../", $file))).expect($file)
+                });
+                &FORMAT
+            }
+        }
+    };
+}
+pub(crate) use schema;

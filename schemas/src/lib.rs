@@ -1,0 +1,17 @@
+//! The Avro records that adaparl's stages exchange.
+//!
+//! The `.avsc` files beside this crate are the contract: `public/` holds what may cross the trust
+//! boundary, `private/` what may not. Every time is in Unix milliseconds.
+
+mod framing;
+mod private;
+mod public;
+mod role;
+mod sensor;
+
+pub use framing::{DecodeError, Format, HEADER_BYTES, Record};
+pub use private::{DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot};
+pub use public::{Action, Control};
+pub use role::{Role, SensorMap};
+pub use sensor::{Event, MAX_NAME_BYTES, Reading, SensorEvent, Settings, TIME_RANGE, Value};
+pub use smol_str::SmolStr;

@@ -1,0 +1,131 @@
+//! The records that the stages write for the trusted side.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::Settings;
+use crate::framing::schema;
+
+/// What `infer` tells `decide`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    /// Whom it is about.
+    pub user: SmolStr,
+    /// For an estimate, when the step was due.
+    pub time: i64,
+    /// What was observed.
+    pub body: Observed,
+}
+schema!(Observation, "private/observation.avsc");
+
+/// What an [`Observation`] tells. The order is that of the schema's union.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Observed {
+    /// A step is due.
+    Estimate(Estimate),
+    /// Passed on from the sensor log, so that both stages meet it at the same step.
+    Settings(Box<Settings>),
+    /// Passed on from the sensor log.
+    Erase {},
+}
+
+/// The person at a step that is due.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    /// An index into the application's states.
+    pub state: u8,
+    /// The true state, where known.
+    pub label: Option<SmolStr>,
+    /// How the last action went.
+    pub feedback: Feedback,
+}
+
+/// How the last action went.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Feedback {
+    /// The world ignores our actions, so a model gives their reward.
+    pub modelled: bool,
+    /// The measured reward, from -1 to 1.
+    pub reward: Option<f64>,
+    /// The predicted mean vote now.
+    pub pmv: Option<f64>,
+    /// The room's temperature now.
+    pub room_celsius: Option<f64>,
+    /// Energy used since the last step.
+    pub energy_kwh: Option<f64>,
+    /// How much warmer than the comfort model the person likes it in the present state.
+    pub warmth_celsius: f64,
+    /// The classroom's quiz, from 0 to 100.
+    pub quiz_score: Option<f64>,
+}
+
+/// An action with the private facts behind it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    /// As in the [`Action`](crate::Action).
+    pub user: SmolStr,
+    /// As in the action.
+    pub step: i64,
+    /// As in the action.
+    pub time: i64,
+    /// As in the action.
+    pub action: f64,
+    /// The inferred state.
+    pub state: SmolStr,
+    /// The true state, where known.
+    pub label: Option<SmolStr>,
+    /// What the previous action earned, before any privacy penalty.
+    pub reward: Option<f64>,
+    /// The learner's own count of the mutual information of states and actions.
+    pub mi_bits: Option<f64>,
+    /// The bound above which the reward is penalised, for policies that have one.
+    pub lambda_bits: Option<f64>,
+    /// The predicted mean vote; `None` while the state is away.
+    pub pmv: Option<f64>,
+    /// Heating and cooling over one step.
+    pub energy_kwh: Option<f64>,
+    /// The classroom's quiz, from 0 to 100.
+    pub quiz_score: Option<f64>,
+    /// Reward, comfort and energy come from a model at the action, not from measurement.
+    pub modelled: bool,
+}
+schema!(Decision, "private/decision.avsc");
+
+/// All that one stage keeps for one user.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// The format of `body`.
+    pub version: i32,
+    /// The application that wrote it.
+    pub app: SmolStr,
+    /// The rows of its tables.
+    pub states: i32,
+    /// The columns of its tables.
+    pub actions: i32,
+    /// The length of the steps that it counts.
+    pub step_seconds: i32,
+    /// The stage's state in the postcard wire format.
+    #[serde(with = "serde_bytes")]
+    pub body: Vec<u8>,
+}
+schema!(Snapshot, "private/snapshot.avsc");
+
+/// A record that a stage refused, kept whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DeadLetter {
+    /// Where the record lay.
+    pub topic: String,
+    /// Its partition.
+    pub partition: i32,
+    /// Its offset.
+    pub offset: i64,
+    /// Why it was refused.
+    pub reason: String,
+    /// Its key.
+    #[serde(with = "serde_bytes")]
+    pub key: Option<Vec<u8>>,
+    /// Its value.
+    #[serde(with = "serde_bytes")]
+    pub value: Option<Vec<u8>>,
+}
+schema!(DeadLetter, "private/dead-letter.avsc");

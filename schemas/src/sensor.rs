@@ -1,0 +1,101 @@
+//! The sensor log: all that the pipeline takes in.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::Role;
+use crate::framing::schema;
+
+/// The longest user id, sensor name or label.
+pub const MAX_NAME_BYTES: usize = 256;
+
+/// The times that a record may carry: the years 1970 to 2999.
+pub const TIME_RANGE: Range<i64> = 0..32_503_680_000_000;
+
+/// One entry of the sensor log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SensorEvent {
+    /// Empty only in a tick for every user of a partition.
+    pub user: SmolStr,
+    /// When it happened.
+    pub time: i64,
+    /// What happened.
+    pub body: Event,
+}
+schema!(SensorEvent, "private/sensor-event.avsc");
+
+/// What a [`SensorEvent`] tells. The order is that of the schema's union.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    /// A sensor spoke.
+    Reading(Reading),
+    /// The time has come: the latest step due by then is decided.
+    Tick {},
+    /// The true state from now on, for scoring only.
+    Label {
+        /// `None` when it is unknown.
+        state: Option<SmolStr>,
+    },
+    /// The person's settings change.
+    Settings(Box<Settings>),
+    /// All state kept for the person is removed.
+    Erase {},
+}
+
+/// What one sensor reported.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    /// The sensor's name, unique within its home.
+    pub sensor: SmolStr,
+    /// `None` leaves it to the worker's [`SensorMap`](crate::SensorMap).
+    pub role: Option<Role>,
+    /// What it reported.
+    pub value: Value,
+}
+
+/// The value of a [`Reading`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    /// On or off; open or closed.
+    Switch(bool),
+    /// A measurement. Temperatures are in Celsius.
+    Number(f64),
+    /// A name, such as a state's.
+    Name(SmolStr),
+}
+
+/// One person's own settings. `None` leaves a setting as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// In place of `policy.name`.
+    pub policy: Option<SmolStr>,
+    /// In place of `policy.zeta`.
+    pub zeta: Option<f64>,
+    /// In place of `policy.lambda_percent`.
+    pub lambda_percent: Option<f64>,
+    /// In place of `policy.p`.
+    pub p: Option<f64>,
+    /// In place of `policy.budget_bits`.
+    pub budget_bits: Option<f64>,
+    /// In place of `policy.stand_in`.
+    pub stand_in: Option<Vec<SmolStr>>,
+    /// In place of `time_zone`.
+    pub time_zone: Option<SmolStr>,
+}
+
+impl Settings {
+    /// These settings, with `older` wherever they are silent.
+    pub fn over(self, older: Self) -> Self {
+        Self {
+            policy: self.policy.or(older.policy),
+            zeta: self.zeta.or(older.zeta),
+            lambda_percent: self.lambda_percent.or(older.lambda_percent),
+            p: self.p.or(older.p),
+            budget_bits: self.budget_bits.or(older.budget_bits),
+            stand_in: self.stand_in.or(older.stand_in),
+            time_zone: self.time_zone.or(older.time_zone),
+        }
+    }
+}
