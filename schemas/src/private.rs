@@ -51,6 +51,8 @@ pub struct Feedback {
     pub pmv: Option<f64>,
     /// The room's temperature now.
     pub room_celsius: Option<f64>,
+    /// The temperature outside, where a sensor gives it.
+    pub outdoor_celsius: Option<f64>,
     /// Energy used since the last step.
     pub energy_kwh: Option<f64>,
     /// How much warmer than the comfort model the person likes it in the present state.

@@ -47,6 +47,8 @@ pub enum Role {
     Control,
     /// Kilowatt-hours of heating and cooling since the last such reading.
     Energy,
+    /// The air outside, in Celsius.
+    Outdoor,
 }
 
 impl Role {
@@ -64,6 +66,7 @@ impl Role {
             Self::Vote => Some(-1.0..=1.0),
             Self::Manual => Some(4.0..=35.0),
             Self::Energy => Some(0.0..=1000.0),
+            Self::Outdoor => Some(-70.0..=60.0),
             _ => None,
         }
     }
@@ -121,7 +124,8 @@ pub struct SensorMap(pub IndexMap<String, Role>);
 impl SensorMap {
     /// The role that the map gives, whatever the letter case. Of several patterns the most literal wins.
     pub fn mapped(&self, sensor: &str) -> Option<Role> {
-        let matching = self.0.iter().filter(|(glob, _)| WildMatch::new_case_insensitive(glob).matches(sensor));
+        let matching =
+            self.0.iter().filter(|(glob, _)| WildMatch::new_case_insensitive(glob).matches(sensor));
         let literalness = |glob: &str| (glob == sensor, glob.matches(|c| c != '*' && c != '?').count());
         matching.rev().max_by_key(|(glob, _)| literalness(glob)).map(|(_, role)| *role)
     }
@@ -166,6 +170,9 @@ mod tests {
     fn the_most_literal_pattern_wins_over_others_and_over_a_guess() {
         let entries = [("*", Role::Ignore), ("M*", Role::Other), ("m08", Role::Bed)];
         let map = SensorMap(entries.map(|(glob, role)| (glob.to_owned(), role)).into());
-        assert_eq!(["M08", "M09", "kitchen"].map(|name| map.role(name)), [Role::Bed, Role::Other, Role::Ignore]);
+        assert_eq!(
+            ["M08", "M09", "kitchen"].map(|name| map.role(name)),
+            [Role::Bed, Role::Other, Role::Ignore]
+        );
     }
 }

@@ -18,7 +18,8 @@ fn action(action: f64) -> Action {
 
 #[test]
 fn every_record_survives_a_round_trip() {
-    let settings = Box::new(Settings { p: Some(0.2), stand_in: Some(vec!["away".into()]), ..Settings::default() });
+    let settings =
+        Box::new(Settings { p: Some(0.2), stand_in: Some(vec!["away".into()]), ..Settings::default() });
     let reading = |role, value| Event::Reading(Reading { sensor: "hall".into(), role, value });
     for body in [
         reading(None, Value::Switch(true)),
@@ -39,7 +40,14 @@ fn every_record_survives_a_round_trip() {
     round_trip(action(68.0));
     round_trip(Control { user: "flat-4".into(), step: 1, time: 2, value: 68.0 });
     round_trip(Decision { pmv: Some(0.1), ..Decision::default() });
-    round_trip(Snapshot { version: 1, app: "a".into(), states: 4, actions: 21, step_seconds: 360, body: vec![7] });
+    round_trip(Snapshot {
+        version: 1,
+        app: "a".into(),
+        states: 4,
+        actions: 21,
+        step_seconds: 360,
+        body: vec![7],
+    });
     let (topic, reason) = ("t".to_owned(), "r".to_owned());
     round_trip(DeadLetter { topic, partition: 0, offset: 9, reason, key: None, value: Some(vec![1]) });
 }
