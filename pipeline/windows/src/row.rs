@@ -1,0 +1,130 @@
+//! The columns of the two data sets.
+
+use std::sync::Arc;
+
+use adaparl_schemas::{Action, Decision, SmolStr};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray,
+    TimestampMillisecondArray,
+};
+
+/// A record that has a data set: [`Action`] or [`Decision`].
+pub trait Row: Columns + Clone + Send + 'static {
+    /// The data set's folder inside `windows/`.
+    const DATA_SET: &'static str;
+}
+
+impl Row for Action {
+    const DATA_SET: &'static str = "actions";
+}
+
+impl Row for Decision {
+    const DATA_SET: &'static str = "decisions";
+}
+
+/// Conversion to and from Arrow. Not exported, so that Arrow stays out of this crate's surface.
+pub trait Columns: Sized {
+    fn to_batch(rows: &[Self]) -> RecordBatch;
+    fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>, String>;
+}
+
+type Column = (&'static str, ArrayRef, bool);
+
+fn released<R>(rows: &[R], fields: impl Fn(&R) -> (&str, i64, i64, f64)) -> Vec<Column> {
+    let each = || rows.iter().map(&fields);
+    let times = TimestampMillisecondArray::from_iter_values(each().map(|row| row.2));
+    vec![
+        ("user", Arc::new(StringArray::from_iter_values(each().map(|row| row.0))), false),
+        ("step", Arc::new(Int64Array::from_iter_values(each().map(|row| row.1))), false),
+        ("time", Arc::new(times.with_timezone("UTC")), false),
+        ("action", Arc::new(Float64Array::from_iter_values(each().map(|row| row.3))), false),
+    ]
+}
+
+fn batch_of(columns: Vec<Column>) -> RecordBatch {
+    RecordBatch::try_from_iter_with_nullable(columns).expect("every column has one value for each row")
+}
+
+pub(crate) fn column<'a, A: Array + 'static>(batch: &'a RecordBatch, name: &str) -> Result<&'a A, String> {
+    let column = batch.column_by_name(name).ok_or_else(|| format!("it has no column `{name}`"))?;
+    let wrong_type = || format!("column `{name}` has the wrong type, {}", column.data_type());
+    column.as_any().downcast_ref().ok_or_else(wrong_type)
+}
+
+fn full_column<'a, A: Array + 'static>(batch: &'a RecordBatch, name: &str) -> Result<&'a A, String> {
+    let column = column::<A>(batch, name)?;
+    if column.null_count() == 0 { Ok(column) } else { Err(format!("column `{name}` has empty values")) }
+}
+
+impl Columns for Action {
+    fn to_batch(rows: &[Self]) -> RecordBatch {
+        batch_of(released(rows, |row| (&row.user, row.step, row.time, row.action)))
+    }
+
+    fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>, String> {
+        let users = full_column::<StringArray>(batch, "user")?;
+        let steps = full_column::<Int64Array>(batch, "step")?;
+        let times = full_column::<TimestampMillisecondArray>(batch, "time")?;
+        let actions = full_column::<Float64Array>(batch, "action")?;
+        let mut user = SmolStr::default();
+        let row = |i| {
+            if user != users.value(i) {
+                user = users.value(i).into();
+            }
+            Self { user: user.clone(), step: steps.value(i), time: times.value(i), action: actions.value(i) }
+        };
+        Ok((0..batch.num_rows()).map(row).collect())
+    }
+}
+
+impl Columns for Decision {
+    fn to_batch(rows: &[Self]) -> RecordBatch {
+        let number = |name, field: fn(&Self) -> Option<f64>| -> Column {
+            (name, Arc::new(rows.iter().map(field).collect::<Float64Array>()), true)
+        };
+        let labels: StringArray = rows.iter().map(|row| row.label.as_deref()).collect();
+        let modelled: Vec<bool> = rows.iter().map(|row| row.modelled).collect();
+        let mut columns = released(rows, |row| (&row.user, row.step, row.time, row.action));
+        columns.extend::<[Column; _]>([
+            ("state", Arc::new(StringArray::from_iter_values(rows.iter().map(|row| &row.state))), false),
+            ("label", Arc::new(labels), true),
+            number("reward", |row| row.reward),
+            number("mi_bits", |row| row.mi_bits),
+            number("lambda_bits", |row| row.lambda_bits),
+            number("pmv", |row| row.pmv),
+            number("energy_kwh", |row| row.energy_kwh),
+            number("quiz_score", |row| row.quiz_score),
+            ("modelled", Arc::new(BooleanArray::from(modelled)), false),
+        ]);
+        batch_of(columns)
+    }
+
+    fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>, String> {
+        let numbers = |name| column::<Float64Array>(batch, name);
+        let states = full_column::<StringArray>(batch, "state")?;
+        let labels = column::<StringArray>(batch, "label")?;
+        let (reward, pmv) = (numbers("reward")?, numbers("pmv")?);
+        let (mi_bits, lambda_bits) = (numbers("mi_bits")?, numbers("lambda_bits")?);
+        let (energy_kwh, quiz_score) = (numbers("energy_kwh")?, numbers("quiz_score")?);
+        let modelled = full_column::<BooleanArray>(batch, "modelled")?;
+        let row = |(i, Action { user, step, time, action })| {
+            let at = |column: &Float64Array| column.is_valid(i).then(|| column.value(i));
+            Self {
+                user,
+                step,
+                time,
+                action,
+                state: states.value(i).into(),
+                label: labels.is_valid(i).then(|| labels.value(i).into()),
+                reward: at(reward),
+                mi_bits: at(mi_bits),
+                lambda_bits: at(lambda_bits),
+                pmv: at(pmv),
+                energy_kwh: at(energy_kwh),
+                quiz_score: at(quiz_score),
+                modelled: modelled.value(i),
+            }
+        };
+        Ok(Action::from_batch(batch)?.into_iter().enumerate().map(row).collect())
+    }
+}
