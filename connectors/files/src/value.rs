@@ -1,0 +1,136 @@
+//! From a reading's text to its value.
+
+use adaparl_schemas::{MAX_NAME_BYTES, Role, Value};
+use serde::Serialize;
+use smol_str::StrExt;
+
+use crate::TemperatureUnit;
+
+/// Why a reading is left out. It is never taken for 0 or off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum Unusable {
+    #[error("the value is empty, unavailable or NaN")]
+    Missing,
+    #[error("the value is neither on nor off")]
+    NotASwitch,
+    #[error("the value is not a number")]
+    NotANumber,
+    #[error("the value is out of range, or in another unit")]
+    OutOfRange,
+    #[error("the value names no state")]
+    NotAState,
+    #[error("the value has no sensor")]
+    NoSensor,
+    #[error("the sensor is ignored")]
+    Ignored,
+}
+
+const ON: &[&str] = &[
+    "on", "1", "true", "open", "opened", "yes", "y", "t", "detected", "occupied", "present", "motion",
+    "active",
+];
+const OFF: &[&str] = &[
+    "off",
+    "0",
+    "false",
+    "closed",
+    "close",
+    "no",
+    "n",
+    "f",
+    "clear",
+    "unoccupied",
+    "vacant",
+    "absent",
+    "no motion",
+    "no_motion",
+    "not detected",
+    "inactive",
+];
+const HOME: &[&str] = &["home", "at home", "at_home"];
+const MISSING: &[&str] =
+    &["", "unavailable", "unknown", "nan", "null", "none", "n/a", "#n/a", "na", "-", "--", "?", "offline"];
+const CONTROL: &[&str] = &["applied", "overridden", "shadow"];
+
+fn is_among(words: &[&str], text: &str) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// The value that `text` has for a sensor of this role.
+///
+/// A temperature comes back in Celsius; `unit` is that of one written without its own. For `presence`, the
+/// name of any zone but `home` is off. For `activity` the name comes back in lower case, and whether
+/// it is a state is the caller's to check.
+pub fn parse_value(role: Role, text: &str, unit: TemperatureUnit) -> Result<Value, Unusable> {
+    let text = text.trim();
+    let value = match role {
+        Role::Ignore => return Err(Unusable::Ignored),
+        Role::Presence => switch(text).or_else(|| zone(text)).map(Value::Switch).ok_or(Unusable::NotASwitch),
+        _ if role.is_switch() => switch(text).map(Value::Switch).ok_or(Unusable::NotASwitch),
+        Role::Activity if is_missing(text) || text.len() > MAX_NAME_BYTES => Err(Unusable::NotAState),
+        Role::Control if !is_among(CONTROL, text) => Err(Unusable::NotAState),
+        Role::Activity | Role::Control => Ok(Value::Name(text.to_lowercase_smolstr())),
+        _ => measurement(role, text, unit).map(Value::Number),
+    };
+    value.map_err(|cause| if is_missing(text) { Unusable::Missing } else { cause })
+}
+
+/// A finite number, with a decimal point or a decimal comma.
+pub fn parse_number(text: &str) -> Option<f64> {
+    let text = text.trim();
+    let respelt = || text.replacen_smolstr(",", ".", 1).replacen_smolstr("\u{2212}", "-", 1).parse().ok();
+    text.parse().ok().or_else(respelt).filter(|number: &f64| number.is_finite())
+}
+
+/// Whether `text` is a way of saying that there is no value.
+pub(crate) fn is_missing(text: &str) -> bool {
+    is_among(MISSING, text)
+}
+
+pub(crate) fn switch(text: &str) -> Option<bool> {
+    match text {
+        "on" => Some(true),
+        "off" => Some(false),
+        _ if is_among(ON, text) => Some(true),
+        _ if is_among(OFF, text) => Some(false),
+        _ => parse_number(text).filter(|number| [0.0, 1.0].contains(number)).map(|number| number == 1.0),
+    }
+}
+
+fn zone(text: &str) -> Option<bool> {
+    (text.contains(char::is_alphabetic) && !is_missing(text)).then(|| is_among(HOME, text))
+}
+
+pub(crate) fn is_temperature(role: Role) -> bool {
+    matches!(role, Role::Temperature | Role::Manual | Role::Outdoor)
+}
+
+/// A temperature's number, and the unit written after it.
+pub(crate) fn degrees(text: &str) -> Option<(f64, Option<TemperatureUnit>)> {
+    let (number, unit) = if let Some(number) = text.strip_suffix(['C', 'c', '℃']) {
+        (number, Some(TemperatureUnit::Celsius))
+    } else if let Some(number) = text.strip_suffix(['F', 'f', '℉']) {
+        (number, Some(TemperatureUnit::Fahrenheit))
+    } else {
+        (text, None)
+    };
+    Some((parse_number(number.trim_end_matches(['°', 'º', ' ']))?, unit))
+}
+
+fn measurement(role: Role, text: &str, unit: TemperatureUnit) -> Result<f64, Unusable> {
+    let number = match role {
+        _ if is_temperature(role) => {
+            degrees(text).map(|(number, own)| own.unwrap_or(unit).to_celsius(number))
+        }
+        Role::Humidity => parse_number(text.trim_end_matches('%')),
+        _ => parse_number(text),
+    };
+    within_range(role, number.ok_or(Unusable::NotANumber)?)
+}
+
+pub(crate) fn within_range(role: Role, number: f64) -> Result<f64, Unusable> {
+    role.range().filter(|range| range.contains(&number)).map(|_| number).ok_or(Unusable::OutOfRange)
+}
