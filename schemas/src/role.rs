@@ -81,8 +81,23 @@ impl Role {
             None => words.contains(&hint),
         };
         let hinted = |hints: &str| hints.split(' ').any(has);
-        let (role, _) = HINTS.iter().find(|(_, hints)| hinted(hints))?;
-        Some(if *role == Self::Temperature && hinted(NOT_ROOM_AIR) { Self::Ignore } else { *role })
+        let domain = sensor.split_once('.').filter(|(_, id)| !id.contains('.')).map(|(domain, _)| domain);
+        let domain_is = |domains: &str| domains.split(' ').any(|known| Some(known) == domain);
+        if domain_is("person device_tracker") {
+            return Some(Self::Presence);
+        }
+        if domain_is(NOT_SENSOR_DOMAINS) {
+            return Some(Self::Ignore);
+        }
+        let &(role, _) = HINTS.iter().find(|(_, hints)| hinted(hints))?;
+        match role {
+            Self::Temperature | Self::Humidity if hinted(NOT_AIR) => Some(Self::Ignore),
+            Self::Temperature if hinted(OUTDOORS) => Some(Self::Outdoor),
+            Self::Humidity if hinted(OUTDOORS) => Some(Self::Ignore),
+            // In Home Assistant a `sensor` measures something, and a `binary_sensor` is on or off.
+            _ if role.is_switch() && domain_is("sensor") && !hinted("motion occupancy door contact") => None,
+            _ => Some(role),
+        }
     }
 }
 
@@ -90,16 +105,20 @@ impl Role {
 const HINTS: &[(Role, &str)] = &[
     (
         Role::Ignore,
-        "batt* voltage linkquality rssi illuminance lux tamper* firmware update meter tariff energy \
-         setpoint target smoke leak window*",
+        "batt* voltage linkquality rssi signal illuminance lux brightness light_level tamper* firmware \
+         update meter tariff energy setpoint set_point target calibration offset dew* smoke leak window* \
+         charg* connectivity",
     ),
     (Role::Temperature, "temp temperature* thermometer"),
     (Role::Humidity, "humid*"),
-    (Role::Activity, "activity wearable"),
-    (Role::Presence, "device_tracker tracker person phone* iphone*"),
-    (Role::Bedroom, "bed_room bedside"),
+    (Role::Activity, "wearable"),
+    (Role::Presence, "tracker phone* iphone*"),
+    (Role::Bedroom, "bed_room bedside bed_light bed_lamp"),
     (Role::Bed, "bed mattress"),
-    (Role::Entrance, "entr* front_door frontdoor* outside_door main_door back_door house_door exit porch"),
+    (
+        Role::Entrance,
+        "entr* front_door frontdoor* outside_door main_door back_door backdoor* house_door exit porch foyer",
+    ),
     (Role::Seat, "chair* armchair* sofa* couch* seat* recliner*"),
     (Role::Bathroom, "bath* toilet* shower* flush wc restroom* washroom* ensuite"),
     (
@@ -108,13 +127,19 @@ const HINTS: &[(Role, &str)] = &[
          cupboard* cups plates pans groceries washer laundry",
     ),
     (Role::Bedroom, "bedroom* wardrobe* nursery"),
-    (Role::Living, "living* lounge* tv television dining* office study desk work_area den"),
+    (Role::Living, "living* lounge* tv television dining* office study desk work_area den family_room"),
     (Role::Other, "hall* corridor stair* landing closet motion occupancy pir"),
-    (Role::Presence, "presence"),
-    (Role::Other, "door* contact"),
+    (Role::Activity, "activity"),
+    (Role::Presence, "presence person"),
+    (Role::Other, "door* contact cabinet* drawer* sink tap faucet"),
 ];
 
-const NOT_ROOM_AIR: &str = "outdoor* outside external device cpu water boiler fridge freezer oven";
+const OUTDOORS: &str = "outdoor* outside exterior garden balcony weather";
+/// Temperatures of things, and of a sensor that may hang anywhere.
+const NOT_AIR: &str = "external device cpu processor water boiler flow fridge freezer oven color colour soil";
+/// Home Assistant's entities that carry a room's name and say nothing of who is in it.
+const NOT_SENSOR_DOMAINS: &str = "automation button calendar camera climate cover event fan humidifier \
+    input_number media_player number scene script select sun update vacuum water_heater weather zone";
 
 /// The config's `[sensors]`: a name or a glob (`*`, `?`), and its role.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -153,7 +178,17 @@ mod tests {
             ("BedroomAArea", Some(Role::Bedroom)),
             ("BEDROOM", Some(Role::Bedroom)),
             ("bedroom_temperature", Some(Role::Temperature)),
-            ("sensor.outdoor_temperature", Some(Role::Ignore)),
+            ("sensor.outdoor_temperature", Some(Role::Outdoor)),
+            ("outside_humidity", Some(Role::Ignore)),
+            ("sensor.fridge_temperature", Some(Role::Ignore)),
+            ("climate.living_room", Some(Role::Ignore)),
+            ("climate.living_room.current_temperature", Some(Role::Temperature)),
+            ("sensor.kitchen_power", None),
+            ("sensor.iphone_ssid", None),
+            ("person.kitchen_porter", Some(Role::Presence)),
+            ("binary_sensor.porch_person_occupancy", Some(Role::Entrance)),
+            ("kitchen_activity", Some(Role::Kitchen)),
+            ("activity", Some(Role::Activity)),
             ("kitchen_motion_battery", Some(Role::Ignore)),
             ("KitchenADiningChair", Some(Role::Seat)),
             ("MainEntryway", Some(Role::Entrance)),

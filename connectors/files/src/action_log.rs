@@ -4,9 +4,7 @@ use std::path::Path;
 
 use adaparl_schemas::SmolStr;
 use jiff::tz::TimeZone;
-use smol_str::StrExt;
 
-use crate::error::Quoted;
 use crate::limits::{MAX_LABELS, MAX_USERS};
 use crate::names::{Names, key};
 use crate::text::TimeColumn;
@@ -57,6 +55,7 @@ pub struct ActionRow {
 
 /// The rows of a CSV log, in the file's order.
 ///
+/// Names that differ only in letter case are one name, spelt as it first was.
 /// Read it to its end: a log with no usable row, or with a mistyped year, ends in an error.
 pub struct ActionLog {
     table: Table,
@@ -69,8 +68,11 @@ pub struct ActionLog {
     user_numbers: Names<usize>,
     users: Vec<(SmolStr, Span)>,
     no_rows: Span,
-    actions: Spellings,
-    states: Spellings,
+    /// Each name as it was first spelt.
+    actions: Names<SmolStr>,
+    states: Names<SmolStr>,
+    has_numbers: bool,
+    named: Option<Tally>,
     skipped: Option<Tally>,
     finished: bool,
 }
@@ -104,8 +106,10 @@ impl ActionLog {
             user_numbers: Names::new("users", MAX_USERS),
             users: Vec::new(),
             no_rows: Span::new(&options.input),
-            actions: Spellings::new("named actions"),
-            states: Spellings::new("states"),
+            actions: Names::new("named actions", MAX_LABELS).ignoring_case(),
+            states: Names::new("states", MAX_LABELS).ignoring_case(),
+            has_numbers: false,
+            named: None,
             skipped: None,
             finished: false,
             table,
@@ -119,13 +123,12 @@ impl ActionLog {
 
     /// What to tell the user about the rows so far.
     pub fn notes(&self) -> Vec<String> {
-        let skipped = self.skipped().map(|Tally { count, first }| {
-            format!("Rows left out for want of an action or a state: {count} ({first}).")
-        });
-        [skipped, self.actions.note.clone(), self.states.note.clone(), self.clock.note()]
-            .into_iter()
-            .flatten()
-            .collect()
+        let skipped =
+            self.skipped().map(|rows| format!("Rows left out for want of an action or a state: {rows}."));
+        let named = self.named.as_ref().filter(|_| self.has_numbers);
+        let named =
+            named.map(|rows| format!("Actions that are names, where the others are numbers: {rows}."));
+        [skipped, named, self.clock.note()].into_iter().flatten().collect()
     }
 
     /// The BLAKE3 hash of the file, in hex.
@@ -148,13 +151,17 @@ impl ActionLog {
                 _ if state.is_empty() => None,
                 Some(number) => Some(LoggedAction::Number(number)),
                 None if is_no_action(action) => None,
-                None => Some(LoggedAction::Name(self.actions.first(action).map_err(refuse)?)),
+                None => Some(LoggedAction::Name(self.actions.get(action, SmolStr::clone).map_err(refuse)?)),
             };
             let Some(action) = action else {
-                self.skipped.get_or_insert_with(|| Tally { count: 0, first: row.place() }).count += 1;
+                Tally::note(&mut self.skipped, || row.place());
                 continue;
             };
-            let state = self.states.first(state).map_err(refuse)?;
+            match action {
+                LoggedAction::Number(_) => self.has_numbers = true,
+                LoggedAction::Name(_) => Tally::note(&mut self.named, || row.place()),
+            }
+            let state = self.states.get(state, SmolStr::clone).map_err(refuse)?;
             let (user, span) = &mut self.users[number];
             span.add(Mark { time, file: 0, line: row.line() });
             return Ok(Some(ActionRow { user: user.clone(), time, action, state }));
@@ -188,25 +195,4 @@ impl Iterator for ActionLog {
 /// Whether a cell that is no finite number lacks an action. Doing `none` is an action like any other.
 fn is_no_action(cell: &str) -> bool {
     is_missing(cell) && !cell.eq_ignore_ascii_case("none") || cell.parse::<f64>().is_ok()
-}
-
-/// Names that differ only in letter case are one name, spelt as it first was.
-struct Spellings {
-    by_lower_case: Names<SmolStr>,
-    note: Option<String>,
-}
-
-impl Spellings {
-    fn new(what: &'static str) -> Self {
-        Self { by_lower_case: Names::new(what, MAX_LABELS), note: None }
-    }
-
-    fn first(&mut self, name: &str) -> Result<SmolStr, Problem> {
-        let first = self.by_lower_case.get(&name.to_lowercase_smolstr(), |_| name.into())?;
-        if first != name && self.note.is_none() {
-            self.note =
-                Some(format!("Letter case is ignored: {} is read as {}.", Quoted(name), Quoted(&first)));
-        }
-        Ok(first)
-    }
 }

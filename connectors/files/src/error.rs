@@ -78,6 +78,18 @@ pub struct Tally {
     pub first: Place,
 }
 
+impl Tally {
+    pub(crate) fn note(tally: &mut Option<Self>, place: impl FnOnce() -> Place) {
+        tally.get_or_insert_with(|| Self { count: 0, first: place() }).count += 1;
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} (first at {})", self.count, self.first)
+    }
+}
+
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -117,6 +129,8 @@ pub enum Problem {
     #[error("not JSON Lines, which has one object on each line: {0}")]
     Json(String),
 
+    #[error("the row has no time; give it one, or remove it")]
+    NoTime,
     #[error("cannot read the time {}: {cause}", Quoted(.text))]
     Time { text: String, cause: TimeError },
     #[error(

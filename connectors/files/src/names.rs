@@ -2,19 +2,30 @@
 
 use adaparl_schemas::{MAX_NAME_BYTES, SmolStr};
 use foldhash::HashMap;
+use smol_str::StrExt;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Problem;
 
 /// What is known for each distinct name, up to a limit.
+///
+/// An accent is the same whether it is part of its letter or, as macOS has it, follows it.
 pub(crate) struct Names<T> {
+    /// By each spelling met, and by its plain form.
     known: HashMap<SmolStr, T>,
+    ignores_case: bool,
+    spellings: usize,
     what: &'static str,
     limit: usize,
 }
 
 impl<T: Clone> Names<T> {
     pub fn new(what: &'static str, limit: usize) -> Self {
-        Self { known: HashMap::default(), what, limit }
+        Self { known: HashMap::default(), ignores_case: false, spellings: 0, what, limit }
+    }
+
+    pub fn ignoring_case(self) -> Self {
+        Self { ignores_case: true, ..self }
     }
 
     /// What is known for `name`; `learn` is asked on first sight.
@@ -22,21 +33,24 @@ impl<T: Clone> Names<T> {
         if let Some(known) = self.known.get(name) {
             return Ok(known.clone());
         }
-        if name.len() > MAX_NAME_BYTES {
+        let composed: SmolStr = name.nfc().collect();
+        if composed.len() > MAX_NAME_BYTES {
             return Err(Problem::LongName(name.to_owned()));
         }
-        if self.known.len() == self.limit {
+        if self.spellings == self.limit {
             return Err(Problem::TooMany { what: self.what, limit: self.limit });
         }
-        let name = SmolStr::new(name);
-        let learnt = learn(&name);
-        self.known.insert(name, learnt.clone());
-        Ok(learnt)
+        self.spellings += 1;
+        let plain = if self.ignores_case { composed.to_lowercase_smolstr() } else { composed.clone() };
+        let known = self.known.entry(plain).or_insert_with(|| learn(&composed)).clone();
+        self.known.insert(name.into(), known.clone());
+        Ok(known)
     }
 }
 
 /// A name without its letter case and punctuation: `Heat Set Temp (F)` gives `heat_set_temp_f`.
 pub(crate) fn key(name: &str) -> String {
+    let name: String = name.nfkc().collect();
     let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("_").to_lowercase()
 }

@@ -52,7 +52,7 @@ const OFF: &[&str] = &[
 ];
 const HOME: &[&str] = &["home", "at home", "at_home"];
 const MISSING: &[&str] =
-    &["", "unavailable", "unknown", "nan", "null", "none", "n/a", "#n/a", "na", "-", "--", "?", "offline"];
+    &["", "unavailable", "unknown", "nan", "null", "none", "n/a", "na", "-", "--", "?", "offline"];
 const CONTROL: &[&str] = &["applied", "overridden", "shadow"];
 
 fn is_among(words: &[&str], text: &str) -> bool {
@@ -87,7 +87,9 @@ pub fn parse_number(text: &str) -> Option<f64> {
 
 /// Whether `text` is a way of saying that there is no value.
 pub(crate) fn is_missing(text: &str) -> bool {
+    // A spreadsheet writes its errors as #N/A or #DIV/0!.
     is_among(MISSING, text)
+        || text.strip_prefix('#').is_some_and(|error| error == "N/A" || error.ends_with(['!', '?']))
 }
 
 pub(crate) fn switch(text: &str) -> Option<bool> {

@@ -73,12 +73,10 @@ impl Facts {
         let files = self.files.iter().map(|FileFacts { path, format, readings, .. }| {
             format!("Read {path} as {format}; usable readings: {readings}.")
         });
-        let unusable = self.unusable.iter().map(|(cause, Tally { count, first })| {
-            format!("Unusable readings left out because {cause}: {count} (first at {first}).")
-        });
-        let labels = self.unmapped_labels.iter().map(|(label, Tally { count, first })| {
-            let label = Quoted(label);
-            format!("The label {label} counts as unknown until [labels] maps it; rows: {count} (first at {first}).")
+        let unusable =
+            self.unusable.iter().map(|(cause, rows)| format!("Unusable readings, where {cause}: {rows}."));
+        let labels = self.unmapped_labels.iter().map(|(label, rows)| {
+            format!("Rows with the label {}, which is unknown until [labels] maps it: {rows}.", Quoted(label))
         });
         let users = Some(&self.users_without_readings)
             .filter(|users| !users.is_empty())

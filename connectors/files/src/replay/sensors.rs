@@ -29,7 +29,7 @@ pub(super) struct Sensors<'a> {
 
 impl<'a> Sensors<'a> {
     pub fn new(map: &'a SensorMap) -> Self {
-        let known = [(); 2].map(|()| Names::new("sensor names", MAX_SENSORS));
+        let known = [(); 2].map(|()| Names::new("sensor names", MAX_SENSORS).ignoring_case());
         Self { map, known, facts: BTreeMap::new(), channels: vec![Channel::Label] }
     }
 

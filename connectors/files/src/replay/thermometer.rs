@@ -48,14 +48,22 @@ impl Thermometer {
         }
     }
 
-    /// `None` when the readings fit both units.
-    pub fn settle(&self) -> Option<&Outcome> {
+    pub fn is_outdoors(&self) -> bool {
+        self.role == Role::Outdoor
+    }
+
+    /// `None` when the readings fit both units. `indoors` is the unit of the same home's rooms.
+    pub fn settle(&self, indoors: Option<TemperatureUnit>) -> Option<&Outcome> {
+        if let Some(unit) = indoors.filter(|_| self.is_outdoors()) {
+            return self.outcomes.iter().find(|outcome| outcome.unit == unit);
+        }
         let [celsius, fahrenheit] = &self.outcomes;
         let wins = |one: &Outcome, other: &Outcome| one.votes > 0 && one.votes >= MAJORITY * other.votes;
         if wins(fahrenheit, celsius) {
             return Some(fahrenheit);
         }
         let neither_fits = celsius.usable.rows() + fahrenheit.usable.rows() == 0;
-        (wins(celsius, fahrenheit) || neither_fits).then_some(celsius)
+        // Outdoors, 30 may be a summer in Celsius or a winter in Fahrenheit.
+        (wins(celsius, fahrenheit) && !self.is_outdoors() || neither_fits).then_some(celsius)
     }
 }

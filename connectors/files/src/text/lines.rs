@@ -74,6 +74,10 @@ impl Lines {
             self.after_carriage_return = ending == Some(b'\r');
             if !ends_crlf {
                 self.number += 1;
+                // Text pasted from a page keeps its code fence, which counts as an empty line.
+                if self.bytes().starts_with(b"```") {
+                    self.current = 0..0;
+                }
                 return Ok(true);
             }
         }

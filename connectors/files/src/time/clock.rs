@@ -52,6 +52,9 @@ impl Clock {
 
     /// The time on `line`, in Unix milliseconds. `series` numbers the users that share the file, from 0.
     pub fn read(&mut self, text: &str, line: u64, series: usize) -> Result<i64, Error> {
+        if text.is_empty() {
+            return Err(self.source.at(line).refuse(Problem::NoTime));
+        }
         if !self.order_is_settled
             && !text.bytes().take(3).all(|byte| byte.is_ascii_digit())
             && let Some(date) = YearLast::starting(text)
@@ -65,10 +68,8 @@ impl Clock {
 
     /// A note on the times that only the order of rows could place.
     pub fn note(&self) -> Option<String> {
-        let Tally { count, first } = self.repeated.as_ref()?;
-        Some(format!(
-            "Times in the hour that repeats as the clocks go back, placed by row order: {count} ({first})."
-        ))
+        let times = self.repeated.as_ref()?;
+        Some(format!("Times in the hour that the clocks repeat, placed by the order of rows: {times}."))
     }
 
     fn instant(&mut self, text: &str, line: u64, series: usize) -> Result<i64, TimeError> {
@@ -84,7 +85,7 @@ impl Clock {
                 earlier < previous - JITTER_MILLIS || course.newest_first && earlier <= previous;
             earlier
         } else {
-            self.repeated.get_or_insert_with(|| Tally { count: 0, first: self.source.at(line) }).count += 1;
+            Tally::note(&mut self.repeated, || self.source.at(line));
             let is_later = if course.newest_first {
                 later <= previous + self.jitter
             } else {

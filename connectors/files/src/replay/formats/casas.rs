@@ -9,7 +9,7 @@ use crate::{Error, parse_number};
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
-    /// `None` for spaces and tabs.
+    /// What stands between words besides spaces and tabs.
     separator: Option<char>,
     has_two_names: bool,
     /// How many lines of title stand above the first event.
@@ -25,33 +25,36 @@ impl Layout {
             let is_value = |word: &str| switch(word).is_some() || parse_number(word).is_some();
             head.iter().filter(|line| words(line, separator).nth(position).is_some_and(is_value)).count()
         };
-        Some(Self { separator, has_two_names: lines_with_value_at(4) > lines_with_value_at(3), title_lines })
+        let has_two_names = lines_with_value_at(4) > lines_with_value_at(3);
+        // With commas, two names are more likely a user and a sensor that have lost their header.
+        (separator.is_none() || !has_two_names).then_some(Self { separator, has_two_names, title_lines })
     }
 }
 
-/// What stands between the words of a line that looks like an event.
+/// The separator of a line that looks like an event.
 fn event_separator(line: &str) -> Option<Option<char>> {
-    let separator = line.trim_start().chars().nth("2011-06-15".len()).filter(|c| [',', ';'].contains(c));
-    let mut words = words(line, separator);
-    let mut next_is_made_of = |mark: char, others: &str| {
-        words.next().is_some_and(|word| {
-            word.contains(mark) && word.chars().all(|c| c.is_ascii_digit() || c == mark || others.contains(c))
+    let is_digits_and = |word: Option<&str>, marks: &[char]| {
+        word.is_some_and(|word| {
+            word.contains(marks) && word.chars().all(|c| c.is_ascii_digit() || marks.contains(&c))
         })
     };
-    (next_is_made_of('-', "") && next_is_made_of(':', ".") && words.nth(1).is_some()).then_some(separator)
+    [None, Some(','), Some(';')].into_iter().find(|&separator| {
+        let mut words = words(line, separator);
+        is_digits_and(words.next(), &['-', '/', '.'])
+            && is_digits_and(words.next(), &[':', '.'])
+            && words.nth(1).is_some()
+    })
 }
 
 fn words(line: &str, separator: Option<char>) -> impl Iterator<Item = &str> {
-    let separates = move |c: char| separator.map_or(c.is_whitespace(), |separator| c == separator);
-    line.split(separates).map(str::trim).filter(|word| !word.is_empty())
+    let separates = move |c: char| c.is_whitespace() || matches!(c, '"' | '\0') || Some(c) == separator;
+    line.split(separates).filter(|word| !word.is_empty())
 }
 
 /// The label from this line on: `Cook`, `Cook begin`, `Cook end` or `Cook="end"`.
 fn label(annotation: &str) -> &str {
-    let Some((activity, edge)) = annotation.trim_end_matches('"').rsplit_once([' ', '=']) else {
-        return annotation;
-    };
-    let (activity, edge) = (activity.trim_matches('"'), edge.trim_matches('"'));
+    let Some((activity, edge)) = annotation.rsplit_once([' ', '=']) else { return annotation };
+    let activity = activity.trim_end_matches('=');
     if edge.eq_ignore_ascii_case("begin") {
         activity
     } else if !edge.eq_ignore_ascii_case("end") {

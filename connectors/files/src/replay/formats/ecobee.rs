@@ -1,5 +1,7 @@
 //! ecobee's report: a row for every five minutes of local time, and a column for each sensor.
 
+use foldhash::HashSet;
+
 use super::{FileFormat, Reader, Sink, TextRow};
 use crate::names::key;
 use crate::text::TimeColumn;
@@ -29,25 +31,30 @@ impl Ecobee {
     pub fn new(table: Table) -> Result<Self, Error> {
         let missing = || table.missing_column("Time", "An ecobee report has the columns Date and Time");
         let time = TimeColumn::new(&table, table.any_column(TimeColumn::NAMES)?.ok_or_else(missing)?)?;
-        let columns =
-            (0..table.header().len()).filter_map(|index| sensor_column(table.header(), index)).collect();
+        let keys: HashSet<_> = table.header().iter().map(|name| key(name)).collect();
+        let mut columns: Vec<_> = table
+            .header()
+            .iter()
+            .enumerate()
+            .filter_map(|(index, name)| sensor_column(index, name, &keys))
+            .collect();
+        // Readings of one instant then come in one order, however the columns were moved.
+        columns.sort_by_cached_key(|column| key(&column.sensor));
         Ok(Self { table, time, columns })
     }
 }
 
 /// The air that the thermostat acts on, and all occupancy. Its programme is a plan, not what anyone did.
-fn sensor_column(header: &[String], index: usize) -> Option<SensorColumn> {
-    let name = key(&header[index]);
-    let (sensor, unit) = match name.as_str() {
+fn sensor_column(index: usize, name: &str, keys: &HashSet<String>) -> Option<SensorColumn> {
+    let (sensor, unit) = match key(name).as_str() {
         "current_temp_f" => ("Current Temp".to_owned(), Some(TemperatureUnit::Fahrenheit)),
         "current_temp_c" => ("Current Temp".to_owned(), Some(TemperatureUnit::Celsius)),
         "current_humidity_rh" => ("Current Humidity".to_owned(), None),
         "thermostat_motion" => ("Thermostat Motion".to_owned(), None),
         // A room's sensor has `Bedroom (F)` for its temperature and `Bedroom2` for its occupancy.
         _ => {
-            let room = header[index].strip_suffix('2')?.trim_end();
-            let before = key(&header[index.checked_sub(1)?]);
-            let is_pair = ["_f", "_c"].iter().any(|unit| before.strip_suffix(unit) == Some(&key(room)));
+            let room = name.strip_suffix('2')?.trim_end();
+            let is_pair = ["F", "C"].iter().any(|unit| keys.contains(&key(&format!("{room} ({unit})"))));
             (is_pair.then(|| format!("{room} Occupancy"))?, None)
         }
     };

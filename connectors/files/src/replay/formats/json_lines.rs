@@ -20,8 +20,10 @@ pub(super) fn is_json(head: &[String]) -> bool {
     matches!([marks.next(), marks.next()], [Some('{'), _] | [Some('['), Some('{' | '[' | ']')])
 }
 
+/// Whether the line is empty, or a comment.
 fn is_blank(line: &str) -> bool {
-    line.trim().is_empty()
+    let line = line.trim();
+    line.is_empty() || line.starts_with('#') || line.starts_with("//")
 }
 
 pub(super) struct JsonLines(pub Lines);

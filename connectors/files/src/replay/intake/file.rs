@@ -175,14 +175,19 @@ impl<'a, 'o> FileIntake<'a, 'o> {
 
     fn settle_units(&mut self) -> Result<(), Error> {
         let mut thermometers: Vec<_> = self.thermometers.drain().collect();
-        thermometers.sort_unstable_by_key(|(_, thermometer)| thermometer.channel);
+        thermometers
+            .sort_unstable_by_key(|(_, thermometer)| (thermometer.is_outdoors(), thermometer.channel));
+        let mut indoors = HashMap::default();
         let mut in_fahrenheit = BTreeSet::new();
         for ((user, _), thermometer) in thermometers {
             let channel = thermometer.channel;
             let name = self.intake.sensors.name(channel).to_owned();
-            let Some(outcome) = thermometer.settle() else {
+            let Some(outcome) = thermometer.settle(indoors.get(&user).copied()) else {
                 return Err(self.source.at(thermometer.first_line).refuse(Problem::TemperatureUnit(name)));
             };
+            if !thermometer.is_outdoors() && outcome.usable.rows() > 0 {
+                indoors.entry(user).or_insert(outcome.unit);
+            }
             if outcome.unit == TemperatureUnit::Fahrenheit {
                 in_fahrenheit.insert(name);
             }
