@@ -10,7 +10,7 @@ mod role;
 mod sensor;
 
 pub use framing::{DecodeError, Format, HEADER_BYTES, Record};
-pub use private::{DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot};
+pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};
 pub use public::{Action, Control};
 pub use role::{Role, SensorMap};
 pub use sensor::{Event, MAX_NAME_BYTES, Reading, SensorEvent, Settings, TIME_RANGE, Value};

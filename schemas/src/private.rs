@@ -43,8 +43,8 @@ pub struct Estimate {
 /// How the last action went.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Feedback {
-    /// The world ignores our actions, so a model gives their reward.
-    pub modelled: bool,
+    /// Whether it was applied.
+    pub basis: Basis,
     /// The measured reward, from -1 to 1.
     pub reward: Option<f64>,
     /// The predicted mean vote now.
@@ -55,10 +55,34 @@ pub struct Feedback {
     pub outdoor_celsius: Option<f64>,
     /// Energy used since the last step.
     pub energy_kwh: Option<f64>,
-    /// How much warmer than the comfort model the person likes it in the present state.
-    pub warmth_celsius: f64,
+    /// What has been learnt of the person's taste.
+    pub warmth: Warmth,
     /// The classroom's quiz, from 0 to 100.
     pub quiz_score: Option<f64>,
+}
+
+/// What a reward can rest on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// The action was applied, and its effect measured.
+    Measured,
+    /// The world ignores our actions, as a recording does, so a model gives their reward.
+    #[default]
+    Modelled,
+    /// The action was set aside, as by a manual hold, and teaches nothing.
+    Overridden,
+}
+
+/// How much warmer than the comfort model a person likes each state, in Celsius.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Warmth {
+    /// In bed.
+    pub sleeping: f32,
+    /// At housework.
+    pub working: f32,
+    /// At rest.
+    pub relaxed: f32,
 }
 
 /// An action with the private facts behind it.

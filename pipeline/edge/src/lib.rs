@@ -1,1 +1,25 @@
 //! All that is secret: inference, learning and the task that runs them.
+//!
+//! A stage is a synchronous function of one user's state, one record and a keyed random stream.
+//! Nothing here does I/O or reads a clock, so a driver that feeds a [`Task`] the same records gets
+//! the same bytes back, whether it runs in one process or on Kafka.
+
+pub mod apps;
+mod clock;
+mod config;
+mod error;
+mod key;
+mod learn;
+mod outbox;
+mod stages;
+mod store;
+mod task;
+
+pub use apps::Shape;
+pub use clock::{Cadence, LocalTime, time_zone};
+pub use config::{AppName, EdgeConfig, within};
+pub use error::{BadRecord, BadSetting, BadSnapshot};
+pub use key::SecretKey;
+pub use learn::{LearnerConfig, PolicyConfig, PolicyName};
+pub use outbox::{Outbox, Output, Topic};
+pub use task::{Counts, Edge, Stage, Task};

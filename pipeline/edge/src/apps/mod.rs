@@ -1,0 +1,75 @@
+//! The applications: all that differs between them, behind one trait.
+
+pub mod thermostat;
+
+use adaparl_schemas::{Decision, Event, Feedback};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::learn::Choice;
+use crate::{BadRecord, Cadence, LocalTime};
+
+/// An application's states, actions and step.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Shape {
+    /// The application's name.
+    pub app: &'static str,
+    /// The states' names, by index.
+    pub states: &'static [&'static str],
+    /// What is released for each action, by index.
+    pub actions: Vec<f64>,
+    /// In milliseconds.
+    pub step_length: i64,
+    pub(crate) default_lambda_percent: f64,
+    pub(crate) default_stand_in: &'static [&'static str],
+}
+
+impl Shape {
+    /// When `user`'s steps fall due.
+    pub fn cadence(&self, user: &str) -> Cadence {
+        Cadence::new(user, self.step_length)
+    }
+
+    /// The index of the state called `name`, in any letter case.
+    pub fn state(&self, name: &str) -> Option<u8> {
+        (0..).zip(self.states).find(|(_, state)| state.eq_ignore_ascii_case(name)).map(|(index, _)| index)
+    }
+}
+
+/// When a reading came.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Arrival {
+    /// The time that it carries.
+    pub dated: i64,
+    /// That time, moved into the step in which it arrived.
+    pub now: i64,
+}
+
+pub(crate) enum Sensed {
+    New,
+    /// The reading was delivered before, and changed nothing.
+    Repeat,
+}
+
+pub(crate) trait App: Send + Sync + 'static {
+    /// A reading that has passed [`check`](Self::check).
+    type Input;
+    /// What `infer` keeps about one user. Its size is bounded.
+    type Senses: Default + Send + Serialize + DeserializeOwned;
+
+    fn shape(&self) -> &Shape;
+
+    /// Checks a reading in full. `None` is a reading of no use.
+    fn check(&self, event: Event) -> Result<Option<Self::Input>, BadRecord>;
+
+    fn sense(&self, senses: &mut Self::Senses, input: Self::Input, arrival: Arrival) -> Sensed;
+
+    /// The state at a step that is due, and how the last action went. `None` means no action now.
+    fn estimate(&self, senses: &mut Self::Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)>;
+
+    /// What the last choice earned, from -1 to 1. `None` teaches nothing.
+    fn reward(&self, last: Choice, feedback: &Feedback) -> Option<f64>;
+
+    /// Fills in the columns that say how well the person is served.
+    fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision);
+}

@@ -1,0 +1,112 @@
+//! The comfort model: a body for each state, and what its vote earns.
+
+use super::{Conditions, RewardShape, State, pmv};
+
+/// Votes up to this size count as comfortable (ASHRAE 55).
+const BAND: f64 = 0.5;
+
+const COLDEST: f64 = -20.0;
+const DEGREES: u8 = 70;
+
+/// How hard someone works, and what they wear.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Body {
+    /// The metabolic rate, in met.
+    pub met: f64,
+    /// Clothing or bedding, in clo.
+    pub clo: f64,
+}
+
+impl Body {
+    /// The body that the model assumes in a state; `None` while away.
+    pub fn typical(state: State) -> Option<Self> {
+        match state {
+            State::Sleeping => Some(Self { met: 0.8, clo: 2.4 }),
+            State::Away => None,
+            State::Working => Some(Self { met: 1.8, clo: 0.6 }),
+            State::Relaxed => Some(Self { met: 1.0, clo: 0.8 }),
+        }
+    }
+
+    fn pmv(self, celsius: f64, humidity: f64) -> f64 {
+        pmv(Conditions { air: celsius, radiant: celsius, air_speed: 0.1, humidity, met: self.met, clo: self.clo })
+    }
+}
+
+/// One body's vote in still air, tabulated by the degree: solving for it at every step would cost
+/// more than the decision does.
+#[derive(Debug, Clone)]
+pub struct ComfortCurve {
+    /// In dry and in saturated air. The vote is linear in humidity.
+    votes: Vec<[f64; 2]>,
+}
+
+impl ComfortCurve {
+    /// Tabulates `body` from -20 to 50 °C.
+    pub fn new(body: Body) -> Self {
+        let at = |degree| [0.0, 100.0].map(|humidity| body.pmv(COLDEST + f64::from(degree), humidity));
+        Self { votes: (0..=DEGREES).map(at).collect() }
+    }
+
+    /// The vote at `celsius`, and at 50% humidity unless another is given.
+    pub fn pmv(&self, celsius: f64, humidity: Option<f64>) -> f64 {
+        let between = |from: f64, to: f64, share: f64| from + (to - from) * share;
+        let at = |degree: usize| between(self.votes[degree][0], self.votes[degree][1], humidity.unwrap_or(50.0) / 100.0);
+        let degree = (celsius - COLDEST).floor().clamp(0.0, f64::from(DEGREES - 1));
+        between(at(degree as usize), at(degree as usize + 1), celsius - COLDEST - degree)
+    }
+
+    /// The temperature at which the vote is `pmv`.
+    pub fn celsius_at(&self, pmv: f64, humidity: Option<f64>) -> f64 {
+        // The curve is nearly straight, so Newton's method needs few rounds.
+        (0..3).fold(22.0, |celsius, _| {
+            let vote = self.pmv(celsius, humidity);
+            celsius + (pmv - vote) / (self.pmv(celsius + 1.0, humidity) - vote)
+        })
+    }
+}
+
+pub(super) struct Comfort {
+    curves: [Option<ComfortCurve>; 4],
+    shape: RewardShape,
+}
+
+impl Comfort {
+    pub fn new(shape: RewardShape) -> Self {
+        Self { curves: State::ALL.map(|state| Body::typical(state).map(ComfortCurve::new)), shape }
+    }
+
+    pub fn curve(&self, state: State) -> Option<&ComfortCurve> {
+        self.curves[state as usize].as_ref()
+    }
+
+    pub fn pmv(&self, state: State, celsius: f64, humidity: Option<f64>) -> Option<f64> {
+        self.curve(state).map(|curve| curve.pmv(celsius, humidity))
+    }
+
+    pub fn reward(&self, pmv: f64) -> f64 {
+        match self.shape {
+            RewardShape::Band if pmv.abs() <= BAND => 1.0,
+            RewardShape::Band => -1.0,
+            RewardShape::Graded => (1.0 - pmv.abs() / BAND).max(-1.0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_agrees_with_the_equation_both_ways() {
+        for body in State::ALL.into_iter().filter_map(Body::typical) {
+            let curve = ComfortCurve::new(body);
+            for tenth in 100..320 {
+                let (celsius, humidity) = (f64::from(tenth) / 10.0, f64::from(tenth % 90));
+                let vote = body.pmv(celsius, humidity);
+                assert!((curve.pmv(celsius, Some(humidity)) - vote).abs() < 0.005, "{body:?} at {celsius}");
+                assert!((curve.celsius_at(vote, Some(humidity)) - celsius).abs() < 0.05, "{body:?} at {celsius}");
+            }
+        }
+    }
+}

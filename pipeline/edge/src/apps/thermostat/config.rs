@@ -1,0 +1,97 @@
+//! The config's `[thermostat]`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BadSetting, within};
+
+const MAX_SET_POINTS: f64 = 64.0;
+
+/// The unit of set-points and of actions.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unit {
+    /// Fahrenheit.
+    #[default]
+    #[serde(alias = "f")]
+    F,
+    /// Celsius.
+    #[serde(alias = "c")]
+    C,
+}
+
+impl Unit {
+    /// A temperature in this unit, in Celsius.
+    pub fn to_celsius(self, degrees: f64) -> f64 {
+        match self {
+            Self::F => (degrees - 32.0) / 1.8,
+            Self::C => degrees,
+        }
+    }
+}
+
+/// How a predicted mean vote becomes a reward.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RewardShape {
+    /// 1 within ±0.5, and -1 outside.
+    #[default]
+    Band,
+    /// 1 − 2·|PMV|, down to -1.
+    Graded,
+}
+
+/// The config's `[thermostat]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ThermostatConfig {
+    /// The unit of `min`, `max`, `step` and of actions.
+    pub unit: Unit,
+    /// The lowest set-point: by default 60 °F or 16 °C.
+    pub min: Option<f64>,
+    /// The highest set-point: by default 80 °F or 26 °C.
+    pub max: Option<f64>,
+    /// From one set-point to the next: by default 1 °F or 0.5 °C.
+    pub step: Option<f64>,
+    /// How comfort is rewarded.
+    pub reward: RewardShape,
+    /// The air outside, for homes with no `outdoor` sensor. It prices modelled energy, and says
+    /// which way a set-back goes.
+    pub outdoor_celsius: f64,
+    /// If set, a step teaches only when the room has come this near to its set-point, as in the paper.
+    pub learn_within_celsius: Option<f64>,
+}
+
+impl Default for ThermostatConfig {
+    fn default() -> Self {
+        Self {
+            unit: Unit::F,
+            min: None,
+            max: None,
+            step: None,
+            reward: RewardShape::Band,
+            outdoor_celsius: 10.0,
+            learn_within_celsius: None,
+        }
+    }
+}
+
+impl ThermostatConfig {
+    /// Checks the table, and gives the actions from the lowest up.
+    pub(super) fn set_points(&self) -> Result<Vec<f64>, BadSetting> {
+        within("thermostat.outdoor_celsius", self.outdoor_celsius, -70.0..=60.0)?;
+        within("thermostat.learn_within_celsius", self.learn_within_celsius.unwrap_or(0.0), 0.0..=20.0)?;
+        let ((min, max, step), (coldest, hottest)) = match self.unit {
+            Unit::F => ((60.0, 80.0, 1.0), (40.0, 95.0)),
+            Unit::C => ((16.0, 26.0, 0.5), (4.0, 35.0)),
+        };
+        let min = within("thermostat.min", self.min.unwrap_or(min), coldest..=hottest)?;
+        let max = within("thermostat.max", self.max.unwrap_or(max), min..=hottest)?;
+        let step = within("thermostat.step", self.step.unwrap_or(step), 0.05..=20.0)?;
+        let count = ((max - min) / step + 1e-9).floor() + 1.0;
+        if !(2.0..=MAX_SET_POINTS).contains(&count) {
+            let problem = format!("must give 2 to {MAX_SET_POINTS} set-points from {min} to {max}, not {count}");
+            return Err(BadSetting { key: "thermostat.step", problem });
+        }
+        // Rounded, so that steps of 0.1 give 19.9 and not 19.900000000000002.
+        Ok((0..count as u8).map(|index| ((min + f64::from(index) * step) * 1000.0).round() / 1000.0).collect())
+    }
+}

@@ -1,0 +1,54 @@
+//! A reading, checked against its sensor's role.
+
+use adaparl_schemas::{Basis, Reading, Role, SensorMap, SmolStr, Value};
+
+use super::State;
+use crate::stages::check_name;
+use crate::{BadRecord, Shape};
+
+pub(crate) struct Input {
+    pub(super) sensor: SmolStr,
+    pub(super) role: Role,
+    pub(super) signal: Signal,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Signal {
+    Switch(bool),
+    Number(f64),
+    State(State),
+    Control(Basis),
+}
+
+impl Input {
+    pub(super) fn check(reading: Reading, sensors: &SensorMap, shape: &Shape) -> Result<Option<Self>, BadRecord> {
+        let Reading { sensor, role, value } = reading;
+        check_name("sensor", &sensor)?;
+        let role = role.unwrap_or_else(|| sensors.role(&sensor));
+        let signal = match (role, value) {
+            (Role::Ignore, _) => return Ok(None),
+            (Role::Activity, Value::Name(name)) => shape.state(&name).map(|index| Signal::State(State::at(index))),
+            (Role::Control, Value::Name(name)) => match name.as_str() {
+                "applied" => Some(Signal::Control(Basis::Measured)),
+                "shadow" => Some(Signal::Control(Basis::Modelled)),
+                "overridden" => Some(Signal::Control(Basis::Overridden)),
+                _ => None,
+            },
+            (_, Value::Switch(on)) if role.is_switch() => Some(Signal::Switch(on)),
+            (_, Value::Number(number @ (0.0 | 1.0))) if role.is_switch() => Some(Signal::Switch(number == 1.0)),
+            (_, Value::Number(number)) => role.range().filter(|range| range.contains(&number)).map(|_| Signal::Number(number)),
+            _ => None,
+        };
+        let signal = signal.ok_or_else(|| BadRecord::field("value", expected(role)))?;
+        Ok(Some(Self { sensor, role, signal }))
+    }
+}
+
+fn expected(role: Role) -> String {
+    match (role, role.range()) {
+        (Role::Activity, _) => "the name of a state, for an activity sensor".to_owned(),
+        (Role::Control, _) => "applied, overridden or shadow, for a control".to_owned(),
+        (_, Some(range)) => format!("a number from {} to {}, for the role {role}", range.start(), range.end()),
+        _ => "on or off, for a switch".to_owned(),
+    }
+}

@@ -1,0 +1,154 @@
+//! The thermostat: what someone does at home decides the set-point.
+
+mod comfort;
+mod config;
+mod input;
+mod occupancy;
+mod pmv;
+mod room;
+mod senses;
+mod taste;
+
+use adaparl_schemas::{Basis, Decision, Event, Feedback, SensorMap};
+use serde::{Deserialize, Serialize};
+
+use self::comfort::Comfort;
+pub use self::comfort::{Body, ComfortCurve};
+pub use self::config::{RewardShape, ThermostatConfig, Unit};
+use self::input::Input;
+pub use self::pmv::{Conditions, pmv};
+use self::senses::Senses;
+use super::{App, Arrival, Sensed, Shape};
+use crate::clock::{HOUR, MINUTE};
+use crate::learn::Choice;
+use crate::{BadRecord, BadSetting, LocalTime};
+
+/// The heat that the paper's house loses, in watts per kelvin.
+pub const HEAT_LOSS: f64 = 650.6;
+
+const STEP_LENGTH: i64 = 6 * MINUTE;
+
+/// A set-point this near to the cheapest one counts as set back, in Celsius.
+const SET_BACK_MARGIN: f64 = 1.2;
+
+/// What the person does. With several residents, what the most active one does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// In bed.
+    Sleeping,
+    /// Not at home.
+    Away,
+    /// Housework, cooking or washing.
+    Working,
+    /// Sitting or standing.
+    Relaxed,
+}
+
+impl State {
+    /// Every state, by index.
+    pub const ALL: [Self; 4] = [Self::Sleeping, Self::Away, Self::Working, Self::Relaxed];
+    /// Their names.
+    pub const NAMES: [&str; 4] = ["sleeping", "away", "working", "relaxed"];
+
+    /// The name in results and labels.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    fn at(index: u8) -> Self {
+        Self::ALL[usize::from(index)]
+    }
+}
+
+pub(crate) struct Thermostat {
+    shape: Shape,
+    config: ThermostatConfig,
+    /// Each action's set-point in Celsius.
+    celsius: Vec<f64>,
+    comfort: Comfort,
+    sensors: SensorMap,
+}
+
+impl Thermostat {
+    pub fn new(config: &ThermostatConfig, sensors: &SensorMap) -> Result<Self, BadSetting> {
+        let actions = config.set_points()?;
+        let celsius = actions.iter().map(|&action| config.unit.to_celsius(action)).collect();
+        let shape = Shape {
+            app: "thermostat",
+            states: &State::NAMES,
+            actions,
+            step_length: STEP_LENGTH,
+            default_lambda_percent: 80.0,
+            default_stand_in: &["away"],
+        };
+        let comfort = Comfort::new(config.reward);
+        Ok(Self { shape, config: config.clone(), celsius, comfort, sensors: sensors.clone() })
+    }
+
+    fn outdoors(&self, feedback: &Feedback) -> f64 {
+        feedback.outdoor_celsius.unwrap_or(self.config.outdoor_celsius)
+    }
+
+    /// How far a set-point lies from the one nearest to the air outside, which costs least.
+    fn above_set_back(&self, set_point: f64, feedback: &Feedback) -> f64 {
+        let (lowest, highest) = (self.celsius[0], self.celsius[self.celsius.len() - 1]);
+        (set_point - self.outdoors(feedback).clamp(lowest, highest)).abs()
+    }
+
+    /// The vote of a person in a room that is at the set-point; `None` while away.
+    fn modelled_pmv(&self, choice: Choice, feedback: &Feedback) -> Option<f64> {
+        let state = State::at(choice.state);
+        let felt = self.celsius[usize::from(choice.action)] - taste::warmth_in(state, feedback.warmth);
+        self.comfort.pmv(state, felt, None)
+    }
+}
+
+impl App for Thermostat {
+    type Input = Input;
+    type Senses = Senses;
+
+    fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    fn check(&self, event: Event) -> Result<Option<Input>, BadRecord> {
+        match event {
+            Event::Reading(reading) => Input::check(reading, &self.sensors, &self.shape),
+            _ => Err(BadRecord::field("body", "a reading that a thermostat can use")),
+        }
+    }
+
+    fn sense(&self, senses: &mut Senses, input: Input, arrival: Arrival) -> Sensed {
+        senses.take(input, arrival, &self.comfort)
+    }
+
+    fn estimate(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)> {
+        let (state, feedback) = senses.step(now, clock, &self.comfort);
+        Some((state as u8, feedback))
+    }
+
+    fn reward(&self, last: Choice, feedback: &Feedback) -> Option<f64> {
+        let set_point = self.celsius[usize::from(last.action)];
+        let missed = |band| feedback.room_celsius.is_none_or(|room| (room - set_point).abs() > band);
+        let modelled = feedback.basis == Basis::Modelled;
+        if !modelled && self.config.learn_within_celsius.is_some_and(missed) {
+            return None;
+        }
+        if State::at(last.state) == State::Away {
+            // On the scale of votes, where 0.5 is the edge of what earns a reward.
+            return Some(self.comfort.reward(0.5 * self.above_set_back(set_point, feedback) / SET_BACK_MARGIN));
+        }
+        if modelled { self.modelled_pmv(last, feedback).map(|pmv| self.comfort.reward(pmv)) } else { feedback.reward }
+    }
+
+    fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision) {
+        if feedback.basis == Basis::Modelled {
+            let lift = (self.celsius[usize::from(choice.action)] - self.outdoors(feedback)).abs();
+            decision.pmv = self.modelled_pmv(choice, feedback);
+            decision.energy_kwh = Some(HEAT_LOSS * lift / 1000.0 * STEP_LENGTH as f64 / HOUR as f64);
+        } else {
+            (decision.pmv, decision.energy_kwh) = (feedback.pmv, feedback.energy_kwh);
+        }
+    }
+}

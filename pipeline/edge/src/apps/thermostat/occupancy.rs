@@ -1,0 +1,208 @@
+//! What the person does now, from what the switches have said so far.
+//!
+//! The place of the last sign of life is right most of the time. Three things correct it: a bed or a
+//! seat that stays pressed, the length and hour of the silence since, and the doubt that a lone sign
+//! in an empty home deserves. The spans are those of everyday life, the same for every home.
+
+use adaparl_schemas::Role;
+use serde::{Deserialize, Serialize};
+
+use super::State;
+use super::senses::Sensor;
+use crate::LocalTime;
+use crate::clock::{HOUR, MINUTE, SECOND};
+
+/// Indoor sensors still fire for this long as someone walks out.
+const WALKING_OUT: i64 = 20 * SECOND;
+/// Signs this close together belong to one bout of activity.
+const BOUT: i64 = 5 * MINUTE;
+/// After this long a home is known to be empty, and one sign no longer says otherwise.
+const SETTLED: i64 = 10 * MINUTE;
+/// Someone on their feet trips a sensor at least this often.
+const PAUSE: i64 = 2 * MINUTE;
+/// The longest chore that trips no sensor, such as a shower.
+const CHORE: i64 = 20 * MINUTE;
+/// The longest that someone awake goes unnoticed, when they were last seen on their feet and at rest.
+const UNSEEN: i64 = 2 * HOUR;
+const SITTING: i64 = 4 * HOUR;
+/// This much stillness at night is sleep, wherever it is.
+const DOZING: i64 = 90 * MINUTE;
+/// The longest sleep, and the longest that a pressed bed or seat is not taken to be stuck.
+const NIGHT: i64 = 13 * HOUR;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Occupancy {
+    /// The last sign that was believed.
+    last: Option<Sign>,
+    /// A sign in an empty home that no other has confirmed, and how often its sensor has fired since.
+    doubted: Option<(Sign, u8)>,
+    /// When an entrance last fired, unless that was someone coming home.
+    at_door: Option<i64>,
+    /// When a kitchen or a bathroom last fired.
+    at_chore: Option<i64>,
+    /// What a wearable said, and when.
+    reported: Option<(State, i64)>,
+    /// When the last estimate was "sleeping".
+    asleep: Option<i64>,
+    /// Since when the home is taken to be empty.
+    empty: Option<i64>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Sign {
+    sensor: u8,
+    role: Role,
+    time: i64,
+}
+
+fn within(span: i64, since: Option<i64>, now: i64) -> bool {
+    since.is_some_and(|time| now - time <= span)
+}
+
+fn is_night(clock: LocalTime) -> bool {
+    !(7.0..22.0).contains(&clock.hour())
+}
+
+impl Occupancy {
+    pub fn sign(&mut self, sensor: u8, role: Role, time: i64) {
+        let sign = Sign { sensor, role, time };
+        let was_empty = self.empty.is_some_and(|since| time - since >= SETTLED);
+        if was_empty && role != Role::Entrance && !self.is_confirmed(sign) {
+            return;
+        }
+        match role {
+            Role::Entrance if was_empty => {
+                // Only a sign indoors tells someone coming home from the post.
+                self.doubted = Some((sign, 0));
+                return;
+            }
+            Role::Entrance => self.at_door = Some(time),
+            Role::Kitchen | Role::Bathroom => self.at_chore = Some(time),
+            _ => {}
+        }
+        if was_empty {
+            self.at_door = None;
+        }
+        (self.last, self.doubted, self.empty) = (Some(sign), None, None);
+    }
+
+    /// Sensors misfire, but seldom two together or one again and again.
+    fn is_confirmed(&mut self, sign: Sign) -> bool {
+        let patience = |first: Sign| if first.role == Role::Entrance { CHORE } else { BOUT };
+        let earlier = self.doubted.filter(|&(first, _)| sign.time - first.time <= patience(first));
+        let repeats = earlier.map_or(0, |(_, repeats)| repeats + 1);
+        self.doubted = Some((sign, repeats));
+        earlier.is_some_and(|(first, _)| first.sensor != sign.sensor) || repeats >= 2
+    }
+
+    /// A switch went off. Motion sensors do that by themselves, but a door is shut by someone.
+    pub fn release(&mut self, role: Role, time: i64) {
+        if role == Role::Entrance && within(BOUT, self.at_door, time) {
+            self.at_door = Some(time);
+        }
+    }
+
+    pub fn report(&mut self, state: State, time: i64) {
+        self.reported = Some((state, time));
+    }
+
+    pub fn estimate(&mut self, sensors: &[Sensor], now: i64, clock: LocalTime) -> State {
+        self.rewind(now);
+        let trackers = || sensors.iter().filter(|sensor| sensor.role == Role::Presence);
+        let tracked_home = trackers().any(Sensor::is_on);
+        let last_time = self.last.map(|sign| sign.time);
+        // A sign after the last tracker left is a guest, or someone without their phone.
+        let tracked_away = !tracked_home && trackers().map(|tracker| tracker.heard).max() > last_time;
+        let wearable = self.reported.filter(|&(_, time)| last_time.is_none_or(|last| last - time <= NIGHT));
+
+        let state = match (wearable, self.sensed(sensors, now, clock)) {
+            (Some((state, _)), _) => state,
+            _ if tracked_away => State::Away,
+            (_, State::Away) if tracked_home && is_night(clock) => State::Sleeping,
+            (_, State::Away) if tracked_home => State::Relaxed,
+            (_, sensed) => sensed,
+        };
+        // A trip past the door is no absence until it has lasted.
+        self.empty = (state == State::Away).then(|| self.empty.or(last_time).unwrap_or(now));
+        if state == State::Sleeping {
+            self.asleep = Some(now);
+        }
+        state
+    }
+
+    /// Readings that came before the first tick can be dated after it.
+    fn rewind(&mut self, now: i64) {
+        let times = [
+            self.last.as_mut().map(|sign| &mut sign.time),
+            self.at_door.as_mut(),
+            self.at_chore.as_mut(),
+            self.reported.as_mut().map(|(_, time)| time),
+        ];
+        times.into_iter().flatten().for_each(|time| *time = now.min(*time));
+    }
+
+    fn sensed(&self, sensors: &[Sensor], now: i64, clock: LocalTime) -> State {
+        // With no sign yet, it is safer to heat for nobody than to leave someone cold.
+        let Some(last) = self.last else { return State::Relaxed };
+        let pressed = |role| {
+            let held = sensors.iter().filter(|sensor| sensor.role == role && sensor.is_held());
+            held.map(|sensor| sensor.heard).filter(|since| now - since <= NIGHT).max()
+        };
+        let (in_bed, seated) = (pressed(Role::Bed), pressed(Role::Seat));
+        let silence = now - last.time;
+        let at_night = is_night(clock) || is_night(clock.before(silence));
+
+        if self.empty.is_some() || within(WALKING_OUT, self.at_door, last.time) {
+            // One resident may leave while another sleeps. A seat may hold a bag, unless it was taken since.
+            return match (in_bed, seated) {
+                (Some(_), _) => State::Sleeping,
+                (_, Some(since)) if since > last.time => State::Relaxed,
+                _ => State::Away,
+            };
+        }
+        let on_foot = !matches!(last.role, Role::Bed | Role::Seat | Role::Living);
+        if on_foot && silence < PAUSE && (last.role != Role::Bedroom || self.is_up(now)) {
+            let passing = last.role == Role::Other && !within(BOUT, self.at_chore, now);
+            if !passing || in_bed.or(seated).is_none() {
+                return State::Working;
+            }
+        }
+        if in_bed.is_some() {
+            let another_is_up = matches!(last.role, Role::Seat | Role::Living) && silence < PAUSE;
+            return if another_is_up { State::Relaxed } else { State::Sleeping };
+        }
+        match last.role {
+            _ if silence > NIGHT => State::Away,
+            Role::Bed | Role::Bedroom => State::Sleeping,
+            _ if seated.is_some() || !on_foot => match silence {
+                DOZING.. if at_night => State::Sleeping,
+                SITTING.. if seated.is_none() => State::Away,
+                _ => State::Relaxed,
+            },
+            _ => self.after_standing(last, &sensors[usize::from(last.sensor)..], now, at_night),
+        }
+    }
+
+    /// Whether a sign in the bedroom is someone dressing rather than someone turning over.
+    fn is_up(&self, now: i64) -> bool {
+        !within(SETTLED, self.asleep, now) || within(BOUT, self.at_chore, now)
+    }
+
+    /// Someone was last noticed on their feet, and has gone where no sensor is.
+    fn after_standing(&self, last: Sign, sensors: &[Sensor], now: i64, at_night: bool) -> State {
+        let silence = now - last.time;
+        let still_there = sensors.first().is_some_and(Sensor::is_held) && !at_night && silence < HOUR;
+        let back_to_bed = within(CHORE, self.asleep, last.time);
+        if silence >= BOUT && within(PAUSE, self.at_door, last.time) && !at_night {
+            State::Away
+        } else if silence >= SETTLED && (at_night || back_to_bed) && !still_there {
+            State::Sleeping
+        } else if silence < CHORE || still_there {
+            State::Working
+        } else if silence < UNSEEN {
+            State::Relaxed
+        } else {
+            State::Away
+        }
+    }
+}

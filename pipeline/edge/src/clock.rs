@@ -1,0 +1,116 @@
+//! When a user's steps fall due, and what their wall clock shows.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::BadSetting;
+
+pub(crate) const SECOND: i64 = 1000;
+pub(crate) const MINUTE: i64 = 60 * SECOND;
+pub(crate) const HOUR: i64 = 60 * MINUTE;
+pub(crate) const DAY: i64 = 24 * HOUR;
+
+/// One user's steps, in Unix milliseconds.
+///
+/// A hash of the id spreads users over the step, so that a fleet does not fall due together. The
+/// hash has no key: the cloud may as well know it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cadence {
+    length: i64,
+    offset: i64,
+}
+
+impl Cadence {
+    /// The cadence of `user`, for steps of `length` milliseconds.
+    pub fn new(user: &str, length: i64) -> Self {
+        let [a, b, c, d, e, f, ..] = *blake3::hash(user.as_bytes()).as_bytes();
+        Self { length, offset: i64::from_le_bytes([a, b, c, d, e, f, 0, 0]) % length }
+    }
+
+    /// When `step` is due.
+    pub fn due(self, step: i64) -> i64 {
+        step * self.length + self.offset
+    }
+
+    /// The latest step that is due by `time`.
+    pub fn latest_step(self, time: i64) -> i64 {
+        (time - self.offset).div_euclid(self.length)
+    }
+
+    /// The first step that is due at `time` or after it.
+    pub fn first_step(self, time: i64) -> i64 {
+        self.latest_step(time - 1) + 1
+    }
+}
+
+/// An instant as a user's wall clock shows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LocalTime(i64);
+
+impl LocalTime {
+    /// What the clocks of `zone` show at `time`, which lies in [`adaparl_schemas::TIME_RANGE`].
+    pub fn new(time: i64, zone: &TimeZone) -> Self {
+        let instant = Timestamp::from_millisecond(time).unwrap_or_default();
+        Self(time + i64::from(zone.to_offset(instant).seconds()) * SECOND)
+    }
+
+    /// Days since 1 January 1970.
+    pub fn day(self) -> i64 {
+        self.0.div_euclid(DAY)
+    }
+
+    /// Hours since midnight, from 0 up to 24.
+    pub fn hour(self) -> f64 {
+        self.0.rem_euclid(DAY) as f64 / HOUR as f64
+    }
+
+    /// Whether it is a Saturday or a Sunday.
+    pub fn is_weekend(self) -> bool {
+        // Day 0 was a Thursday.
+        matches!(self.day().rem_euclid(7), 2 | 3)
+    }
+
+    /// The time `span` milliseconds before.
+    pub(crate) fn before(self, span: i64) -> Self {
+        Self(self.0 - span)
+    }
+}
+
+/// The zone with an IANA name.
+pub fn time_zone(name: &str) -> Result<TimeZone, BadSetting> {
+    TimeZone::get(name).map_err(|_| BadSetting {
+        key: "time_zone",
+        problem: format!("must be an IANA name such as Europe/Berlin, not {name:?}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_is_due_within_its_own_span() {
+        let cadence = Cadence::new("flat-4", 6 * MINUTE);
+        let due = cadence.due(1000);
+        assert_eq!(due / (6 * MINUTE), 1000);
+        assert_eq!([due - 1, due].map(|time| cadence.latest_step(time)), [999, 1000]);
+        assert_eq!([due, due + 1].map(|time| cadence.first_step(time)), [1000, 1001]);
+    }
+
+    #[test]
+    fn users_are_spread_over_the_step() {
+        let mut per_minute = [0; 6];
+        for user in 0..6000 {
+            per_minute[(Cadence::new(&format!("H{user}"), 6 * MINUTE).due(0) / MINUTE) as usize] += 1;
+        }
+        assert!(per_minute.iter().all(|count| (900..1100).contains(count)), "{per_minute:?}");
+    }
+
+    #[test]
+    fn local_time_follows_the_zone() {
+        let friday_night = "2026-07-03T22:30:00Z".parse::<Timestamp>().unwrap().as_millisecond();
+        let in_berlin = LocalTime::new(friday_night, &time_zone("Europe/Berlin").unwrap());
+        assert_eq!((in_berlin.hour(), in_berlin.is_weekend()), (0.5, true));
+        assert!(!LocalTime::new(friday_night, &TimeZone::UTC).is_weekend());
+    }
+}

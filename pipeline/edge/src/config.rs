@@ -1,0 +1,61 @@
+//! The part of the config that decides what the stages compute.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use adaparl_schemas::SensorMap;
+use serde::{Deserialize, Serialize};
+
+use crate::apps::thermostat::ThermostatConfig;
+use crate::{BadSetting, LearnerConfig, PolicyConfig};
+
+/// Which application runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AppName {
+    /// Set-points for a home.
+    #[default]
+    Thermostat,
+}
+
+/// All settings of the stages. Each field is the config key or table of the same name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EdgeConfig {
+    /// The application.
+    pub app: AppName,
+    /// The users' clock, as an IANA name.
+    pub time_zone: String,
+    /// How actions are chosen, for users with no settings of their own.
+    pub policy: PolicyConfig,
+    /// The Q-learner's constants.
+    pub learner: LearnerConfig,
+    /// The thermostat's set-points and reward.
+    pub thermostat: ThermostatConfig,
+    /// Roles for the readings that carry none.
+    pub sensors: SensorMap,
+}
+
+impl Default for EdgeConfig {
+    fn default() -> Self {
+        Self {
+            app: AppName::default(),
+            time_zone: "UTC".to_owned(),
+            policy: PolicyConfig::default(),
+            learner: LearnerConfig::default(),
+            thermostat: ThermostatConfig::default(),
+            sensors: SensorMap::default(),
+        }
+    }
+}
+
+/// The value of `key`, if it lies in `range`.
+pub fn within<T>(key: &'static str, value: T, range: RangeInclusive<T>) -> Result<T, BadSetting>
+where
+    T: PartialOrd + Display,
+{
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    Err(BadSetting { key, problem: format!("must be from {} to {}, not {value}", range.start(), range.end()) })
+}

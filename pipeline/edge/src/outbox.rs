@@ -1,0 +1,88 @@
+//! The encoded records that a task hands to its driver.
+
+use std::ops::Range;
+
+use adaparl_schemas::{Action, Decision, Observation, Record, SmolStr, Snapshot};
+
+/// Where an [`Output`] belongs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Topic {
+    /// From `infer` to `decide`.
+    Observations,
+    /// To the cloud.
+    Actions,
+    /// To the archive.
+    Decisions,
+    /// The snapshots of the stage that wrote it.
+    Changelog,
+}
+
+/// One record on its way out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Output<'a> {
+    /// Where it belongs.
+    pub topic: Topic,
+    /// Its key.
+    pub user: &'a str,
+    /// The record's own time, which never depends on a reading's. Snapshots have none.
+    pub time: Option<i64>,
+    /// The record in single-object encoding; `None` erases the user from a changelog.
+    pub value: Option<&'a [u8]>,
+}
+
+/// Outputs in the order of their making, in one buffer that is reused.
+#[derive(Default)]
+pub struct Outbox {
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    topic: Topic,
+    user: SmolStr,
+    time: Option<i64>,
+    value: Range<usize>,
+}
+
+impl Outbox {
+    /// The outputs since the last [`clear`](Self::clear).
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
+        self.entries.iter().map(|entry| Output {
+            topic: entry.topic,
+            user: &entry.user,
+            time: entry.time,
+            value: Some(&self.bytes[entry.value.clone()]).filter(|value| !value.is_empty()),
+        })
+    }
+
+    /// Forgets the outputs and keeps the memory.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.entries.clear();
+    }
+
+    /// The only way across the trust boundary: four fields, of which one depends on the person.
+    pub(crate) fn release(&mut self, decision: &Decision) {
+        let &Decision { ref user, step, time, action, .. } = decision;
+        self.push(Topic::Actions, user, Some(time), &Action { user: user.clone(), step, time, action });
+        self.push(Topic::Decisions, user, Some(time), decision);
+    }
+
+    pub(crate) fn observe(&mut self, observation: &Observation) {
+        self.push(Topic::Observations, &observation.user, Some(observation.time), observation);
+    }
+
+    pub(crate) fn save(&mut self, user: &SmolStr, snapshot: &Snapshot) {
+        self.push(Topic::Changelog, user, None, snapshot);
+    }
+
+    pub(crate) fn erase(&mut self, user: &SmolStr) {
+        self.entries.push(Entry { topic: Topic::Changelog, user: user.clone(), time: None, value: 0..0 });
+    }
+
+    fn push(&mut self, topic: Topic, user: &SmolStr, time: Option<i64>, record: &impl Record) {
+        let start = self.bytes.len();
+        record.encode_into(&mut self.bytes);
+        self.entries.push(Entry { topic, user: user.clone(), time, value: start..self.bytes.len() });
+    }
+}

@@ -1,0 +1,113 @@
+//! What a driver runs: one task per stage and partition.
+
+use std::sync::Arc;
+
+use adaparl_schemas::Settings;
+
+use crate::apps::thermostat::Thermostat;
+use crate::apps::{App, Shape};
+use crate::learn::Policy;
+use crate::stages::{Context, Decide, Infer};
+use crate::{AppName, BadRecord, BadSetting, BadSnapshot, EdgeConfig, Outbox, SecretKey};
+
+/// A stage that keeps state per user.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Stage {
+    /// Sensor events in, observations out.
+    Infer,
+    /// Observations in, actions and decisions out.
+    Decide,
+}
+
+/// What a task has met since it was made. None of it is about any one user.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// Users in memory.
+    pub users: u64,
+    /// Readings dated before a step that was already decided. They count in the step in which they arrive.
+    pub late_readings: u64,
+    /// Records that had been seen before, and changed nothing.
+    pub repeats: u64,
+    /// Steps that no tick asked for, as after an outage.
+    pub skipped_steps: u64,
+}
+
+/// One stage over one partition's users.
+///
+/// A driver commits a task's outputs, its checkpoint and its input's position together. After any
+/// failure it drops the task and restores a new one.
+pub trait Task: Send {
+    /// Takes one input record, in single-object encoding. A refused record changes nothing.
+    fn process(&mut self, key: &[u8], value: &[u8], out: &mut Outbox) -> Result<(), BadRecord>;
+
+    /// Writes a changelog record for every user who changed since the last checkpoint.
+    fn checkpoint(&mut self, out: &mut Outbox);
+
+    /// Takes one changelog record.
+    fn restore(&mut self, key: &[u8], snapshot: Option<&[u8]>) -> Result<(), BadSnapshot>;
+
+    /// All that is kept about one user, for that user to see.
+    fn export(&self, user: &str) -> Option<serde_json::Value>;
+
+    /// Totals, for metrics.
+    fn counts(&self) -> Counts;
+}
+
+/// A checked config with its key: the maker of tasks. Cheap to clone.
+#[derive(Clone)]
+pub struct Edge(Arc<dyn Tasks>);
+
+/// Hides which application runs.
+trait Tasks: Send + Sync {
+    fn task(self: Arc<Self>, stage: Stage) -> Box<dyn Task>;
+    fn shape(&self) -> &Shape;
+    fn check(&self, settings: &Settings) -> Result<(), BadSetting>;
+}
+
+impl<A: App> Tasks for Context<A> {
+    fn task(self: Arc<Self>, stage: Stage) -> Box<dyn Task> {
+        match stage {
+            Stage::Infer => Box::new(Infer::new(self)),
+            Stage::Decide => Box::new(Decide::new(self)),
+        }
+    }
+
+    fn shape(&self) -> &Shape {
+        self.app.shape()
+    }
+
+    fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
+        Context::check(self, settings)
+    }
+}
+
+impl Edge {
+    /// Checks every setting.
+    pub fn new(config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
+        match config.app {
+            AppName::Thermostat => Self::of(Thermostat::new(&config.thermostat, &config.sensors)?, config, key),
+        }
+    }
+
+    fn of(app: impl App, config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
+        let policy = Policy::new(&config.policy, app.shape())?;
+        let learner = config.learner.check()?;
+        let zone = crate::time_zone(&config.time_zone)?;
+        Ok(Self(Arc::new(Context { app, policy, learner, zone, key })))
+    }
+
+    /// A task with no users yet.
+    pub fn task(&self, stage: Stage) -> Box<dyn Task> {
+        Arc::clone(&self.0).task(stage)
+    }
+
+    /// The application's states, actions and step.
+    pub fn shape(&self) -> &Shape {
+        self.0.shape()
+    }
+
+    /// Whether the stages would take these settings for a user.
+    pub fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
+        self.0.check(settings)
+    }
+}
