@@ -57,5 +57,8 @@ where
     if range.contains(&value) {
         return Ok(value);
     }
-    Err(BadSetting { key, problem: format!("must be from {} to {}, not {value}", range.start(), range.end()) })
+    Err(BadSetting {
+        key,
+        problem: format!("must be from {} to {}, not {value}", range.start(), range.end()),
+    })
 }

@@ -44,7 +44,8 @@ impl FromStr for SecretKey {
 
     fn from_str(hex: &str) -> Result<Self, BadSetting> {
         let problem = "must be 64 hex digits, as `openssl rand -hex 32` prints".to_owned();
-        let bytes = blake3::Hash::from_hex(hex.trim()).map_err(|_| BadSetting { key: "the secret key", problem })?;
+        let bytes =
+            blake3::Hash::from_hex(hex.trim()).map_err(|_| BadSetting { key: "the secret key", problem })?;
         Ok(Self(bytes.into()))
     }
 }
@@ -63,7 +64,9 @@ mod tests {
 
     #[test]
     fn a_stream_is_named_by_key_user_step_and_purpose() {
-        let draw = |seed, user, step, purpose| SecretKey::from_seed(seed).stream(user, step, purpose).random::<u64>();
+        let draw = |seed, user, step, purpose| {
+            SecretKey::from_seed(seed).stream(user, step, purpose).random::<u64>()
+        };
         let first = draw(1, "a", 5, Purpose::Choice);
         assert_eq!(first, draw(1, "a", 5, Purpose::Choice));
         assert_ne!(first, draw(2, "a", 5, Purpose::Choice));

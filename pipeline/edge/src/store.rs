@@ -68,7 +68,8 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
             };
             slot.changed = false;
             self.envelope.body.clear();
-            postcard::to_io(&slot.state, &mut self.envelope.body).expect("a state has nothing that postcard refuses");
+            postcard::to_io(&slot.state, &mut self.envelope.body)
+                .expect("a state has nothing that postcard refuses");
             out.save(&user, &self.envelope);
         }
     }
@@ -91,7 +92,10 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
         let shape = |s: &Snapshot| (s.app.clone(), s.states, s.actions, s.step_seconds);
         if shape(&snapshot) != shape(&self.envelope) {
             let [stored, configured] = [&snapshot, &self.envelope].map(|s| {
-                format!("the {} with {} states, {} actions and {} s steps", s.app, s.states, s.actions, s.step_seconds)
+                format!(
+                    "the {} with {} states, {} actions and {} s steps",
+                    s.app, s.states, s.actions, s.step_seconds
+                )
             });
             return Err(BadSnapshot::OtherShape { stored, configured });
         }

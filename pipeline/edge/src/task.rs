@@ -85,7 +85,9 @@ impl Edge {
     /// Checks every setting.
     pub fn new(config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
         match config.app {
-            AppName::Thermostat => Self::of(Thermostat::new(&config.thermostat, &config.sensors)?, config, key),
+            AppName::Thermostat => {
+                Self::of(Thermostat::new(&config.thermostat, &config.sensors)?, config, key)
+            }
         }
     }
 

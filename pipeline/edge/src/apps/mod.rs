@@ -1,5 +1,6 @@
 //! The applications: all that differs between them, behind one trait.
 
+pub mod classroom;
 pub mod thermostat;
 
 use adaparl_schemas::{Decision, Event, Feedback};

@@ -35,7 +35,9 @@ impl Information {
     /// Counts a choice, and gives the information in bits.
     pub fn add(&mut self, choice: Choice) -> f64 {
         let rise = |n: u32| n_log_n(n + 1) - n_log_n(n);
-        self.terms += rise(self.counts[choice]) - rise(self.in_state(choice.state)) - rise(self.of_action(choice.action));
+        self.terms += rise(self.counts[choice])
+            - rise(self.in_state(choice.state))
+            - rise(self.of_action(choice.action));
         self.counts[choice] += 1;
         self.total += 1;
         ((n_log_n(self.total) + self.terms) / f64::from(self.total)).max(0.0)

@@ -76,8 +76,11 @@ impl Learner {
     /// Whether a restored learner's tables are whole.
     pub fn fits(&self, shape: &Shape) -> bool {
         let (states, actions) = (shape.states.len(), shape.actions.len());
-        let inside = |choice: Choice| usize::from(choice.state) < states && usize::from(choice.action) < actions;
-        self.q.fits(states, actions) && self.information.fits(states, actions) && self.pending().is_none_or(inside)
+        let inside =
+            |choice: Choice| usize::from(choice.state) < states && usize::from(choice.action) < actions;
+        self.q.fits(states, actions)
+            && self.information.fits(states, actions)
+            && self.pending().is_none_or(inside)
     }
 
     pub fn pending(&self) -> Option<Choice> {

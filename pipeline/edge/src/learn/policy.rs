@@ -48,7 +48,14 @@ pub struct PolicyConfig {
 
 impl Default for PolicyConfig {
     fn default() -> Self {
-        Self { name: PolicyName::default(), zeta: 0.6, lambda_percent: None, p: 0.5, budget_bits: 1.0, stand_in: None }
+        Self {
+            name: PolicyName::default(),
+            zeta: 0.6,
+            lambda_percent: None,
+            p: 0.5,
+            budget_bits: 1.0,
+            stand_in: None,
+        }
     }
 }
 
@@ -77,8 +84,10 @@ impl Policy {
     /// This policy, under one user's own settings.
     pub fn with(self, settings: &Settings, shape: &Shape) -> Result<Self, BadSetting> {
         let named = |name: &str| {
-            PolicyName::deserialize(name.into_deserializer())
-                .map_err(|error: NameError| BadSetting { key: "policy.name", problem: format!("is an {error}") })
+            PolicyName::deserialize(name.into_deserializer()).map_err(|error: NameError| BadSetting {
+                key: "policy.name",
+                problem: format!("is an {error}"),
+            })
         };
         let stand_in = settings.stand_in.as_deref().map(|names| StateSet::named(names, shape));
         Self {

@@ -28,7 +28,14 @@ pub struct LearnerConfig {
 
 impl Default for LearnerConfig {
     fn default() -> Self {
-        Self { alpha: 0.01, gamma: 0.001, epsilon_max: 0.9, epsilon_min: 0.1, epsilon_decay: 0.01, memory_steps: 14_400 }
+        Self {
+            alpha: 0.01,
+            gamma: 0.001,
+            epsilon_max: 0.9,
+            epsilon_min: 0.1,
+            epsilon_decay: 0.01,
+            memory_steps: 14_400,
+        }
     }
 }
 

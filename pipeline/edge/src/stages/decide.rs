@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use adaparl_schemas::{Basis, Decision, Estimate, Feedback, Observation, Observed, Record, Settings, SmolStr};
+use adaparl_schemas::{
+    Basis, Decision, Estimate, Feedback, Observation, Observed, Record, Settings, SmolStr,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Context, check_envelope, check_name};
@@ -36,7 +38,13 @@ impl<A: App> Decide<A> {
         Self { context, users, counts: Counts::default() }
     }
 
-    fn decide(&mut self, id: SmolStr, time: i64, estimate: Estimate, out: &mut Outbox) -> Result<(), BadRecord> {
+    fn decide(
+        &mut self,
+        id: SmolStr,
+        time: i64,
+        estimate: Estimate,
+        out: &mut Outbox,
+    ) -> Result<(), BadRecord> {
         let Context { app, learner: config, key, .. } = &*self.context;
         let shape = app.shape();
         check(&estimate, shape)?;
@@ -82,7 +90,8 @@ fn check(estimate: &Estimate, shape: &Shape) -> Result<(), BadRecord> {
     let states = shape.states.len();
     BadRecord::unless(usize::from(estimate.state) < states, "state", format_args!("below {states}"))?;
     estimate.label.as_deref().map(|name| check_name("label", name)).transpose()?;
-    let Feedback { reward, pmv, room_celsius, outdoor_celsius, energy_kwh, warmth, quiz_score, .. } = estimate.feedback;
+    let Feedback { reward, pmv, room_celsius, outdoor_celsius, energy_kwh, warmth, quiz_score, .. } =
+        estimate.feedback;
     let warmth = f64::from(warmth.sleeping.abs() + warmth.working.abs() + warmth.relaxed.abs());
     let numbers = [pmv, room_celsius, outdoor_celsius, energy_kwh, Some(warmth), quiz_score];
     BadRecord::unless(numbers.iter().flatten().all(|number| number.abs() < 1e6), "feedback", "finite")?;

@@ -100,9 +100,12 @@ impl<A: App> Infer<A> {
                 Progress::Unheard => continue,
                 // A first action off the cadence would tell when the first sensor spoke.
                 Progress::Heard => {
-                    self.users.edit(&id, User::default).progress = Progress::Stepped { step, due: cadence.due(step) };
+                    self.users.edit(&id, User::default).progress =
+                        Progress::Stepped { step, due: cadence.due(step) };
                 }
-                Progress::Stepped { step: last, .. } if step > last => due.push((cadence.due(step), id.clone())),
+                Progress::Stepped { step: last, .. } if step > last => {
+                    due.push((cadence.due(step), id.clone()))
+                }
                 Progress::Stepped { .. } => {}
             }
             self.agenda.insert((cadence.due(step + 1), id));

@@ -50,18 +50,26 @@ impl House {
                 Plant::Cooling => (BLOWER, COOLER_CELSIUS),
             };
             let conductance = HEAT_LOSS + breath + blower;
-            let equilibrium = (HEAT_LOSS * outdoors + breath * BREATH_CELSIUS + blower * supply) / conductance;
+            let equilibrium =
+                (HEAT_LOSS * outdoors + breath * BREATH_CELSIUS + blower * supply) / conductance;
             let time_constant = CAPACITY / conductance;
             let gap = self.celsius - equilibrium;
 
             // The plant stops at the set-point, and starts at the edge of the band.
-            let next_switch = self.set_point - if self.plant == Plant::Off { self.band.copysign(gap) } else { 0.0 };
+            let next_switch =
+                self.set_point - if self.plant == Plant::Off { self.band.copysign(gap) } else { 0.0 };
             let share = (next_switch - equilibrium) / gap;
-            let until_switch = if share > 0.0 && share < 1.0 { -time_constant * log(share) } else { f64::INFINITY };
+            let until_switch =
+                if share > 0.0 && share < 1.0 { -time_constant * log(share) } else { f64::INFINITY };
             let stretch = until_switch.min(seconds);
-            let end = if until_switch <= seconds { next_switch } else { equilibrium + gap * exp(-stretch / time_constant) };
+            let end = if until_switch <= seconds {
+                next_switch
+            } else {
+                equilibrium + gap * exp(-stretch / time_constant)
+            };
 
-            joules += (blower * ((supply - equilibrium) * stretch - (self.celsius - end) * time_constant)).abs();
+            joules +=
+                (blower * ((supply - equilibrium) * stretch - (self.celsius - end) * time_constant)).abs();
             self.celsius = end;
             seconds -= stretch;
         }
@@ -90,7 +98,8 @@ mod tests {
         house.set_point = 30.0;
         house.advance(360.0, 10.0, 0.0);
         let equilibrium = (650.6 * 10.0 + 1005.4 * 50.0) / (650.6 + 1005.4);
-        let expected = equilibrium + (15.0 - equilibrium) * f64::exp(-360.0 * (650.6 + 1005.4) / (1778.4 * 1005.4));
+        let expected =
+            equilibrium + (15.0 - equilibrium) * f64::exp(-360.0 * (650.6 + 1005.4) / (1778.4 * 1005.4));
         assert!((house.celsius - expected).abs() < 1e-9, "{} is not {expected}", house.celsius);
     }
 
@@ -124,7 +133,8 @@ mod tests {
     fn how_time_is_cut_changes_nothing() {
         let (mut whole, mut cut) = (House::new(16.0, 0.5), House::new(16.0, 0.5));
         (whole.set_point, cut.set_point) = (22.0, 22.0);
-        let kwh = whole.advance(1800.0, 3.0, 6.0) - (0..1800).map(|_| cut.advance(1.0, 3.0, 6.0)).sum::<f64>();
+        let kwh =
+            whole.advance(1800.0, 3.0, 6.0) - (0..1800).map(|_| cut.advance(1.0, 3.0, 6.0)).sum::<f64>();
         assert!((whole.celsius - cut.celsius).abs() < 1e-6 && kwh.abs() < 1e-6);
     }
 }

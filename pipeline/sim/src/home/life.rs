@@ -81,7 +81,9 @@ impl Life {
         let (last, since) = self.open;
         if state != last && time > since {
             let switchings = sense(last, since..time, &mut self.noise);
-            self.ahead.extend(switchings.into_iter().map(|switching| (switching.time, Happening::Switches(switching))));
+            self.ahead.extend(
+                switchings.into_iter().map(|switching| (switching.time, Happening::Switches(switching))),
+            );
             self.ahead.push_back((time, Happening::Begins(state)));
             self.open = (state, time);
         }

@@ -94,7 +94,8 @@ impl Population for Homes {
         let mut random = stream(setup.seed, index, "body");
         let mut vary = |typical: f64| typical * random.random_range(0.93..1.07);
         let curves = State::ALL.map(|state| {
-            Body::typical(state).map(|body| ComfortCurve::new(Body { met: vary(body.met), clo: vary(body.clo) }))
+            Body::typical(state)
+                .map(|body| ComfortCurve::new(Body { met: vary(body.met), clo: vary(body.clo) }))
         });
         let cadence = Cadence::new(&user, setup.step_length);
         let end = setup.start + i64::from(setup.days) * DAY;
@@ -160,7 +161,10 @@ impl World for Home {
         let mut emit = |time, body| events.push(SensorEvent { user: user.clone(), time, body });
         let first = self.now.is_none();
         if first {
-            emit(self.setup.start, reading("thermostat", Role::Control, Value::Name(SmolStr::new_static("applied"))));
+            emit(
+                self.setup.start,
+                reading("thermostat", Role::Control, Value::Name(SmolStr::new_static("applied"))),
+            );
         }
 
         let outdoors = self.setup.weather.celsius(LocalTime::new(due, &self.setup.zone));
@@ -173,13 +177,19 @@ impl World for Home {
                     emit(time, Event::Label { state: Some(SmolStr::new_static(state.name())) });
                 }
                 Happening::Switches(switching) => {
-                    emit(time, reading(switching.sensor.name, switching.sensor.role, Value::Switch(switching.on)));
+                    emit(
+                        time,
+                        reading(switching.sensor.name, switching.sensor.role, Value::Switch(switching.on)),
+                    );
                 }
             }
         }
         kwh += self.heat_until(due, outdoors);
 
-        emit(due, measured("room_temperature", Role::Temperature, self.house.celsius.clamp(-20.0, 50.0), 10.0));
+        emit(
+            due,
+            measured("room_temperature", Role::Temperature, self.house.celsius.clamp(-20.0, 50.0), 10.0),
+        );
         emit(due, measured("heat_meter", Role::Energy, kwh, 1000.0));
         if let Some(pmv) = self.sensation() {
             emit(due, measured("comfort", Role::Comfort, pmv, 1000.0));

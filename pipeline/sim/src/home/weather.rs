@@ -19,7 +19,8 @@ impl Weather {
             Self::DailyCurve => 10.0 + 15.0 / 1.8 * libm::cos((clock.hour() - 15.0) / 24.0 * TAU),
             Self::Hourly(hours) => {
                 let day = date(1970, 1, 1).saturating_add(Span::new().days(clock.day())).day_of_year() - 1;
-                let at = |later: usize| hours[(day as usize * 24 + clock.hour() as usize + later) % hours.len()];
+                let at =
+                    |later: usize| hours[(day as usize * 24 + clock.hour() as usize + later) % hours.len()];
                 at(0) + (at(1) - at(0)) * clock.hour().fract()
             }
         }

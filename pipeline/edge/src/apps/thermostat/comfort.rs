@@ -29,7 +29,14 @@ impl Body {
     }
 
     fn pmv(self, celsius: f64, humidity: f64) -> f64 {
-        pmv(Conditions { air: celsius, radiant: celsius, air_speed: 0.1, humidity, met: self.met, clo: self.clo })
+        pmv(Conditions {
+            air: celsius,
+            radiant: celsius,
+            air_speed: 0.1,
+            humidity,
+            met: self.met,
+            clo: self.clo,
+        })
     }
 }
 
@@ -51,7 +58,9 @@ impl ComfortCurve {
     /// The vote at `celsius`, and at 50% humidity unless another is given.
     pub fn pmv(&self, celsius: f64, humidity: Option<f64>) -> f64 {
         let between = |from: f64, to: f64, share: f64| from + (to - from) * share;
-        let at = |degree: usize| between(self.votes[degree][0], self.votes[degree][1], humidity.unwrap_or(50.0) / 100.0);
+        let at = |degree: usize| {
+            between(self.votes[degree][0], self.votes[degree][1], humidity.unwrap_or(50.0) / 100.0)
+        };
         let degree = (celsius - COLDEST).floor().clamp(0.0, f64::from(DEGREES - 1));
         between(at(degree as usize), at(degree as usize + 1), celsius - COLDEST - degree)
     }
@@ -105,7 +114,10 @@ mod tests {
                 let (celsius, humidity) = (f64::from(tenth) / 10.0, f64::from(tenth % 90));
                 let vote = body.pmv(celsius, humidity);
                 assert!((curve.pmv(celsius, Some(humidity)) - vote).abs() < 0.005, "{body:?} at {celsius}");
-                assert!((curve.celsius_at(vote, Some(humidity)) - celsius).abs() < 0.05, "{body:?} at {celsius}");
+                assert!(
+                    (curve.celsius_at(vote, Some(humidity)) - celsius).abs() < 0.05,
+                    "{body:?} at {celsius}"
+                );
             }
         }
     }

@@ -88,10 +88,13 @@ impl ThermostatConfig {
         let step = within("thermostat.step", self.step.unwrap_or(step), 0.05..=20.0)?;
         let count = ((max - min) / step + 1e-9).floor() + 1.0;
         if !(2.0..=MAX_SET_POINTS).contains(&count) {
-            let problem = format!("must give 2 to {MAX_SET_POINTS} set-points from {min} to {max}, not {count}");
+            let problem =
+                format!("must give 2 to {MAX_SET_POINTS} set-points from {min} to {max}, not {count}");
             return Err(BadSetting { key: "thermostat.step", problem });
         }
         // Rounded, so that steps of 0.1 give 19.9 and not 19.900000000000002.
-        Ok((0..count as u8).map(|index| ((min + f64::from(index) * step) * 1000.0).round() / 1000.0).collect())
+        Ok((0..count as u8)
+            .map(|index| ((min + f64::from(index) * step) * 1000.0).round() / 1000.0)
+            .collect())
     }
 }

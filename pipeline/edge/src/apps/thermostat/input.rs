@@ -21,13 +21,19 @@ pub(super) enum Signal {
 }
 
 impl Input {
-    pub(super) fn check(reading: Reading, sensors: &SensorMap, shape: &Shape) -> Result<Option<Self>, BadRecord> {
+    pub(super) fn check(
+        reading: Reading,
+        sensors: &SensorMap,
+        shape: &Shape,
+    ) -> Result<Option<Self>, BadRecord> {
         let Reading { sensor, role, value } = reading;
         check_name("sensor", &sensor)?;
         let role = role.unwrap_or_else(|| sensors.role(&sensor));
         let signal = match (role, value) {
             (Role::Ignore, _) => return Ok(None),
-            (Role::Activity, Value::Name(name)) => shape.state(&name).map(|index| Signal::State(State::at(index))),
+            (Role::Activity, Value::Name(name)) => {
+                shape.state(&name).map(|index| Signal::State(State::at(index)))
+            }
             (Role::Control, Value::Name(name)) => match name.as_str() {
                 "applied" => Some(Signal::Control(Basis::Measured)),
                 "shadow" => Some(Signal::Control(Basis::Modelled)),
@@ -35,8 +41,12 @@ impl Input {
                 _ => None,
             },
             (_, Value::Switch(on)) if role.is_switch() => Some(Signal::Switch(on)),
-            (_, Value::Number(number @ (0.0 | 1.0))) if role.is_switch() => Some(Signal::Switch(number == 1.0)),
-            (_, Value::Number(number)) => role.range().filter(|range| range.contains(&number)).map(|_| Signal::Number(number)),
+            (_, Value::Number(number @ (0.0 | 1.0))) if role.is_switch() => {
+                Some(Signal::Switch(number == 1.0))
+            }
+            (_, Value::Number(number)) => {
+                role.range().filter(|range| range.contains(&number)).map(|_| Signal::Number(number))
+            }
             _ => None,
         };
         let signal = signal.ok_or_else(|| BadRecord::field("value", expected(role)))?;
@@ -48,7 +58,9 @@ fn expected(role: Role) -> String {
     match (role, role.range()) {
         (Role::Activity, _) => "the name of a state, for an activity sensor".to_owned(),
         (Role::Control, _) => "applied, overridden or shadow, for a control".to_owned(),
-        (_, Some(range)) => format!("a number from {} to {}, for the role {role}", range.start(), range.end()),
+        (_, Some(range)) => {
+            format!("a number from {} to {}, for the role {role}", range.start(), range.end())
+        }
         _ => "on or off, for a switch".to_owned(),
     }
 }

@@ -137,9 +137,15 @@ impl App for Thermostat {
         }
         if State::at(last.state) == State::Away {
             // On the scale of votes, where 0.5 is the edge of what earns a reward.
-            return Some(self.comfort.reward(0.5 * self.above_set_back(set_point, feedback) / SET_BACK_MARGIN));
+            return Some(
+                self.comfort.reward(0.5 * self.above_set_back(set_point, feedback) / SET_BACK_MARGIN),
+            );
         }
-        if modelled { self.modelled_pmv(last, feedback).map(|pmv| self.comfort.reward(pmv)) } else { feedback.reward }
+        if modelled {
+            self.modelled_pmv(last, feedback).map(|pmv| self.comfort.reward(pmv))
+        } else {
+            feedback.reward
+        }
     }
 
     fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision) {

@@ -28,7 +28,8 @@ pub fn pmv(conditions: Conditions) -> f64 {
     let area = if insulation <= 0.078 { 1.0 + 1.29 * insulation } else { 1.05 + 0.645 * insulation };
     let vapour_pascals = humidity * 10.0 * exp(16.6536 - 4030.183 / (air + 235.0));
 
-    let fourth_power = |celsius: f64| ((celsius + 273.0) * (celsius + 273.0)) * ((celsius + 273.0) * (celsius + 273.0));
+    let fourth_power =
+        |celsius: f64| ((celsius + 273.0) * (celsius + 273.0)) * ((celsius + 273.0) * (celsius + 273.0));
     let dry_loss = |surface: f64| {
         let convection = (2.38 * sqrt(sqrt((surface - air).abs()))).max(12.1 * sqrt(air_speed));
         area * (3.96e-8 * (fourth_power(surface) - fourth_power(radiant)) + convection * (surface - air))

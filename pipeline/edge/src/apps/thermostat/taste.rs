@@ -48,7 +48,14 @@ impl Taste {
     }
 
     /// The person felt `sensation` in a room at `celsius`.
-    pub fn feel(&mut self, state: State, sensation: f64, celsius: f64, humidity: Option<f64>, comfort: &Comfort) {
+    pub fn feel(
+        &mut self,
+        state: State,
+        sensation: f64,
+        celsius: f64,
+        humidity: Option<f64>,
+        comfort: &Comfort,
+    ) {
         let Some(curve) = comfort.curve(state) else { return };
         let error = celsius - curve.celsius_at(sensation, humidity) - self.warmth_in(state);
         self.set(state, self.warmth_in(state) + (error / 10.0).clamp(-SENSATION_CELSIUS, SENSATION_CELSIUS));

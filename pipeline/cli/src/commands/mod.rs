@@ -1,0 +1,39 @@
+//! One file per command.
+
+mod audit;
+pub mod fleet;
+pub mod live;
+mod run;
+mod simulate;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::config;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Runs the whole pipeline in one process, with no broker, and audits it
+    Run(run::Args),
+    /// Scores what an eavesdropper learns from a run, an archive or any system's log
+    Audit(audit::Args),
+    /// Writes the sensor events of simulated homes as an event file
+    Simulate(simulate::Args),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    #[command(flatten)]
+    Live(live::Command),
+}
+
+impl Command {
+    pub fn run(self, config: &config::Args) -> Result<ExitCode> {
+        match self {
+            Self::Run(args) => run::run(args, &config.load()?),
+            Self::Audit(args) => audit::run(args, config),
+            Self::Simulate(args) => simulate::run(args, &config.load()?),
+            Self::Fleet(command) => command.run(&config.load()?),
+            Self::Live(command) => command.run(&config.load()?),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What the user set, merged from files and flags, with the place that each key came from.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use toml::de::{DeTable, DeValue};
+
+use super::keys;
+use crate::exit::bad_input;
+
+/// Room for some hundred thousand homes.
+const MAX_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Default)]
+pub struct Document {
+    values: Value,
+    /// By dotted key.
+    places: BTreeMap<String, String>,
+}
+
+impl Document {
+    pub fn read(&mut self, path: &Path) -> Result<()> {
+        let name = path.display();
+        let decode = |file| io::read_to_string(DecodeReaderBytes::new(file).take(MAX_BYTES as u64 + 1));
+        let text =
+            File::open(path).and_then(decode).map_err(|error| bad_input(format!("{name}: {error}")))?;
+        if text.len() > MAX_BYTES {
+            return Err(bad_input(format!("{name}: a config may be at most {} MiB", MAX_BYTES >> 20)));
+        }
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let place = |offset| format!("{name}, line {}", line_ends.partition_point(|&end| end < offset) + 1);
+        // The parser's own report quotes the line, which may hold a password.
+        let table = DeTable::parse(&text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            bad_input(format!("{}: not TOML: {}", place(offset), error.message()))
+        })?;
+        self.merge(&[], table.get_ref(), &place);
+        Ok(())
+    }
+
+    fn merge(&mut self, parents: &[&str], table: &DeTable, place: &impl Fn(usize) -> String) {
+        for (key, value) in table {
+            let path = [parents, &[key.get_ref()]].concat();
+            match value.get_ref() {
+                DeValue::Table(inner) if !inner.is_empty() => self.merge(&path, inner, place),
+                value => self.set(&path, to_json(value), &place(key.span().start)),
+            }
+        }
+    }
+
+    /// Takes a `--set KEY=VALUE`, whose value is TOML or a bare word.
+    pub fn assign(&mut self, assignment: &str) -> Result<()> {
+        let no_value = || bad_input(format!("--set {assignment}: expected KEY=VALUE, as in policy.zeta=0.8"));
+        let (key, text) = assignment.split_once('=').ok_or_else(no_value)?;
+        let value =
+            DeValue::parse(text.trim()).map_or_else(|_| text.trim().into(), |value| to_json(value.get_ref()));
+        let parts = keys::split(key.trim());
+        self.set(&parts.iter().map(String::as_str).collect::<Vec<_>>(), value, "--set");
+        Ok(())
+    }
+
+    pub fn set(&mut self, path: &[&str], value: Value, place: &str) {
+        let slot = path.iter().fold(&mut self.values, |table, &key| {
+            if !table.is_object() {
+                *table = json!({});
+            }
+            &mut table[key]
+        });
+        *slot = value;
+        self.places.insert(path.join("."), place.to_owned());
+    }
+
+    pub fn check_keys(&self, known: &Value) -> Result<()> {
+        let Some(key) = keys::first_unknown(&self.values, known) else { return Ok(()) };
+        let nearest = keys::nearest(&key, known).unwrap_or_default();
+        Err(self.refuse(&key, format!("unknown key {key}: did you mean {nearest}?")))
+    }
+
+    /// Reads the top-level keys that `T` has.
+    pub fn part<T: Default + Serialize + DeserializeOwned>(&self) -> Result<T> {
+        let known = serde_json::to_value(T::default())?;
+        let own = self.values.as_object().into_iter().flatten().filter(|(key, _)| known.get(key).is_some());
+        let own: Map<String, Value> = own.map(|(key, value)| (key.clone(), value.clone())).collect();
+        serde_path_to_error::deserialize(own).map_err(|error| self.refuse(&error.path().to_string(), &error))
+    }
+
+    /// An error that starts with the place where `key`, or a key above or below it, was set.
+    pub fn refuse(&self, key: &str, problem: impl Display) -> anyhow::Error {
+        let related = |(set, _): &(&String, &String)| key.starts_with(set.as_str()) || set.starts_with(key);
+        let place = self.places.get(key).or_else(|| self.places.iter().find(related).map(|(_, place)| place));
+        bad_input(format!("{}: {problem}", place.map_or("the config", String::as_str)))
+    }
+}
+
+/// Dates, and numbers that JSON lacks, become text, which their key then reads or refuses.
+fn to_json(value: &DeValue) -> Value {
+    let text = |value: &dyn Display| Value::from(value.to_string());
+    match value {
+        DeValue::String(string) => text(string),
+        DeValue::Boolean(flag) => (*flag).into(),
+        DeValue::Datetime(date) => text(date),
+        DeValue::Integer(digits) => {
+            let number = i128::from_str_radix(digits.as_str(), digits.radix()).ok();
+            number.and_then(serde_json::Number::from_i128).map_or_else(|| text(digits), Value::from)
+        }
+        DeValue::Float(digits) => {
+            let number = digits.as_str().parse().ok().and_then(serde_json::Number::from_f64);
+            number.map_or_else(|| text(digits), Value::from)
+        }
+        DeValue::Array(items) => items.iter().map(|item| to_json(item.get_ref())).collect(),
+        DeValue::Table(table) => {
+            table.iter().map(|(key, item)| (key.get_ref().clone(), to_json(item.get_ref()))).collect()
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The config: defaults, then a TOML file, then flags.
+
+mod document;
+mod keys;
+mod secret;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use adaparl_edge::{BadSetting, Edge, EdgeConfig, SecretKey};
+use adaparl_files::InputConfig;
+use adaparl_sim::SimConfig;
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use self::document::Document;
+use crate::commands::fleet::FleetConfig;
+use crate::commands::live::LiveConfig;
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Config")]
+pub struct Args {
+    /// A TOML file of config keys
+    #[arg(long, global = true, value_name = "FILE", env = "ADAPARL_CONFIG")]
+    config: Option<PathBuf>,
+    /// Sets one config key, as in `--set policy.zeta=0.8`; may be repeated
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// none, random, fixed, adaparl, constant, routine or shield
+    #[arg(long, global = true, value_name = "NAME")]
+    policy: Option<String>,
+    /// Chooses the simulated lives and, where no secret key is given, the key
+    #[arg(long, global = true, value_name = "N")]
+    seed: Option<u64>,
+    /// The Kafka brokers, as host:port,host:port
+    #[arg(long, global = true, value_name = "LIST")]
+    brokers: Option<String>,
+}
+
+/// The keys that say whom a run is about. With [`EdgeConfig`] they decide every row.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunConfig {
+    pub seed: u64,
+    pub sim: SimConfig,
+    pub input: InputConfig,
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct KeyConfig {
+    /// A file with the secret key, for when `ADAPARL_KEY` is not set.
+    key_file: Option<PathBuf>,
+}
+
+/// Every config key. The parts share one TOML document, each with its own top-level keys.
+#[derive(Clone, Default, Serialize)]
+pub struct Config {
+    #[serde(flatten)]
+    pub edge: EdgeConfig,
+    #[serde(flatten)]
+    pub run: RunConfig,
+    #[serde(flatten)]
+    pub fleet: FleetConfig,
+    #[serde(flatten)]
+    pub live: LiveConfig,
+    #[serde(flatten)]
+    key: KeyConfig,
+    #[serde(skip)]
+    document: Document,
+}
+
+impl Args {
+    pub fn load(&self) -> Result<Config> {
+        self.load_over(None)
+    }
+
+    /// Loads the config, with the file `base` beneath all that the user gave.
+    pub fn load_over(&self, base: Option<&Path>) -> Result<Config> {
+        let mut document = Document::default();
+        base.into_iter().chain(self.config.as_deref()).try_for_each(|path| document.read(path))?;
+        self.set.iter().try_for_each(|assignment| document.assign(assignment))?;
+        if let Some(policy) = &self.policy {
+            document.set(&["policy", "name"], policy.to_lowercase().into(), "--policy");
+        }
+        if let Some(seed) = self.seed {
+            document.set(&["seed"], seed.into(), "--seed");
+        }
+        if let Some(brokers) = &self.brokers {
+            document.set(&["kafka", "brokers"], brokers.as_str().into(), "--brokers");
+        }
+        Config::from_document(document)
+    }
+}
+
+impl Config {
+    fn from_document(document: Document) -> Result<Self> {
+        document.check_keys(&serde_json::to_value(Self::default())?)?;
+        let (edge, run, fleet, live, key) =
+            (document.part()?, document.part()?, document.part()?, document.part()?, document.part()?);
+        let config = Self { edge, run, fleet, live, key, document };
+        // A wrong value is refused by every command, also by one that would not use it.
+        config.edge(SecretKey::from_seed(0))?;
+        Ok(config)
+    }
+
+    /// The maker of tasks.
+    pub fn edge(&self, key: SecretKey) -> Result<Edge> {
+        self.locate(Edge::new(&self.edge, key))
+    }
+
+    /// The secret key that the user gave, if any.
+    pub fn key(&self) -> Result<Option<SecretKey>> {
+        secret::read(self.key.key_file.as_deref())
+    }
+
+    /// The key of a replay or a simulation.
+    pub fn key_or_seeded(&self) -> Result<SecretKey> {
+        Ok(self.key()?.unwrap_or_else(|| SecretKey::from_seed(self.run.seed)))
+    }
+
+    pub fn time_zone(&self) -> Result<TimeZone> {
+        self.locate(adaparl_edge::time_zone(&self.edge.time_zone))
+    }
+
+    /// Adds to a refused setting the line or the flag that it came from.
+    pub fn locate<T>(&self, checked: Result<T, BadSetting>) -> Result<T> {
+        checked.map_err(|setting| self.document.refuse(setting.key, &setting))
+    }
+
+    /// The keys that decide a run's rows, to be kept with its results. No credential is among them.
+    pub fn recorded(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Recorded<'a> {
+            #[serde(flatten)]
+            edge: &'a EdgeConfig,
+            #[serde(flatten)]
+            run: &'a RunConfig,
+        }
+        Recorded { edge: &self.edge, run: &self.run }
+    }
+}

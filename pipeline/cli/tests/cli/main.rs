@@ -1,0 +1,9 @@
+//! The binary, run as its users run it.
+
+mod audit;
+mod classroom;
+mod fleet;
+mod formats;
+mod live;
+mod run;
+mod sandbox;

@@ -1,0 +1,72 @@
+//! A temporary folder to run the binary in.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use adaparl_windows::{Row, Store};
+use tempfile::TempDir;
+
+pub struct Sandbox(TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// The binary with `arguments`, split at white space, and none of the caller's settings.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_adaparl"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("ADAPARL_")) {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    /// Runs a command that must succeed, and gives all that it printed.
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> String {
+        self.exits(0, arguments)
+    }
+
+    /// Runs a command that must end with `status`, and gives all that it printed.
+    #[track_caller]
+    pub fn exits(&self, status: i32, arguments: &str) -> String {
+        let Output { status: ended, stdout, stderr } = self.command(arguments).output().unwrap();
+        let printed = String::from_utf8([stdout, stderr].concat()).unwrap();
+        assert_eq!(ended.code(), Some(status), "adaparl {arguments}\n{printed}");
+        printed
+    }
+
+    /// The rows of `out/windows/<data_set>`, file by file.
+    pub fn rows<R: Row>(&self, out: &str, data_set: &str) -> Vec<R> {
+        let store = Store::open(self.path(out).join("windows").to_str().unwrap()).unwrap();
+        let mut files = store.list(data_set).unwrap();
+        files.sort();
+        files.iter().flat_map(|name| store.read(name).unwrap().rows().unwrap()).collect()
+    }
+}
+
+/// A path within the repository.
+pub fn in_repository(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)
+}
+
+/// A real recording, if the folder of them lies beside the repository. If not, it says so.
+pub fn real_data(name: &str) -> Option<PathBuf> {
+    let path = in_repository("../shared/data").join(name);
+    if !path.exists() {
+        // Straight to the stream, since the test harness would swallow `eprintln!`.
+        writeln!(std::io::stderr(), "NOT RUN: a check that needs the real recording {name}").unwrap();
+    }
+    path.exists().then_some(path)
+}
