@@ -78,6 +78,10 @@ impl Document {
         self.places.insert(path.join("."), place.to_owned());
     }
 
+    pub fn is_from_a_flag(&self, key: &str) -> bool {
+        self.places.get(key).is_some_and(|place| place.starts_with("--"))
+    }
+
     pub fn check_keys(&self, known: &Value) -> Result<()> {
         let Some(key) = keys::first_unknown(&self.values, known) else { return Ok(()) };
         let nearest = keys::nearest(&key, known).unwrap_or_default();

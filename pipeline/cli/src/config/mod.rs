@@ -123,6 +123,12 @@ impl Config {
         Ok(self.key()?.unwrap_or_else(|| SecretKey::from_seed(self.run.seed)))
     }
 
+    /// Whether a flag, and not a file or a default, gave `key` its value.
+    #[allow(dead_code)]
+    pub fn given(&self, key: &str) -> bool {
+        self.document.is_from_a_flag(key)
+    }
+
     pub fn time_zone(&self) -> Result<TimeZone> {
         self.locate(adaparl_edge::time_zone(&self.edge.time_zone))
     }

@@ -66,7 +66,8 @@ pub fn real_data(name: &str) -> Option<PathBuf> {
     let path = in_repository("../shared/data").join(name);
     if !path.exists() {
         // Straight to the stream, since the test harness would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "NOT RUN: a check that needs the real recording {name}").unwrap();
+        let notice = format!("NOT RUN: a check that needs the real recording {name}\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     path.exists().then_some(path)
 }

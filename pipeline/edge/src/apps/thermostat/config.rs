@@ -51,6 +51,8 @@ pub struct ThermostatConfig {
     pub max: Option<f64>,
     /// From one set-point to the next: by default 1 °F or 0.5 °C.
     pub step: Option<f64>,
+    /// The time from one action to the next.
+    pub step_seconds: u32,
     /// How comfort is rewarded.
     pub reward: RewardShape,
     /// The air outside, for homes with no `outdoor` sensor. It prices modelled energy, and says
@@ -67,6 +69,7 @@ impl Default for ThermostatConfig {
             min: None,
             max: None,
             step: None,
+            step_seconds: 360,
             reward: RewardShape::Band,
             outdoor_celsius: 10.0,
             learn_within_celsius: None,
@@ -77,6 +80,7 @@ impl Default for ThermostatConfig {
 impl ThermostatConfig {
     /// Checks the table, and gives the actions from the lowest up.
     pub(super) fn set_points(&self) -> Result<Vec<f64>, BadSetting> {
+        within("thermostat.step_seconds", self.step_seconds, 1..=3600)?;
         within("thermostat.outdoor_celsius", self.outdoor_celsius, -70.0..=60.0)?;
         within("thermostat.learn_within_celsius", self.learn_within_celsius.unwrap_or(0.0), 0.0..=20.0)?;
         let ((min, max, step), (coldest, hottest)) = match self.unit {

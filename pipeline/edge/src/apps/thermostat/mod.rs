@@ -19,14 +19,12 @@ use self::input::Input;
 pub use self::pmv::{Conditions, pmv};
 use self::senses::Senses;
 use super::{App, Arrival, Sensed, Shape};
-use crate::clock::{HOUR, MINUTE};
+use crate::clock::{HOUR, SECOND};
 use crate::learn::Choice;
 use crate::{BadRecord, BadSetting, LocalTime};
 
 /// The heat that the paper's house loses, in watts per kelvin.
 pub const HEAT_LOSS: f64 = 650.6;
-
-const STEP_LENGTH: i64 = 6 * MINUTE;
 
 /// A set-point this near to the cheapest one counts as set back, in Celsius.
 const SET_BACK_MARGIN: f64 = 1.2;
@@ -78,7 +76,7 @@ impl Thermostat {
             app: "thermostat",
             states: &State::NAMES,
             actions,
-            step_length: STEP_LENGTH,
+            step_length: i64::from(config.step_seconds) * SECOND,
             default_lambda_percent: 80.0,
             default_stand_in: &["away"],
         };
@@ -152,7 +150,8 @@ impl App for Thermostat {
         if feedback.basis == Basis::Modelled {
             let lift = (self.celsius[usize::from(choice.action)] - self.outdoors(feedback)).abs();
             decision.pmv = self.modelled_pmv(choice, feedback);
-            decision.energy_kwh = Some(HEAT_LOSS * lift / 1000.0 * STEP_LENGTH as f64 / HOUR as f64);
+            decision.energy_kwh =
+                Some(HEAT_LOSS * lift / 1000.0 * self.shape.step_length as f64 / HOUR as f64);
         } else {
             (decision.pmv, decision.energy_kwh) = (feedback.pmv, feedback.energy_kwh);
         }
