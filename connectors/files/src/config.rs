@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, Unexpected};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// How to read what a file leaves open.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,7 @@ pub struct InputConfig {
     /// The longest silence of one user. A longer one is taken for a mistyped date, and refused.
     pub max_gap_days: NonZeroU32,
     /// A file is refused when more of its readings than this are unusable.
+    #[serde(deserialize_with = "percent")]
     pub max_unusable_percent: u8,
 }
 
@@ -26,6 +28,13 @@ impl Default for InputConfig {
             max_gap_days: const { NonZeroU32::new(180).unwrap() },
             max_unusable_percent: 50,
         }
+    }
+}
+
+fn percent<'de, D: Deserializer<'de>>(config: D) -> Result<u8, D::Error> {
+    match u8::deserialize(config)? {
+        percent @ 0..=100 => Ok(percent),
+        more => Err(Error::invalid_value(Unexpected::Unsigned(more.into()), &"a percentage from 0 to 100")),
     }
 }
 

@@ -101,7 +101,7 @@ pub enum Problem {
     Empty,
     #[error("the file has no rows of data")]
     NoRows,
-    #[error("this is {0}, not text; save it as CSV")]
+    #[error("this is {0}, not a text file such as CSV")]
     NotText(&'static str),
     #[error("the text is not UTF-8; save the file with that encoding")]
     NotUtf8,

@@ -103,7 +103,8 @@ pub(crate) fn switch(text: &str) -> Option<bool> {
 }
 
 fn zone(text: &str) -> Option<bool> {
-    (text.contains(char::is_alphabetic) && !is_missing(text)).then(|| is_among(HOME, text))
+    (text.contains(char::is_alphabetic) && !is_missing(text) && text.parse::<f64>().is_err())
+        .then(|| is_among(HOME, text))
 }
 
 pub(crate) fn is_temperature(role: Role) -> bool {

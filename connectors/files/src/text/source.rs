@@ -31,6 +31,10 @@ impl Source {
         if kind.is_dir() {
             return Err(source.failed(ErrorKind::IsADirectory.into()));
         }
+        #[cfg(unix)]
+        if std::os::unix::fs::FileTypeExt::is_char_device(&kind) {
+            return Err(source.whole().refuse(Problem::NotText("a device")));
+        }
         if !kind.is_file() {
             let mut copy = NamedTempFile::new().map_err(Error::Temporary)?;
             io::copy(&mut file, &mut copy).map_err(Error::Temporary)?;

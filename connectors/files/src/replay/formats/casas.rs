@@ -38,12 +38,11 @@ fn event_separator(line: &str) -> Option<Option<char>> {
             word.contains(marks) && word.chars().all(|c| c.is_ascii_digit() || marks.contains(&c))
         })
     };
-    [None, Some(','), Some(';')].into_iter().find(|&separator| {
-        let mut words = words(line, separator);
-        is_digits_and(words.next(), &['-', '/', '.'])
-            && is_digits_and(words.next(), &[':', '.'])
-            && words.nth(1).is_some()
-    })
+    let separator = line.chars().find(|c| [',', ';'].contains(c));
+    let mut words = words(line, separator);
+    let starts_with_time =
+        is_digits_and(words.next(), &['-', '/', '.']) && is_digits_and(words.next(), &[':', '.']);
+    (starts_with_time && words.nth(1).is_some()).then_some(separator)
 }
 
 fn words(line: &str, separator: Option<char>) -> impl Iterator<Item = &str> {

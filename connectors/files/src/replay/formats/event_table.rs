@@ -17,8 +17,8 @@ pub(super) fn is_column(name: &str) -> bool {
     [TimeColumn::NAMES, USER, SENSOR, VALUE, LABEL].iter().any(|names| names.contains(&name))
 }
 
-pub(super) fn has_time(table: &Table) -> bool {
-    table.header().iter().any(|name| TimeColumn::NAMES.contains(&key(name).as_str()))
+pub(super) fn has_header(table: &Table) -> bool {
+    table.header().iter().any(|name| is_column(&key(name)))
 }
 
 pub(super) struct EventTable {

@@ -79,9 +79,11 @@ pub(super) fn recognise(source: &Source) -> Result<Box<dyn Reader>, Error> {
     if ecobee::is_report(&table) {
         return Ok(Box::new(ecobee::Ecobee::new(table)?));
     }
-    // A CASAS log has no header, so a line with a time column's name rules it out.
+
     match casas::Layout::of(&head) {
-        Some(layout) if !event_table::has_time(&table) => Ok(Box::new(casas::Casas(source.lines()?, layout))),
+        Some(layout) if !event_table::has_header(&table) => {
+            Ok(Box::new(casas::Casas(source.lines()?, layout)))
+        }
         _ => Ok(Box::new(event_table::EventTable::new(table)?)),
     }
 }
