@@ -1,6 +1,7 @@
 //! Times as files spell them.
 
 mod clock;
+mod cursor;
 mod span;
 mod spelling;
 
