@@ -3,12 +3,14 @@
 //! The `.avsc` files beside this crate are the contract: `public/` holds what may cross the trust
 //! boundary, `private/` what may not. Every time is in Unix milliseconds.
 
+mod classroom;
 mod framing;
 mod private;
 mod public;
 mod role;
 mod sensor;
 
+pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 pub use framing::{DecodeError, Format, HEADER_BYTES, Record};
 pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};
 pub use public::{Action, Control};

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::Role;
 use crate::framing::schema;
+use crate::{Boundary, Eeg, EegWindow, Role};
 
 /// The longest user id, sensor name or label.
 pub const MAX_NAME_BYTES: usize = 256;
@@ -42,6 +42,28 @@ pub enum Event {
     Settings(Box<Settings>),
     /// All state kept for the person is removed.
     Erase {},
+    /// A chunk of raw EEG, whose first sample was taken at the event's time.
+    Eeg(Eeg),
+    /// In place of raw EEG, what was measured in it.
+    EegFeatures {
+        /// One for each two seconds from the event's time on.
+        windows: Vec<EegWindow>,
+    },
+    /// The Simulator Sickness Questionnaire.
+    Questionnaire {
+        /// One for each of [`SYMPTOMS`](crate::SYMPTOMS), from 0 to 3.
+        answers: Vec<i32>,
+    },
+    /// A quiz on the stage that is ending.
+    Quiz {
+        /// From 0 to 100.
+        score: f64,
+    },
+    /// A baseline or a lecture starts or ends.
+    Mark {
+        /// Which of the four.
+        boundary: Boundary,
+    },
 }
 
 /// What one sensor reported.

@@ -29,6 +29,11 @@ fn every_record_survives_a_round_trip() {
         Event::Label { state: None },
         Event::Settings(settings.clone()),
         Event::Erase {},
+        Event::Eeg(Eeg { rate_hz: 128.0, f3: vec![4289.23, -1.5], f4: vec![0.0, 7.0] }),
+        Event::EegFeatures { windows: vec![EegWindow { dimension: 1.5, alpha_power: 20.0 }] },
+        Event::Questionnaire { answers: vec![1; 16] },
+        Event::Quiz { score: 70.0 },
+        Event::Mark { boundary: Boundary::LectureEnd },
     ] {
         round_trip(SensorEvent { user: "flat-4".into(), time: 5, body });
     }
