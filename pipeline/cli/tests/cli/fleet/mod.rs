@@ -1,1 +1,4 @@
-//! Tests.
+//! The commands that run on Kafka, against a real broker.
+
+pub mod broker;
+mod topics;

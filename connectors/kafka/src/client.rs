@@ -1,0 +1,170 @@
+//! librdkafka's settings, its log, and which of its errors are worth a retry.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use adaparl_edge::BadSetting;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::producer::{DeliveryResult, ProducerContext};
+use rdkafka::{ClientConfig, ClientContext};
+
+use crate::KafkaConfig;
+
+/// How long one request may take.
+pub const REQUEST: Duration = Duration::from_secs(10);
+
+/// The settings that the guarantee rests on, which `kafka.client` cannot change.
+const FIXED: [&str; 15] = [
+    "acks",
+    "allow.auto.create.topics",
+    "auto.offset.reset",
+    "delivery.report.only.error",
+    "enable.auto.commit",
+    "enable.auto.offset.store",
+    "enable.idempotence",
+    "enable.partition.eof",
+    "group.id",
+    "group.protocol",
+    "isolation.level",
+    "partition.assignment.strategy",
+    "partitioner",
+    "request.required.acks",
+    "transactional.id",
+];
+
+type Settings<'a> = &'a [(&'a str, &'a str)];
+
+pub fn check(config: &KafkaConfig) -> Result<(), BadSetting> {
+    for (key, value) in config.client_settings() {
+        if FIXED.contains(&key.as_str()) {
+            tracing::warn!("kafka.client.{key} is ignored: exactly-once delivery rests on our own value");
+        }
+        // The error's own text would quote the value, which may be a password.
+        if let Err(KafkaError::ClientConfig(_, problem, ..)) =
+            ClientConfig::new().set(&key, value).create_native_config()
+        {
+            return Err(BadSetting { key: "kafka.client", problem: format!("has a wrong {key}: {problem}") });
+        }
+    }
+    Ok(())
+}
+
+/// The settings of any client: ours, then the user's.
+pub fn settings(config: &KafkaConfig, defaults: &[Settings]) -> ClientConfig {
+    let common: Settings = &[
+        ("bootstrap.servers", &config.brokers),
+        ("client.id", "adaparl"),
+        ("allow.auto.create.topics", "false"),
+        ("socket.nagle.disable", "true"),
+        ("reconnect.backoff.max.ms", "1000"),
+        ("retry.backoff.ms", "20"),
+        ("enable.metrics.push", "false"),
+    ];
+    let mut client = ClientConfig::new();
+    client.set_log_level(RDKafkaLogLevel::Debug);
+    for &(key, value) in common.iter().chain(defaults.iter().copied().flatten()) {
+        client.set(key, value);
+    }
+    for (key, value) in config.client_settings() {
+        if !FIXED.contains(&key.as_str()) {
+            client.set(key, value);
+        }
+    }
+    client
+}
+
+pub fn producer(config: &KafkaConfig, defaults: Settings) -> ClientConfig {
+    let ordered: Settings =
+        &[("enable.idempotence", "true"), ("partitioner", "murmur2_random"), ("compression.type", "lz4")];
+    settings(config, &[ordered, defaults])
+}
+
+/// A reader of committed records that commits no offset by itself.
+pub fn consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> ClientConfig {
+    let exact: Settings = &[
+        ("group.id", &config.named(group)),
+        ("group.protocol", "classic"),
+        ("partition.assignment.strategy", "cooperative-sticky"),
+        ("isolation.level", "read_committed"),
+        ("enable.auto.commit", "false"),
+        ("auto.offset.reset", "error"),
+        ("check.crcs", "true"),
+        ("session.timeout.ms", "10000"),
+        ("heartbeat.interval.ms", "500"),
+        // librdkafka's defaults stall for a second on a full queue, and for half of one on a seek.
+        ("fetch.queue.backoff.ms", "10"),
+        ("fetch.wait.max.ms", "100"),
+    ];
+    settings(config, &[exact, defaults])
+}
+
+pub fn code(error: &KafkaError) -> Option<Code> {
+    match error {
+        KafkaError::Transaction(error) => Some(error.code()),
+        other => other.rdkafka_error_code(),
+    }
+}
+
+/// Whether the same call would fail again, however long we wait.
+pub fn is_permanent(error: &KafkaError) -> bool {
+    matches!(error, KafkaError::ClientCreation(_) | KafkaError::MessageConsumptionFatal(_))
+        || matches!(
+            code(error),
+            Some(
+                Code::TopicAuthorizationFailed
+                    | Code::GroupAuthorizationFailed
+                    | Code::ClusterAuthorizationFailed
+                    | Code::TransactionalIdAuthorizationFailed
+                    | Code::InvalidTransactionTimeout
+                    | Code::InvalidSessionTimeout
+                    | Code::InconsistentGroupProtocol
+                    | Code::MessageSizeTooLarge
+                    | Code::InvalidTimestamp
+                    | Code::InvalidRecord
+            )
+        )
+}
+
+/// Hands librdkafka's log to ours, and keeps its last complaint.
+#[derive(Default)]
+pub struct Logged {
+    complaint: Mutex<Option<(Option<Code>, String)>>,
+}
+
+impl Logged {
+    pub fn complaint(&self) -> Option<(Option<Code>, String)> {
+        self.complaint.lock().ok()?.clone()
+    }
+}
+
+impl ClientContext for Logged {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        // Failed connections come again as errors, and one table of settings serves every kind of client.
+        if level as u8 <= RDKafkaLogLevel::Warning as u8 && !matches!(facility, "FAIL" | "CONFWARN") {
+            tracing::warn!(target: "librdkafka", "{message}");
+        } else {
+            tracing::debug!(target: "librdkafka", "{message}");
+        }
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        let code = code(&error);
+        if matches!(code, Some(Code::PartitionEOF | Code::AllBrokersDown)) {
+            return;
+        }
+        let Ok(mut complaint) = self.complaint.lock() else { return };
+        if complaint.replace((code, reason.to_owned())).is_none_or(|(before, _)| before != code) {
+            tracing::warn!(target: "librdkafka", "{reason}");
+        }
+    }
+}
+
+impl ConsumerContext for Logged {}
+
+impl ProducerContext for Logged {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {}
+}

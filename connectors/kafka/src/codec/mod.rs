@@ -1,0 +1,150 @@
+//! Between the bytes on a topic and the one encoding that tasks speak: single-object, in our schemas.
+
+mod registry;
+mod resolve;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use adaparl_edge::BadSetting;
+use adaparl_schemas::{DecodeError, Format, HEADER_BYTES, Record};
+use apache_avro::Schema;
+use apache_avro::rabin::Rabin;
+
+use self::registry::Registry;
+use self::resolve::Resolver;
+use crate::{Error, KafkaConfig, Topic};
+
+/// Why a record's value cannot be read. No message quotes the value.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("the record has no value")]
+    Empty,
+    #[error(transparent)]
+    Undecodable(#[from] DecodeError),
+    #[error(
+        "written with an unknown schema, whose fingerprint is {0:016x}: name its file in kafka.writer_schemas"
+    )]
+    UnknownFingerprint(u64),
+    #[error("in Confluent's framing, but kafka.schema_registry is not set")]
+    NoRegistry,
+    #[error("framed with a schema's GUID, which is not supported: frame it with the schema's id")]
+    Guid,
+    #[error("the registry has no Avro schema with the id {0} that stands alone")]
+    UnknownId(u32),
+    #[error("its schema is not compatible with ours: {0}")]
+    Incompatible(String),
+}
+
+/// Frames one topic's records as the config asks.
+pub struct Framer {
+    confluent_id: Option<u32>,
+}
+
+impl Framer {
+    pub fn new(config: &KafkaConfig, topic: Topic, format: &Format) -> Result<Self, Error> {
+        let subject = format!("{}-value", config.topic(topic));
+        let id = Registry::new(config)?.map(|registry| registry.id_of(&subject, format.source));
+        Ok(Self { confluent_id: id.transpose()? })
+    }
+
+    /// The bytes to write for a single-object record.
+    pub fn frame<'a>(&self, record: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        let Some(id) = self.confluent_id else { return record };
+        buffer.clear();
+        buffer.push(0);
+        buffer.extend(id.to_be_bytes());
+        buffer.extend_from_slice(&record[HEADER_BYTES..]);
+        buffer
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum SchemaName {
+    Fingerprint(u64),
+    Id(u32),
+}
+
+/// Reads one record type in either framing, and in any schema that resolves to ours.
+pub struct Decoder {
+    format: &'static Format,
+    registry: Option<Registry>,
+    /// `None` is our own schema under another name.
+    writers: HashMap<SchemaName, Option<Resolver>>,
+    buffer: Vec<u8>,
+}
+
+impl Decoder {
+    pub fn new(config: &KafkaConfig, format: &'static Format) -> Result<Self, Error> {
+        let mut writers = HashMap::new();
+        for path in &config.writer_schemas {
+            let schema = read_schema(path)?;
+            let name = SchemaName::Fingerprint(fingerprint(&schema));
+            writers.insert(name, Some(Resolver::new(schema, format.schema)));
+        }
+        Ok(Self { format, registry: Registry::new(config)?, writers, buffer: Vec::new() })
+    }
+
+    /// The record in our own encoding. It waits for as long as the registry is away.
+    pub fn normalize<'a>(&'a mut self, value: Option<&'a [u8]>) -> Result<&'a [u8], Unreadable> {
+        let value = value.ok_or(Unreadable::Empty)?;
+        if value.starts_with(&self.format.header) {
+            return Ok(value);
+        }
+        let (name, datum) = unframe(value)?;
+        if !self.writers.contains_key(&name) {
+            let schema = self.look_up(name)?;
+            let is_ours = fingerprint(&schema) == fingerprint(self.format.schema);
+            self.writers.insert(name, (!is_ours).then(|| Resolver::new(schema, self.format.schema)));
+        }
+        self.buffer.clear();
+        self.buffer.extend(self.format.header);
+        match &self.writers[&name] {
+            Some(resolver) => resolver.transcode(datum, &mut self.buffer)?,
+            None => self.buffer.extend_from_slice(datum),
+        }
+        Ok(&self.buffer)
+    }
+
+    pub fn decode<R: Record>(&mut self, value: Option<&[u8]>) -> Result<R, Unreadable> {
+        Ok(R::decode(self.normalize(value)?)?)
+    }
+
+    fn look_up(&self, name: SchemaName) -> Result<Schema, Unreadable> {
+        match (name, &self.registry) {
+            (SchemaName::Fingerprint(fingerprint), _) => Err(Unreadable::UnknownFingerprint(fingerprint)),
+            (SchemaName::Id(_), None) => Err(Unreadable::NoRegistry),
+            (SchemaName::Id(id), Some(registry)) => {
+                let schema = registry.schema(id).and_then(|text| Schema::parse_str(&text).ok());
+                schema.ok_or(Unreadable::UnknownId(id))
+            }
+        }
+    }
+}
+
+fn unframe(value: &[u8]) -> Result<(SchemaName, &[u8]), Unreadable> {
+    let framed = match value {
+        [0xC3, 0x01, rest @ ..] => rest
+            .split_first_chunk()
+            .map(|(name, datum)| (SchemaName::Fingerprint(u64::from_le_bytes(*name)), datum)),
+        [0, rest @ ..] => {
+            rest.split_first_chunk().map(|(id, datum)| (SchemaName::Id(u32::from_be_bytes(*id)), datum))
+        }
+        [1, ..] => return Err(Unreadable::Guid),
+        _ => None,
+    };
+    Ok(framed.ok_or(DecodeError::NotFramed)?)
+}
+
+fn fingerprint(schema: &Schema) -> u64 {
+    schema.fingerprint::<Rabin>().bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+fn read_schema(path: &Path) -> Result<Schema, BadSetting> {
+    let refuse = |cause: String| BadSetting {
+        key: "kafka.writer_schemas",
+        problem: format!("names {}, which is not an Avro schema: {cause}", path.display()),
+    };
+    let text = std::fs::read_to_string(path).map_err(|cause| refuse(cause.to_string()))?;
+    Schema::parse_str(&text).map_err(|cause| refuse(cause.to_string()))
+}

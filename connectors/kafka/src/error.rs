@@ -1,0 +1,76 @@
+//! What can go wrong. No message holds a record or a password.
+
+use adaparl_edge::{BadSetting, BadSnapshot};
+use rdkafka::error::KafkaError;
+
+/// Why a client or a worker cannot go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting cannot be used.
+    #[error(transparent)]
+    Setting(#[from] BadSetting),
+    /// No broker answered, or none let us in.
+    #[error("cannot reach Kafka at {brokers}: {reason}")]
+    Unreachable {
+        /// `kafka.brokers`.
+        brokers: String,
+        /// The last thing that went wrong.
+        reason: String,
+    },
+    /// A topic is missing, or was made in a way that would lose data.
+    #[error("the topic {topic} {problem}")]
+    WrongTopic {
+        /// Its full name.
+        topic: String,
+        /// What is wrong, and the cure.
+        problem: String,
+    },
+    /// A writer holds as many unacknowledged records as it may. Try again soon.
+    #[error("Kafka is not keeping up")]
+    Full,
+    /// Kafka refused, and would refuse again.
+    #[error("Kafka: {0}")]
+    Kafka(KafkaError),
+    /// The schema registry is away, or refused our schema.
+    #[error("the schema registry: {0}")]
+    Registry(String),
+    /// A user's stored state cannot be read.
+    #[error(transparent)]
+    Snapshot(#[from] BadSnapshot),
+    /// Records that are still needed are gone.
+    #[error("{0}")]
+    Lost(String),
+    /// So many records were refused that the fault is likely ours.
+    #[error(
+        "more than {limit} records were refused within a minute (kafka.max_dead_letters_per_minute): {topic} has the reasons"
+    )]
+    TooManyDeadLetters {
+        /// The limit.
+        limit: u32,
+        /// The dead-letter topic.
+        topic: String,
+    },
+    /// This machine's ticks would move every user into the future.
+    #[error("this machine's clock is {0} s ahead of the broker's: set it right")]
+    ClockAhead(i64),
+    /// The archive's store failed.
+    #[error(transparent)]
+    Store(#[from] adaparl_windows::Error),
+    /// The archive's location cannot be used.
+    #[error("the archive {0}")]
+    WrongArchive(String),
+}
+
+impl From<KafkaError> for Error {
+    fn from(error: KafkaError) -> Self {
+        Self::Kafka(error)
+    }
+}
+
+impl Error {
+    /// Whether the cure is another setting, topic or location.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Setting(_) | Self::WrongTopic { .. } | Self::WrongArchive(_))
+    }
+}

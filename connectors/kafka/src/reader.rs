@@ -1,0 +1,83 @@
+//! Reading records from outside the stages.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::{Message, Offset, TopicPartitionList};
+
+use crate::client::{self, Logged};
+use crate::codec::Decoder;
+use crate::topics::Cluster;
+use crate::{Carried, Error, KafkaConfig};
+
+/// Where a reader starts when its group has no offset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// At the oldest record that Kafka still has.
+    Earliest,
+    /// With the records still to come.
+    Latest,
+}
+
+/// Reads one topic's committed records, at least once and in order for each user.
+pub struct Reader<R> {
+    consumer: BaseConsumer<Logged>,
+    decoder: Decoder,
+    record: PhantomData<fn() -> R>,
+}
+
+impl<R: Carried> Reader<R> {
+    /// Shares the topic with the other members of `group`, whose name gets the prefix.
+    pub fn join(config: &KafkaConfig, group: &str, start: Start) -> Result<Self, Error> {
+        Cluster::connect(config)?.partitions(R::TOPIC)?;
+        let reader = Self::new(config, group, start)?;
+        reader.consumer.subscribe(&[&config.topic(R::TOPIC)])?;
+        Ok(reader)
+    }
+
+    /// Reads every partition, in no group. `Latest` misses nothing that is written after this returns.
+    pub fn alone(config: &KafkaConfig, start: Start) -> Result<Self, Error> {
+        let (cluster, topic) = (Cluster::connect(config)?, config.topic(R::TOPIC));
+        let mut partitions = TopicPartitionList::new();
+        for partition in 0..cluster.partitions(R::TOPIC)? {
+            let offset = match start {
+                Start::Earliest => Offset::Beginning,
+                Start::Latest => Offset::Offset(cluster.span(R::TOPIC, partition)?.1),
+            };
+            partitions.add_partition_offset(&topic, partition, offset)?;
+        }
+        let reader = Self::new(config, "reader", start)?;
+        reader.consumer.assign(&partitions)?;
+        Ok(reader)
+    }
+
+    fn new(config: &KafkaConfig, group: &str, start: Start) -> Result<Self, Error> {
+        let reset = if start == Start::Earliest { "earliest" } else { "latest" };
+        let settings = client::consumer(config, group, &[("auto.offset.reset", reset)]);
+        let consumer = settings.create_with_context(Logged::default())?;
+        Ok(Self { consumer, decoder: Decoder::new(config, R::format())?, record: PhantomData })
+    }
+
+    /// The next record, if one comes within `patience`. One that cannot be read is logged and passed
+    /// over, and a broker's absence is waited out.
+    pub fn poll(&mut self, patience: Duration) -> Result<Option<R>, Error> {
+        let message = match self.consumer.poll(patience) {
+            Some(Ok(message)) => message,
+            Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
+            _ => return Ok(None),
+        };
+        let record = self.decoder.decode(message.payload()).inspect_err(|reason| {
+            let (topic, partition, offset) = (message.topic(), message.partition(), message.offset());
+            tracing::warn!(topic, partition, offset, "passed over a record: {reason}");
+        });
+        Ok(record.ok())
+    }
+
+    /// Tells the group, without waiting, that every record so far has been dealt with.
+    pub fn commit(&self) {
+        if let Err(error) = self.consumer.commit_consumer_state(CommitMode::Async) {
+            tracing::debug!("offsets were not committed, so some records may come again: {error}");
+        }
+    }
+}

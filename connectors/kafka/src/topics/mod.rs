@@ -1,0 +1,157 @@
+//! The topics: their names and settings, making and checking them, and who may use them.
+
+mod acls;
+mod cluster;
+
+use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEvent};
+
+pub use self::acls::acls;
+pub(crate) use self::cluster::Cluster;
+use crate::{Error, KafkaConfig, Ticks};
+
+const HOUR_MS: i64 = 3_600_000;
+const DAY_MS: i64 = 24 * HOUR_MS;
+
+/// One of a fleet's topics.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Topic {
+    /// Readings, ticks and settings.
+    SensorEvents,
+    /// From `infer` to `decide`.
+    Observations,
+    /// All that the cloud may read.
+    Actions,
+    /// Actions, with the private facts behind them.
+    Decisions,
+    /// The cloud's answers.
+    Controls,
+    /// What `infer` keeps about each user.
+    InferChangelog,
+    /// What `decide` keeps about each user.
+    DecideChangelog,
+    /// Refused records.
+    DeadLetters,
+    /// From `decide` to `archive`: whose rows must go.
+    Erasures,
+}
+
+impl Topic {
+    /// Every topic.
+    pub const ALL: &[Self] = &[
+        Self::SensorEvents,
+        Self::Observations,
+        Self::Actions,
+        Self::Decisions,
+        Self::Controls,
+        Self::InferChangelog,
+        Self::DecideChangelog,
+        Self::DeadLetters,
+        Self::Erasures,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::SensorEvents => "sensor-events",
+            Self::Observations => "observations",
+            Self::Actions => "actions",
+            Self::Decisions => "decisions",
+            Self::Controls => "controls",
+            Self::InferChangelog => "infer-changelog",
+            Self::DecideChangelog => "decide-changelog",
+            Self::DeadLetters => "dead-letters",
+            Self::Erasures => "erasures",
+        }
+    }
+
+    /// Whether a user has the same partition here as in the sensor topic. The others have one partition.
+    fn is_by_user(self) -> bool {
+        !matches!(self, Self::DeadLetters | Self::Erasures)
+    }
+
+    fn cleanup_policy(self) -> &'static str {
+        if matches!(self, Self::InferChangelog | Self::DecideChangelog) { "compact" } else { "delete" }
+    }
+
+    fn settings(self, config: &KafkaConfig) -> Vec<(&'static str, String)> {
+        let retention = i64::from(config.retention_days) * DAY_MS;
+        // An action is stamped with its step, so Kafka would delete a replay of old days at once.
+        let unless_replayed = |span| if config.ticks == Ticks::Log { -1 } else { span };
+        let numbers = match self {
+            Self::InferChangelog | Self::DecideChangelog => vec![
+                ("segment.bytes", 64 << 20),
+                ("segment.ms", HOUR_MS),
+                ("max.compaction.lag.ms", DAY_MS),
+                ("delete.retention.ms", DAY_MS),
+            ],
+            Self::Actions => vec![
+                ("retention.ms", unless_replayed(retention)),
+                ("segment.ms", if config.ticks == Ticks::Log { 3650 * DAY_MS } else { DAY_MS }),
+                ("message.timestamp.after.max.ms", i64::MAX),
+            ],
+            // An erasure must outlive the rows that it is about.
+            Self::Erasures => {
+                vec![("retention.ms", unless_replayed(retention + 2 * DAY_MS)), ("segment.ms", DAY_MS)]
+            }
+            _ => vec![("retention.ms", retention), ("segment.ms", DAY_MS)],
+        };
+        let stamp = if self == Self::Actions { "CreateTime" } else { "LogAppendTime" };
+        let words = [("cleanup.policy", self.cleanup_policy()), ("message.timestamp.type", stamp)];
+        let numbers = numbers.into_iter().map(|(key, number)| (key, number.to_string()));
+        numbers.chain(words.map(|(key, word)| (key, word.to_owned()))).collect()
+    }
+}
+
+/// A record that has a topic of its own, where its user is its key.
+pub trait Carried: Record {
+    /// The topic.
+    const TOPIC: Topic;
+
+    /// Whom the record is about.
+    fn user(&self) -> &str;
+}
+
+macro_rules! carried {
+    ($($record:ty => $topic:ident),*) => {$(
+        impl Carried for $record {
+            const TOPIC: Topic = Topic::$topic;
+
+            fn user(&self) -> &str {
+                &self.user
+            }
+        }
+    )*};
+}
+carried!(SensorEvent => SensorEvents, Observation => Observations, Action => Actions, Decision => Decisions, Control => Controls);
+
+/// The partition of a key, as Kafka's Java client chooses it.
+pub fn partition_of(key: &[u8], partitions: i32) -> i32 {
+    (murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) as i32 % partitions
+}
+
+/// What [`ensure`] found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ensured {
+    /// The topics that were missing.
+    pub created: Vec<Topic>,
+    /// How many partitions users are spread over.
+    pub partitions: i32,
+}
+
+/// Creates the topics that are missing, and checks them all.
+pub fn ensure(config: &KafkaConfig) -> Result<Ensured, Error> {
+    let cluster = Cluster::connect(config)?;
+    let created = cluster.create_missing()?;
+    Ok(Ensured { created, partitions: cluster.check(Topic::ALL)? })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_are_placed_as_by_the_java_client() {
+        // The hashes are those of Kafka's own UtilsTest.
+        for (key, hash) in [("21", -973_932_308), ("foobar", -790_332_482), ("abc", 479_470_107_i32)] {
+            assert_eq!(super::partition_of(key.as_bytes(), 1000), (hash & i32::MAX) % 1000);
+        }
+    }
+}
