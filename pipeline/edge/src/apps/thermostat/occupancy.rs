@@ -20,6 +20,8 @@ const BOUT: i64 = 5 * MINUTE;
 const SETTLED: i64 = 10 * MINUTE;
 /// Someone on their feet trips a sensor at least this often.
 const PAUSE: i64 = 2 * MINUTE;
+/// Fetching a drink or using the toilet takes less than this.
+const ERRAND: i64 = 4 * MINUTE;
 /// The longest chore that trips no sensor, such as a shower.
 const CHORE: i64 = 20 * MINUTE;
 /// The longest that someone awake goes unnoticed, when they were last seen on their feet and at rest.
@@ -34,16 +36,18 @@ const NIGHT: i64 = 13 * HOUR;
 pub(super) struct Occupancy {
     /// The last sign that was believed.
     last: Option<Sign>,
-    /// A sign in an empty home that no other has confirmed, and how often its sensor has fired since.
+    /// A sign in an empty home that no other has confirmed, and how many came just before it.
     doubted: Option<(Sign, u8)>,
     /// When an entrance last fired, unless that was someone coming home.
     at_door: Option<i64>,
-    /// When a kitchen or a bathroom last fired.
-    at_chore: Option<i64>,
+    /// When the last unbroken run of signs in a kitchen or a bathroom began and ended.
+    chore: Option<(i64, i64)>,
     /// What a wearable said, and when.
     reported: Option<(State, i64)>,
     /// When the last estimate was "sleeping".
     asleep: Option<i64>,
+    /// A seat that was slept on, and is a bed until it is left.
+    slept_on: Option<u8>,
     /// Since when the home is taken to be empty.
     empty: Option<i64>,
 }
@@ -63,6 +67,12 @@ fn is_night(clock: LocalTime) -> bool {
     !(7.0..22.0).contains(&clock.hour())
 }
 
+/// The beds or seats that are pressed, and since when.
+fn pressed(sensors: &[Sensor], role: Role, now: i64) -> impl Iterator<Item = (u8, i64)> {
+    let held = (0..=u8::MAX).zip(sensors).filter(move |(_, sensor)| sensor.role == role && sensor.is_held());
+    held.map(|(index, sensor)| (index, sensor.heard)).filter(move |(_, since)| now - since <= NIGHT)
+}
+
 impl Occupancy {
     pub fn sign(&mut self, sensor: u8, role: Role, time: i64) {
         let sign = Sign { sensor, role, time };
@@ -77,7 +87,10 @@ impl Occupancy {
                 return;
             }
             Role::Entrance => self.at_door = Some(time),
-            Role::Kitchen | Role::Bathroom => self.at_chore = Some(time),
+            Role::Kitchen | Role::Bathroom => {
+                let going_on = self.chore.filter(|&(_, end)| time - end <= PAUSE);
+                self.chore = Some((going_on.map_or(time, |(start, _)| start), time));
+            }
             _ => {}
         }
         if was_empty {
@@ -86,13 +99,13 @@ impl Occupancy {
         (self.last, self.doubted, self.empty) = (Some(sign), None, None);
     }
 
-    /// Sensors misfire, but seldom two together or one again and again.
+    /// Sensors misfire, but seldom three times in a row, or just after the door.
     fn is_confirmed(&mut self, sign: Sign) -> bool {
         let patience = |first: Sign| if first.role == Role::Entrance { CHORE } else { BOUT };
         let earlier = self.doubted.filter(|&(first, _)| sign.time - first.time <= patience(first));
         let repeats = earlier.map_or(0, |(_, repeats)| repeats + 1);
         self.doubted = Some((sign, repeats));
-        earlier.is_some_and(|(first, _)| first.sensor != sign.sensor) || repeats >= 2
+        earlier.is_some_and(|(first, _)| first.role == Role::Entrance) || repeats >= 2
     }
 
     /// A switch went off. Motion sensors do that by themselves, but a door is shut by someone.
@@ -127,6 +140,12 @@ impl Occupancy {
         if state == State::Sleeping {
             self.asleep = Some(now);
         }
+        let seats = || pressed(sensors, Role::Seat, now);
+        let slept_on = seats()
+            .filter(|(_, since)| state == State::Sleeping && now - since >= HOUR)
+            .map(|(seat, _)| seat);
+        self.slept_on =
+            self.slept_on.filter(|&kept| seats().any(|(seat, _)| seat == kept)).or(slept_on.min());
         state
     }
 
@@ -135,7 +154,7 @@ impl Occupancy {
         let times = [
             self.last.as_mut().map(|sign| &mut sign.time),
             self.at_door.as_mut(),
-            self.at_chore.as_mut(),
+            self.chore.as_mut().map(|(_, end)| end),
             self.reported.as_mut().map(|(_, time)| time),
         ];
         times.into_iter().flatten().for_each(|time| *time = now.min(*time));
@@ -144,54 +163,57 @@ impl Occupancy {
     fn sensed(&self, sensors: &[Sensor], now: i64, clock: LocalTime) -> State {
         // With no sign yet, it is safer to heat for nobody than to leave someone cold.
         let Some(last) = self.last else { return State::Relaxed };
-        let pressed = |role| {
-            let held = sensors.iter().filter(|sensor| sensor.role == role && sensor.is_held());
-            held.map(|sensor| sensor.heard).filter(|since| now - since <= NIGHT).max()
-        };
-        let (in_bed, seated) = (pressed(Role::Bed), pressed(Role::Seat));
+        let seated = pressed(sensors, Role::Seat, now).map(|(_, since)| since).max();
+        let in_bed = pressed(sensors, Role::Bed, now).next().is_some()
+            || pressed(sensors, Role::Seat, now).any(|(seat, _)| Some(seat) == self.slept_on);
         let silence = now - last.time;
         let at_night = is_night(clock) || is_night(clock.before(silence));
+        let on_foot = !matches!(last.role, Role::Bed | Role::Bedroom | Role::Seat | Role::Living);
 
-        if self.empty.is_some() || within(WALKING_OUT, self.at_door, last.time) {
+        if self.empty.is_some() || on_foot && within(WALKING_OUT, self.at_door, last.time) {
             // One resident may leave while another sleeps. A seat may hold a bag, unless it was taken since.
-            return match (in_bed, seated) {
-                (Some(_), _) => State::Sleeping,
-                (_, Some(since)) if since > last.time => State::Relaxed,
+            return match seated {
+                _ if in_bed => State::Sleeping,
+                Some(since) if since > last.time => State::Relaxed,
                 _ => State::Away,
             };
         }
-        let on_foot = !matches!(last.role, Role::Bed | Role::Seat | Role::Living);
-        if on_foot && silence < PAUSE && (last.role != Role::Bedroom || self.is_up(now)) {
-            let passing = last.role == Role::Other && !within(BOUT, self.at_chore, now);
-            if !passing || in_bed.or(seated).is_none() {
-                return State::Working;
+        let busy = match last.role {
+            // While one resident rests, another's errand does not change what the home is doing.
+            _ if in_bed || seated.is_some() => {
+                self.chore.is_some_and(|(start, end)| end - start >= ERRAND && now - end < PAUSE)
             }
+            // Dressing, and not turning over.
+            Role::Bedroom => !is_night(clock) && !within(CHORE, self.asleep, now),
+            _ => on_foot,
+        };
+        if busy && silence < PAUSE {
+            return State::Working;
         }
-        if in_bed.is_some() {
-            let another_is_up = matches!(last.role, Role::Seat | Role::Living) && silence < PAUSE;
-            return if another_is_up { State::Relaxed } else { State::Sleeping };
+        if in_bed {
+            let by_another =
+                matches!(last.role, Role::Seat | Role::Living) && Some(last.sensor) != self.slept_on;
+            return if by_another && silence < PAUSE { State::Relaxed } else { State::Sleeping };
         }
+        // A late evening on the sofa is likelier than sleep, where a bed says that it is empty.
+        let stays_up = seated.is_some() && sensors.iter().any(|sensor| sensor.role == Role::Bed);
+        let small_hours = if stays_up { 3.0..7.0 } else { 0.0..7.0 };
+        let dozes = silence >= DOZING && small_hours.contains(&clock.hour()) || self.asleep > Some(last.time);
         match last.role {
             _ if silence > NIGHT => State::Away,
             Role::Bed | Role::Bedroom => State::Sleeping,
-            _ if seated.is_some() || !on_foot => match silence {
-                DOZING.. if at_night => State::Sleeping,
-                SITTING.. if seated.is_none() => State::Away,
-                _ => State::Relaxed,
-            },
-            _ => self.after_standing(last, &sensors[usize::from(last.sensor)..], now, at_night),
+            _ if on_foot && seated.is_none() => self.after_standing(last, sensors, now, at_night),
+            _ if dozes => State::Sleeping,
+            _ if silence >= SITTING && seated.is_none() => State::Away,
+            _ => State::Relaxed,
         }
-    }
-
-    /// Whether a sign in the bedroom is someone dressing rather than someone turning over.
-    fn is_up(&self, now: i64) -> bool {
-        !within(SETTLED, self.asleep, now) || within(BOUT, self.at_chore, now)
     }
 
     /// Someone was last noticed on their feet, and has gone where no sensor is.
     fn after_standing(&self, last: Sign, sensors: &[Sensor], now: i64, at_night: bool) -> State {
         let silence = now - last.time;
-        let still_there = sensors.first().is_some_and(Sensor::is_held) && !at_night && silence < HOUR;
+        let still_there =
+            sensors.get(usize::from(last.sensor)).is_some_and(Sensor::is_held) && !at_night && silence < HOUR;
         let back_to_bed = within(CHORE, self.asleep, last.time);
         if silence >= BOUT && within(PAUSE, self.at_door, last.time) && !at_night {
             State::Away
