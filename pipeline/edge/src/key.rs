@@ -17,6 +17,7 @@ pub struct SecretKey([u8; 32]);
 pub(crate) enum Purpose {
     Choice = 0,
     Mask = 1,
+    StandIn = 2,
 }
 
 impl SecretKey {

@@ -71,6 +71,16 @@ pub(crate) trait App: Send + Sync + 'static {
     /// What the last choice earned, from -1 to 1. `None` teaches nothing.
     fn reward(&self, last: Choice, feedback: &Feedback) -> Option<f64>;
 
+    /// What a choice is expected to be worth to a plan, if the application has a model of that.
+    fn worth(&self, _choice: Choice, _feedback: &Feedback) -> Option<f64> {
+        None
+    }
+
+    /// The fewest steps that `shield` keeps an action.
+    fn dwell_steps(&self) -> u32 {
+        1
+    }
+
     /// Fills in the columns that say how well the person is served.
     fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision);
 }

@@ -7,20 +7,7 @@ use rand::RngExt;
 
 use super::*;
 
-const STATES: usize = 4;
-const ACTIONS: usize = 7;
-
-fn shape() -> Shape {
-    let (states, actions) = (&["a", "b", "c", "d"], (0..ACTIONS as u8).map(f64::from).collect());
-    Shape {
-        app: "test",
-        states,
-        actions,
-        step_length: 1000,
-        default_lambda_percent: 80.0,
-        default_stand_in: &[],
-    }
-}
+use super::rig::{ACTIONS, Rig, STATES, reward};
 
 fn mutual_information(history: &[Choice]) -> f64 {
     let (mut joint, mut states, mut actions) = (BTreeMap::new(), [0.0; STATES], [0.0; ACTIONS]);
@@ -52,16 +39,10 @@ fn fitted_maximum(series: &[f64]) -> f64 {
     (0..=1000).map(|i| fitted(f64::from(i) / 1000.0 * (n - 1.0))).fold(f64::MIN, f64::max)
 }
 
-fn reward(choice: Choice) -> f64 {
-    if choice.action.abs_diff(choice.state * 2) <= 1 { 1.0 } else { -1.0 }
-}
-
 #[test]
 fn running_sums_match_the_literal_algorithm() {
-    let (key, config) = (SecretKey::from_seed(7), LearnerConfig::default());
-    let policy = Policy::new(&PolicyConfig::default(), &shape()).unwrap();
-    let mut learner = Learner::new(&shape());
-    let mut life = key.stream("life", 0, Purpose::Choice);
+    let mut rig = Rig::new(7, &PolicyConfig::default());
+    let mut life = rig.key.stream("life", 0, Purpose::Choice);
 
     let mut q = [[0.0f64; ACTIONS]; STATES];
     let (mut history, mut series, mut shaped, mut penalised) = (Vec::<Choice>::new(), Vec::new(), 0.0, 0);
@@ -70,8 +51,7 @@ fn running_sums_match_the_literal_algorithm() {
         if life.random_bool(0.1) {
             state = life.random_range(0..STATES as u8);
         }
-        let turn = Turn { user: "u", step, state, policy, config: &config, key: &key };
-        let outcome = learner.step(&turn, history.last().copied().map(reward));
+        let outcome = rig.step(state);
 
         if let Some(last) = history.last() {
             let best = q[usize::from(state)].into_iter().fold(f64::MIN, f64::max);
@@ -89,7 +69,7 @@ fn running_sums_match_the_literal_algorithm() {
 
         assert!((outcome.mi_bits - information).abs() < 1e-9, "information at step {step}");
         assert!((outcome.lambda_bits.unwrap() - lambda).abs() < 1e-5, "lambda at step {step}");
-        for (ours, literal) in learner.q.values.cells.iter().zip(q.as_flattened()) {
+        for (ours, literal) in rig.learner.q.values.cells.iter().zip(q.as_flattened()) {
             assert!((f64::from(*ours) - literal).abs() < 1e-5, "Q at step {step}");
         }
     }
@@ -100,7 +80,7 @@ fn running_sums_match_the_literal_algorithm() {
 fn with_forgetting_lambda_follows_a_change_after_two_years() {
     let lambda_after_the_change = |memory_steps| {
         let config = LearnerConfig { memory_steps, ..LearnerConfig::default() };
-        let mut learner = Learner::new(&shape());
+        let mut learner = Rig::new(0, &PolicyConfig::default()).learner;
         for step in 0..175_200 + 43_200 {
             // Four states give two bits; after the change two states give one.
             let state = (step % if step < 175_200 { 4 } else { 2 }) as u8;

@@ -2,6 +2,7 @@
 
 mod information;
 mod parabola;
+mod planned;
 mod policy;
 mod q;
 mod table;
@@ -11,12 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use self::information::Information;
 use self::parabola::Parabola;
+use self::planned::Planner;
 pub(crate) use self::policy::Policy;
 pub use self::policy::{PolicyConfig, PolicyName};
 pub use self::q::LearnerConfig;
 use self::q::QTable;
 use crate::key::Purpose;
-use crate::{SecretKey, Shape};
+use crate::{LocalTime, SecretKey, Shape};
 
 /// A state, and the action that was sent in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +35,21 @@ pub(crate) struct Turn<'a> {
     pub policy: Policy,
     pub config: &'a LearnerConfig,
     pub key: &'a SecretKey,
+    pub shape: &'a Shape,
+    /// What only a planned policy asks for.
+    pub outlook: &'a dyn Outlook,
+}
+
+/// What a plan needs to know of the world.
+pub(crate) trait Outlook {
+    fn clock(&self) -> LocalTime;
+
+    /// What a choice is expected to be worth, where the application has a model. With none, a plan
+    /// rests on the rewards that exploration finds.
+    fn worth(&self, choice: Choice) -> Option<f64>;
+
+    /// The fewest steps that `shield` keeps an action.
+    fn dwell_steps(&self) -> u32;
 }
 
 impl Turn<'_> {
@@ -56,6 +73,8 @@ pub(crate) struct Learner {
     /// Fitted to the series of mutual information.
     growth: Parabola,
     pending: Option<Pending>,
+    /// Only while the policy is a planned one.
+    planner: Option<Box<Planner>>,
 }
 
 /// A choice whose reward comes with the next observation.
@@ -70,7 +89,7 @@ impl Learner {
     pub fn new(shape: &Shape) -> Self {
         let (states, actions) = (shape.states.len(), shape.actions.len());
         let (q, information) = (QTable::new(states, actions), Information::new(states, actions));
-        Self { q, information, growth: Parabola::default(), pending: None }
+        Self { q, information, growth: Parabola::default(), pending: None, planner: None }
     }
 
     /// Whether a restored learner's tables are whole.
@@ -81,6 +100,7 @@ impl Learner {
         self.q.fits(states, actions)
             && self.information.fits(states, actions)
             && self.pending().is_none_or(inside)
+            && self.planner.as_ref().is_none_or(|planner| planner.fits(shape))
     }
 
     pub fn pending(&self) -> Option<Choice> {
@@ -93,6 +113,7 @@ impl Learner {
             let zeta = turn.policy.zeta;
             let shaped = leak_bits.map_or(reward, |bits| (1.0 - zeta) * reward - zeta * bits);
             self.q.update(choice, shaped, turn.state, turn.config);
+            self.planner.iter_mut().for_each(|planner| planner.learn(choice, reward));
         }
         let choice = Choice { state: turn.state, action: self.choose(turn) };
         let mi_bits = self.count(choice, turn.config);
@@ -107,14 +128,24 @@ impl Learner {
     }
 
     fn choose(&mut self, turn: &Turn) -> u8 {
-        let greedy = || self.q.choose(turn.state, turn.config, &mut turn.stream(Purpose::Choice));
-        match turn.policy.name {
-            PolicyName::None | PolicyName::Fixed | PolicyName::Adaparl => greedy(),
-            PolicyName::Random => {
-                let mut coin = turn.stream(Purpose::Mask);
-                if coin.random_bool(turn.policy.p) { self.q.any_action(&mut coin) } else { greedy() }
+        let choice = || turn.stream(Purpose::Choice);
+        self.planner = Planner::for_policy(self.planner.take(), turn);
+        if let Some(planner) = &mut self.planner {
+            let planned = planner.choose(turn);
+            let has_model = turn.outlook.worth(Choice { state: 0, action: 0 }).is_some();
+            return if has_model {
+                planned
+            } else {
+                self.q.explore(turn.config, &mut choice()).unwrap_or(planned)
+            };
+        }
+        if turn.policy.name == PolicyName::Random {
+            let mut coin = turn.stream(Purpose::Mask);
+            if coin.random_bool(turn.policy.p) {
+                return self.q.any_action(&mut coin);
             }
         }
+        self.q.choose(turn.state, turn.config, &mut choice())
     }
 
     /// Adds a choice to the running mutual information, and that to its fitted curve.
@@ -131,3 +162,5 @@ impl Learner {
 
 #[cfg(test)]
 mod literal;
+#[cfg(test)]
+mod rig;

@@ -20,6 +20,12 @@ pub enum PolicyName {
     /// The reward is penalised while the mutual information is at λ or above.
     #[default]
     Adaparl,
+    /// One action for all states.
+    Constant,
+    /// A schedule by the hour, revised daily.
+    Routine,
+    /// A stand-in for the states to hide, and a daily plan within a budget of entropy.
+    Shield,
 }
 
 impl std::fmt::Display for PolicyName {
@@ -115,6 +121,14 @@ impl Policy {
 pub(crate) struct StateSet(u32);
 
 impl StateSet {
+    pub fn contains(self, state: u8) -> bool {
+        self.0 & (1 << state) != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     fn named(names: &[impl AsRef<str>], shape: &Shape) -> Result<Self, BadSetting> {
         let refuse = |problem| BadSetting { key: "policy.stand_in", problem };
         let mut set = Self::default();

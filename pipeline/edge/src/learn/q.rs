@@ -81,13 +81,18 @@ impl QTable {
     }
 
     pub fn choose(&self, state: u8, config: &LearnerConfig, random: &mut impl Rng) -> u8 {
-        if random.random::<f64>() < config.epsilon(self.updates) {
-            return self.any_action(random);
+        if let Some(action) = self.explore(config, random) {
+            return action;
         }
         let best = self.best(state);
         let tied = || (0..).zip(self.values.row(state)).filter(|&(_, &value)| value == best);
         let pick = random.random_range(0..tied().count() as u32);
         tied().nth(pick as usize).map_or(0, |(action, _)| action)
+    }
+
+    /// With probability ε, any action. The state has no say in it.
+    pub fn explore(&self, config: &LearnerConfig, random: &mut impl Rng) -> Option<u8> {
+        (random.random::<f64>() < config.epsilon(self.updates)).then(|| self.any_action(random))
     }
 
     pub fn any_action(&self, random: &mut impl Rng) -> u8 {

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, check_envelope, check_name};
 use crate::apps::{App, Shape};
-use crate::learn::{Learner, Turn};
+use crate::learn::{Choice, Learner, Outlook, Turn};
 use crate::store::Store;
-use crate::{BadRecord, BadSnapshot, Counts, Outbox, Task};
+use crate::{BadRecord, BadSnapshot, Counts, LocalTime, Outbox, Task};
 
 pub(crate) struct Decide<A> {
     context: Arc<Context<A>>,
@@ -63,7 +63,9 @@ impl<A: App> Decide<A> {
         // After a gap or an override, the feedback is not about the last action.
         let follows = user.last_step.replace(step) == Some(step - 1) && feedback.basis != Basis::Overridden;
         let reward = user.learner.pending().filter(|_| follows).and_then(|last| app.reward(last, &feedback));
-        let turn = Turn { user: &id, step, state, policy, config, key };
+        let zone = user.settings.as_ref().and_then(|settings| settings.time_zone.as_deref());
+        let outlook = &Now { context: &self.context, time, zone, feedback: &feedback };
+        let turn = Turn { user: &id, step, state, policy, config, key, shape, outlook };
         let outcome = user.learner.step(&turn, reward);
 
         let mut decision = Decision {
@@ -82,6 +84,28 @@ impl<A: App> Decide<A> {
         app.record_utility(outcome.choice, &feedback, &mut decision);
         out.release(&decision);
         Ok(())
+    }
+}
+
+/// The world at one step, worked out only if a policy asks.
+struct Now<'a, A> {
+    context: &'a Context<A>,
+    time: i64,
+    zone: Option<&'a str>,
+    feedback: &'a Feedback,
+}
+
+impl<A: App> Outlook for Now<'_, A> {
+    fn clock(&self) -> LocalTime {
+        self.context.local_time(self.time, self.zone)
+    }
+
+    fn worth(&self, choice: Choice) -> Option<f64> {
+        self.context.app.worth(choice, self.feedback)
+    }
+
+    fn dwell_steps(&self) -> u32 {
+        self.context.app.dwell_steps()
     }
 }
 

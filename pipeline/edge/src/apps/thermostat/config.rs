@@ -53,6 +53,8 @@ pub struct ThermostatConfig {
     pub step: Option<f64>,
     /// The time from one action to the next.
     pub step_seconds: u32,
+    /// The fewest steps that `shield` keeps a set-point.
+    pub dwell_steps: u32,
     /// How comfort is rewarded.
     pub reward: RewardShape,
     /// The air outside, for homes with no `outdoor` sensor. It prices modelled energy, and says
@@ -70,6 +72,7 @@ impl Default for ThermostatConfig {
             max: None,
             step: None,
             step_seconds: 360,
+            dwell_steps: 2,
             reward: RewardShape::Band,
             outdoor_celsius: 10.0,
             learn_within_celsius: None,
@@ -81,6 +84,7 @@ impl ThermostatConfig {
     /// Checks the table, and gives the actions from the lowest up.
     pub(super) fn set_points(&self) -> Result<Vec<f64>, BadSetting> {
         within("thermostat.step_seconds", self.step_seconds, 1..=3600)?;
+        within("thermostat.dwell_steps", self.dwell_steps, 1..=10_000)?;
         within("thermostat.outdoor_celsius", self.outdoor_celsius, -70.0..=60.0)?;
         within("thermostat.learn_within_celsius", self.learn_within_celsius.unwrap_or(0.0), 0.0..=20.0)?;
         let ((min, max, step), (coldest, hottest)) = match self.unit {

@@ -29,6 +29,13 @@ pub const HEAT_LOSS: f64 = 650.6;
 /// A set-point this near to the cheapest one counts as set back, in Celsius.
 const SET_BACK_MARGIN: f64 = 1.2;
 
+/// What a set-back is worth to a plan, where comfort is worth 1: a schedule should not leave someone
+/// cold because they are out on half of the days.
+const SET_BACK_WORTH: f64 = 0.25;
+
+/// A room strays around its set-point, so a plan judges one at each of these offsets, in Celsius.
+const STRAYS: [f64; 5] = [-0.6, -0.3, 0.0, 0.3, 0.6];
+
 /// What the person does. With several residents, what the most active one does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -88,16 +95,19 @@ impl Thermostat {
         feedback.outdoor_celsius.unwrap_or(self.config.outdoor_celsius)
     }
 
-    /// How far a set-point lies from the one nearest to the air outside, which costs least.
-    fn above_set_back(&self, set_point: f64, feedback: &Feedback) -> f64 {
+    /// An empty home earns by keeping near to the air outside, which costs least.
+    fn set_back_reward(&self, set_point: f64, feedback: &Feedback) -> f64 {
         let (lowest, highest) = (self.celsius[0], self.celsius[self.celsius.len() - 1]);
-        (set_point - self.outdoors(feedback).clamp(lowest, highest)).abs()
+        let distance = set_point - self.outdoors(feedback).clamp(lowest, highest);
+        // On the scale of votes, where 0.5 is the edge of what earns a reward.
+        self.comfort.reward(0.5 * distance / SET_BACK_MARGIN)
     }
 
-    /// The vote of a person in a room that is at the set-point; `None` while away.
-    fn modelled_pmv(&self, choice: Choice, feedback: &Feedback) -> Option<f64> {
+    /// The vote of a person in a room that is `stray` above the set-point; `None` while away.
+    fn modelled_pmv(&self, choice: Choice, stray: f64, feedback: &Feedback) -> Option<f64> {
         let state = State::at(choice.state);
-        let felt = self.celsius[usize::from(choice.action)] - taste::warmth_in(state, feedback.warmth);
+        let felt =
+            self.celsius[usize::from(choice.action)] + stray - taste::warmth_in(state, feedback.warmth);
         self.comfort.pmv(state, felt, None)
     }
 }
@@ -134,22 +144,37 @@ impl App for Thermostat {
             return None;
         }
         if State::at(last.state) == State::Away {
-            // On the scale of votes, where 0.5 is the edge of what earns a reward.
-            return Some(
-                self.comfort.reward(0.5 * self.above_set_back(set_point, feedback) / SET_BACK_MARGIN),
-            );
+            return Some(self.set_back_reward(set_point, feedback));
         }
         if modelled {
-            self.modelled_pmv(last, feedback).map(|pmv| self.comfort.reward(pmv))
+            self.modelled_pmv(last, 0.0, feedback).map(|pmv| self.comfort.reward(pmv))
         } else {
             feedback.reward
         }
     }
 
+    fn worth(&self, choice: Choice, feedback: &Feedback) -> Option<f64> {
+        let set_point = self.celsius[usize::from(choice.action)];
+        let at = |stray| match self.modelled_pmv(choice, stray, feedback) {
+            Some(pmv) => self.comfort.reward(pmv),
+            None => SET_BACK_WORTH * self.set_back_reward(set_point, feedback),
+        };
+        // Of equally good set-points, take the one that suits the other states best: a change of
+        // state is noticed late, and a room follows slowly.
+        let misfit =
+            |state| self.modelled_pmv(Choice { state, ..choice }, 0.0, feedback).map_or(0.0, |pmv| pmv * pmv);
+        let misfit: f64 = (0..State::ALL.len() as u8).map(misfit).sum();
+        Some(STRAYS.map(at).iter().sum::<f64>() / STRAYS.len() as f64 - misfit / 1000.0)
+    }
+
+    fn dwell_steps(&self) -> u32 {
+        self.config.dwell_steps
+    }
+
     fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision) {
         if feedback.basis == Basis::Modelled {
             let lift = (self.celsius[usize::from(choice.action)] - self.outdoors(feedback)).abs();
-            decision.pmv = self.modelled_pmv(choice, feedback);
+            decision.pmv = self.modelled_pmv(choice, 0.0, feedback);
             decision.energy_kwh =
                 Some(HEAT_LOSS * lift / 1000.0 * self.shape.step_length as f64 / HOUR as f64);
         } else {

@@ -1,0 +1,72 @@
+//! A learner in a toy world, for tests.
+
+use jiff::tz::TimeZone;
+
+use super::*;
+
+pub const STATES: usize = 4;
+pub const ACTIONS: usize = 7;
+pub const STEPS_A_DAY: usize = 240;
+
+/// Each state likes the actions around twice its index, so neighbours share one.
+pub fn reward(choice: Choice) -> f64 {
+    if choice.action.abs_diff(choice.state * 2) <= 1 { 1.0 } else { -1.0 }
+}
+
+pub struct Rig {
+    pub learner: Learner,
+    pub key: SecretKey,
+    pub world: World,
+    policy: Policy,
+    shape: Shape,
+}
+
+pub struct World {
+    pub has_model: bool,
+    pub dwell_steps: u32,
+    step: i64,
+}
+
+impl Outlook for World {
+    fn clock(&self) -> LocalTime {
+        LocalTime::new(self.step * 360_000, &TimeZone::UTC)
+    }
+
+    fn worth(&self, choice: Choice) -> Option<f64> {
+        self.has_model.then(|| reward(choice))
+    }
+
+    fn dwell_steps(&self) -> u32 {
+        self.dwell_steps
+    }
+}
+
+impl Rig {
+    pub fn new(seed: u64, policy: &PolicyConfig) -> Self {
+        let shape = Shape {
+            app: "toy",
+            states: &["a", "b", "c", "d"],
+            actions: (0..ACTIONS as u8).map(f64::from).collect(),
+            step_length: 360_000,
+            default_lambda_percent: 80.0,
+            default_stand_in: &[],
+        };
+        let (learner, policy) = (Learner::new(&shape), Policy::new(policy, &shape).unwrap());
+        let world = World { has_model: false, dwell_steps: 1, step: 0 };
+        Self { learner, key: SecretKey::from_seed(seed), world, policy, shape }
+    }
+
+    pub fn step(&mut self, state: u8) -> Outcome {
+        let Self { learner, key, world, policy, shape } = self;
+        let config = &LearnerConfig::default();
+        let turn =
+            Turn { user: "u", step: world.step, state, policy: *policy, config, key, shape, outlook: world };
+        let outcome = learner.step(&turn, learner.pending().map(reward));
+        world.step += 1;
+        outcome
+    }
+
+    pub fn actions(&mut self, states: &[u8]) -> Vec<u8> {
+        states.iter().map(|&state| self.step(state).choice.action).collect()
+    }
+}
