@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::{Seek, Write};
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -56,6 +57,20 @@ impl WindowFile {
     /// How many rows the file holds.
     pub fn row_count(&self) -> u64 {
         self.metadata.metadata().file_metadata().num_rows().unsigned_abs()
+    }
+
+    /// Whether adaparl wrote the file.
+    pub fn is_ours(&self) -> bool {
+        self.footer().contains_key(VERSION_KEY)
+    }
+
+    /// Copies the file's bytes, say into a hasher.
+    pub fn copy_to(&mut self, sink: &mut impl Write) -> Result<(), Error> {
+        let copied = match &mut self.source {
+            Source::Disk(file) => file.rewind().and_then(|()| std::io::copy(file, sink).map(drop)),
+            Source::Memory(bytes) => sink.write_all(bytes),
+        };
+        copied.map_err(Error::io(Path::new(&self.name)))
     }
 
     /// All rows, in the file's order.

@@ -9,6 +9,7 @@ mod file;
 mod folder;
 mod row;
 mod store;
+mod table;
 mod writer;
 
 pub use bytes::Bytes;
@@ -17,6 +18,7 @@ pub use file::{Footer, WindowFile};
 pub use folder::{FolderWriter, StagedFile};
 pub use row::Row;
 pub use store::Store;
+pub use table::{Batch, Batches, Column, Texts, write_table};
 pub use writer::encode;
 
 /// The version of the columns, which every file's footer carries.

@@ -41,11 +41,11 @@ fn released<R>(rows: &[R], fields: impl Fn(&R) -> (&str, i64, i64, f64)) -> Vec<
     ]
 }
 
-fn batch_of(columns: Vec<Column>) -> RecordBatch {
+pub(crate) fn batch_of(columns: Vec<Column>) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(columns).expect("every column has one value for each row")
 }
 
-pub(crate) fn column<'a, A: Array + 'static>(batch: &'a RecordBatch, name: &str) -> Result<&'a A, String> {
+fn column<'a, A: Array + 'static>(batch: &'a RecordBatch, name: &str) -> Result<&'a A, String> {
     let column = batch.column_by_name(name).ok_or_else(|| format!("it has no column `{name}`"))?;
     let wrong_type = || format!("column `{name}` has the wrong type, {}", column.data_type());
     column.as_any().downcast_ref().ok_or_else(wrong_type)

@@ -1,25 +1,158 @@
 //! `adaparl audit`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use adaparl_audit::{GateOutcome, InputHash, Options, Provenance, Report, Shard};
+use adaparl_embedded::Source;
+use adaparl_files::{ActionLogOptions, parse_time};
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::config::{self, Config};
+use crate::exit::bad_input;
 use crate::inputs::Inputs;
+use crate::{out_dir, progress};
+
+/// In a run's folder: where its rows came from, for later audits.
+const PROVENANCE_FILE: &str = "provenance.json";
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adaparl audit results --secret away --max-advantage 0.2
+  adaparl audit log.csv --column action=heating_target --column state=away
+  adaparl audit s3://bucket/archive --shard 1/8 --out shards/1
+  adaparl audit shards/*                       merges the shards' scores
+
+Exit status with a gate: 0 passed, 3 failed, 4 undecided.")]
 pub struct Args {
-    /// A run's folder, an archive (a folder or s3://), or a CSV or Parquet log
+    /// A run's folder, an archive (a folder or s3://), a CSV or Parquet log, or the results of shards
     #[arg(required = true)]
     paths: Vec<PathBuf>,
+    /// A new or empty folder for the report [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// A log's own name for time, action, state or user; may be repeated
+    #[arg(long, value_name = "OURS=THEIRS", value_parser = column)]
+    column: Vec<(String, String)>,
+    /// A gate: the greatest advantage over the clock that any user may give an attacker, from 0 to 1
+    #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true)]
+    max_advantage: Option<f64>,
+    /// Gates and ranks users by this one state against the rest
+    #[arg(long, value_name = "STATE")]
+    secret: Option<String>,
+    /// Scores from this date or time on, by the users' clock
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// Scores up to this date or time, and not including it
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+    /// Scores one of N parts of the users; I counts from 0 or from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
 }
 
-pub fn run(_args: Args, _config: &config::Args) -> Result<ExitCode> {
-    anyhow::bail!("the audit is not built yet")
+fn column(text: &str) -> Result<(String, String), &'static str> {
+    let (ours, theirs) = text.split_once('=').ok_or("write it as in action=heating_target")?;
+    Ok((ours.trim().to_lowercase(), theirs.trim().to_owned()))
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("an advantage is a number from 0 to 1")
+}
+
+pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
+    out_dir::check(args.out.as_deref())?;
+    let run_file = |name: &str| Some(run_folder(&args.paths)?.join(name)).filter(|file| file.is_file());
+    let run_config = run_file("config.toml");
+    let config = flags.load_over(run_config.as_deref())?;
+    let mut provenance = match run_file(PROVENANCE_FILE) {
+        Some(file) => serde_json::from_slice(&fs::read(&file)?)
+            .map_err(|cause| bad_input(format!("{}: {cause}", file.display())))?,
+        None => Provenance::default(),
+    };
+    if provenance.config.is_none() && run_config.is_some() {
+        provenance.config = Some(serde_json::to_value(config.recorded())?);
+    }
+
+    let log = ActionLogOptions { columns: args.column, ..log_options(&config)? };
+    let instant = |flag: &str, text: Option<String>| {
+        let parse = |text: String| {
+            let millis = parse_time(&text, &log.time_zone, log.input.date_order);
+            anyhow::Ok(Timestamp::from_millisecond(
+                millis.map_err(|cause| bad_input(format!("{flag} {text}: {cause}")))?,
+            )?)
+        };
+        text.map(parse).transpose()
+    };
+    let (from, to) = (instant("--from", args.from)?, instant("--to", args.to)?);
+    let Args { paths, out, shard, max_advantage, secret, .. } = args;
+    let report = audit(&paths, &Options { log, from, to, shard, max_advantage, secret, provenance })?;
+    publish(&report, &out_dir::create(out.as_deref())?)
 }
 
 /// Audits the windows that `run` has just written to `folder`, and puts the report beside them.
-pub fn after_run(_folder: &Path, inputs: &Inputs, _config: &Config) -> Result<ExitCode> {
-    anyhow::bail!("the audit of {} files is not built yet", inputs.files.len())
+pub fn after_run(folder: &Path, inputs: &Inputs, config: &Config) -> Result<ExitCode> {
+    record_provenance(folder, inputs, config)?;
+    let options =
+        Options { log: log_options(config)?, provenance: provenance(inputs, config)?, ..Options::default() };
+    publish(&audit(&[folder.join("windows")], &options)?, folder)
+}
+
+/// Keeps in a run's folder what a later audit should say about its rows.
+pub fn record_provenance(folder: &Path, inputs: &Inputs, config: &Config) -> Result<()> {
+    let provenance = Provenance { config: None, ..provenance(inputs, config)? };
+    Ok(fs::write(folder.join(PROVENANCE_FILE), serde_json::to_vec_pretty(&provenance)?)?)
+}
+
+fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
+    Ok(Provenance {
+        config: Some(serde_json::to_value(config.recorded())?),
+        simulated: matches!(inputs.source, Source::Simulated(_)),
+        inputs: inputs.files.iter().cloned().map(|(path, blake3)| InputHash { path, blake3 }).collect(),
+        notes: inputs.notes.clone(),
+    })
+}
+
+/// The first run's folder among the paths, whether it or its windows are named.
+fn run_folder(paths: &[PathBuf]) -> Option<&Path> {
+    let mut folders =
+        paths.iter().filter_map(|path| if path.ends_with("windows") { path.parent() } else { Some(path) });
+    folders.find(|folder| folder.join("windows").is_dir())
+}
+
+fn log_options(config: &Config) -> Result<ActionLogOptions> {
+    Ok(ActionLogOptions {
+        columns: Vec::new(),
+        time_zone: config.time_zone()?,
+        input: config.run.input.clone(),
+    })
+}
+
+fn audit(paths: &[PathBuf], options: &Options) -> Result<Report> {
+    let bar = progress::bar("Auditing users", 0);
+    let report = adaparl_audit::audit(paths, options, &|progress| {
+        bar.set_length(progress.users as u64);
+        bar.set_position(progress.scored as u64);
+    });
+    drop(bar);
+    let report =
+        report.map_err(|error| if error.is_bad_input() { bad_input(error) } else { error.into() })?;
+    let new_notes = report.notes().iter().filter(|note| !options.provenance.notes.contains(note));
+    new_notes.for_each(|note| eprintln!("{note}"));
+    Ok(report)
+}
+
+fn publish(report: &Report, folder: &Path) -> Result<ExitCode> {
+    report.write(folder)?;
+    println!("{report}Report: {}", folder.join(Report::HTML_FILE).display());
+    Ok(ExitCode::from(match report.gate().map(|gate| gate.outcome) {
+        None | Some(GateOutcome::Passed) => 0,
+        Some(GateOutcome::Failed) => 3,
+        Some(GateOutcome::Undecided) => 4,
+    }))
 }

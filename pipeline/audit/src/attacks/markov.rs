@@ -1,0 +1,117 @@
+//! A hidden Markov model whose transitions follow the clock, decoded forwards and backwards.
+//!
+//! An action's probability depends on the action before it as well as on the state. Otherwise a
+//! set-point that is merely held would count as fresh evidence at every step.
+
+use super::{Attacker, Lesson, lean_on, normalise};
+use crate::series::Overheard;
+
+const HOURS: usize = 24;
+
+pub(super) struct HiddenMarkov<'a>(pub &'a Overheard);
+
+/// Tables of probabilities, indexed in the order given.
+struct Model {
+    /// Weekend, hour, state: where a stretch of rows starts.
+    start: Vec<f32>,
+    /// Weekend, hour, state, next state.
+    transition: Vec<f32>,
+    /// Last action (or none, after a break), state, action.
+    emission: Vec<f32>,
+}
+
+impl HiddenMarkov<'_> {
+    fn hour(&self, row: usize) -> usize {
+        usize::from(self.0.weekend[row]) * HOURS + self.0.second[row] as usize / 3600
+    }
+
+    fn follows_on(&self, row: usize) -> bool {
+        row > 0 && !self.0.cadence.is_break(self.0.time[row] - self.0.time[row - 1])
+    }
+
+    fn emission_index(&self, row: usize, state: usize, states: usize) -> usize {
+        let Overheard { symbol, symbols, .. } = self.0;
+        let last = if self.follows_on(row) { usize::from(symbol[row - 1]) } else { *symbols };
+        (last * states + state) * symbols + usize::from(symbol[row])
+    }
+
+    fn learn(&self, lesson: &Lesson) -> Model {
+        let (states, symbols, prior) = (lesson.states, self.0.symbols, lesson.prior());
+        let mut start = vec![0.0; 2 * HOURS * states];
+        let mut transition = vec![0.0; 2 * HOURS * states * states];
+        let mut emission = vec![0.0; (symbols + 1) * states * symbols];
+        for (row, state) in lesson.taught() {
+            start[self.hour(row) * states + state] += 1.0;
+            emission[self.emission_index(row, state, states)] += 1.0;
+            if let Some(before) = self.follows_on(row).then(|| lesson.state[row - 1]).flatten() {
+                transition[(self.hour(row) * states + usize::from(before)) * states + state] += 1.0;
+            }
+        }
+        start.chunks_mut(states).for_each(|counts| lean_on(counts, &prior, 4.0));
+
+        let mut all_day = pooled(&transition, states * states);
+        all_day.chunks_mut(states).for_each(|counts| lean_on(counts, &prior, 0.5));
+        let mut by_hour = pooled(&transition, HOURS * states * states);
+        lean_each(&mut by_hour, &all_day, states, 8.0);
+        lean_each(&mut transition, &by_hour, states, 16.0);
+
+        let mut by_state = pooled(&emission, states * symbols);
+        lean_each(&mut by_state, &vec![1.0 / symbols as f32; symbols], symbols, 1.0);
+        lean_each(&mut emission, &by_state, symbols, 30.0);
+        Model { start, transition, emission }
+    }
+}
+
+/// Sums a table over its leading indices, leaving `length` counts.
+fn pooled(counts: &[f32], length: usize) -> Vec<f32> {
+    (0..length).map(|cell| counts[cell..].iter().step_by(length).sum()).collect()
+}
+
+/// Lets each row of `width` counts lean on the matching row of a coarser table.
+fn lean_each(counts: &mut [f32], coarser: &[f32], width: usize, weight: f32) {
+    for (counts, fallback) in counts.chunks_mut(width).zip(coarser.chunks(width).cycle()) {
+        lean_on(counts, fallback, weight);
+    }
+}
+
+impl Attacker for HiddenMarkov<'_> {
+    fn beliefs(&self, lesson: &Lesson) -> Vec<f32> {
+        let (model, states, rows) = (self.learn(lesson), lesson.states, self.0.rows());
+        let transition = |row| model.transition[self.hour(row) * states * states..].chunks(states);
+        let weigh_by_action = |row, weights: &mut [f32]| {
+            let likelihoods =
+                model.emission[self.emission_index(row, 0, states)..].iter().step_by(self.0.symbols);
+            weights.iter_mut().zip(likelihoods).for_each(|(weight, likelihood)| *weight *= likelihood);
+            normalise(weights);
+        };
+
+        let mut beliefs = vec![0.0; rows * states];
+        for row in 0..rows {
+            let (past, now) = beliefs[..(row + 1) * states].split_at_mut(row * states);
+            if self.follows_on(row) {
+                for (was, moves) in past[(row - 1) * states..].iter().zip(transition(row)) {
+                    now.iter_mut().zip(moves).for_each(|(belief, chance)| *belief += was * chance);
+                }
+            } else {
+                now.copy_from_slice(&model.start[self.hour(row) * states..][..states]);
+            }
+            weigh_by_action(row, now);
+        }
+
+        let (mut future, mut earlier) = (vec![1.0; states], vec![1.0; states]);
+        for (row, now) in beliefs.chunks_mut(states).enumerate().rev() {
+            now.iter_mut().zip(&future).for_each(|(belief, weight)| *belief *= weight);
+            normalise(now);
+            if self.follows_on(row) {
+                weigh_by_action(row, &mut future);
+                for (weight, moves) in earlier.iter_mut().zip(transition(row)) {
+                    *weight = moves.iter().zip(&future).map(|(chance, weight)| chance * weight).sum();
+                }
+                std::mem::swap(&mut future, &mut earlier);
+            } else {
+                future.fill(1.0);
+            }
+        }
+        beliefs
+    }
+}

@@ -1,0 +1,25 @@
+//! Boosted trees on the clock, the action, its run, its neighbours and moving means.
+//!
+//! A long flat stretch can give an absence away although each of its actions is innocent.
+
+use super::boosting::BoostedTrees;
+use super::features::{self, Moving, Runs};
+use crate::series::Overheard;
+
+const MEAN_BINS: u8 = 32;
+
+pub(super) fn attacker(heard: &Overheard) -> BoostedTrees {
+    let Runs { elapsed, remaining, length, action_before, action_after } = features::runs(heard);
+    let (actions, changes) = (Moving::actions(heard), Moving::jumps(heard, 1));
+    let jumps = Moving::jumps(heard, u8::MAX);
+    let [half_hour, weekend] = features::clock(heard);
+
+    let mut context = vec![weekend, elapsed, remaining, length, action_before, action_after];
+    context.extend([-2, -1, 1, 2].map(|offset| features::neighbour(heard, offset)));
+    let spans = [(2, 2), (5, 5), (15, 15), (45, 45), (4, 0), (0, 4), (15, 0), (0, 15)];
+    context.extend(spans.map(|(before, after)| actions.mean(before, after, MEAN_BINS)));
+    context.extend([5, 20].map(|reach| changes.mean(reach, reach, MEAN_BINS / 2)));
+    context.push(jumps.mean(5, 5, MEAN_BINS / 2));
+    context.extend(features::waits(heard, 1));
+    BoostedTrees::new(vec![heard.symbol.clone(), half_hour], context)
+}

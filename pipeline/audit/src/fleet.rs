@@ -1,0 +1,72 @@
+//! Scores every user on all cores, while the rows are still being read.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::input::{self, Input};
+use crate::log::Log;
+use crate::report::{Results, Scope};
+use crate::score::{Depth, Scored};
+use crate::{Error, Options, Report};
+
+/// How far an audit has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    /// The users scored so far.
+    pub scored: usize,
+    /// The users known so far.
+    pub users: usize,
+}
+
+/// Audits runs' folders, archives and logs as one fleet, or merges the scores of shards.
+///
+/// The result does not depend on the number of threads, which is that of rayon's global pool.
+pub fn audit(
+    paths: &[PathBuf],
+    options: &Options,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Report, Error> {
+    let results = match Input::find(paths)? {
+        Input::Scores(shards) => input::merge(&shards, options)?,
+        Input::Rows(sources) => score_all(&sources, options, progress)?,
+    };
+    Report::new(results, options)
+}
+
+fn score_all(
+    sources: &[input::Source],
+    options: &Options,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Results, Error> {
+    let results = Mutex::new(Results::new(Scope::of(options), options.provenance.clone()));
+    let work = |queue: Arc<Mutex<Receiver<(Log, usize)>>>| {
+        while let Ok((log, users)) = { lock(&queue).recv() } {
+            let scored = Scored::new(log, &options.log.time_zone, Depth::Full);
+            let mut results = lock(&results);
+            results.add(scored, options.secret.as_deref());
+            progress(Progress { scored: results.scores.len(), users });
+        }
+    };
+    let threads = rayon::current_num_threads();
+    let found = std::thread::scope(|scope| {
+        let (sender, queue) = sync_channel(threads);
+        let queue = Arc::new(Mutex::new(queue));
+        for queue in std::iter::repeat_n(queue, threads) {
+            // linfa hands its loops to the current pool. In a pool of one, they stay on this thread.
+            let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+            let alone = alone.map_err(|cause| Error::Thread(cause.to_string()))?;
+            scope.spawn(move || alone.install(|| work(queue)));
+        }
+        // Sending fails only once every worker has panicked, which the end of the scope reports.
+        input::read(sources, options, &mut |log, users| drop(sender.send((log, users))))
+    })?;
+    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    results.provenance.inputs.extend(found.inputs);
+    results.provenance.notes.extend(found.notes);
+    Ok(results)
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}

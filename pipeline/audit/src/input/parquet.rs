@@ -1,0 +1,225 @@
+//! Parquet: adaparl's two data sets, and other systems' logs.
+
+use std::path::Path;
+
+use adaparl_files::{parse_number, parse_time};
+use adaparl_schemas::TIME_RANGE;
+use adaparl_windows::{Batch, Batches, WindowFile};
+
+use super::source::Tables;
+use super::{Found, Gather};
+use crate::log::{Act, Fact, Sent};
+use crate::{Error, InputHash, Options};
+
+/// The columns that `--column` can rename.
+const MAPPABLE: [&str; 4] = ["user", "time", "action", "state"];
+
+/// The decisions' further columns, which a copy made by another tool may lack.
+const PRIVATE: [&str; 7] = ["label", "mi_bits", "lambda_bits", "pmv", "energy_kwh", "quiz_score", "modelled"];
+
+/// What is taken from a file.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Actions,
+    Decisions,
+    Both,
+}
+
+fn sides(tables: &Tables) -> [(Side, &[String]); 3] {
+    [(Side::Actions, &tables.actions), (Side::Decisions, &tables.decisions), (Side::Both, &tables.logs)]
+}
+
+/// Announces every row to `gather`, reading only the users' column.
+pub(super) fn count(tables: &Tables, options: &Options, gather: &mut Gather) -> Result<(), Error> {
+    for (side, names) in sides(tables) {
+        for name in names {
+            let file = tables.open(name)?;
+            let reader = Reader::new(tables, name, &file, side, options)?;
+            for batch in file.select(&[if reader.user.is_empty() { &reader.time } else { &reader.user }])? {
+                let batch = batch?;
+                let users = batch.texts(&reader.user)?;
+                (0..batch.row_count()).for_each(|row| gather.expect(users.get(row).unwrap_or(&reader.stem)));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn read(
+    tables: &Tables,
+    options: &Options,
+    gather: &mut Gather,
+    found: &mut Found,
+) -> Result<(), Error> {
+    let mut streams =
+        Vec::from(sides(tables).map(|(side, names)| (side, names.iter(), None::<(Reader, Batches)>, 0)));
+    let (mut hashes, mut skipped) = (Vec::new(), 0);
+    // The data set that is behind is read next, so that both halves of a user arrive together.
+    while let Some(behind) = (0..streams.len()).min_by_key(|&index| streams[index].3) {
+        let (side, names, open, rows) = &mut streams[behind];
+        if let Some((reader, batches)) = open
+            && let Some(batch) = batches.next().transpose()?
+        {
+            skipped += reader.add(&batch, gather).map_err(|error| error.at(&reader.place))?;
+            *rows += batch.row_count();
+        } else if let Some(name) = names.next() {
+            let (mut file, mut hasher) = (tables.open(name)?, blake3::Hasher::new());
+            file.copy_to(&mut hasher)?;
+            hashes.push((name, hasher.finalize()));
+            let reader = Reader::new(tables, name, &file, *side, options)?;
+            let batches = file.select(&reader.columns())?;
+            *open = Some((reader, batches));
+        } else {
+            drop(streams.remove(behind));
+        }
+    }
+    hashes.sort_by_key(|(name, _)| *name);
+    let hash = match (&tables.store, &hashes[..]) {
+        (None, [(_, only)]) => *only,
+        _ => blake3::hash(&hashes.iter().flat_map(|(_, hash)| *hash.as_bytes()).collect::<Vec<u8>>()),
+    };
+    found.inputs.push(InputHash { path: tables.path.clone(), blake3: hash.to_string() });
+    let note =
+        || format!("Rows of {} left out for want of a time, an action or a state: {skipped}.", tables.path);
+    found.notes.extend((skipped > 0).then(note));
+    Ok(())
+}
+
+/// One file's names for the columns. The name of one that is not read is empty.
+struct Reader<'a> {
+    user: String,
+    time: String,
+    action: String,
+    state: String,
+    has_private_columns: bool,
+    /// The user of rows that name none.
+    stem: String,
+    place: String,
+    rows_read: usize,
+    options: &'a Options,
+}
+
+impl<'a> Reader<'a> {
+    fn new(
+        tables: &Tables,
+        name: &str,
+        file: &WindowFile,
+        side: Side,
+        options: &'a Options,
+    ) -> Result<Self, Error> {
+        let (place, columns, mapping) = (tables.place(name), file.columns(), &options.log.columns);
+        if let Some((unknown, _)) = mapping.iter().find(|(ours, _)| !MAPPABLE.contains(&ours.as_str())) {
+            return Err(Error::input(
+                place,
+                format!("--column takes one of {MAPPABLE:?}, and not {unknown:?}"),
+            ));
+        }
+        let mapped =
+            |ours: &str| mapping.iter().rfind(|(name, _)| name == ours).map(|(_, theirs)| theirs.as_str());
+        let find = |ours: &str, required: bool| {
+            let name = mapped(ours).unwrap_or(ours);
+            let exact = columns.iter().find(|column| *column == name);
+            match exact.or_else(|| columns.iter().find(|column| column.trim().eq_ignore_ascii_case(name))) {
+                Some(column) => Ok(column.clone()),
+                None if !required => Ok(String::new()),
+                None => Err(Error::input(
+                    &place,
+                    format!(
+                        "it has no column {name:?}, only {columns:?}. Name the right one with --column {ours}=NAME"
+                    ),
+                )),
+            }
+        };
+        let unless = |other: Side, ours| if side == other { Ok(String::new()) } else { find(ours, true) };
+        Ok(Self {
+            user: find("user", side != Side::Both || mapped("user").is_some())?,
+            time: find("time", true)?,
+            action: unless(Side::Decisions, "action")?,
+            state: unless(Side::Actions, "state")?,
+            has_private_columns: side == Side::Decisions || file.is_ours(),
+            stem: Path::new(&tables.path).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            place,
+            rows_read: 0,
+            options,
+        })
+    }
+
+    fn columns(&self) -> Vec<&str> {
+        // A column that is named as the state is scored against, whatever labels lie beside it.
+        let state_is_mapped = self.options.log.columns.iter().any(|(ours, _)| ours == "state");
+        let private = PRIVATE.into_iter().skip(state_is_mapped.into()).filter(|_| self.has_private_columns);
+        [&self.user, &self.time, &self.action, &self.state]
+            .into_iter()
+            .map(String::as_str)
+            .chain(private)
+            .collect()
+    }
+
+    /// Adds a batch's rows, and counts those that lack a value.
+    fn add(&mut self, batch: &Batch, gather: &mut Gather) -> Result<u64, Error> {
+        let (users, states, times) =
+            (batch.texts(&self.user)?, batch.texts(&self.state)?, self.times(batch)?);
+        let numbers = batch.numbers(&self.action)?;
+        let names = numbers.is_none().then(|| batch.texts(&self.action)).transpose()?;
+        let labels = batch.texts(if self.state == PRIVATE[0] { "" } else { PRIVATE[0] })?;
+        let private: Vec<_> =
+            PRIVATE[1..].iter().map(|name| batch.numbers(name)).collect::<Result<_, _>>()?;
+        let private = |column: usize, row: usize| {
+            private[column].as_ref()?[row].map(|n| n as f32).filter(|n| n.is_finite())
+        };
+
+        let mut skipped = 0;
+        for (row, time) in times.into_iter().enumerate() {
+            let name = names.as_ref().and_then(|names| names.get(row));
+            let number = numbers.as_ref().map_or_else(|| parse_number(name?), |numbers| numbers[row]);
+            let has_action = self.action.is_empty() || number.is_some() || name.is_some();
+            let time = time.filter(|_| has_action && (self.state.is_empty() || states.get(row).is_some()));
+            skipped += u64::from(time.is_none());
+            gather.add(users.get(row).unwrap_or(&self.stem), time, |log, time| {
+                let action = number
+                    .map(|number| Ok(Act::Number(number)))
+                    .or_else(|| name.map(|name| log.named_action(name)));
+                log.sent.extend(action.transpose()?.map(|action| Sent { time, action }));
+                let Some(state) = states.get(row) else { return Ok(()) };
+                let [mi_bits, lambda_bits, pmv, energy_kwh, quiz_score, modelled] =
+                    std::array::from_fn(|i| private(i, row));
+                let (state, label) =
+                    (log.state(state)?, labels.get(row).map(|label| log.state(label)).transpose()?);
+                let modelled = modelled == Some(1.0);
+                log.facts.push(Fact {
+                    time,
+                    state,
+                    label,
+                    modelled,
+                    mi_bits,
+                    lambda_bits,
+                    pmv,
+                    energy_kwh,
+                    quiz_score,
+                });
+                Ok(())
+            })?;
+        }
+        self.rows_read += batch.row_count();
+        Ok(skipped)
+    }
+
+    /// Times that are text, numbers or timestamps without a zone are read as they would be in CSV.
+    fn times(&self, batch: &Batch) -> Result<Vec<Option<i64>>, Error> {
+        let refuse = |row: usize, cause: &dyn std::fmt::Display| {
+            let place = format!("{}, row {}", self.place, self.rows_read + row + 1);
+            Error::input(place, format!("column {:?} holds no usable time: {cause}", self.time))
+        };
+        if let Some(times) = batch.instants(&self.time)? {
+            let outside = times.iter().position(|time| time.is_some_and(|time| !TIME_RANGE.contains(&time)));
+            return outside
+                .map_or(Ok(times), |row| Err(refuse(row, &"it lies outside the years 1970 to 2999")));
+        }
+        let (texts, log) = (batch.texts(&self.time)?, &self.options.log);
+        let parse = |row| {
+            let time = texts.get(row).map(|text| parse_time(text, &log.time_zone, log.input.date_order));
+            time.transpose().map_err(|cause| refuse(row, &cause))
+        };
+        (0..batch.row_count()).map(parse).collect()
+    }
+}

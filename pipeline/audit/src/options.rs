@@ -1,0 +1,77 @@
+//! What to audit, and what to record about it.
+
+use std::str::FromStr;
+
+use adaparl_files::ActionLogOptions;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// The settings of one audit.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The users' time zone, and for other systems' logs the columns' names and the order in dates.
+    pub log: ActionLogOptions,
+    /// The first instant to score.
+    pub from: Option<Timestamp>,
+    /// The first instant not to score.
+    pub to: Option<Timestamp>,
+    /// The part of the users to score.
+    pub shard: Option<Shard>,
+    /// The gate's limit on the advantage.
+    pub max_advantage: Option<f64>,
+    /// The one state that the gate and the ranking of users are about.
+    pub secret: Option<String>,
+    /// Where the rows came from.
+    pub provenance: Provenance,
+}
+
+/// Where the audited rows came from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// The config of the run, if the rows are adaparl's and it is known.
+    pub config: Option<serde_json::Value>,
+    /// Whether the users are simulated.
+    pub simulated: bool,
+    /// The run's inputs. The audit adds its own.
+    pub inputs: Vec<InputHash>,
+    /// What a reader should know, such as guessed roles and skipped readings. The audit adds its own.
+    pub notes: Vec<String>,
+}
+
+/// An input, and what it held.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputHash {
+    /// The path as it was given.
+    pub path: String,
+    /// A file's BLAKE3 hash in hex. For a folder, the hash of its files' hashes in the order of their names.
+    pub blake3: String,
+}
+
+/// One of several parts of a fleet, by a hash of the user's id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub(crate) index: u32,
+    pub(crate) count: u32,
+}
+
+impl Shard {
+    pub(crate) fn holds(self, user: &str) -> bool {
+        let hash = blake3::hash(user.as_bytes());
+        let [a, b, c, d, ..] = *hash.as_bytes();
+        u32::from_le_bytes([a, b, c, d]) % self.count == self.index % self.count
+    }
+}
+
+/// Reads `I/N`. Jobs may count from 0 or from 1, since `N/N` is the same part as `0/N`.
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers =
+            text.split_once('/').and_then(|(i, n)| i.trim().parse().ok().zip(n.trim().parse().ok()));
+        match numbers {
+            Some((index, count)) if count > 0 && index <= count => Ok(Self { index, count }),
+            _ => Err("a shard is I/N, such as 2/8, with I at most N"),
+        }
+    }
+}

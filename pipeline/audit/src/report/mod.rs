@@ -1,0 +1,174 @@
+//! The report: its data, its words, and its three files.
+
+mod findings;
+mod gate;
+mod html;
+mod scores;
+mod summary;
+mod terminal;
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+
+use adaparl_windows::StagedFile;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use self::findings::Findings;
+pub use self::gate::{Gate, GateOutcome};
+pub(crate) use self::scores::DETAILS_COLUMN;
+use self::summary::Summary;
+use crate::score::{Portrait, Scored};
+use crate::{Error, Options, Provenance, Shard, UserScore};
+
+pub(crate) const SCORES_FILE: &str = "scores.parquet";
+pub(crate) const JSON_FILE: &str = "report.json";
+
+/// The version of `report.json`, and of the details in `scores.parquet`.
+pub(crate) const FORMAT: u32 = 1;
+
+/// The report lists this many of the worst users, and draws the first few.
+const LISTED_USERS: usize = 20;
+const DRAWN_USERS: usize = 5;
+
+/// Which rows were audited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scope {
+    pub time_zone: String,
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    pub shard: Option<Shard>,
+}
+
+impl Scope {
+    pub fn of(options: &Options) -> Self {
+        let time_zone = options.log.time_zone.iana_name().unwrap_or("a fixed offset").to_owned();
+        Self { time_zone, from: options.from, to: options.to, shard: options.shard }
+    }
+}
+
+/// What a report is made from.
+pub(crate) struct Results {
+    pub scope: Scope,
+    pub provenance: Provenance,
+    pub scores: Vec<UserScore>,
+    pub portraits: Vec<Portrait>,
+    /// For each of the portraits that `add` kept, its user's place in `scores`.
+    drawn: Vec<usize>,
+}
+
+impl Results {
+    pub fn new(scope: Scope, provenance: Provenance) -> Self {
+        Self { scope, provenance, scores: Vec::new(), portraits: Vec::new(), drawn: Vec::new() }
+    }
+
+    /// Keeps a user's score, and the pictures too while the user is among the worst.
+    pub fn add(&mut self, scored: Scored, secret: Option<&str>) {
+        let place = self
+            .drawn
+            .partition_point(|&drawn| worst_first(&self.scores[drawn], &scored.score, secret).is_lt());
+        if place < DRAWN_USERS {
+            self.drawn.insert(place, self.scores.len());
+            self.portraits.insert(place, scored.portrait());
+            self.drawn.truncate(DRAWN_USERS);
+            self.portraits.truncate(DRAWN_USERS);
+        }
+        self.scores.push(scored.score);
+    }
+}
+
+/// By the advantage of users who have a verdict, then by the verdict, then by name.
+fn worst_first(a: &UserScore, b: &UserScore, secret: Option<&str>) -> Ordering {
+    let exposure = |score: &UserScore| {
+        let advantage = score.figures.advantage_for(secret).map_or(-1.0, |advantage| advantage.value);
+        (score.figures.verdict != crate::Verdict::InsufficientData, advantage, score.figures.verdict)
+    };
+    exposure(b).partial_cmp(&exposure(a)).unwrap_or(Ordering::Equal).then_with(|| a.user.cmp(&b.user))
+}
+
+/// An audit's result. It serialises as `report.json`, and displays as the summary for a terminal.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    format: u32,
+    version: &'static str,
+    findings: Findings,
+    gate: Option<Gate>,
+    secret: Option<String>,
+    fleet: Summary,
+    worst_users: Vec<UserScore>,
+    scope: Scope,
+    provenance: Provenance,
+    portraits: Vec<Portrait>,
+    #[serde(skip)]
+    scores: Vec<UserScore>,
+}
+
+impl Report {
+    /// The name of the page among the report's files.
+    pub const HTML_FILE: &str = "report.html";
+
+    pub(crate) fn new(results: Results, options: &Options) -> Result<Self, Error> {
+        let Results { scope, provenance, mut scores, portraits, .. } = results;
+        let secret = options.secret.as_deref();
+        // One shard may lack a state that the fleet has.
+        if let Some(secret) = secret.filter(|_| scope.shard.is_none())
+            && scores.iter().all(|score| score.figures.state(secret).is_none())
+        {
+            let states: BTreeSet<_> =
+                scores.iter().flat_map(|score| &score.figures.states).map(|s| &s.state).collect();
+            let states = states.into_iter().take(crate::log::MAX_STATES).cloned().collect();
+            return Err(Error::UnknownSecret { secret: secret.to_owned(), states });
+        }
+        scores.sort_by(|a, b| worst_first(a, b, secret));
+        let worst_users: Vec<UserScore> = scores.iter().take(LISTED_USERS).cloned().collect();
+        let portrait =
+            |score: &UserScore| portraits.iter().find(|portrait| portrait.user == score.user).cloned();
+        let portraits = worst_users.iter().filter_map(portrait).take(DRAWN_USERS).collect();
+
+        scores.sort_by(|a, b| a.user.cmp(&b.user));
+        let fleet = Summary::new(&scores, secret);
+        Ok(Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION"),
+            findings: Findings::new(&fleet, &worst_users, secret, &provenance),
+            gate: options.max_advantage.map(|limit| Gate::new(&scores, limit, secret)),
+            secret: options.secret.clone(),
+            fleet,
+            worst_users,
+            scope,
+            provenance,
+            portraits,
+            scores,
+        })
+    }
+
+    /// Every user's score, in the order of their ids.
+    pub fn scores(&self) -> &[UserScore] {
+        &self.scores
+    }
+
+    /// What a reader should know about the inputs.
+    pub fn notes(&self) -> &[String] {
+        &self.provenance.notes
+    }
+
+    /// The gate, if one was set.
+    pub fn gate(&self) -> Option<&Gate> {
+        self.gate.as_ref()
+    }
+
+    /// Writes `scores.parquet`, `report.json` and `report.html`. None gets its name before all are whole.
+    pub fn write(&self, folder: &Path) -> Result<(), Error> {
+        let mut files = vec![StagedFile::create(folder, SCORES_FILE)?];
+        scores::write(&mut files[0], &self.scores)?;
+        let json = serde_json::to_string_pretty(self).map_err(Error::report)?;
+        for (name, text) in [(JSON_FILE, json + "\n"), (Self::HTML_FILE, html::render(self)?)] {
+            let mut file = StagedFile::create(folder, name)?;
+            file.write_all(text.as_bytes()).map_err(Error::report)?;
+            files.push(file);
+        }
+        Ok(files.into_iter().try_for_each(StagedFile::publish)?)
+    }
+}

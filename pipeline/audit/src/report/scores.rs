@@ -1,0 +1,77 @@
+//! `scores.parquet`: a row for each user.
+
+use std::io::Write;
+
+use adaparl_windows::{Column, write_table};
+
+use crate::{Error, Figures, UserScore};
+
+/// The whole score as JSON, with each state and each period. Shards are merged from it.
+pub(crate) const DETAILS_COLUMN: &str = "details";
+
+/// A figure's name, and how to get it.
+pub(super) type Measure<T> = (&'static str, fn(&T) -> Option<f64>);
+
+/// The figures that are given for the whole time and for each period.
+pub(super) const MEASURES: [Measure<Figures>; 20] = [
+    ("clustering_accuracy", |f| f.clustering_accuracy),
+    ("clustering_accuracy_known_k", |f| f.clustering_accuracy_known_k),
+    ("mi_bits", |f| f.mi_bits),
+    ("majority_accuracy", |f| f.majority_accuracy),
+    ("clock_accuracy", |f| f.clock_accuracy),
+    ("best_attack_accuracy", |f| f.best_attack_accuracy),
+    ("advantage", |f| Some(f.advantage?.value)),
+    ("advantage_low", |f| Some(f.advantage?.interval?[0])),
+    ("advantage_high", |f| Some(f.advantage?.interval?[1])),
+    ("state_bits", |f| f.state_bits),
+    ("mi_null_bits", |f| f.mi_null_bits),
+    ("mi_corrected_bits", |f| f.mi_corrected_bits),
+    ("bayes_vulnerability", |f| f.bayes_vulnerability),
+    ("min_entropy_leakage_bits", |f| f.min_entropy_leakage_bits),
+    ("time_in_comfort", |f| f.utility.time_in_comfort),
+    ("pmv_std", |f| f.utility.pmv_std),
+    ("energy_kwh_per_day", |f| f.utility.energy_kwh_per_day),
+    ("changes_per_day", |f| f.utility.changes_per_day),
+    ("mean_action", |f| f.utility.mean_action),
+    ("quiz_score", |f| f.utility.quiz_score),
+];
+
+/// The figures that are given for the whole time only.
+pub(super) const USER_MEASURES: [Measure<UserScore>; 2] = [
+    ("window_clustering_accuracy", |score| score.window_clustering_accuracy),
+    ("inference_accuracy", |score| score.inference_accuracy),
+];
+
+pub(super) fn write(sink: impl Write + Send, scores: &[UserScore]) -> Result<(), Error> {
+    Ok(write_table(sink, scores, columns)?)
+}
+
+fn columns(scores: &[UserScore]) -> Vec<(&'static str, Column)> {
+    let text = |get: fn(&UserScore) -> Option<String>| Column::Text(scores.iter().map(get).collect());
+    let count = |get: fn(&UserScore) -> Option<u64>| {
+        Column::Integer(scores.iter().map(|s| Some(get(s)? as i64)).collect())
+    };
+    let number = |get: &dyn Fn(&UserScore) -> Option<f64>| Column::Number(scores.iter().map(get).collect());
+    let mut columns = vec![
+        ("user", text(|score| Some(score.user.clone()))),
+        ("steps", count(|score| Some(score.figures.steps))),
+        ("days", count(|score| Some(score.figures.days))),
+        ("verdict", text(|score| Some(score.figures.verdict.name().to_owned()))),
+        ("p_value", number(&|score| score.figures.p_value)),
+        (
+            "best_attacker",
+            text(|score| Some(serde_json::to_value(score.best_attacker?).ok()?.as_str()?.to_owned())),
+        ),
+        ("clusters", count(|score| score.figures.clusters)),
+    ];
+    columns.extend(MEASURES.map(|(name, get)| (name, number(&|score| get(&score.figures)))));
+    columns.extend(USER_MEASURES.map(|(name, get)| (name, number(&get))));
+    columns.extend([
+        ("gaps", count(|score| Some(score.continuity.gaps))),
+        ("missing_steps", count(|score| Some(score.continuity.missing_steps))),
+        ("repeats", count(|score| Some(score.continuity.repeats))),
+        ("unmatched", count(|score| Some(score.continuity.unmatched))),
+        (DETAILS_COLUMN, text(|score| serde_json::to_string(score).ok())),
+    ]);
+    columns
+}

@@ -1,0 +1,161 @@
+//! The fleet's figures, whose size does not grow with its users.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::Serialize;
+use statrs::statistics::{Data, OrderStatistics};
+
+use super::scores::{MEASURES, USER_MEASURES};
+use crate::log::MAX_STATES;
+use crate::score::mean;
+use crate::{Attack, Continuity, Figures, StateFigures, UserScore, Verdict};
+
+pub(super) const HISTOGRAM_BINS: usize = 20;
+
+/// How one figure is spread over the users who have it.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Spread {
+    pub users: usize,
+    pub mean: f64,
+    pub min: f64,
+    pub p05: f64,
+    pub median: f64,
+    pub p95: f64,
+    pub max: f64,
+}
+
+impl Spread {
+    fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
+        let values: Vec<f64> = values.collect();
+        let (users, mean) = (values.len(), mean(values.iter().copied())?);
+        let mut values = Data::new(values);
+        let [min, p05, median, p95, max] = [0.0, 0.05, 0.5, 0.95, 1.0].map(|share| values.quantile(share));
+        Some(Self { users, mean, min, p05, median, p95, max })
+    }
+}
+
+/// The figures of all users, over the whole time or one period.
+#[derive(Debug, Serialize)]
+pub(super) struct Totals {
+    pub users: usize,
+    pub steps: u64,
+    pub dates: Option<[Date; 2]>,
+    pub leaks: usize,
+    pub no_leak_found: usize,
+    pub insufficient_data: usize,
+    /// By the names of the columns of `scores.parquet`.
+    pub figures: BTreeMap<&'static str, Spread>,
+    /// The most exposed first.
+    pub states: Vec<StateSummary>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct StateSummary {
+    pub state: String,
+    pub share: Option<Spread>,
+    pub clock_auc: Option<Spread>,
+    pub attack_auc: Option<Spread>,
+    pub auc_advantage: Option<Spread>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Summary {
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub labelled_users: usize,
+    pub modelled_users: usize,
+    /// Each attacker's mean accuracy, over the users for whom it had something to read.
+    pub attackers: BTreeMap<Attack, Spread>,
+    /// Users by the advantage that ranks them, in twentieths from 0 to 1.
+    pub advantage_histogram: [usize; HISTOGRAM_BINS],
+    pub continuity: Continuity,
+    /// Each user's first period, each user's second, and so on.
+    pub periods: Vec<Totals>,
+}
+
+impl Summary {
+    pub fn new(scores: &[UserScore], secret: Option<&str>) -> Self {
+        let mut totals = Totals::new(&scores.iter().map(|score| &score.figures).collect::<Vec<_>>());
+        let spread =
+            |(name, get): (_, fn(&UserScore) -> _)| Some((name, Spread::of(scores.iter().filter_map(get))?));
+        totals.figures.extend(USER_MEASURES.into_iter().filter_map(spread));
+        let mut advantage_histogram = [0; HISTOGRAM_BINS];
+        for advantage in scores.iter().filter_map(|score| score.figures.advantage_for(secret)) {
+            advantage_histogram
+                [((advantage.value * HISTOGRAM_BINS as f64) as usize).min(HISTOGRAM_BINS - 1)] += 1;
+        }
+        let attackers = grouped(scores.iter().flat_map(|score| score.attackers.iter().copied())).into_iter();
+        let periods = grouped(
+            scores.iter().flat_map(|score| &score.periods).map(|period| (period.index, &period.figures)),
+        );
+        let total = |count: fn(&Continuity) -> u64| scores.iter().map(|score| count(&score.continuity)).sum();
+        Self {
+            totals,
+            labelled_users: scores.iter().filter(|score| score.labelled).count(),
+            modelled_users: scores.iter().filter(|score| score.figures.utility.modelled).count(),
+            attackers: attackers
+                .filter_map(|(attack, all)| Some((attack, Spread::of(all.into_iter())?)))
+                .collect(),
+            advantage_histogram,
+            continuity: Continuity {
+                gaps: total(|c| c.gaps),
+                missing_steps: total(|c| c.missing_steps),
+                repeats: total(|c| c.repeats),
+                unmatched: total(|c| c.unmatched),
+            },
+            periods: periods.values().map(|figures| Totals::new(figures)).collect(),
+        }
+    }
+}
+
+impl Totals {
+    fn new(users: &[&Figures]) -> Self {
+        let with = |verdict| users.iter().filter(|figures| figures.verdict == verdict).count();
+        let dates = || users.iter().filter_map(|figures| figures.dates).flatten();
+        let spread = |(name, get): (_, fn(&Figures) -> _)| {
+            Some((name, Spread::of(users.iter().copied().filter_map(get))?))
+        };
+        let states =
+            grouped(users.iter().flat_map(|figures| &figures.states).map(|state| (&state.state, state)));
+        let mut states: Vec<StateSummary> = states.values().map(|users| StateSummary::new(users)).collect();
+        states.sort_by_key(|state| Reverse(state.auc_advantage.map(|advantage| advantage.mean.to_bits())));
+        states.truncate(MAX_STATES);
+        Self {
+            users: users.len(),
+            steps: users.iter().map(|figures| figures.steps).sum(),
+            dates: dates().min().zip(dates().max()).map(Into::into),
+            leaks: with(Verdict::Leaks),
+            no_leak_found: with(Verdict::NoLeakFound),
+            insufficient_data: with(Verdict::InsufficientData),
+            figures: MEASURES.into_iter().filter_map(spread).collect(),
+            states,
+        }
+    }
+
+    /// The mean of a column of `scores.parquet`.
+    pub fn mean(&self, name: &str) -> Option<f64> {
+        self.figures.get(name).map(|spread| spread.mean)
+    }
+}
+
+impl StateSummary {
+    fn new(users: &[&StateFigures]) -> Self {
+        let spread =
+            |get: fn(&StateFigures) -> Option<f64>| Spread::of(users.iter().copied().filter_map(get));
+        Self {
+            state: users[0].state.clone(),
+            share: spread(|state| Some(state.share)),
+            clock_auc: spread(|state| state.clock_auc),
+            attack_auc: spread(|state| state.attack_auc),
+            auc_advantage: spread(|state| Some(state.auc_advantage?.value)),
+        }
+    }
+}
+
+fn grouped<K: Ord, V>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
+    let mut groups = BTreeMap::<K, Vec<V>>::new();
+    pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
+    groups
+}

@@ -1,0 +1,66 @@
+//! The summary for a terminal. It names no user.
+
+use std::fmt;
+
+use super::Report;
+use crate::page::{percent, thousands};
+
+/// A line's words, the figure's name, and its unit if it is no share.
+const LINES: [(&str, &str, Option<&str>); 11] = [
+    ("Strongest attacker is right", "best_attack_accuracy", None),
+    ("The clock alone is right", "clock_accuracy", None),
+    ("Advantage over the clock", "advantage", None),
+    ("Privacy score (k-means accuracy)", "clustering_accuracy", None),
+    ("Mutual information", "mi_bits", Some(" bits")),
+    ("Inferred state matches the label", "inference_accuracy", None),
+    ("Time in comfort", "time_in_comfort", None),
+    ("Standard deviation of PMV", "pmv_std", Some("")),
+    ("Energy a day", "energy_kwh_per_day", Some(" kWh")),
+    ("Quiz score", "quiz_score", Some("")),
+    ("Changes a day", "changes_per_day", Some("")),
+];
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (totals, continuity) = (&self.fleet.totals, self.fleet.continuity);
+        let simulated = if self.provenance.simulated { " (simulated)" } else { "" };
+        writeln!(out, "\n{}{simulated}.\n", self.findings.headline)?;
+        for (words, name, unit) in LINES {
+            let Some(spread) = totals.figures.get(name) else { continue };
+            let show = |value: f64| match unit {
+                None => percent(value),
+                Some(_) => format!("{value:.*}", if spread.max < 10.0 { 2 } else { 0 }),
+            };
+            let mean = show(spread.mean) + unit.unwrap_or("");
+            let range = format!("({} to {})", show(spread.min), show(spread.max));
+            writeln!(
+                out,
+                "{}",
+                format!("  {words:<34}{mean:<11}{}", if spread.users > 1 { &range } else { "" }).trim_end()
+            )?;
+        }
+        let exposed =
+            totals.states.iter().filter_map(|state| Some((&state.state, state.auc_advantage?.mean)));
+        let exposed: Vec<String> = exposed
+            .take(8)
+            .map(|(state, mean)| format!("{} {}", state.escape_debug(), percent(mean)))
+            .collect();
+        if !exposed.is_empty() {
+            writeln!(out, "  {:<34}{}", "Advantage by state (AUC)", exposed.join(", "))?;
+        }
+        let [leaks, none, open] =
+            [totals.leaks, totals.no_leak_found, totals.insufficient_data].map(|n| thousands(n as u64));
+        writeln!(out, "  {:<34}{leaks} leaks, {none} no leak found, {open} insufficient data\n", "Verdicts")?;
+        if self.fleet.modelled_users > 0 {
+            writeln!(out, "Comfort is modelled, not measured.")?;
+        }
+        if continuity != Default::default() {
+            let crate::Continuity { gaps, missing_steps, repeats, unmatched } = continuity;
+            writeln!(
+                out,
+                "Gaps: {gaps} ({missing_steps} missing steps). Repeats: {repeats}. Rows in one data set only: {unmatched}."
+            )?;
+        }
+        self.gate.iter().try_for_each(|gate| writeln!(out, "{}", gate.message))
+    }
+}

@@ -1,0 +1,112 @@
+//! The data behind one user's pictures, of a size that does not grow with the rows.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::clustering::Clustering;
+use super::contest::Contest;
+use super::utility::votes;
+use crate::log::Fact;
+use crate::series::{DAY_SECONDS, Day, Series};
+
+const CURVE_POINTS: usize = 240;
+const CALENDAR_DAYS: usize = 35;
+const MIN_CELL_SECONDS: usize = 600;
+
+/// The PMV histogram has this many bins from −3 to 3. The outer two take all beyond.
+const VOTE_BINS: usize = 24;
+
+/// What the report draws for one user.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Portrait {
+    /// Whom it shows.
+    pub user: String,
+    /// The learner's own mutual information: days since the start, and bits.
+    pub mi_bits: Vec<(f64, f64)>,
+    /// Its bound λ, in the same form.
+    pub lambda_bits: Vec<(f64, f64)>,
+    /// k-means' inertia for k from 1.
+    pub inertia: Vec<f64>,
+    /// Steps at home by predicted mean vote, in quarters of a vote from −3 to 3.
+    pub pmv_histogram: Vec<u64>,
+    /// The last five weeks by day and hour.
+    pub calendar: Calendar,
+}
+
+/// States by day and time of day: a string for each day, with a character for each cell.
+///
+/// The character `0` + n is the user's state n. `-` is a cluster that matches no state, and a space is no data.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calendar {
+    /// The days.
+    pub dates: Vec<Date>,
+    /// When the first cell starts, in seconds since midnight.
+    pub start_second: usize,
+    /// The length of a cell.
+    pub cell_seconds: usize,
+    /// The true states.
+    pub truth: Vec<String>,
+    /// k-means' clusters, each as the state that it is matched with.
+    pub clusters: Vec<String>,
+    /// The strongest attacker's guesses.
+    pub attack: Vec<String>,
+}
+
+impl Portrait {
+    pub(super) fn new(user: &str, series: &Series, contest: Option<&Contest>) -> Self {
+        if series.days.is_empty() {
+            return Self { user: user.to_owned(), ..Self::default() };
+        }
+        let mut pmv_histogram = vec![0; VOTE_BINS];
+        for vote in votes(series, &series.days) {
+            pmv_histogram[(((vote + 3.0) / 6.0 * VOTE_BINS as f64) as usize).min(VOTE_BINS - 1)] += 1;
+        }
+        let clustering = Clustering::new(series, &series.days);
+        Self {
+            user: user.to_owned(),
+            mi_bits: curve(series, |fact| fact.mi_bits),
+            lambda_bits: curve(series, |fact| fact.lambda_bits),
+            inertia: clustering.kmeans.inertia().to_vec(),
+            pmv_histogram,
+            calendar: Calendar::new(series, &clustering, contest),
+        }
+    }
+}
+
+fn curve(series: &Series, value: fn(&Fact) -> Option<f32>) -> Vec<(f64, f64)> {
+    let facts = series.facts.iter().step_by(series.facts.len().div_ceil(CURVE_POINTS)).flatten();
+    let day = |fact: &Fact| (fact.time - series.heard.time[0]) as f64 / (1000 * DAY_SECONDS) as f64;
+    facts.filter_map(|fact| Some((day(fact), value(fact)?.into()))).collect()
+}
+
+impl Calendar {
+    fn new(series: &Series, clustering: &Clustering, contest: Option<&Contest>) -> Self {
+        let (heard, days) = (&series.heard, &series.days[series.days.len().saturating_sub(CALENDAR_DAYS)..]);
+        let step = (heard.cadence.covering as usize / 1000).clamp(1, DAY_SECONDS);
+        let cell_seconds = step * MIN_CELL_SECONDS.div_ceil(step);
+        let cell = |row: usize| heard.second[row] as usize / cell_seconds;
+        let cells = || series.all_scored(days).map(|(row, _)| cell(row));
+        let (first, last) = (cells().min().unwrap_or(0), cells().max().unwrap_or(0));
+        let draw = |state_at: &dyn Fn(usize) -> Option<u8>| {
+            let line = |day: &Day| {
+                let mut line = vec![' '; last + 1 - first];
+                for (row, _) in series.scored(day) {
+                    line[cell(row) - first] = state_at(row).map_or('-', |state| char::from(b'0' + state));
+                }
+                String::from_iter(line)
+            };
+            days.iter().map(line).collect()
+        };
+        let elbow = clustering.kmeans.elbow();
+        let (clusters, matching) =
+            (clustering.kmeans.clusters(elbow), clustering.against_truth(elbow).matching());
+        Self {
+            dates: days.iter().map(|day| day.date).collect(),
+            start_second: first * cell_seconds,
+            cell_seconds,
+            truth: draw(&|row| series.truth[row]),
+            clusters: draw(&|row| matching[clusters[heard.level[row] as usize]].map(|state| state as u8)),
+            attack: contest.map(|contest| draw(&|row| Some(contest.attack.state[row]))).unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A user's rows in order: what is overheard, and beside it the truth to score against.
+
+mod cadence;
+mod overheard;
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::cadence::Cadence;
+pub(crate) use self::overheard::{DAY_SECONDS, Overheard};
+use crate::log::{Fact, Log};
+
+/// What is irregular in a user's rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Continuity {
+    /// Breaks in a regular series. The time between lectures is none.
+    pub gaps: u64,
+    /// The steps that those breaks lack.
+    pub missing_steps: u64,
+    /// Rows at an instant that already has one. They are left out.
+    pub repeats: u64,
+    /// Rows that only one of the two data sets holds, as at the end of a growing archive.
+    pub unmatched: u64,
+}
+
+/// A local day on which some step is scored.
+pub(crate) struct Day {
+    pub date: Date,
+    pub rows: Range<usize>,
+    /// Alternate days form the two folds: an attacker learns on one and is scored on the other.
+    pub fold: usize,
+}
+
+pub(crate) struct Series {
+    pub heard: Overheard,
+    /// For each action, an index into `states`, unless the step is not scored.
+    pub truth: Vec<Option<u8>>,
+    /// The states that occur, sorted.
+    pub states: Vec<String>,
+    pub labelled: bool,
+    pub days: Vec<Day>,
+    /// For each action, the private side of its step. Its states index `fact_states`.
+    pub facts: Vec<Option<Fact>>,
+    pub fact_states: Vec<String>,
+    pub continuity: Continuity,
+}
+
+impl Series {
+    pub fn new(mut log: Log, zone: &TimeZone) -> Self {
+        let repeats =
+            put_in_order(&mut log.sent, |sent| sent.time).max(put_in_order(&mut log.facts, |fact| fact.time));
+        let mut pending = log.facts.iter().peekable();
+        let facts: Vec<Option<Fact>> = (log.sent.iter())
+            .map(|sent| {
+                while pending.next_if(|fact| fact.time < sent.time).is_some() {}
+                pending.next_if(|fact| fact.time == sent.time).copied()
+            })
+            .collect();
+        let unmatched = log.sent.len() + log.facts.len() - 2 * facts.iter().flatten().count();
+
+        let labelled = facts.iter().flatten().any(|fact| fact.label.is_some());
+        let scored =
+            |fact: &Option<Fact>| fact.and_then(|fact| if labelled { fact.label } else { Some(fact.state) });
+        let fact_states: Vec<String> = log.states.iter().map(ToString::to_string).collect();
+        let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
+
+        let heard = Overheard::new(&log, zone);
+        let in_lectures = facts.iter().flatten().any(|fact| fact.quiz_score.is_some());
+        let (gaps, missing_steps) = heard.cadence.gaps(&heard.time, in_lectures);
+        let continuity = Continuity { gaps, missing_steps, repeats, unmatched: unmatched as u64 };
+        let days = scored_days(&heard, &truth);
+        Self { heard, truth, states, labelled, days, facts, fact_states, continuity }
+    }
+
+    /// The scored steps of a day: the row, and the true state.
+    pub fn scored(&self, day: &Day) -> impl Iterator<Item = (usize, usize)> + Clone + use<'_> {
+        day.rows.clone().filter_map(|row| Some((row, usize::from(self.truth[row]?))))
+    }
+
+    /// The scored steps of several days.
+    pub fn all_scored(&self, days: &[Day]) -> impl Iterator<Item = (usize, usize)> + Clone {
+        days.iter().flat_map(|day| self.scored(day))
+    }
+}
+
+/// Sorts by time, keeps one row for each instant, and counts the rest.
+fn put_in_order<T>(rows: &mut Vec<T>, time: impl Fn(&T) -> i64) -> u64 {
+    let before = rows.len();
+    rows.sort_by_key(&time);
+    rows.dedup_by_key(|row| time(row));
+    (before - rows.len()) as u64
+}
+
+/// Numbers the states that occur in the order of their names, so that the order of rows plays no part.
+fn renumber(names: &[String], mut truth: Vec<Option<u8>>) -> (Vec<String>, Vec<Option<u8>>) {
+    let mut occurring: Vec<usize> =
+        (0..names.len()).filter(|&old| truth.contains(&Some(old as u8))).collect();
+    occurring.sort_by_key(|&old| &names[old]);
+    let mut numbers = vec![0; names.len()];
+    for (new, &old) in occurring.iter().enumerate() {
+        numbers[old] = new as u8;
+    }
+    truth.iter_mut().flatten().for_each(|state| *state = numbers[usize::from(*state)]);
+    (occurring.into_iter().map(|old| names[old].clone()).collect(), truth)
+}
+
+fn scored_days(heard: &Overheard, truth: &[Option<u8>]) -> Vec<Day> {
+    let (mut days, mut start) = (Vec::new(), 0);
+    for dates in heard.date.chunk_by(|a, b| a == b) {
+        let rows = start..start + dates.len();
+        start = rows.end;
+        if truth[rows.clone()].iter().any(Option::is_some) {
+            days.push(Day { date: dates[0], rows, fold: days.len() % 2 });
+        }
+    }
+    days
+}

@@ -1,0 +1,131 @@
+//! All that an attacker is handed: the actions, and when they were sent.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use jiff::civil::{Date, Weekday};
+use jiff::tz::TimeZone;
+
+use super::Cadence;
+use crate::log::{Act, Log};
+
+pub(crate) const DAY_SECONDS: usize = 86_400;
+
+/// Up to this many distinct actions are each a symbol of their own.
+const MAX_SYMBOLS: usize = 64;
+
+/// More are grouped into about this many equally frequent symbols, and never into twice as many.
+const GROUPS: usize = MAX_SYMBOLS / 2 - 1;
+
+/// Each vector has an entry for each row.
+pub(crate) struct Overheard {
+    pub time: Vec<i64>,
+    pub date: Vec<Date>,
+    /// Seconds since local midnight.
+    pub second: Vec<u32>,
+    pub weekend: Vec<bool>,
+    /// An index into `levels`.
+    pub level: Vec<u32>,
+    /// The distinct actions, rising. Names follow the numbers, the commonest first.
+    pub levels: Vec<Act>,
+    /// The action in a small alphabet that keeps the order of the levels.
+    pub symbol: Vec<u8>,
+    pub symbols: usize,
+    /// The length of the action's name. Every number has the same size, 0.
+    pub size: Vec<u8>,
+    pub cadence: Cadence,
+}
+
+impl Overheard {
+    /// `log.sent` must be in order of time.
+    pub fn new(log: &Log, zone: &TimeZone) -> Self {
+        let time: Vec<i64> = log.sent.iter().map(|sent| sent.time).collect();
+        let (mut date, mut second) = (Vec::new(), Vec::new());
+        for &millis in &time {
+            let local = zone.to_datetime(Timestamp::from_millisecond(millis).unwrap_or_default());
+            // Where clocks go back across midnight, the new day goes on.
+            date.push(local.date().max(date.last().copied().unwrap_or(Date::MIN)));
+            second.push(local.time().duration_since(jiff::civil::Time::midnight()).as_secs() as u32);
+        }
+        let weekend = date.iter().copied().map(is_weekend).collect();
+
+        let mut names = vec![""; log.action_names.len()];
+        log.action_names.iter().for_each(|(name, &index)| names[usize::from(index)] = name);
+        let (levels, level) = levels(log, &names);
+        let symbol_of = symbols(&level, levels.len());
+        let size = |action| match action {
+            Act::Name(name) => names[usize::from(name)].len().min(MAX_SYMBOLS - 1) as u8,
+            Act::Number(_) => 0,
+        };
+        Self {
+            cadence: Cadence::of(&time),
+            symbol: level.iter().map(|&level| symbol_of[level as usize]).collect(),
+            symbols: symbol_of.last().map_or(1, |&last| usize::from(last) + 1),
+            size: log.sent.iter().map(|sent| size(sent.action)).collect(),
+            time,
+            date,
+            second,
+            weekend,
+            level,
+            levels,
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.time.len()
+    }
+
+    /// The levels as numbers, unless some are names.
+    pub fn numbers(&self) -> Option<Vec<f64>> {
+        let number = |level: &Act| if let Act::Number(number) = *level { Some(number) } else { None };
+        self.levels.iter().map(number).collect()
+    }
+}
+
+fn is_weekend(date: Date) -> bool {
+    matches!(date.weekday(), Weekday::Saturday | Weekday::Sunday)
+}
+
+/// The distinct actions, and for each row which it is.
+fn levels(log: &Log, names: &[&str]) -> (Vec<Act>, Vec<u32>) {
+    let (mut numbers, mut uses) = (Vec::new(), vec![0; names.len()]);
+    for sent in &log.sent {
+        match sent.action {
+            Act::Number(number) => numbers.push(number),
+            Act::Name(name) => uses[usize::from(name)] += 1,
+        }
+    }
+    numbers.sort_unstable_by(f64::total_cmp);
+    numbers.dedup();
+    let mut by_use: Vec<usize> = (0..names.len()).filter(|&name| uses[name] > 0).collect();
+    by_use.sort_by_key(|&name| (Reverse(uses[name]), names[name]));
+    let mut place = vec![0; names.len()];
+    by_use.iter().enumerate().for_each(|(rank, &name)| place[name] = numbers.len() + rank);
+
+    let level = |action| match action {
+        Act::Number(number) => numbers.partition_point(|&other| other < number) as u32,
+        Act::Name(name) => place[usize::from(name)] as u32,
+    };
+    let levels = numbers.iter().copied().map(Act::Number);
+    let levels = levels.chain(by_use.into_iter().map(|name| Act::Name(name as u16)));
+    (levels.collect(), log.sent.iter().map(|sent| level(sent.action)).collect())
+}
+
+/// Each level's symbol. A frequent level never shares one, however many rare ones lie beside it.
+fn symbols(level: &[u32], levels: usize) -> Vec<u8> {
+    if levels <= MAX_SYMBOLS {
+        return (0..levels as u8).collect();
+    }
+    let mut uses = vec![0; levels];
+    level.iter().for_each(|&level| uses[level as usize] += 1);
+    let share = level.len().div_ceil(GROUPS);
+    let (mut symbol, mut held) = (0, 0);
+    let assign = |uses: usize| {
+        if held >= share || (uses >= share && held > 0) {
+            (symbol, held) = (symbol + 1, 0);
+        }
+        held += uses;
+        symbol
+    };
+    uses.into_iter().map(assign).collect()
+}

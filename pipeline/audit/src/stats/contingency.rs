@@ -1,0 +1,52 @@
+//! Joint counts of true states and something seen.
+
+use ndarray::{Array2, Axis};
+
+use super::matching::best_matching;
+
+pub(crate) struct Contingency(Array2<f64>);
+
+impl Contingency {
+    /// Counts pairs of a state and something seen, each below its bound.
+    pub fn of(states: usize, seen: usize, pairs: impl Iterator<Item = (usize, usize)>) -> Self {
+        Self::of_counts(states, seen, pairs.map(|pair| (pair, 1)))
+    }
+
+    pub fn of_counts(states: usize, seen: usize, cells: impl Iterator<Item = ((usize, usize), u32)>) -> Self {
+        let mut counts = Array2::zeros((states, seen));
+        cells.for_each(|(pair, count)| counts[pair] += f64::from(count));
+        Self(counts)
+    }
+
+    /// Each state's share.
+    pub fn shares(&self) -> Vec<f64> {
+        (self.0.sum_axis(Axis(1)) / self.0.sum()).to_vec()
+    }
+
+    /// The entropy of the states, in bits.
+    pub fn state_bits(&self) -> f64 {
+        entropy(self.0.sum_axis(Axis(1)).iter())
+    }
+
+    /// The plug-in mutual information, in bits.
+    pub fn mi_bits(&self) -> f64 {
+        (self.state_bits() + entropy(self.0.sum_axis(Axis(0)).iter()) - entropy(self.0.iter())).max(0.0)
+    }
+
+    /// For each thing seen, its state in the one-to-one matching that is right most often.
+    pub fn matching(&self) -> Vec<Option<usize>> {
+        best_matching(&self.0)
+    }
+
+    /// How often that matching is right.
+    pub fn matched_accuracy(&self) -> f64 {
+        let right =
+            self.matching().into_iter().enumerate().filter_map(|(seen, state)| Some(self.0[(state?, seen)]));
+        right.sum::<f64>() / self.0.sum()
+    }
+}
+
+fn entropy<'a>(counts: impl Iterator<Item = &'a f64> + Clone) -> f64 {
+    let total: f64 = counts.clone().sum();
+    counts.filter(|&&count| count > 0.0).map(|count| count / total * (total / count).log2()).sum()
+}
