@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use adaparl_schemas::SensorMap;
 use serde::{Deserialize, Serialize};
 
+use crate::apps::classroom::ClassroomConfig;
 use crate::apps::thermostat::ThermostatConfig;
 use crate::{BadSetting, LearnerConfig, PolicyConfig};
 
@@ -16,6 +17,8 @@ pub enum AppName {
     /// Set-points for a home.
     #[default]
     Thermostat,
+    /// Breaks, VR and content for a student.
+    Classroom,
 }
 
 /// All settings of the stages. Each field is the config key or table of the same name.
@@ -32,6 +35,8 @@ pub struct EdgeConfig {
     pub learner: LearnerConfig,
     /// The thermostat's set-points and reward.
     pub thermostat: ThermostatConfig,
+    /// The classroom's stages, thresholds and recordings.
+    pub classroom: ClassroomConfig,
     /// Roles for the readings that carry none.
     pub sensors: SensorMap,
 }
@@ -44,6 +49,7 @@ impl Default for EdgeConfig {
             policy: PolicyConfig::default(),
             learner: LearnerConfig::default(),
             thermostat: ThermostatConfig::default(),
+            classroom: ClassroomConfig::default(),
             sensors: SensorMap::default(),
         }
     }

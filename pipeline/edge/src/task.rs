@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use adaparl_schemas::Settings;
 
+use crate::apps::classroom::Classroom;
 use crate::apps::thermostat::Thermostat;
 use crate::apps::{App, Shape};
 use crate::learn::Policy;
@@ -88,6 +89,7 @@ impl Edge {
             AppName::Thermostat => {
                 Self::of(Thermostat::new(&config.thermostat, &config.sensors)?, config, key)
             }
+            AppName::Classroom => Self::of(Classroom::new(&config.classroom)?, config, key),
         }
     }
 

@@ -4,7 +4,7 @@ use adaparl_edge::{BadSetting, within};
 use jiff::civil::{Date, date};
 use serde::{Deserialize, Serialize};
 
-use crate::HomeConfig;
+use crate::{ClassConfig, HomeConfig, Signal};
 
 /// The config's `[sim]`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,15 +18,28 @@ pub struct SimConfig {
     pub start: Date,
     /// The thermostat's houses and occupants.
     pub home: HomeConfig,
+    /// The classroom's timetable and headsets.
+    pub classroom: ClassConfig,
 }
 
 impl Default for SimConfig {
     fn default() -> Self {
-        Self { users: None, days: 34, start: date(2026, 1, 5), home: HomeConfig::default() }
+        Self {
+            users: None,
+            days: 34,
+            start: date(2026, 1, 5),
+            home: HomeConfig::default(),
+            classroom: ClassConfig::default(),
+        }
     }
 }
 
 impl SimConfig {
+    /// The same lives in their fastest form, for running them many times over.
+    pub fn for_sweeps(&self) -> Self {
+        Self { classroom: ClassConfig { signal: Signal::Features, ..self.classroom.clone() }, ..self.clone() }
+    }
+
     /// Checks what all applications share, and gives the number of users.
     pub(crate) fn check(&self, default_users: u32) -> Result<usize, BadSetting> {
         within("sim.days", self.days, 1..=36_500)?;

@@ -2,6 +2,7 @@
 //!
 //! A world has its own random streams, so that every policy meets the same life. Nothing here does I/O.
 
+mod classroom;
 mod config;
 mod home;
 mod streams;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use adaparl_edge::{AppName, BadSetting, EdgeConfig, Shape};
 use adaparl_schemas::{SensorEvent, SmolStr};
 
+pub use self::classroom::{ClassConfig, Signal};
 pub use self::config::SimConfig;
 pub use self::home::{HomeConfig, Regularity};
 
@@ -47,6 +49,7 @@ impl Simulation {
     ) -> Result<Self, BadSetting> {
         Ok(Self(match edge.app {
             AppName::Thermostat => Arc::new(home::Homes::new(config, edge, shape, seed, weather)?),
+            AppName::Classroom => Arc::new(classroom::Class::new(config, edge, shape, seed)?),
         }))
     }
 

@@ -73,17 +73,19 @@ impl<A: App> Infer<A> {
     fn tick(&mut self, id: &SmolStr, time: i64, out: &mut Outbox) {
         let cadence = self.context.app.shape().cadence(id);
         let step = cadence.latest_step(time);
-        match self.progress(id) {
+        let skipped = match self.progress(id) {
             Progress::Unheard => return,
             Progress::Stepped { step: last, .. } if step <= last => return self.counts.repeats += 1,
-            Progress::Stepped { step: last, .. } => self.counts.skipped_steps += (step - last - 1) as u64,
-            Progress::Heard => {}
-        }
+            Progress::Stepped { step: last, .. } => step - last - 1,
+            Progress::Heard => 0,
+        };
         let due = cadence.due(step);
         let user = self.users.edit(id, User::default);
         user.progress = Progress::Stepped { step, due };
         let clock = self.context.local_time(due, user.time_zone.as_deref());
         if let Some((state, feedback)) = self.context.app.estimate(&mut user.senses, due, clock) {
+            // Steps between lectures are not missed.
+            self.counts.skipped_steps += skipped as u64;
             let body = Observed::Estimate(Estimate { state, label: user.label.clone(), feedback });
             out.observe(&Observation { user: id.clone(), time: due, body });
         }
