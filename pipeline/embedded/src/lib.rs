@@ -3,10 +3,12 @@
 //! Users never meet, so each one's life runs from start to end through a [`Pipeline`] of its own.
 //! That keeps memory flat, and the rows the same on any number of threads.
 
+mod attendance;
 mod pipeline;
 mod replay;
 mod source;
 
+pub use attendance::survey;
 pub use pipeline::{Pipeline, Released};
 pub use source::{Feed, Source};
 

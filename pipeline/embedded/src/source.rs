@@ -2,9 +2,11 @@
 
 use adaparl_edge::{Edge, Shape};
 use adaparl_files::Recording;
+use adaparl_lectures::Student;
 use adaparl_schemas::{SensorEvent, SmolStr};
 use adaparl_sim::{Simulation, World};
 
+use crate::attendance::Attendance;
 use crate::replay::Replay;
 use crate::{Error, Pipeline, Released};
 
@@ -14,6 +16,8 @@ pub enum Source {
     Simulated(Simulation),
     /// An open loop: the actions change nothing.
     Recorded(Recording),
+    /// Students' recorded lectures, which are an open loop too.
+    Lectures(Vec<Student>),
 }
 
 /// One user's sensor log, a step at a time.
@@ -22,6 +26,7 @@ pub struct Feed(Kind);
 enum Kind {
     World(Box<dyn World>),
     Replay(Box<Replay>),
+    Attendance(Box<Attendance>),
 }
 
 impl Source {
@@ -30,6 +35,7 @@ impl Source {
         match self {
             Self::Simulated(simulation) => simulation.users(),
             Self::Recorded(recording) => recording.users().len(),
+            Self::Lectures(students) => students.len(),
         }
     }
 
@@ -38,6 +44,7 @@ impl Source {
         match self {
             Self::Simulated(simulation) => simulation.user(index),
             Self::Recorded(recording) => recording.users()[index].id.clone(),
+            Self::Lectures(students) => students[index].id.clone(),
         }
     }
 
@@ -46,6 +53,7 @@ impl Source {
         Feed(match self {
             Self::Simulated(simulation) => Kind::World(simulation.world(index)),
             Self::Recorded(recording) => Kind::Replay(Box::new(Replay::new(recording, index, shape))),
+            Self::Lectures(students) => Kind::Attendance(Box::new(Attendance::new(&students[index], shape))),
         })
     }
 
@@ -75,6 +83,7 @@ impl Feed {
         match &mut self.0 {
             Kind::World(world) => Ok(world.live_step(events)),
             Kind::Replay(replay) => Ok(replay.next_step(events)?),
+            Kind::Attendance(attendance) => Ok(attendance.next_step(events)?),
         }
     }
 

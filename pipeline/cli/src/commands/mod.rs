@@ -5,6 +5,7 @@ pub mod fleet;
 pub mod live;
 mod run;
 mod simulate;
+mod stages;
 
 use std::process::ExitCode;
 
@@ -18,8 +19,10 @@ pub enum Command {
     Run(run::Args),
     /// Scores what an eavesdropper learns from a run, an archive or any system's log
     Audit(audit::Args),
-    /// Writes the sensor events of simulated homes as an event file
+    /// Writes simulated homes or students as files that `run` can replay
     Simulate(simulate::Args),
+    /// Shows what was measured in each stage of recorded lectures, and the state that follows
+    Stages(stages::Args),
     #[command(flatten)]
     Fleet(fleet::Command),
     #[command(flatten)]
@@ -32,6 +35,7 @@ impl Command {
             Self::Run(args) => run::run(args, &config.load()?),
             Self::Audit(args) => audit::run(args, config),
             Self::Simulate(args) => simulate::run(args, &config.load()?),
+            Self::Stages(args) => stages::run(args, &config.load()?),
             Self::Fleet(command) => command.run(&config.load()?),
             Self::Live(command) => command.run(&config.load()?),
         }

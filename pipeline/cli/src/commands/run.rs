@@ -25,9 +25,12 @@ const PARTS: usize = 64;
 #[command(after_help = "Examples:
   adaparl run                                  three simulated homes, 34 days
   adaparl run --policy none --set sim.users=100
-  adaparl run replay-data/flat.csv --out results")]
+  adaparl run replay-data/flat.csv --out results
+  adaparl run --set app=classroom              fifteen simulated students
+  adaparl run --set app=classroom anna.edf answers.csv")]
 pub struct Args {
-    /// Event CSV, JSON Lines, CASAS, Home Assistant or ecobee files; with none, simulated users
+    /// Event CSV, JSON Lines, CASAS, Home Assistant or ecobee files. For the classroom, EEG (EDF or CSV)
+    /// and a CSV of answers. With none, simulated users
     input: Vec<PathBuf>,
     /// A new or empty folder for the results [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]

@@ -1,14 +1,17 @@
 //! From a command's `INPUT...` to its users: those of the files, or with none, simulated ones.
 
+pub mod lectures;
+
 use std::path::PathBuf;
 
-use adaparl_edge::Shape;
+use adaparl_edge::{AppName, Shape};
 use adaparl_embedded::Source;
 use adaparl_files::{Recording, ReplayOptions, read_epw};
 use adaparl_sim::Simulation;
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::exit::bad_input;
 
 /// Users, with what a reader of their results should know about them.
 pub struct Inputs {
@@ -22,10 +25,10 @@ pub struct Inputs {
 impl Inputs {
     /// Reads and checks the files to their ends, and prints the notes.
     pub fn open(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {
-        let inputs = if paths.is_empty() {
-            Self::simulated(config, shape)?
-        } else {
-            Self::recorded(paths, config, shape)?
+        let inputs = match config.edge.app {
+            _ if paths.is_empty() => Self::simulated(config, shape)?,
+            AppName::Thermostat => Self::homes(paths, config, shape)?,
+            AppName::Classroom => Self::lectures(paths, config, shape)?,
         };
         inputs.notes.iter().for_each(|note| eprintln!("{note}"));
         Ok(inputs)
@@ -39,7 +42,20 @@ impl Inputs {
         Ok(Self { source: Source::Simulated(simulation), notes: Vec::new(), files: Vec::new() })
     }
 
-    fn recorded(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {
+    fn lectures(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {
+        let lectures = lectures::open(paths, config, shape)?;
+        let notes = lectures::notes(&lectures, config, shape)?;
+        Ok(Self { notes, files: lectures.files, source: Source::Lectures(lectures.students) })
+    }
+
+    fn homes(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {
+        let is_edf = |path: &&PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("edf"));
+        if let Some(path) = paths.iter().find(is_edf) {
+            return Err(bad_input(format!(
+                "{}: EEG is for the classroom; add --set app=classroom",
+                path.display()
+            )));
+        }
         let options = ReplayOptions {
             time_zone: config.time_zone()?,
             sensors: config.edge.sensors.clone(),

@@ -1,21 +1,43 @@
 //! `adaparl simulate`.
 
+mod class;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use adaparl_edge::{AppName, Edge};
 use adaparl_schemas::{Event, Reading, SensorEvent, Value};
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::config::Config;
+use crate::exit::bad_input;
 use crate::inputs::Inputs;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  adaparl simulate --set sim.users=1 --set sim.days=14 > flat.csv")]
-pub struct Args {}
+#[command(after_help = "Examples:
+  adaparl simulate --set sim.users=1 --set sim.days=14 > flat.csv
+  adaparl simulate --set app=classroom --set sim.users=2 --set sim.days=1 --out class")]
+pub struct Args {
+    /// For the classroom, a new or empty folder for its recordings and answers [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(Args { out }: Args, config: &Config) -> Result<ExitCode> {
+    let edge = config.edge(config.key_or_seeded()?)?;
+    match (config.edge.app, out) {
+        (AppName::Thermostat, None) => print_homes(config, &edge)?,
+        (AppName::Thermostat, Some(_)) => {
+            return Err(bad_input("homes are printed: use `> FILE` in place of --out"));
+        }
+        (AppName::Classroom, out) => class::write(out.as_deref(), config, &edge)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
 
 /// Prints the switches and the labels: the part of a simulated life that no action changes.
-pub fn run(Args {}: Args, config: &Config) -> Result<ExitCode> {
-    let edge = config.edge(config.key_or_seeded()?)?;
+fn print_homes(config: &Config, edge: &Edge) -> Result<()> {
     let source = Inputs::simulated(config, edge.shape())?.source;
     let mut file = csv::Writer::from_writer(std::io::stdout().lock());
     file.write_record(["time", "user", "sensor", "value", "label"])?;
@@ -41,6 +63,5 @@ pub fn run(Args {}: Args, config: &Config) -> Result<ExitCode> {
             }
         }
     }
-    file.flush()?;
-    Ok(ExitCode::SUCCESS)
+    Ok(file.flush()?)
 }

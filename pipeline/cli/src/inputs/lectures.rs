@@ -1,0 +1,73 @@
+//! Recorded lectures as a command's input.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use adaparl_edge::Shape;
+use adaparl_edge::apps::classroom::Gap;
+use adaparl_embedded::survey;
+use adaparl_lectures::{Lectures, Options};
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::config::Config;
+use crate::exit::bad_input;
+
+const OPEN_LOOP: &str =
+    "The recorded students never met these actions, so their quiz scores do not show how good a policy is.";
+
+pub fn open(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Lectures> {
+    let classroom = &config.edge.classroom;
+    let options = Options {
+        channels: classroom.channels.clone(),
+        rate_hz: classroom.rate_hz,
+        baseline_seconds: classroom.baseline_seconds,
+        stage_seconds: classroom.stage_seconds,
+        time_zone: config.time_zone()?,
+        date_order: config.run.input.date_order,
+        states: shape.states,
+        labels: config.run.labels.clone(),
+    };
+    Ok(Lectures::open(paths, options)?)
+}
+
+/// Notes on the files, and on the stages that get no state. It is an error if none gets one.
+pub fn notes(lectures: &Lectures, config: &Config, shape: &Shape) -> Result<Vec<String>> {
+    let classroom = &config.edge.classroom;
+    let surveys = lectures.students.par_iter().map(|student| survey(student, shape, classroom));
+    let stages = surveys.collect::<Result<Vec<_>, _>>()?.concat();
+    let (mut gaps, mut usable) = (BTreeMap::new(), 0);
+    for (lecture, findings) in &stages {
+        match findings.state() {
+            Ok(_) => usable += 1,
+            Err(gap) => gaps.entry(gap).or_insert((0, findings.stage, lecture.path().display())).0 += 1,
+        }
+    }
+
+    let mut rates: Vec<_> = stages.iter().map(|(lecture, _)| lecture.rate_hz()).collect();
+    rates.sort_by(f64::total_cmp);
+    rates.dedup();
+    let rates: Vec<_> = rates.iter().map(f64::to_string).collect();
+    let mut notes = lectures.notes.clone();
+    notes.extend(gaps.into_iter().map(|(gap, (count, stage, path))| {
+        let (all, advice) = (stages.len(), advice(gap));
+        format!("No state, and so no action, in {count} of {all} stages: {gap} (first in stage {stage} of {path}). {advice}")
+    }));
+    if usable == 0 {
+        return Err(bad_input(format!("no stage of a lecture has a state\n{}", notes.join("\n"))));
+    }
+    let (seconds, rates) = (classroom.stage_seconds, rates.join(" and "));
+    notes.insert(0, format!("Stages of {seconds} s with a state: {usable}, from EEG at {rates} Hz."));
+    notes.push(OPEN_LOOP.to_owned());
+    Ok(notes)
+}
+
+fn advice(gap: Gap) -> &'static str {
+    match gap {
+        Gap::NoBaseline => "Set classroom.baseline_seconds, or add a recording whose stage is `baseline`.",
+        Gap::Baseline(_) | Gap::Signal(_) => "Check the electrodes, or name others in classroom.channels.",
+        Gap::NoQuestionnaire => {
+            "Add a row of answers for the stage, or one with no stage that counts for all."
+        }
+    }
+}
