@@ -11,13 +11,13 @@ use super::features::{BINS, Feature, varies};
 use super::{Attacker, Lesson};
 use crate::log::MAX_STATES;
 
-const ROUNDS: usize = 30;
+const ROUNDS: usize = 36;
 const DEPTH: usize = 5;
-const LEARNING_RATE: f32 = 0.3;
+const LEARNING_RATE: f32 = 0.17;
 /// The L2 penalty on a leaf's values.
-const PENALTY: f32 = 2.0;
+const PENALTY: f32 = 1.0;
 /// What a split must gain. It keeps trees from chasing single rows.
-const MIN_GAIN: f32 = 1.0;
+const MIN_GAIN: f32 = 2.0;
 const MAX_FEATURES: usize = 32;
 const LEAVES: usize = 1 << DEPTH;
 

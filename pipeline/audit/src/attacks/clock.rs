@@ -9,6 +9,7 @@ use crate::series::{DAY_SECONDS, Overheard};
 const SLOT_SECONDS: usize = 300;
 const SLOTS: usize = DAY_SECONDS / SLOT_SECONDS;
 
+/// The first suits most people.
 pub(crate) fn baselines(heard: &Overheard) -> Vec<Box<dyn Attacker + '_>> {
     let clock = |reach, other_days| Box::new(Clock { heard, reach, other_days });
     vec![clock(4, 0.05), clock(0, 0.05), clock(16, 0.05), clock(8, 1.0), Box::new(CommonestState)]

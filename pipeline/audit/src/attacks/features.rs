@@ -14,8 +14,12 @@ pub(crate) fn varies(feature: &Feature) -> bool {
 
 /// The half hour of the day, and whether it is the weekend.
 pub(crate) fn clock(heard: &Overheard) -> [Feature; 2] {
-    let half_hours = heard.second.iter().map(|second| (second / 1800) as u8);
-    [half_hours.collect(), heard.weekend.iter().map(|&weekend| weekend.into()).collect()]
+    [half_hours(heard, 0), heard.weekend.iter().map(|&weekend| weekend.into()).collect()]
+}
+
+/// The half hour of the day, by a clock that is `shift` seconds fast.
+pub(crate) fn half_hours(heard: &Overheard, shift: u32) -> Feature {
+    heard.second.iter().map(|second| ((second + shift) / 1800) as u8).collect()
 }
 
 /// The action `offset` rows away.

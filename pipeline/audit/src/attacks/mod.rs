@@ -5,6 +5,7 @@
 mod bayes;
 mod boosting;
 mod clock;
+pub(crate) mod combined;
 pub(crate) mod features;
 pub(crate) mod kmeans;
 mod markov;
@@ -28,17 +29,21 @@ pub enum Attack {
     RunLengths,
     /// The same trees on the clock and the messages' gaps and sizes, without their content.
     Timing,
+    /// The pooled beliefs of the Markov model, the trees on run lengths, and the clock.
+    Combined,
 }
 
 impl Attack {
     /// Every attacker. Of two that do equally well, the earlier is reported.
-    pub(crate) const ALL: [Self; 4] =
-        [Self::PerStepBayes, Self::HiddenMarkov, Self::RunLengths, Self::Timing];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::PerStepBayes, Self::HiddenMarkov, Self::RunLengths, Self::Timing, Self::Combined];
 
     /// `None` if nothing that it reads ever varies, so that it knows no more than the clock.
+    /// The combined attacker is made from the others' beliefs, and is not prepared here.
     pub(crate) fn prepare(self, heard: &Overheard) -> Option<Box<dyn Attacker + '_>> {
         match self {
             Self::Timing => Some(Box::new(timing::attacker(heard)?)),
+            Self::Combined => None,
             _ if heard.symbols == 1 => None,
             Self::PerStepBayes => Some(Box::new(bayes::PerStepBayes(heard))),
             Self::HiddenMarkov => Some(Box::new(markov::HiddenMarkov(heard))),
@@ -53,6 +58,7 @@ impl Attack {
             Self::HiddenMarkov => "Follows the sequence (hidden Markov model)",
             Self::RunLengths => "Learns run lengths and neighbours (boosted trees)",
             Self::Timing => "Sees only timing, gaps and sizes",
+            Self::Combined => "Pools the sequence, the trees and the clock",
         }
     }
 }

@@ -14,12 +14,14 @@ pub(super) fn attacker(heard: &Overheard) -> BoostedTrees {
     let jumps = Moving::jumps(heard, u8::MAX);
     let [half_hour, weekend] = features::clock(heard);
 
-    let mut context = vec![weekend, elapsed, remaining, length, action_before, action_after];
+    let mut context = vec![elapsed, remaining, length, action_before, action_after];
     context.extend([-2, -1, 1, 2].map(|offset| features::neighbour(heard, offset)));
     let spans = [(2, 2), (5, 5), (15, 15), (45, 45), (4, 0), (0, 4), (15, 0), (0, 15)];
     context.extend(spans.map(|(before, after)| actions.mean(before, after, MEAN_BINS)));
     context.extend([5, 20].map(|reach| changes.mean(reach, reach, MEAN_BINS / 2)));
     context.push(jumps.mean(5, 5, MEAN_BINS / 2));
     context.extend(features::waits(heard, 1));
-    BoostedTrees::new(vec![heard.symbol.clone(), half_hour], context)
+    // Shifted half hours let a tree cut the day at any ten minutes.
+    context.extend([600, 1200].map(|shift| features::half_hours(heard, shift)));
+    BoostedTrees::new(vec![heard.symbol.clone(), half_hour, weekend], context)
 }

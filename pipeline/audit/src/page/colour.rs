@@ -30,7 +30,7 @@ pub const PALETTE: [Colour; 8] =
 
 /// A colour for each state. The thermostat's keep theirs, whichever of them occur.
 pub(crate) fn of_states(states: &[&str]) -> Vec<Colour> {
-    const THERMOSTAT: [&str; 4] = ["sleeping", "away", "relaxed", "working"];
+    const THERMOSTAT: [&str; 5] = ["sleeping", "away", "relaxed", "working", "home"];
     let known: Option<Vec<usize>> =
         states.iter().map(|state| THERMOSTAT.iter().position(|s| s == state)).collect();
     let places = known.unwrap_or_else(|| (0..states.len()).collect());

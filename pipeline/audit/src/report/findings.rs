@@ -21,6 +21,7 @@ pub(super) struct Findings {
     pub headline: String,
     pub learns: Vec<String>,
     pub certainty: Vec<String>,
+    /// Commands and keys stand between backticks.
     pub advice: Vec<String>,
 }
 
@@ -81,31 +82,33 @@ fn headline(verdict: Verdict, totals: &Totals) -> String {
 fn learns(verdict: Verdict, totals: &Totals, secret: Option<&str>) -> Vec<String> {
     let means = ["best_attack_accuracy", "clock_accuracy", "advantage"].map(|name| totals.mean(name));
     let [Some(attack), Some(clock), Some(advantage)] = means else {
-        return vec!["Unknown. An attacker needs two days and two states, to learn on one day and be tested on another.".into()];
+        return vec!["Unknown: an attacker needs at least two days and two states.".into()];
     };
     let rough = if verdict == Verdict::InsufficientData { "As a rough figure, someone" } else { "Someone" };
+    let removed = match totals.figures.get("advantage").filter(|spread| spread.users > 1) {
+        Some(spread) => format!(
+            "between {} and {} of those mistakes, depending on the user",
+            percent(spread.min),
+            percent(spread.max)
+        ),
+        None => format!("{} of those mistakes", percent(advantage)),
+    };
     let mut sentences = vec![format!(
-        "{rough} who sees the actions names the state {} of the time. The clock alone gives {}, so the actions remove {} of the mistakes{}.",
+        "{rough} who sees the actions names the state {} of the time. The clock alone is wrong {} of the time, \
+         and the actions remove {removed}.",
         percent(attack),
-        percent(clock),
-        percent(advantage),
-        if totals.users > 1 { ", on average" } else { "" },
+        percent(1.0 - clock),
     )];
     let is_secret = |name: &str| secret.is_some_and(|secret| secret.to_lowercase() == name.to_lowercase());
     for (place, state) in totals.states.iter().enumerate() {
         let Some(advantage) = state.auc_advantage.map(|spread| spread.mean) else { continue };
-        if is_secret(&state.state) || (secret.is_none() && state.state == "away") {
-            sentences.push(format!(
-                "For telling {:?} from the rest, that advantage is {}.",
-                state.state,
-                percent(advantage)
-            ));
-        } else if place == 0 && totals.states.len() > 2 && verdict == Verdict::Leaks {
-            sentences.push(format!(
-                "The easiest state to spot is {:?}, with an advantage of {}.",
-                state.state,
-                percent(advantage)
-            ));
+        let (name, shown, leaks) = (&state.state, percent(advantage), verdict == Verdict::Leaks);
+        if name == "away" && leaks && advantage >= GIVEN_AWAY {
+            sentences.push(format!("Absences show: the advantage for “away” is {shown}."));
+        } else if is_secret(name) || name == "away" {
+            sentences.push(format!("For telling “{name}” from the rest, the advantage is {shown}."));
+        } else if place == 0 && totals.states.len() > 2 && leaks {
+            sentences.push(format!("The easiest state to spot is “{name}”, with an advantage of {shown}."));
         }
     }
     if let Some(clustering) =
@@ -127,8 +130,13 @@ fn certainty(
 ) -> Vec<String> {
     let mut sentences = Vec::new();
     if let Some([low, high]) = worst.and_then(|worst| worst.figures.advantage_for(secret)?.interval) {
+        if verdict == Verdict::NoLeakFound && low > BEYOND_DOUBT {
+            let caution = "An attacker beats the clock although the test finds no leak. A weekly programme or \
+                           one long spell can cause that: look at the pictures.";
+            sentences.push(caution.into());
+        }
         let whose = if totals.users > 1 { "The most exposed user's" } else { "The" };
-        let about = secret.map(|secret| format!(" for {secret:?}")).unwrap_or_default();
+        let about = secret.map(|secret| format!(" for “{secret}”")).unwrap_or_default();
         sentences.push(format!(
             "{whose} advantage{about} lies between {} and {}, with 95% confidence.",
             percent(low),
@@ -136,7 +144,11 @@ fn certainty(
         ));
     }
     if verdict != Verdict::InsufficientData {
-        sentences.push("Attackers were scored on days that they never saw. A user with no leak is wrongly flagged at most about once in 40.".into());
+        sentences.push(
+            "Attackers were scored on days that they never saw. Of users with no leak, the test flags \
+             about one in 40, or fewer."
+                .into(),
+        );
     }
     if totals.no_leak_found > 0 {
         sentences
@@ -154,34 +166,35 @@ fn certainty(
 fn advice(verdict: Verdict, totals: &Totals, worst: &[UserScore], policy: Option<&str>) -> Vec<String> {
     let leaking = || worst.iter().filter(|score| score.figures.verdict == Verdict::Leaks);
     let by_timing = leaking().any(|score| score.best_attacker == Some(Attack::Timing));
-    let is_small = totals.figures.get("advantage").is_some_and(|advantage| advantage.max < BEYOND_DOUBT);
-    let main = match (verdict, policy) {
+    let by_state = totals.states.iter().filter_map(|state| state.auc_advantage.as_ref());
+    let is_small = by_state.chain(totals.figures.get("advantage")).all(|spread| spread.max < BEYOND_DOUBT);
+    let better = "Try `--policy shield`, which gives several states the same action, or `--policy routine`, \
+                  which follows only the clock.";
+    let main: &[&str] = match (verdict, policy) {
         (Verdict::InsufficientData, _) => {
-            "Record two weeks or more, with at least two states, and audit again."
+            &["Record two weeks or more, with at least two states, and audit again."]
         }
         (Verdict::NoLeakFound, _) => {
-            "Nothing for now. Audit again as the data grow, since a learner's leak changes with time."
+            &["Nothing for now. Audit again as the data grow: a learner's leak changes with time."]
         }
-        (_, _) if is_small => {
-            "The leak is real but small. Decide how much you can accept, and hold it there with --max-advantage."
-        }
-        (_, Some("none")) => {
-            "No privacy policy is on. Try --policy shield, which gives several states the same action, or --policy routine, which follows only the clock."
-        }
+        _ if is_small => &["The leak is real but small. Choose a limit, and hold it with `--max-advantage`."],
+        (_, Some("none")) => &["No privacy policy is on.", better],
         (_, Some("random" | "fixed" | "adaparl")) => {
-            "Noise hides single actions, but people stay in a state for long, so it averages out. Try --policy shield, which gives several states the same action, or --policy routine, which follows only the clock."
+            &["Noise hides single actions, but states last, so it averages out.", better]
         }
-        (_, Some("shield")) => {
-            "The shield lets states differ within its budget. To hide more, lower policy.budget_bits, add the state to policy.stand_in, or use --policy routine."
-        }
-        _ => {
-            "Send the same action in the states that must stay secret, or follow a schedule that ignores today's state. Adding noise is not enough: it averages out."
-        }
+        (_, Some("shield")) => &[
+            "The shield lets states differ within its budget.",
+            "To hide more, lower `policy.budget_bits`, add the state to `policy.stand_in`, or use `--policy routine`.",
+        ],
+        _ => &[
+            "Send the same action in the states that must stay secret, or follow a fixed schedule.",
+            "Adding noise is not enough: it averages out.",
+        ],
     };
     let timing = by_timing.then_some(
         "When messages are sent, or their size, tells the most here. Send one of equal size at every step.",
     );
     let price = (verdict == Verdict::Leaks && policy.is_some())
-        .then_some("adaparl compare shows what each policy costs.");
-    [Some(main), timing, price].into_iter().flatten().map(str::to_owned).collect()
+        .then_some("`adaparl compare` shows what each policy costs.");
+    main.iter().copied().chain(timing).chain(price).map(str::to_owned).collect()
 }

@@ -50,7 +50,7 @@ impl fmt::Display for Report {
         }
         let [leaks, none, open] =
             [totals.leaks, totals.no_leak_found, totals.insufficient_data].map(|n| thousands(n as u64));
-        writeln!(out, "  {:<34}{leaks} leaks, {none} no leak found, {open} insufficient data\n", "Verdicts")?;
+        writeln!(out, "  {:<34}leaks {leaks}, no leak found {none}, insufficient data {open}\n", "Verdicts")?;
         if self.fleet.modelled_users > 0 {
             writeln!(out, "Comfort is modelled, not measured.")?;
         }

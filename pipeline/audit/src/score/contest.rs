@@ -3,9 +3,14 @@
 //! The choice for one fold is made by the results on the other, so that trying several attackers
 //! does not inflate the score.
 
-use crate::attacks::{Attack, Attacker, Lesson, baselines};
+use std::collections::BTreeMap;
+
+use crate::attacks::{Attack, Attacker, Lesson, baselines, combined};
 use crate::series::Series;
 use crate::stats::ranks::{Pairs, rank};
+
+/// For each fold, the beliefs of an attacker who was taught on the other.
+type Beliefs = [Vec<f32>; 2];
 
 /// What one side says about each row of the scored days.
 #[derive(Clone)]
@@ -43,12 +48,24 @@ impl Contest {
             }
             Lesson { state, states: series.states.len() }
         });
-        let enter = |attacker: Box<dyn Attacker + '_>| Entry::new(series, &*attacker, &lessons);
-        let clocks: Vec<Entry> = baselines(&series.heard).into_iter().map(enter).collect();
-        let prepared = Attack::ALL
+        let believe =
+            |attacker: Box<dyn Attacker + '_>| lessons.each_ref().map(|lesson| attacker.beliefs(lesson));
+        let clock_beliefs: Vec<Beliefs> = baselines(&series.heard).into_iter().map(believe).collect();
+        let mut beliefs: BTreeMap<Attack, Beliefs> = Attack::ALL
             .into_iter()
-            .filter_map(|attack| Some((attack, enter(attack.prepare(&series.heard)?))));
-        let (attacks, entries): (Vec<Attack>, Vec<Entry>) = prepared.unzip();
+            .filter_map(|attack| Some((attack, believe(attack.prepare(&series.heard)?))))
+            .collect();
+        if let Some((markov, trees)) =
+            beliefs.get(&Attack::HiddenMarkov).zip(beliefs.get(&Attack::RunLengths))
+        {
+            let (clock, states) = (&clock_beliefs[0], series.states.len());
+            let pooled =
+                [0, 1].map(|fold| combined::beliefs(&markov[fold], &trees[fold], &clock[fold], states));
+            beliefs.insert(Attack::Combined, pooled);
+        }
+        let clocks: Vec<Entry> = clock_beliefs.iter().map(|beliefs| Entry::new(series, beliefs)).collect();
+        let (attacks, entries): (Vec<Attack>, Vec<Entry>) =
+            beliefs.into_iter().map(|(attack, beliefs)| (attack, Entry::new(series, &beliefs))).unzip();
 
         let steps = series.all_scored(&series.days).count() as f64;
         let accuracy = |entry: &Entry| (entry.right[0] + entry.right[1]) as f64 / steps;
@@ -66,12 +83,11 @@ impl Contest {
 }
 
 impl Entry {
-    fn new(series: &Series, attacker: &dyn Attacker, lessons: &[Lesson; 2]) -> Self {
+    fn new(series: &Series, beliefs: &Beliefs) -> Self {
         let (rows, states) = (series.truth.len(), series.states.len());
         let mut guesses = Guesses { state: vec![0; rows], ranks: vec![vec![0; rows]; states] };
         let mut right = [0; 2];
-        for (fold, lesson) in lessons.iter().enumerate() {
-            let beliefs = attacker.beliefs(lesson);
+        for (fold, beliefs) in beliefs.iter().enumerate() {
             for row in series.days.iter().filter(|day| day.fold == fold).flat_map(|day| day.rows.clone()) {
                 let beliefs = &beliefs[row * states..][..states];
                 let likeliest = best(beliefs, |&belief| belief.into()).unwrap_or(0) as u8;

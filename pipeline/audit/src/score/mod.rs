@@ -3,6 +3,7 @@
 mod clustering;
 mod contest;
 mod figures;
+mod marking;
 mod portrait;
 mod utility;
 

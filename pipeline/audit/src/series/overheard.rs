@@ -118,10 +118,13 @@ fn symbols(level: &[u32], levels: usize) -> Vec<u8> {
     }
     let mut uses = vec![0; levels];
     level.iter().for_each(|&level| uses[level as usize] += 1);
-    let share = level.len().div_ceil(GROUPS);
+    // The rare levels are spread over the symbols that the frequent ones and their neighbours leave.
+    let frequent = || uses.iter().filter(|&&uses| uses >= level.len().div_ceil(GROUPS));
+    let rare_rows = level.len() - frequent().sum::<usize>();
+    let share = rare_rows.div_ceil((2 * (GROUPS - frequent().count())).clamp(1, GROUPS)).max(1);
     let (mut symbol, mut held) = (0, 0);
     let assign = |uses: usize| {
-        if held >= share || (uses >= share && held > 0) {
+        if held >= share || (uses >= level.len().div_ceil(GROUPS) && held > 0) {
             (symbol, held) = (symbol + 1, 0);
         }
         held += uses;

@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod contingency;
+mod grid;
 mod matching;
 mod permutation;
 pub(crate) mod ranks;
@@ -9,4 +10,5 @@ pub(crate) mod ranks;
 pub use bootstrap::Advantage;
 pub(crate) use bootstrap::Bootstrap;
 pub(crate) use contingency::Contingency;
-pub(crate) use permutation::{DayGrid, LEVEL, Outcome};
+pub(crate) use grid::DayGrid;
+pub(crate) use permutation::{LEVEL, Outcome};

@@ -109,7 +109,8 @@ pub fn record_provenance(folder: &Path, inputs: &Inputs, config: &Config) -> Res
     Ok(fs::write(folder.join(PROVENANCE_FILE), serde_json::to_vec_pretty(&provenance)?)?)
 }
 
-fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
+/// Where the rows of a run came from.
+pub fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
     Ok(Provenance {
         config: Some(serde_json::to_value(config.recorded())?),
         simulated: matches!(inputs.source, Source::Simulated(_)),

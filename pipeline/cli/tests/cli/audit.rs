@@ -1,1 +1,168 @@
-//! Tests.
+//! `adaparl audit`.
+
+use std::fs;
+
+use adaparl_schemas::{Action, Decision};
+use adaparl_windows::{Footer, Row, Store, encode};
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, real_data};
+
+const HOUR: usize = 3600;
+const MONDAY: usize = 1_767_571_200;
+
+/// An hourly log of one user, who is away at scattered hours.
+fn rows(user: &str, hours: usize, action: impl Fn(bool) -> &'static str) -> String {
+    let row = |hour: usize| {
+        let away = hour * hour % 101 < 40;
+        format!("{},{user},{},{}\n", MONDAY + hour * HOUR, action(away), if away { "away" } else { "home" })
+    };
+    (0..hours).map(row).collect()
+}
+
+fn telling(away: bool) -> &'static str {
+    if away { "eco" } else { "comfort" }
+}
+
+fn with_log(rows: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", format!("time,user,action,state\n{rows}"));
+    sandbox
+}
+
+fn report(sandbox: &Sandbox, out: &str) -> Value {
+    serde_json::from_slice(&fs::read(sandbox.path(out).join("report.json")).unwrap()).unwrap()
+}
+
+fn scores(sandbox: &Sandbox, out: &str) -> Vec<u8> {
+    fs::read(sandbox.path(out).join("scores.parquet")).unwrap()
+}
+
+#[test]
+fn the_gate_fails_on_one_bad_user_and_passes_only_if_all_are_decided() {
+    let (quiet, short) = (rows("quiet", 500, |_| "20.5"), rows("new", 5, telling));
+    with_log(&quiet).exits(0, "audit log.csv --max-advantage 0.1");
+    with_log(&(quiet.clone() + &short)).exits(4, "audit log.csv --max-advantage 0.1");
+    let sandbox = with_log(&(quiet + &short + &rows("open", 500, telling)));
+    sandbox.exits(3, "audit log.csv --max-advantage 0.1 --secret Away --out gated");
+    assert_eq!(report(&sandbox, "gated")["worst_users"][0]["user"], "open");
+    sandbox.run("audit log.csv");
+    assert!(sandbox.exits(2, "audit log.csv --secret asleep").contains(r#"["away", "home"]"#));
+    sandbox.exits(2, "audit log.csv --max-advantage 7");
+}
+
+#[test]
+fn too_little_never_passes_and_a_missing_column_is_named() {
+    for log in
+        [rows("a", 500, telling).replace("away", "home"), rows("a", 5, |_| "20"), rows("a", 1, telling)]
+    {
+        let sandbox = with_log(&log);
+        let printed = sandbox.exits(4, "audit log.csv --max-advantage 1 --out small");
+        assert_eq!(report(&sandbox, "small")["worst_users"][0]["verdict"], "insufficient_data");
+        assert!(!(printed + &fs::read_to_string(sandbox.path("small/report.html")).unwrap()).contains("NaN"));
+    }
+    let sandbox = with_log("");
+    sandbox.exits(2, "audit log.csv");
+    sandbox.write("log.csv", "time,action\n2026-01-05T00:00:00Z,20\n");
+    assert!(sandbox.exits(2, "audit log.csv --out none").contains("--column state=NAME"));
+    assert!(!sandbox.path("none").exists());
+}
+
+#[test]
+fn a_period_is_half_open_and_gaps_and_repeats_are_counted() {
+    let log = rows("a", 240, telling);
+    let mut lines: Vec<&str> = log.lines().collect();
+    lines.drain(30..33);
+    lines.push(lines[40]);
+    let sandbox = with_log(&lines.join("\n"));
+    sandbox.run("audit log.csv --from 2026-01-06 --to 2026-01-08 --out part");
+    let fleet = &report(&sandbox, "part")["fleet"];
+    assert_eq!(fleet["steps"], 45);
+    assert_eq!(
+        fleet["continuity"],
+        serde_json::json!({"gaps": 1, "missing_steps": 3, "repeats": 1, "unmatched": 0})
+    );
+    assert!(sandbox.exits(2, "audit log.csv --from 2027-01-01").contains("--from"));
+}
+
+#[test]
+fn all_shards_merge_into_the_report_of_the_whole_and_fewer_do_not() {
+    let sandbox =
+        with_log(&(0..7).map(|user| rows(&format!("u{user}"), 300 + user, telling)).collect::<String>());
+    sandbox.run("audit log.csv --out whole");
+    for shard in 1..=3 {
+        sandbox.run(&format!("audit log.csv --shard {shard}/3 --out shards/{shard}"));
+    }
+    sandbox.exits(3, "audit shards/1 shards/2/scores.parquet shards/3 --max-advantage 0.5");
+    sandbox.run("audit shards --out merged");
+    assert_eq!(report(&sandbox, "merged"), report(&sandbox, "whole"));
+    assert!(scores(&sandbox, "merged") == scores(&sandbox, "whole"));
+    assert!(sandbox.exits(2, "audit shards/1 shards/2").contains("only 2 of the 3 shards"));
+    assert!(sandbox.exits(2, "audit whole whole").contains("more than one"));
+}
+
+#[test]
+fn ids_and_states_stay_text_and_the_page_loads_nothing() {
+    let log = rows("<script>alert(1)</script>", 300, telling) + &rows("=1+1", 300, telling);
+    let sandbox = with_log(&log.replace("home", "<img src=x>"));
+    assert!(!sandbox.run("audit log.csv --out out").contains("script"));
+    let page = fs::read_to_string(sandbox.path("out/report.html")).unwrap();
+    assert!(page.contains("&lt;script&gt;") && page.contains("=1+1"));
+    assert!(["<script", "<img", "<link", "url("].iter().all(|loads| !page.contains(loads)));
+}
+
+#[test]
+fn a_run_is_audited_again_by_its_own_clock_on_any_number_of_threads() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.run("run --set sim.days=9 --set time_zone=Asia/Tokyo --out run").contains("simulated"));
+    assert!(
+        sandbox
+            .command("audit run --out again")
+            .env("RAYON_NUM_THREADS", "1")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert!(scores(&sandbox, "again") == scores(&sandbox, "run"));
+    let again = report(&sandbox, "again");
+    assert_eq!(
+        (&again["scope"]["time_zone"], &again["provenance"]["simulated"]),
+        (&"Asia/Tokyo".into(), &true.into())
+    );
+}
+
+#[test]
+fn a_growing_archive_is_scored_by_the_actions_that_the_cloud_saw() {
+    fn archive<R: Row>(store: &Store, mut rows: Vec<R>, time: fn(&R) -> i64, held_back: usize) {
+        rows.sort_by_key(time);
+        for (file, rows) in rows[..rows.len() - held_back].chunks(1000).enumerate() {
+            let name = format!("windows/{}/partition=0/{file}.parquet", R::DATA_SET);
+            store.create(&name, encode(rows, &Footer::new()).unwrap()).unwrap();
+        }
+    }
+    let sandbox = Sandbox::new();
+    sandbox.run("run --policy none --set sim.days=9 --no-audit --out run");
+    let store = Store::open_or_create(sandbox.path("archive").to_str().unwrap()).unwrap();
+    let flat = sandbox.rows("run", "actions").into_iter().map(|row| Action { action: 70.0, ..row });
+    archive(&store, flat.collect(), |row| row.time, 0);
+    archive::<Decision>(&store, sandbox.rows("run", "decisions"), |row| row.time, 30);
+
+    sandbox.run("audit archive --max-advantage 0 --out out");
+    let fleet = &report(&sandbox, "out")["fleet"];
+    assert_eq!(
+        (&fleet["steps"], &fleet["continuity"]["unmatched"]),
+        (&(3 * 9 * 240 - 30).into(), &30.into())
+    );
+}
+
+#[test]
+fn a_real_thermostat_gives_absences_away() {
+    let Some(nest) = real_data("thermostats/nest.csv") else { return };
+    let sandbox = Sandbox::new();
+    fs::copy(nest, sandbox.path("nest.csv")).unwrap();
+    let columns = "--column time=interval_start --column action=heating_target --column state=away";
+    sandbox.exits(3, &format!("audit nest.csv {columns} --max-advantage 0.2 --out whole"));
+    sandbox.exits(3, &format!("audit nest.csv {columns} --max-advantage 0.9 --secret away"));
+    assert_eq!(report(&sandbox, "whole")["findings"]["verdict"], "leaks");
+}
