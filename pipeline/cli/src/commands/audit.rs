@@ -97,7 +97,6 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
 
 /// Audits the windows that `run` has just written to `folder`, and puts the report beside them.
 pub fn after_run(folder: &Path, inputs: &Inputs, config: &Config) -> Result<ExitCode> {
-    record_provenance(folder, inputs, config)?;
     let options =
         Options { log: log_options(config)?, provenance: provenance(inputs, config)?, ..Options::default() };
     publish(&audit(&[folder.join("windows")], &options)?, folder)

@@ -1,6 +1,7 @@
 //! One file per command.
 
 mod audit;
+mod compare;
 pub mod fleet;
 pub mod live;
 mod run;
@@ -19,6 +20,8 @@ pub enum Command {
     Run(run::Args),
     /// Scores what an eavesdropper learns from a run, an archive or any system's log
     Audit(audit::Args),
+    /// Runs the same users under every policy, with sweeps, and reports privacy against its price
+    Compare(compare::Args),
     /// Writes simulated homes or students as files that `run` can replay
     Simulate(simulate::Args),
     /// Shows what was measured in each stage of recorded lectures, and the state that follows
@@ -34,6 +37,7 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args, &config.load()?),
             Self::Audit(args) => audit::run(args, config),
+            Self::Compare(args) => compare::run(args, config.load()?),
             Self::Simulate(args) => simulate::run(args, &config.load()?),
             Self::Stages(args) => stages::run(args, &config.load()?),
             Self::Fleet(command) => command.run(&config.load()?),

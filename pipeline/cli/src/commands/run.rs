@@ -61,7 +61,8 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
         )));
     }
     fs::write(staging.path().join("config.toml"), toml::to_string(&config.recorded())?)?;
-    for name in ["config.toml", "windows"] {
+    audit::record_provenance(staging.path(), &inputs, config)?;
+    for name in ["config.toml", "provenance.json", "windows"] {
         fs::rename(staging.path().join(name), folder.join(name))
             .with_context(|| format!("cannot write {name} in {}", folder.display()))?;
     }

@@ -7,6 +7,7 @@ mod secret;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use adaparl_compare::CompareConfig;
 use adaparl_edge::{BadSetting, Edge, EdgeConfig, SecretKey};
 use adaparl_files::InputConfig;
 use adaparl_sim::SimConfig;
@@ -52,6 +53,12 @@ pub struct RunConfig {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct StudyConfig {
+    pub compare: CompareConfig,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct KeyConfig {
     /// A file with the secret key, for when `ADAPARL_KEY` is not set.
     key_file: Option<PathBuf>,
@@ -64,6 +71,8 @@ pub struct Config {
     pub edge: EdgeConfig,
     #[serde(flatten)]
     pub run: RunConfig,
+    #[serde(flatten)]
+    pub study: StudyConfig,
     #[serde(flatten)]
     pub fleet: FleetConfig,
     #[serde(flatten)]
@@ -100,9 +109,15 @@ impl Args {
 impl Config {
     fn from_document(document: Document) -> Result<Self> {
         document.check_keys(&serde_json::to_value(Self::default())?)?;
-        let (edge, run, fleet, live, key) =
-            (document.part()?, document.part()?, document.part()?, document.part()?, document.part()?);
-        let config = Self { edge, run, fleet, live, key, document };
+        let config = Self {
+            edge: document.part()?,
+            run: document.part()?,
+            study: document.part()?,
+            fleet: document.part()?,
+            live: document.part()?,
+            key: document.part()?,
+            document,
+        };
         // A wrong value is refused by every command, also by one that would not use it.
         config.edge(SecretKey::from_seed(0))?;
         Ok(config)

@@ -2,6 +2,7 @@
 
 mod audit;
 mod classroom;
+mod compare;
 mod fleet;
 mod formats;
 mod live;

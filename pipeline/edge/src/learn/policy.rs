@@ -65,6 +65,18 @@ impl Default for PolicyConfig {
     }
 }
 
+impl PolicyConfig {
+    /// The same policy, with the application's defaults written out.
+    pub fn with_defaults(&self, shape: &Shape) -> Self {
+        let stand_in = || shape.default_stand_in.iter().map(ToString::to_string).collect();
+        Self {
+            lambda_percent: self.lambda_percent.or(Some(shape.default_lambda_percent)),
+            stand_in: self.stand_in.clone().or_else(|| Some(stand_in())),
+            ..self.clone()
+        }
+    }
+}
+
 /// A policy with checked parameters.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Policy {
@@ -78,12 +90,10 @@ pub(crate) struct Policy {
 
 impl Policy {
     pub fn new(config: &PolicyConfig, shape: &Shape) -> Result<Self, BadSetting> {
-        let stand_in = match &config.stand_in {
-            Some(names) => StateSet::named(names, shape)?,
-            None => StateSet::named(shape.default_stand_in, shape)?,
-        };
-        let lambda_percent = config.lambda_percent.unwrap_or(shape.default_lambda_percent);
-        let &PolicyConfig { name, zeta, p, budget_bits, .. } = config;
+        let PolicyConfig { name, zeta, lambda_percent, p, budget_bits, stand_in } =
+            config.with_defaults(shape);
+        let stand_in = StateSet::named(&stand_in.unwrap_or_default(), shape)?;
+        let lambda_percent = lambda_percent.unwrap_or_default();
         Self { name, zeta, lambda_percent, p, budget_bits, stand_in }.check()
     }
 

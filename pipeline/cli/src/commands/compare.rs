@@ -1,0 +1,99 @@
+//! `adaparl compare`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use adaparl_compare::{Error, Limit, Lives, Paper, Report, Study, use_papers_settings};
+use adaparl_edge::{SecretKey, Shape, within};
+use adaparl_embedded::Source;
+use adaparl_files::read_epw;
+use anyhow::Result;
+
+use crate::config::Config;
+use crate::exit::bad_input;
+use crate::inputs::Inputs;
+use crate::{out_dir, progress};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adaparl compare                                     three simulated homes
+  adaparl compare flat.csv --secret away --max-advantage 0.1
+  adaparl compare --seeds 10 --set 'compare.policies=[\"adaparl\", \"shield\"]'
+  adaparl compare --paper")]
+pub struct Args {
+    /// The files that `run` takes; with none, simulated users
+    input: Vec<PathBuf>,
+    /// A new or empty folder for the report [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// How many seeds to average over, counting up from --seed [default: 3]
+    #[arg(long, value_name = "N")]
+    seeds: Option<u32>,
+    /// Names the settings that hold every user's advantage to X, from 0 to 1
+    #[arg(long, value_name = "X")]
+    max_advantage: Option<f64>,
+    /// The one state that --max-advantage is about [default: the whole state]
+    #[arg(long, value_name = "STATE")]
+    secret: Option<String>,
+    /// Names the settings that give every user this time in comfort or quiz score, from 0 to 1
+    #[arg(long, value_name = "X", visible_alias = "min-comfort")]
+    min_utility: Option<f64>,
+    /// Repeats the paper's thermostat experiments under its own settings
+    #[arg(long, conflicts_with = "input")]
+    paper: bool,
+}
+
+pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
+    out_dir::check(args.out.as_deref())?;
+    for (flag, share) in [("--max-advantage", args.max_advantage), ("--min-utility", args.min_utility)] {
+        within(flag, share.unwrap_or(0.0), 0.0..=1.0).map_err(bad_input)?;
+    }
+    config.run.sim = config.run.sim.for_sweeps();
+    config.study.compare.seeds = args.seeds.unwrap_or(config.study.compare.seeds);
+    if args.paper {
+        let changed = use_papers_settings(&mut config.edge, &mut config.run.sim);
+        config.locate(changed)?;
+    }
+    let edge = config.edge(SecretKey::from_seed(config.run.seed))?;
+    let shape = edge.shape();
+    let inputs = Inputs::open(&args.input, &config, shape)?;
+    let provenance = super::audit::provenance(&inputs, &config)?;
+    let lives = lives(inputs.source, &config, shape)?;
+    let study =
+        config.locate(Study::new(&config.edge, &config.study.compare, lives, args.secret.as_deref()))?;
+    let paper = args.paper.then(|| paper(&config, shape)).transpose()?;
+
+    let limit =
+        Limit { max_advantage: args.max_advantage, secret: args.secret, min_utility: args.min_utility };
+    let bar = progress::bar("Running and scoring", study.runs() + if args.paper { Paper::RUNS } else { 0 });
+    let report = match Report::new(&study, paper.as_ref(), &limit, provenance, &|| bar.inc(1)) {
+        Err(error @ Error::NoSteps) => return Err(bad_input(error)),
+        report => report?,
+    };
+    drop(bar);
+    let folder = out_dir::create(args.out.as_deref())?;
+    report.write(&folder)?;
+    println!("{report}\nReport: {}", folder.join("report.html").display());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn paper(config: &Config, shape: &Shape) -> Result<Paper> {
+    let weather = config.run.sim.home.weather.as_deref().map(read_epw).transpose()?;
+    config.locate(Paper::new(&config.edge, &config.run.sim, shape, config.run.seed, weather))
+}
+
+/// Recordings are read once. Simulated users live another life under each seed.
+fn lives(first: Source, config: &Config, shape: &Shape) -> Result<Vec<Lives>> {
+    let first = Arc::new(first);
+    let under = |seed| {
+        let mut config = config.clone();
+        config.run.seed = seed;
+        let source = match *first {
+            Source::Simulated(_) => Arc::new(Inputs::simulated(&config, shape)?.source),
+            _ => Arc::clone(&first),
+        };
+        Ok(Lives { seed, source })
+    };
+    config.locate(config.study.compare.seeds_from(config.run.seed))?.into_iter().map(under).collect()
+}

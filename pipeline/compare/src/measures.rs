@@ -1,0 +1,119 @@
+//! What is kept of one run of one user.
+
+use adaparl_audit::UserScore;
+use adaparl_schemas::Decision;
+use serde::Serialize;
+
+/// Points in a curve over time.
+const CURVE_POINTS: usize = 170;
+
+/// The width of a bar of the PMV histogram, which runs from -3 to 3.
+pub(crate) const PMV_BIN: f64 = 0.25;
+const PMV_BINS: usize = 24;
+
+/// Privacy and utility. A figure that cannot be computed, or that the application lacks, is `None`.
+#[derive(Debug, Clone, Default, Serialize)]
+pub(crate) struct Measures {
+    pub clustering_accuracy: Option<f64>,
+    pub clustering_accuracy_known_k: Option<f64>,
+    pub clusters: Option<f64>,
+    pub mi_bits: Option<f64>,
+    pub clock_accuracy: Option<f64>,
+    pub best_attack_accuracy: Option<f64>,
+    /// The strongest attacker's advantage over the clock, for the whole state.
+    pub advantage: Option<f64>,
+    /// The same in AUC, for the secret state against the rest.
+    pub secret_advantage: Option<f64>,
+    pub time_in_comfort: Option<f64>,
+    pub pmv_std: Option<f64>,
+    pub energy_kwh_per_day: Option<f64>,
+    pub changes_per_day: Option<f64>,
+    pub quiz_score: Option<f64>,
+}
+
+pub(crate) type Field = fn(&Measures) -> Option<f64>;
+
+impl Measures {
+    pub fn new(score: &UserScore, secret: Option<&str>) -> Self {
+        let (figures, utility) = (&score.figures, &score.figures.utility);
+        Self {
+            clustering_accuracy: figures.clustering_accuracy,
+            clustering_accuracy_known_k: figures.clustering_accuracy_known_k,
+            clusters: figures.clusters.map(|clusters| clusters as f64),
+            mi_bits: figures.mi_bits,
+            clock_accuracy: figures.clock_accuracy,
+            best_attack_accuracy: figures.best_attack_accuracy,
+            advantage: figures.advantage.map(|advantage| advantage.value),
+            secret_advantage: secret
+                .and_then(|state| figures.advantage_for(Some(state)))
+                .map(|advantage| advantage.value),
+            time_in_comfort: utility.time_in_comfort,
+            pmv_std: utility.pmv_std,
+            energy_kwh_per_day: utility.energy_kwh_per_day,
+            changes_per_day: utility.changes_per_day,
+            quiz_score: utility.quiz_score,
+        }
+    }
+
+    /// Each figure's mean, over those that have it.
+    pub fn mean<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let mean = |field: Field| {
+            let values = || all.clone().filter_map(field);
+            Some(values().sum::<f64>() / values().count() as f64).filter(|mean| mean.is_finite())
+        };
+        Self {
+            clustering_accuracy: mean(|m| m.clustering_accuracy),
+            clustering_accuracy_known_k: mean(|m| m.clustering_accuracy_known_k),
+            clusters: mean(|m| m.clusters),
+            mi_bits: mean(|m| m.mi_bits),
+            clock_accuracy: mean(|m| m.clock_accuracy),
+            best_attack_accuracy: mean(|m| m.best_attack_accuracy),
+            advantage: mean(|m| m.advantage),
+            secret_advantage: mean(|m| m.secret_advantage),
+            time_in_comfort: mean(|m| m.time_in_comfort),
+            pmv_std: mean(|m| m.pmv_std),
+            energy_kwh_per_day: mean(|m| m.energy_kwh_per_day),
+            changes_per_day: mean(|m| m.changes_per_day),
+            quiz_score: mean(|m| m.quiz_score),
+        }
+    }
+
+    /// How well the person is served, from 0 to 1, in whichever way the application measures it.
+    pub fn utility(&self) -> Option<f64> {
+        self.time_in_comfort.or(self.quiz_score.map(|score| score / 100.0))
+    }
+}
+
+/// One user's run, as the pictures need it.
+#[derive(Debug, Clone)]
+pub(crate) struct Curves {
+    /// The learner's own mutual information and λ, by day.
+    pub mi_bits: Vec<(f64, f64)>,
+    pub lambda_bits: Vec<(f64, f64)>,
+    /// The middle of each bin, and its share of the steps at home.
+    pub pmv: Vec<(f64, f64)>,
+}
+
+impl Curves {
+    pub fn new(decisions: &[Decision]) -> Self {
+        let start = decisions.first().map_or(0, |first| first.time);
+        let curve = |field: fn(&Decision) -> Option<f64>| {
+            let rows = decisions.iter().step_by(decisions.len() / CURVE_POINTS + 1);
+            rows.filter_map(|row| Some(((row.time - start) as f64 / 86_400_000.0, field(row)?))).collect()
+        };
+        let mut counts = [0.0; PMV_BINS];
+        for vote in
+            decisions.iter().filter(|row| row.label.as_deref() != Some("away")).filter_map(|row| row.pmv)
+        {
+            counts[(((vote + 3.0) / PMV_BIN) as usize).min(PMV_BINS - 1)] += 1.0;
+        }
+        let total: f64 = counts.iter().sum();
+        let pmv =
+            (0..).zip(counts).map(|(bin, count)| ((f64::from(bin) + 0.5) * PMV_BIN - 3.0, count / total));
+        Self {
+            mi_bits: curve(|row| row.mi_bits),
+            lambda_bits: curve(|row| row.lambda_bits),
+            pmv: pmv.collect(),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The comparison's pictures.
+
+use adaparl_audit::page::colour::{AMBER, BLUE, Colour, GREEN, GREY, PALETTE, RED};
+use adaparl_audit::page::{Axis, Chart, Mark, Trace, Value, context};
+use adaparl_edge::PolicyName;
+
+use crate::Error;
+use crate::measures::{Curves, Field, Measures, PMV_BIN};
+use crate::setting::Parameter;
+use crate::study::Trial;
+
+pub fn colour(policy: PolicyName) -> Colour {
+    match policy {
+        PolicyName::None => GREY,
+        PolicyName::Random => AMBER,
+        PolicyName::Fixed => PALETTE[5],
+        PolicyName::Adaparl => RED,
+        PolicyName::Constant => PALETTE[0],
+        PolicyName::Routine => BLUE,
+        PolicyName::Shield => GREEN,
+    }
+}
+
+/// A chart with its title, for the template.
+pub fn titled(title: &str, x: Axis, y: Axis, traces: Vec<Trace>) -> Result<Value, Error> {
+    Ok(context! { title, chart => Chart { x, y, traces }.html()? })
+}
+
+fn as_configured(trials: &[Trial]) -> impl Iterator<Item = &Trial> {
+    trials.iter().filter(|trial| trial.setting.swept.is_none())
+}
+
+/// One policy's trials along one parameter, from its lowest value up.
+fn sweep(trials: &[Trial], policy: PolicyName, parameter: Parameter) -> Vec<(f64, &Measures)> {
+    let along = |trial: &&Trial| {
+        trial.setting.policy.name == policy && trial.setting.swept.is_none_or(|swept| swept == parameter)
+    };
+    let mut points: Vec<_> = trials
+        .iter()
+        .filter(along)
+        .map(|trial| (parameter.get(&trial.setting.policy), &trial.mean))
+        .collect();
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    points
+}
+
+/// Rows of charts: each measure of privacy against utility, then against energy.
+pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Value>>, Error> {
+    let on_secret = format!("The strongest attacker, on \"{}\"", secret.unwrap_or_default());
+    let leaks: [(&str, &str, Field); 3] = [
+        ("k-means, the paper's attacker", "accuracy", |m| m.clustering_accuracy),
+        ("The strongest attacker, on the whole state", "advantage over the clock", |m| m.advantage),
+        (&on_secret, "advantage over the clock", |m| m.secret_advantage),
+    ];
+    let has_comfort = trials.iter().any(|trial| trial.mean.time_in_comfort.is_some());
+    let utility = Axis {
+        min: None,
+        max: None,
+        ..Axis::share(if has_comfort { "time in comfort" } else { "quiz score" })
+    };
+    let costs: [(Axis, Field); 2] =
+        [(utility, Measures::utility), (Axis::new("kWh of heat a day"), |m| m.energy_kwh_per_day)];
+
+    let chart = |(x, cost): &(Axis, Field), &(title, y, leak): &(&str, &str, Field)| {
+        let point = |mean: &Measures| cost(mean).zip(leak(mean));
+        let (mut lines, mut dots) = (Vec::new(), Vec::new());
+        for trial in as_configured(trials) {
+            let policy = trial.setting.policy.name;
+            for &parameter in Parameter::of(policy) {
+                let points = sweep(trials, policy, parameter).into_iter().filter_map(|(_, mean)| point(mean));
+                lines.push(Trace::new("", colour(policy), Mark::LineWithPoints, points));
+            }
+            dots.push(Trace::new(&policy.to_string(), colour(policy), Mark::Points, point(&trial.mean)));
+        }
+        titled(title, x.clone(), Axis::share(y), [lines, dots].concat())
+    };
+    costs.iter().map(|cost| leaks.iter().map(|leak| chart(cost, leak)).collect()).collect()
+}
+
+/// For each parameter, what it does to the two attackers and to utility.
+pub fn sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
+    let measures: [(&str, Colour, Field); 4] = [
+        ("k-means", BLUE, |m| m.clustering_accuracy),
+        ("strongest attacker", RED, |m| m.best_attack_accuracy),
+        ("time in comfort", GREEN, |m| m.time_in_comfort),
+        ("quiz score", GREEN, |m| m.quiz_score.and(m.utility())),
+    ];
+    let mut charts = Vec::new();
+    for policy in as_configured(trials).map(|trial| trial.setting.policy.name) {
+        for &parameter in Parameter::of(policy) {
+            let points = sweep(trials, policy, parameter);
+            let trace = |(name, colour, field): (&str, Colour, Field)| {
+                Trace::new(
+                    name,
+                    colour,
+                    Mark::LineWithPoints,
+                    points.iter().filter_map(|&(x, mean)| Some((x, field(mean)?))),
+                )
+            };
+            let symbol = parameter.names().1;
+            if points.len() > 1 {
+                charts.push(titled(
+                    &format!("{policy}, by {symbol}"),
+                    Axis::new(symbol),
+                    Axis::share(""),
+                    measures.map(trace).into(),
+                )?);
+            }
+        }
+    }
+    Ok(charts)
+}
+
+/// The paper's three trade-offs: k-means against the spread of PMV, along λ%, p and ζ.
+pub fn papers_sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
+    let chart = |title, parameter, policies: &[PolicyName]| {
+        let trace = |&policy: &PolicyName| {
+            let points = sweep(trials, policy, parameter)
+                .into_iter()
+                .filter_map(|(_, m)| m.pmv_std.zip(m.clustering_accuracy));
+            Trace::new(&policy.to_string(), colour(policy), Mark::LineWithPoints, points)
+        };
+        titled(
+            title,
+            Axis::new("standard deviation of PMV"),
+            Axis::share("k-means accuracy"),
+            policies.iter().map(trace).collect(),
+        )
+    };
+    Ok(vec![
+        chart("Along λ%", Parameter::LambdaPercent, &[PolicyName::Adaparl])?,
+        chart("Along p", Parameter::P, &[PolicyName::Random])?,
+        chart("Along ζ", Parameter::Zeta, &[PolicyName::Adaparl, PolicyName::Fixed])?,
+    ])
+}
+
+pub fn information_traces(policy: PolicyName, curves: &Curves) -> Vec<Trace> {
+    let mut traces =
+        vec![Trace::new(&policy.to_string(), colour(policy), Mark::Line, curves.mi_bits.clone())];
+    if policy == PolicyName::Adaparl {
+        traces.push(Trace::new("its λ", Colour(0xe8, 0xb4, 0xae), Mark::Line, curves.lambda_bits.clone()));
+    }
+    traces
+}
+
+/// For each of the first users, the mutual information over time under every policy.
+pub fn information(trials: &[Trial]) -> Result<Vec<Value>, Error> {
+    let pictured = trials[0].users.iter().take_while(|user| user.curves.is_some());
+    let chart = |(index, user): (usize, &crate::study::UserTrial)| {
+        let traces = as_configured(trials).filter_map(|trial| {
+            Some(information_traces(trial.setting.policy.name, trial.users[index].curves.as_ref()?))
+        });
+        titled(
+            &user.user,
+            Axis::new("day").from_zero(),
+            Axis::new("bits").from_zero(),
+            traces.flatten().collect(),
+        )
+    };
+    pictured.enumerate().map(chart).collect()
+}
+
+/// For each policy, the first users' votes together.
+pub fn histograms(trials: &[Trial]) -> Result<Vec<Value>, Error> {
+    let chart = |trial: &Trial| {
+        let users: Vec<&Curves> = trial.users.iter().filter_map(|user| user.curves.as_ref()).collect();
+        let share =
+            |bin: usize| users.iter().map(|curves| curves.pmv[bin].1).sum::<f64>() / users.len() as f64;
+        let bars = users[0].pmv.iter().enumerate().map(|(bin, &(vote, _))| (vote, share(bin)));
+        let (inside, outside): (Vec<_>, Vec<_>) = bars.partition(|(vote, _)| vote.abs() < 0.5);
+        let mark = Mark::Bars { width: PMV_BIN };
+        let x = Axis { min: Some(-3.0), max: Some(3.0), ..Axis::new("predicted mean vote") };
+        let y = Axis { max: Some(0.6), ..Axis::share("steps at home") };
+        titled(
+            &trial.setting.name,
+            x,
+            y,
+            vec![Trace::new("", GREEN, mark, inside), Trace::new("", GREY, mark, outside)],
+        )
+    };
+    as_configured(trials).map(chart).collect()
+}

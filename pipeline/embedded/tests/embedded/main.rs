@@ -1,0 +1,6 @@
+//! Both stages together, driven through encoded records.
+
+mod home;
+mod inference;
+mod recovery;
+mod steps;

@@ -1,0 +1,108 @@
+//! Snapshots hold all that matters, in a fixed size, and keep opening.
+
+use std::collections::BTreeMap;
+
+use adaparl_edge::{AppName, BadSnapshot, Edge, EdgeConfig, Outbox, PolicyConfig, PolicyName, Stage};
+use adaparl_embedded::{Pipeline, Released, Source};
+use adaparl_schemas::{Record, Snapshot};
+use adaparl_sim::{SimConfig, Simulation};
+
+use crate::home::edge;
+
+const STAGES: [Stage; 2] = [Stage::Infer, Stage::Decide];
+const POLICIES: [PolicyName; 7] = {
+    use PolicyName::*;
+    [None, Random, Fixed, Adaparl, Constant, Routine, Shield]
+};
+
+/// Each stage's compacted changelog.
+type Changelogs = [BTreeMap<String, Vec<u8>>; 2];
+
+fn config(app: AppName, name: PolicyName) -> EdgeConfig {
+    EdgeConfig { app, policy: PolicyConfig { name, ..PolicyConfig::default() }, ..EdgeConfig::default() }
+}
+
+fn checkpoint(pipeline: &mut Pipeline, changelogs: &mut Changelogs) {
+    for (stage, changelog) in STAGES.into_iter().zip(changelogs) {
+        let mut out = Outbox::default();
+        pipeline.task(stage).checkpoint(&mut out);
+        changelog.extend(out.iter().map(|record| (record.user.to_owned(), record.value.unwrap().to_vec())));
+    }
+}
+
+fn restore(edge: &Edge, changelogs: &Changelogs) -> Result<Pipeline, BadSnapshot> {
+    let mut pipeline = Pipeline::new(edge);
+    for (stage, changelog) in STAGES.into_iter().zip(changelogs) {
+        for (user, snapshot) in changelog {
+            pipeline.task(stage).restore(user.as_bytes(), Some(snapshot))?;
+        }
+    }
+    Ok(pipeline)
+}
+
+/// Runs simulated users through one pipeline, a step of one user a batch.
+fn run(config: &EdgeConfig, users: u32, days: u32, crashing: bool) -> (Vec<Released>, Changelogs) {
+    let edge = edge(config);
+    let sim = SimConfig { users: Some(users), days, ..SimConfig::default() }.for_sweeps();
+    let source = Source::Simulated(Simulation::new(&sim, config, edge.shape(), 5, None).unwrap());
+    let mut feeds: Vec<_> = (0..source.users()).map(|user| source.feed(user, edge.shape())).collect();
+    let (mut pipeline, mut released, mut changelogs) =
+        (Pipeline::new(&edge), Vec::new(), Changelogs::default());
+    while !feeds.is_empty() {
+        feeds.retain_mut(|feed| {
+            let (mut batch, done) = (Vec::new(), released.len());
+            let more = feed.next_step(&mut batch).unwrap();
+            batch.iter().for_each(|event| pipeline.submit(event, &mut released).unwrap());
+            released[done..].iter().for_each(|step| feed.apply(step.action.action));
+            if crashing {
+                checkpoint(&mut pipeline, &mut changelogs);
+                pipeline = restore(&edge, &changelogs).unwrap();
+            }
+            more
+        });
+    }
+    checkpoint(&mut pipeline, &mut changelogs);
+    (released, changelogs)
+}
+
+#[test]
+fn a_crash_after_every_batch_changes_no_row_and_no_snapshot() {
+    for app in [AppName::Thermostat, AppName::Classroom] {
+        for config in POLICIES.map(|policy| config(app, policy)) {
+            let steady = run(&config, 2, 3, false);
+            assert!(steady.0.len() >= 20);
+            assert!(steady == run(&config, 2, 3, true), "{app:?} under {}", config.policy.name);
+        }
+    }
+}
+
+#[test]
+fn ten_times_the_days_leave_snapshots_the_same_size() {
+    for policy in [PolicyName::Adaparl, PolicyName::Routine, PolicyName::Shield] {
+        let [short, long] = [5, 50].map(|days| {
+            let (_, changelogs) = run(&config(AppName::Thermostat, policy), 1, days, false);
+            changelogs.iter().flat_map(BTreeMap::values).map(Vec::len).sum::<usize>()
+        });
+        assert!(long < short + 100, "{policy}: {short} bytes, then {long}");
+    }
+}
+
+#[test]
+fn a_snapshot_that_does_not_fit_is_fatal() {
+    let mut config = config(AppName::Thermostat, PolicyName::Adaparl);
+    let (_, changelogs) = run(&config, 1, 1, false);
+    let altered = |change: fn(&mut Snapshot)| {
+        let mut changelogs = changelogs.clone();
+        for bytes in changelogs[1].values_mut() {
+            let mut snapshot = Snapshot::decode(bytes).unwrap();
+            change(&mut snapshot);
+            *bytes = snapshot.encode();
+        }
+        restore(&edge(&config), &changelogs).err()
+    };
+    assert_eq!(altered(|_| ()), None);
+    assert_eq!(altered(|snapshot| snapshot.version = 99), Some(BadSnapshot::UnknownVersion(99)));
+    assert_eq!(altered(|snapshot| snapshot.body.truncate(100)), Some(BadSnapshot::Damaged));
+    config.thermostat.step = Some(2.0);
+    assert!(matches!(restore(&edge(&config), &changelogs), Err(BadSnapshot::OtherShape { .. })));
+}
