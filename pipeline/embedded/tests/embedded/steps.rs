@@ -141,12 +141,18 @@ fn the_reward_rests_on_what_the_device_does() {
     let mut home = home();
     home.play("10:00 sofa off, 10:01 sofa on, 10:02 room_temperature 12");
     assert!(home.decision("10:20").modelled);
-    for (control, clock, reward) in [("applied", "10:40", Some(-1.0)), ("overridden", "11:00", None)] {
-        home.submit("flat", at(clock) - 2 * STEP, with_role(Role::Control, Value::Name(control.into())))
-            .unwrap();
-        let decision = home.decision(clock);
-        assert_eq!((decision.modelled, decision.reward), (false, reward));
-    }
+    let mut after = |control: Option<&str>| {
+        let last = home.released.last().unwrap().action.time;
+        if let Some(control) = control {
+            home.submit("flat", last + 1000, with_role(Role::Control, Value::Name(control.into()))).unwrap();
+        }
+        home.submit("flat", last + STEP, Event::Tick {}).unwrap();
+        let decision = &home.released.last().unwrap().decision;
+        (decision.modelled, decision.reward)
+    };
+    assert_eq!(after(Some("applied")), (false, Some(-1.0)));
+    assert!(after(None).0, "a guard that says nothing applies nothing");
+    assert_eq!([after(Some("overridden")), after(None)], [(false, None); 2]);
 }
 
 #[test]

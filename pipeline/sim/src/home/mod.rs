@@ -160,12 +160,8 @@ impl World for Home {
         let (due, user) = (self.cadence.due(step), self.user.clone());
         let mut emit = |time, body| events.push(SensorEvent { user: user.clone(), time, body });
         let first = self.now.is_none();
-        if first {
-            emit(
-                self.setup.start,
-                reading("thermostat", Role::Control, Value::Name(SmolStr::new_static("applied"))),
-            );
-        }
+        let applied = reading("thermostat", Role::Control, Value::Name(SmolStr::new_static("applied")));
+        emit(self.now.unwrap_or(self.setup.start), applied);
 
         let outdoors = self.setup.weather.celsius(LocalTime::new(due, &self.setup.zone));
         let mut kwh = 0.0;

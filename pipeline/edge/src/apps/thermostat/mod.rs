@@ -159,11 +159,11 @@ impl App for Thermostat {
             Some(pmv) => self.comfort.reward(pmv),
             None => SET_BACK_WORTH * self.set_back_reward(set_point, feedback),
         };
-        // Of equally good set-points, take the one that suits the other states best: a change of
-        // state is noticed late, and a room follows slowly.
+        // Of equally good set-points, take the one nearest to neutral, leaning towards the other
+        // states: a change of state is noticed late, and a room follows slowly.
         let misfit =
             |state| self.modelled_pmv(Choice { state, ..choice }, 0.0, feedback).map_or(0.0, |pmv| pmv * pmv);
-        let misfit: f64 = (0..State::ALL.len() as u8).map(misfit).sum();
+        let misfit = 3.0 * misfit(choice.state) + (0..State::ALL.len() as u8).map(misfit).sum::<f64>();
         Some(STRAYS.map(at).iter().sum::<f64>() / STRAYS.len() as f64 - misfit / 1000.0)
     }
 

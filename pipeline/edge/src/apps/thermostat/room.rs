@@ -74,6 +74,10 @@ impl Room {
         // An action is judged for the state that it was chosen in.
         let judged = if last_state == Some(state) { pmv } else { last_state.and_then(model) };
         let basis = if step.overridden { Basis::Overridden } else { self.basis };
+        // "Applied" is said anew for each step, so that a guard that has died is not taken to be at work.
+        if self.basis == Basis::Measured {
+            self.basis = Basis::Modelled;
+        }
         Feedback {
             basis,
             reward: judged.filter(|_| basis == Basis::Measured).map(|pmv| comfort.reward(pmv)),
