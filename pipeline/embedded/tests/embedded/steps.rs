@@ -162,8 +162,8 @@ fn a_manual_set_point_and_votes_move_the_shields_plan() {
         let mut home = Home::new(&EdgeConfig { policy, ..EdgeConfig::default() });
         home.play("18:00 sofa off, 18:01 sofa on, 18:30 room_temperature 24");
         lesson.map(|lesson| home.submit("flat", at("18:31"), lesson).unwrap());
-        home.play("24:10 sofa off, 24:11 sofa on");
-        home.decision("24:30").action
+        home.play("22:00 sofa off, 22:01 bed, 36:00 sofa on");
+        home.decision("36:30").action
     };
     let untaught = next_day(None);
     assert!(next_day(Some(with_role(Role::Vote, Value::Number(1.0)))) < untaught);
