@@ -82,3 +82,13 @@ fn a_cut_file_and_the_wrong_data_set_are_named_errors() {
     let wrong = WindowFile::from_bytes("a.parquet", bytes).unwrap().rows::<Decision>().unwrap_err();
     assert_eq!(wrong.to_string(), "a.parquet: it has no column `state`");
 }
+
+/// The fixture is the output of `adaparl run --set sim.users=1 --set sim.days=1`.
+#[test]
+fn format_1_still_opens() {
+    let store = store_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
+    let decisions: Vec<Decision> = store.read("decisions.parquet").unwrap().rows().unwrap();
+    assert_eq!((decisions.len(), decisions[0].user.as_str()), (240, "H1"));
+    let actions: Vec<Action> = store.read("actions.parquet").unwrap().rows().unwrap();
+    assert_eq!(actions, decisions.iter().map(action).collect::<Vec<_>>());
+}

@@ -1,4 +1,6 @@
 //! k-means on windows of actions, in which noise that hides a single action averages out.
+//!
+//! A window is the count of each action in it, so that neither their order nor a stray one matters much.
 
 use linfa::prelude::*;
 use linfa_clustering::KMeans;
@@ -16,27 +18,30 @@ const SAMPLE: usize = 300;
 /// Each row's cluster, of `k` at most.
 pub(crate) fn clusters(heard: &Overheard, k: usize) -> Option<Vec<usize>> {
     let rows = heard.rows();
-    // Sorted, so that a window stands for which actions it holds and not for their order.
-    let window = |row: usize| {
-        let mut window: [u8; WIDTH] =
-            std::array::from_fn(|i| heard.symbol[(row + i).saturating_sub(REACH).min(rows - 1)]);
-        window.sort_unstable();
-        window
+    let window = |row: usize| -> [usize; WIDTH] {
+        std::array::from_fn(|i| heard.symbol[(row + i).saturating_sub(REACH).min(rows - 1)].into())
     };
     let mut sample: Vec<_> = (0..rows).step_by(rows.div_ceil(SAMPLE).max(1)).map(window).collect();
-    let points = Array2::from_shape_fn((sample.len(), WIDTH), |(row, i)| f32::from(sample[row][i]));
+    let mut points = Array2::<f32>::zeros((sample.len(), heard.symbols));
+    for (point, window) in sample.iter_mut().enumerate() {
+        window.iter().for_each(|&symbol| points[(point, symbol)] += 1.0);
+        window.sort_unstable();
+    }
+    // linfa needs at least as many distinct points as clusters.
     sample.sort_unstable();
     sample.dedup();
-    // linfa needs at least as many distinct points as clusters.
-    let params = KMeans::params(k.min(sample.len())).n_runs(3).max_n_iterations(15).tolerance(0.05);
+    let params = KMeans::params(k.min(sample.len())).n_runs(3).max_n_iterations(12).tolerance(0.1);
     let model = params.fit(&DatasetBase::from(points)).ok()?;
 
-    let centres: Vec<f32> = model.centroids().iter().copied().collect();
-    let nearest = |window: [u8; WIDTH]| {
-        let distance =
-            |centre: &[f32]| centre.iter().zip(window).map(|(c, a)| (c - f32::from(a)).powi(2)).sum();
-        let distances = centres.chunks(WIDTH).map(distance).enumerate();
-        distances.min_by(|a: &(usize, f32), b| a.1.total_cmp(&b.1)).map_or(0, |(cluster, _)| cluster)
+    let centres = model.centroids().rows().into_iter();
+    let centres: Vec<(f32, Vec<f32>)> =
+        centres.map(|centre| (centre.dot(&centre), centre.to_vec())).collect();
+    let nearest = |window: [usize; WIDTH]| {
+        // The squared distance, less the window's own square, which is the same for every centre.
+        let distances = centres
+            .iter()
+            .map(|(square, centre)| square - 2.0 * window.iter().map(|&s| centre[s]).sum::<f32>());
+        distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(cluster, _)| cluster)
     };
     Some((0..rows).map(window).map(nearest).collect())
 }

@@ -6,7 +6,7 @@ use adaparl_schemas::{Action, Decision};
 use adaparl_windows::{Footer, Row, Store, encode};
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, real_data};
+use crate::sandbox::{Sandbox, in_repository, real_data};
 
 const HOUR: usize = 3600;
 const MONDAY: usize = 1_767_571_200;
@@ -165,4 +165,14 @@ fn a_real_thermostat_gives_absences_away() {
     sandbox.exits(3, &format!("audit nest.csv {columns} --max-advantage 0.2 --out whole"));
     sandbox.exits(3, &format!("audit nest.csv {columns} --max-advantage 0.9 --secret away"));
     assert_eq!(report(&sandbox, "whole")["findings"]["verdict"], "leaks");
+}
+
+/// The fixture is the audit of `adaparl run --set sim.users=1 --set sim.days=8`.
+#[test]
+fn results_in_format_1_still_merge() {
+    let sandbox = Sandbox::new();
+    let fixture = in_repository("pipeline/audit/tests/fixtures/format-1");
+    assert!(sandbox.command("audit --out merged").arg(fixture).output().unwrap().status.success());
+    let merged = report(&sandbox, "merged");
+    assert_eq!((&merged["fleet"]["steps"], &merged["portraits"][0]["user"]), (&1920.into(), &"H1".into()));
 }
