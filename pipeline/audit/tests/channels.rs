@@ -178,3 +178,18 @@ fn no_small_or_extreme_log_gives_a_figure_that_is_not_a_number() {
         );
     }
 }
+
+#[test]
+fn a_total_leak_is_found_although_one_holiday_holds_most_of_the_absence() {
+    for first_day in [3, 12, 19, 26] {
+        let mut decisions = life(0.0, |_, _| 0);
+        for row in &mut decisions {
+            let (day, step) = (row.step / 240, row.step % 240);
+            let is_away = (first_day..first_day + 2).contains(&day)
+                || (day % 3 == 0 && (100..110 + day).contains(&step));
+            (row.state, row.action) =
+                if is_away { ("away".into(), 60.0) } else { ("home".into(), 70.0 + (day / 9) as f64) };
+        }
+        assert_eq!(score(&decisions).figures.verdict, Verdict::Leaks, "from day {first_day}");
+    }
+}

@@ -56,26 +56,11 @@ impl DayGrid {
         let swapped: Vec<Vec<f64>> = self.results(swaps).take(SWAPS).collect();
         let shifted: Vec<Vec<f64>> = self.results(shifts(&self.kinds(days, |_| 0))).collect();
 
-        let scale = |view: usize| {
-            let values = || swapped.iter().chain([&observed]).map(|result| result[view]);
-            (values().mean(), values().std_dev().max(1e-9))
-        };
-        let scales: Vec<(f64, f64)> = (0..observed.len()).map(scale).collect();
-        let largest = |result: &[f64]| {
-            result
-                .iter()
-                .zip(&scales)
-                .map(|(bits, (mean, spread))| (bits - mean) / spread)
-                .fold(f64::MIN, f64::max)
-        };
-        let as_large = |results: &[Vec<f64>]| {
-            results.iter().filter(|result| largest(result) >= largest(&observed)).count() as f64
-        };
         // The true arrangement is never drawn, and has this share of all that the swaps stand for.
         let own_share = 1.0 / arrangements.min((SWAPS + 1) as f64);
-        let by_swaps = own_share + (1.0 - own_share) * as_large(&swapped) / SWAPS as f64;
+        let by_swaps = own_share + (1.0 - own_share) * as_large(&observed, &swapped) / SWAPS as f64;
         // A few weeks have too few shifts to reach the level, so there it is enough to beat them all.
-        let rivals = as_large(&shifted);
+        let rivals = as_large(&observed, &shifted);
         let by_shifts = if rivals > 0.0 { (1.0 + rivals) / (1 + shifted.len()) as f64 } else { 0.0 };
         Outcome::PValue(by_swaps.max(by_shifts))
     }
@@ -112,6 +97,24 @@ impl DayGrid {
         };
         kinds.iter().map(within).sum::<f64>().exp()
     }
+}
+
+/// How many of the others stand out, in any view, as far as the observed statistics do.
+fn as_large(observed: &[f64], others: &[Vec<f64>]) -> f64 {
+    let scale = |view: usize| {
+        let values = || others.iter().map(|result| result[view]).chain([observed[view]]);
+        // Without the floor, a trifle in a view that hardly varies would outweigh a real leak.
+        (values().mean(), values().population_std_dev() + TOLERANCE_BITS)
+    };
+    let scales: Vec<(f64, f64)> = (0..observed.len()).map(scale).collect();
+    let largest = |result: &[f64]| {
+        result
+            .iter()
+            .zip(&scales)
+            .map(|(bits, (mean, spread))| (bits - mean) / spread)
+            .fold(f64::MIN, f64::max)
+    };
+    others.iter().filter(|result| largest(result) >= largest(observed)).count() as f64
 }
 
 /// Pairs the days of each kind with the same days in another order.
