@@ -10,6 +10,8 @@ fn scenes_give_their_states() {
         ("cooking", "18:00 kitchen, 18:02 fridge", "18:03", "working"),
         ("leaving", "08:00 kitchen, 08:01 front_door, 08:01:10 hall", "08:05", "away"),
         ("coming home", "08:00 front_door, 17:00 front_door, 17:01 sofa", "17:03", "relaxed"),
+        ("straight to the sofa", "00:00 sofa off, 01:00 bed, 15:00 sofa on", "15:30", "relaxed"),
+        ("and still there a step later", "00:00 sofa off, 01:00 bed, 15:00 sofa on", "15:36", "relaxed"),
         ("the post comes", "08:00 front_door, 11:00 front_door", "11:01", "away"),
         (
             "a sensor misfires in an empty home",

@@ -168,5 +168,6 @@ fn a_manual_set_point_and_votes_move_the_shields_plan() {
     let untaught = next_day(None);
     assert!(next_day(Some(with_role(Role::Vote, Value::Number(1.0)))) < untaught);
     assert!(next_day(Some(with_role(Role::Vote, Value::Number(-1.0)))) > untaught);
-    assert!((next_day(Some(with_role(Role::Manual, Value::Number(21.0)))) - 69.8).abs() <= 2.0);
+    let by_hand = next_day(Some(with_role(Role::Manual, Value::Number(21.0))));
+    assert!((by_hand - 69.8).abs() <= 2.0, "{by_hand} after 69.8 by hand, and {untaught} untaught");
 }

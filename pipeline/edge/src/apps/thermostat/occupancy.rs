@@ -121,6 +121,18 @@ impl Occupancy {
 
     pub fn estimate(&mut self, sensors: &[Sensor], now: i64, clock: LocalTime) -> State {
         self.rewind(now);
+        // A bed or a seat that stays pressed is no misfire.
+        let rests = [Role::Bed, Role::Seat]
+            .into_iter()
+            .flat_map(|role| pressed(sensors, role, now).map(move |rest| (role, rest)));
+        let latest = rests.max_by_key(|&(_, (_, since))| since).map(|(role, (sensor, time))| Sign {
+            sensor,
+            role,
+            time,
+        });
+        if self.empty.is_some() && latest.map(|sign| sign.time) > self.last.map(|sign| sign.time) {
+            (self.last, self.at_door, self.empty) = (latest, None, None);
+        }
         let trackers = || sensors.iter().filter(|sensor| sensor.role == Role::Presence);
         let tracked_home = trackers().any(Sensor::is_on);
         let last_time = self.last.map(|sign| sign.time);
@@ -171,12 +183,8 @@ impl Occupancy {
         let on_foot = !matches!(last.role, Role::Bed | Role::Bedroom | Role::Seat | Role::Living);
 
         if self.empty.is_some() || on_foot && within(WALKING_OUT, self.at_door, last.time) {
-            // One resident may leave while another sleeps. A seat may hold a bag, unless it was taken since.
-            return match seated {
-                _ if in_bed => State::Sleeping,
-                Some(since) if since > last.time => State::Relaxed,
-                _ => State::Away,
-            };
+            // One resident may leave while another sleeps. A seat may hold only a bag.
+            return if in_bed { State::Sleeping } else { State::Away };
         }
         let busy = match last.role {
             // While one resident rests, another's errand does not change what the home is doing.
