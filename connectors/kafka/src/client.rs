@@ -1,6 +1,6 @@
 //! librdkafka's settings, its log, and which of its errors are worth a retry.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use adaparl_edge::BadSetting;
@@ -127,13 +127,18 @@ pub fn is_permanent(error: &KafkaError) -> bool {
         )
 }
 
-/// Hands librdkafka's log to ours, and keeps its last complaint.
+/// Hands librdkafka's log to ours, and keeps its last complaint and its first failed delivery.
 #[derive(Default)]
 pub struct Logged {
     complaint: Mutex<Option<(Option<Code>, String)>>,
+    failure: OnceLock<KafkaError>,
 }
 
 impl Logged {
+    pub fn failure(&self) -> Option<KafkaError> {
+        self.failure.get().cloned()
+    }
+
     pub fn complaint(&self) -> Option<(Option<Code>, String)> {
         self.complaint.lock().ok()?.clone()
     }
@@ -166,5 +171,9 @@ impl ConsumerContext for Logged {}
 impl ProducerContext for Logged {
     type DeliveryOpaque = ();
 
-    fn delivery(&self, _: &DeliveryResult<'_>, (): ()) {}
+    fn delivery(&self, report: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, _)) = report {
+            self.failure.get_or_init(|| error.clone());
+        }
+    }
 }

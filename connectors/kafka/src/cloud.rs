@@ -7,7 +7,7 @@ use adaparl_edge::{BadSetting, within};
 use adaparl_schemas::{Action, Control};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, KafkaConfig, Reader, Start, Writer};
+use crate::{Error, KafkaConfig, Reader, StageStatus, Start, Writer};
 
 pub(crate) const GROUP: &str = "cloud";
 
@@ -47,15 +47,22 @@ impl Limits {
 }
 
 /// Answers every action at least once, until `stop` is set.
-pub fn run_cloud(config: &KafkaConfig, limits: Limits, stop: &AtomicBool) -> Result<(), Error> {
+pub(crate) fn run(
+    config: &KafkaConfig,
+    limits: Limits,
+    status: &StageStatus,
+    stop: &AtomicBool,
+) -> Result<(), Error> {
     let mut actions = Reader::<Action>::join(config, GROUP, Start::Earliest)?;
     let controls = Writer::<Control>::connect(config)?;
-    tracing::info!("the cloud is answering actions");
+    status.ready.store(true, Ordering::Relaxed);
+    tracing::info!("cloud is ready");
     while !stop.load(Ordering::Relaxed) {
         let (started, mut answered) = (Instant::now(), false);
         while started.elapsed() < COMMIT_INTERVAL && !stop.load(Ordering::Relaxed) {
             if let Some(action) = actions.poll(Duration::from_millis(100))? {
                 controls.send(&limits.control(&action))?;
+                status.records.fetch_add(1, Ordering::Relaxed);
                 answered = true;
             }
         }

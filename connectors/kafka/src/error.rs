@@ -54,6 +54,12 @@ pub enum Error {
     /// This machine's ticks would move every user into the future.
     #[error("this machine's clock is {0} s ahead of the broker's: set it right")]
     ClockAhead(i64),
+    /// A replay's source failed.
+    #[error(transparent)]
+    Source(#[from] adaparl_embedded::Error),
+    /// A replay through the cloud waited in vain.
+    #[error("no control came back: are `serve` and `cloud` running, and are these steps new to them?")]
+    NoControl,
     /// The archive's store failed.
     #[error(transparent)]
     Store(#[from] adaparl_windows::Error),

@@ -1,20 +1,36 @@
 //! The driver that runs the stages on Kafka, exactly once.
 //!
-//! [`Writer`] and [`Reader`] are the ways in and out for everything that is not a stage. Calls block
-//! unless they say otherwise, so an async task must not make them.
+//! A [`Service`] runs stages. [`Writer`] and [`Reader`] are the ways in and out for everything else.
+//! Calls block unless they say otherwise, so an async task must not make them.
 
+mod archive;
 mod client;
 mod cloud;
 mod codec;
 mod config;
+mod dead_letters;
+mod erasure;
 mod error;
+mod member;
+mod offsets;
 mod reader;
+mod replay;
+mod scan;
+mod service;
+mod status;
 pub mod topics;
+mod users;
+mod worker;
 mod writer;
 
-pub use cloud::{CloudConfig, Limits, run_cloud};
+pub use archive::{Archive, ArchiveConfig};
+pub use cloud::{CloudConfig, Limits};
 pub use config::{KafkaConfig, Ticks};
 pub use error::Error;
 pub use reader::{Reader, Start};
+pub use replay::{Replay, Sent};
+pub use service::Service;
+pub use status::{StageStatus, Status, Timed};
 pub use topics::{Carried, Topic};
+pub use users::{Reached, User};
 pub use writer::{Ack, Position, Writer};

@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::sync::OnceLock;
 use std::task::{Context, Poll};
 use std::thread::sleep;
 use std::time::Duration;
@@ -86,7 +85,7 @@ impl<R: Carried> Writer<R> {
     }
 
     fn check(&self) -> Result<(), Error> {
-        self.producer.context().first_failure.get().map_or(Ok(()), |error| Err(error.clone().into()))
+        self.producer.context().log.failure().map_or(Ok(()), |error| Err(error.into()))
     }
 
     fn queue(&self, record: &R, waiter: Waiter) -> Result<(), Error> {
@@ -120,7 +119,6 @@ impl Future for Ack {
 #[derive(Default)]
 struct Reports {
     log: Logged,
-    first_failure: OnceLock<KafkaError>,
 }
 
 impl ClientContext for Reports {
@@ -137,14 +135,12 @@ impl ProducerContext for Reports {
     type DeliveryOpaque = Box<Waiter>;
 
     fn delivery(&self, report: &DeliveryResult<'_>, waiter: Box<Waiter>) {
+        let Some(waiter) = *waiter else { return self.log.delivery(report, ()) };
         let outcome = match report {
             Ok(message) => Ok(Position { partition: message.partition(), offset: message.offset() }),
             Err((error, _)) => Err(error.clone()),
         };
-        match (*waiter, outcome) {
-            (Some(waiter), outcome) => drop(waiter.send(outcome)),
-            (None, Err(error)) => drop(self.first_failure.set(error)),
-            (None, Ok(_)) => {}
-        }
+        // The caller may have stopped waiting.
+        waiter.send(outcome).ok();
     }
 }

@@ -11,7 +11,7 @@ use crate::client::{self, Logged, REQUEST};
 use crate::{Error, KafkaConfig, Ticks, Topic};
 
 pub struct Cluster {
-    config: KafkaConfig,
+    pub config: KafkaConfig,
     /// Reads uncommitted, so that a partition's end is its true end.
     probe: BaseConsumer<Logged>,
 }
@@ -56,6 +56,18 @@ impl Cluster {
         // Nothing else takes this client's log events off its queue.
         self.probe.poll(Duration::ZERO);
         self.probe.fetch_watermarks(&self.config.topic(topic), partition, REQUEST)
+    }
+
+    /// The client ids of a group's members, if the brokers will tell.
+    pub fn members(&self, group: &str) -> Vec<String> {
+        let Ok(list) = self.probe.fetch_group_list(Some(&self.config.named(group)), REQUEST) else {
+            return Vec::new();
+        };
+        list.groups()
+            .iter()
+            .flat_map(|group| group.members())
+            .map(|member| member.client_id().to_owned())
+            .collect()
     }
 
     fn admin(&self) -> KafkaResult<(AdminClient<Logged>, AdminOptions)> {

@@ -1,10 +1,13 @@
 //! The commands that run on Kafka.
 
+mod send;
+mod serve;
 mod topics;
+mod user;
 
 use std::process::ExitCode;
 
-use adaparl_kafka::{CloudConfig, KafkaConfig};
+use adaparl_kafka::{ArchiveConfig, CloudConfig, KafkaConfig};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +19,7 @@ use crate::exit::bad_input;
 #[serde(default, deny_unknown_fields)]
 pub struct FleetConfig {
     pub kafka: KafkaConfig,
+    pub archive: ArchiveConfig,
     pub cloud: CloudConfig,
 }
 
@@ -23,6 +27,15 @@ pub struct FleetConfig {
 pub enum Command {
     /// Creates the Kafka topics or checks those that exist, and prints their ACLs
     Topics(topics::Args),
+    /// Runs stages on Kafka, exactly once; more processes share the work
+    Serve(serve::Args),
+    /// Replays files, or simulated users, into the sensor topic
+    Send(send::Args),
+    /// The reference cloud: reads only the actions, and answers within cloud.min and cloud.max
+    Cloud,
+    /// One person's stored state and privacy settings
+    #[command(subcommand)]
+    User(user::Command),
 }
 
 impl Command {
@@ -30,6 +43,10 @@ impl Command {
         config.locate(config.fleet.kafka.check())?;
         let outcome = match self {
             Self::Topics(args) => topics::run(&args, config),
+            Self::Serve(args) => serve::run(&args, config),
+            Self::Send(args) => send::run(&args, config),
+            Self::Cloud => serve::cloud(config),
+            Self::User(command) => command.run(config),
         };
         outcome.map(|()| ExitCode::SUCCESS).map_err(classify)
     }

@@ -1,0 +1,82 @@
+//! Reading one partition from its start to its true end.
+
+use std::sync::Arc;
+use std::thread::sleep;
+use std::time::Duration;
+
+use rdkafka::Offset;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::message::BorrowedMessage;
+
+use crate::client::{self, Logged, REQUEST};
+use crate::topics::Cluster;
+use crate::{Error, Topic, offsets};
+
+pub struct Scanner {
+    pub cluster: Arc<Cluster>,
+    consumer: BaseConsumer<Logged>,
+}
+
+impl Scanner {
+    /// It reads the offsets of `group`, and never joins it.
+    pub fn new(cluster: Arc<Cluster>, group: &str) -> Result<Self, Error> {
+        let defaults = [
+            ("enable.partition.eof", "true"),
+            ("auto.offset.reset", "earliest"),
+            ("max.partition.fetch.bytes", "4194304"),
+            ("queued.max.messages.kbytes", "16384"),
+        ];
+        let consumer =
+            client::consumer(&cluster.config, group, &defaults).create_with_context(Logged::default())?;
+        Ok(Self { cluster, consumer })
+    }
+
+    /// Waits for any transaction that is about to move the offset.
+    pub fn committed(&self, topic: Topic, partition: i32) -> Result<offsets::Committed, Error> {
+        let list = offsets::list(&self.cluster.config.topic(topic), [partition]);
+        Ok(offsets::committed(&self.consumer, list)?.remove(&partition).flatten())
+    }
+
+    /// Hands over every record that was committed before the call, unless `is_wanted` turns false.
+    pub fn scan(
+        &self,
+        topic: Topic,
+        partition: i32,
+        is_wanted: impl Fn() -> bool,
+        mut each: impl FnMut(&BorrowedMessage) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let name = self.cluster.config.topic(topic);
+        // A dead writer's open transaction hides all that follows it, committed or not, until it times out.
+        let (_, end) = self.cluster.span(topic, partition)?;
+        while is_wanted() && self.consumer.fetch_watermarks(&name, partition, REQUEST)?.1 < end {
+            sleep(Duration::from_millis(50));
+        }
+        let mut list = offsets::list(&name, [partition]);
+        list.set_all_offsets(Offset::Beginning)?;
+        self.consumer.assign(&list)?;
+        // The end may be a marker, an aborted batch or a gap, so no record's offset can tell it.
+        while is_wanted() {
+            match self.consumer.poll(Duration::from_millis(100)) {
+                Some(Ok(message)) => each(&message)?,
+                Some(Err(KafkaError::PartitionEOF(ended))) if ended == partition => break,
+                Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands over the records that have come since a scan.
+    pub fn follow(&self, mut each: impl FnMut(&BorrowedMessage) -> Result<(), Error>) -> Result<(), Error> {
+        while let Some(polled) = self.consumer.poll(Duration::ZERO) {
+            polled.as_ref().map_or(Ok(()), &mut each)?;
+        }
+        Ok(())
+    }
+
+    /// Stops fetching.
+    pub fn rest(&self) -> Result<(), Error> {
+        Ok(self.consumer.unassign()?)
+    }
+}

@@ -1,0 +1,95 @@
+//! The threads of a long-running process, and its bounded stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use adaparl_edge::{Edge, Stage};
+use adaparl_schemas::{Action, Decision};
+use adaparl_windows::Row;
+
+use crate::archive::{self, Archive, Archiver};
+use crate::worker::{Plan, Worker};
+use crate::{Carried, Error, KafkaConfig, Limits, StageStatus, Status, cloud};
+
+/// With no broker, a client never finishes closing. Nothing is lost by not waiting for it.
+const STOP_DEADLINE: Duration = Duration::from_secs(8);
+
+/// Stages that run until `stop` is set or one of them fails.
+pub struct Service {
+    config: KafkaConfig,
+    stop: Arc<AtomicBool>,
+    threads: Vec<JoinHandle<Result<(), Error>>>,
+    status: Status,
+}
+
+impl Service {
+    /// A service with no stage yet.
+    pub fn new(config: &KafkaConfig, stop: Arc<AtomicBool>) -> Self {
+        Self { config: config.clone(), stop, threads: Vec::new(), status: Status::new() }
+    }
+
+    /// Starts `infer` or `decide`.
+    pub fn start_stage(&mut self, stage: Stage, edge: &Edge) {
+        let (plan, edge) = (Plan::of(stage), edge.clone());
+        self.spawn(plan.name, move |config, status, stop| {
+            Worker::join(config, edge, plan, status)?.run(stop)
+        });
+    }
+
+    /// Starts `archive`, whose rows wait at most `longest_wait` for their file.
+    pub fn start_archive(&mut self, archive: &Archive, longest_wait: Duration) {
+        self.start_archiver::<Action>(archive.clone(), longest_wait);
+        self.start_archiver::<Decision>(archive.clone(), longest_wait);
+    }
+
+    /// Starts the reference cloud.
+    pub fn start_cloud(&mut self, limits: Limits) {
+        self.spawn(cloud::GROUP, move |config, status, stop| cloud::run(config, limits, &status, stop));
+    }
+
+    fn start_archiver<R: Row + Carried>(&mut self, archive: Archive, longest_wait: Duration) {
+        self.spawn(archive::group(R::TOPIC), move |config, status, stop| {
+            Archiver::<R>::join(config, &archive, longest_wait, status)?.run(stop)
+        });
+    }
+
+    fn spawn(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce(&KafkaConfig, Arc<StageStatus>, &AtomicBool) -> Result<(), Error> + Send + 'static,
+    ) {
+        let (config, status, stop) = (self.config.clone(), StageStatus::new(name), Arc::clone(&self.stop));
+        self.status.push(Arc::clone(&status));
+        let thread = thread::Builder::new().name(name.to_owned()).spawn(move || work(&config, status, &stop));
+        self.threads.push(thread.expect("the system can start a thread"));
+    }
+
+    /// The stages' counters, which go on changing.
+    pub fn status(&self) -> Status {
+        self.status.clone()
+    }
+
+    /// Waits for the stop, and then a few seconds for the last commits. The process should end after it.
+    pub fn wait(mut self) -> Result<(), Error> {
+        let (mut outcome, mut stopping_since) = (Ok(()), None);
+        while !self.threads.is_empty() {
+            thread::sleep(Duration::from_millis(50));
+            for ended in self.threads.extract_if(.., |thread| thread.is_finished()) {
+                self.stop.store(true, Relaxed);
+                outcome = outcome.and(ended.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            if self.stop.load(Relaxed)
+                && stopping_since.get_or_insert_with(Instant::now).elapsed() > STOP_DEADLINE
+            {
+                tracing::warn!("stopping without a last commit: the next worker will redo that work");
+                break;
+            }
+        }
+        for status in &self.status {
+            status.ready.store(false, Relaxed);
+        }
+        outcome
+    }
+}

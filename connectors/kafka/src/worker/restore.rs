@@ -1,0 +1,119 @@
+//! Rebuilding partitions from the changelog, on a thread of its own so that the others go on working.
+
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use adaparl_edge::{BadSnapshot, Edge};
+use rdkafka::Message;
+
+use super::Plan;
+use super::bookmark::{self, Bookmark};
+use super::partition::Partition;
+use crate::scan::Scanner;
+use crate::topics::Cluster;
+use crate::{Error, StageStatus, client};
+
+type Slot = Arc<Mutex<Option<Result<Partition, Error>>>>;
+
+pub struct Restorer(Sender<(i32, Slot)>);
+
+/// One partition's restore. Dropping it cancels the work, so a half-restored task is never seen.
+pub struct Restoration(Slot);
+
+impl Restorer {
+    pub fn start(
+        cluster: Arc<Cluster>,
+        edge: Edge,
+        plan: Plan,
+        spread: i32,
+        status: Arc<StageStatus>,
+    ) -> Result<Self, Error> {
+        let source = Source { scanner: Scanner::new(cluster, plan.name)?, edge, plan, spread };
+        let (sender, jobs) = mpsc::channel::<(i32, Slot)>();
+        thread::spawn(move || {
+            for (number, slot) in jobs {
+                let started = Instant::now();
+                let Some(outcome) = source.persist(number, || Arc::strong_count(&slot) > 1) else { continue };
+                status.restores.add(started);
+                tracing::debug!(partition = number, took = ?started.elapsed(), "{} restored", plan.name);
+                if let Ok(mut slot) = slot.lock() {
+                    *slot = Some(outcome);
+                }
+            }
+        });
+        Ok(Self(sender))
+    }
+
+    pub fn begin(&self, number: i32) -> Restoration {
+        let slot = Slot::default();
+        self.0.send((number, Arc::clone(&slot))).expect("the thread lives as long as its sender");
+        Restoration(slot)
+    }
+}
+
+impl Restoration {
+    pub fn outcome(&self) -> Option<Result<Partition, Error>> {
+        self.0.lock().ok()?.take()
+    }
+}
+
+struct Source {
+    scanner: Scanner,
+    edge: Edge,
+    plan: Plan,
+    spread: i32,
+}
+
+impl Source {
+    /// Restores through any outage. `None` once the partition is not wanted.
+    fn persist(&self, number: i32, is_wanted: impl Fn() -> bool) -> Option<Result<Partition, Error>> {
+        while is_wanted() {
+            match self.restore(number, &is_wanted) {
+                Err(Error::Kafka(error)) if !client::is_permanent(&error) => {
+                    tracing::info!(partition = number, "{} is waiting to restore: {error}", self.plan.name);
+                    thread::sleep(Duration::from_millis(200));
+                }
+                outcome => return is_wanted().then_some(outcome),
+            }
+        }
+        None
+    }
+
+    fn restore(&self, number: i32, is_wanted: impl Fn() -> bool) -> Result<Partition, Error> {
+        let (Plan { input, changelog, stage, .. }, cluster) = (self.plan, &self.scanner.cluster);
+        // First the offset, which waits for the last owner's transaction; then all that it wrote.
+        let committed = self.scanner.committed(input, number)?;
+        let (mut task, mut mark) = (self.edge.task(stage), None::<Bookmark>);
+        self.scanner.scan(changelog, number, is_wanted, |message| {
+            match (message.key().unwrap_or_default(), message.payload()) {
+                (bookmark::KEY, Some(json)) => {
+                    mark = Some(serde_json::from_slice(json).map_err(|_| BadSnapshot::Damaged)?)
+                }
+                (user, snapshot) => task.restore(user, snapshot)?,
+            }
+            Ok(())
+        })?;
+        self.scanner.rest()?;
+
+        if let Some(mark) = mark.filter(|mark| mark.partitions != self.spread) {
+            return Err(bookmark::repartitioned(cluster.config.topic(input), mark.partitions));
+        }
+        let bookmarked = mark.map(|mark| mark.next_offset);
+        let ours =
+            committed.as_ref().filter(|(_, note)| note == bookmark::OFFSET_NOTE).map(|(offset, _)| *offset);
+        if bookmarked < ours || mark.map_or(0, |mark| mark.users) != task.counts().users {
+            return Err(Error::Lost(format!(
+                "partition {number} of {} has lost some of its users' state: was it deleted, or not compacted?",
+                cluster.config.topic(changelog)
+            )));
+        }
+        let committed = committed.map(|(offset, _)| offset);
+        let next = match bookmarked.max(committed) {
+            Some(next) => next,
+            None => cluster.span(input, number)?.0,
+        };
+        Ok(Partition::new(number, task, next, committed))
+    }
+}

@@ -1,0 +1,208 @@
+//! One transaction: outputs, snapshots and input offsets, all or none.
+
+use std::sync::Arc;
+use std::thread::sleep;
+use std::time::Duration;
+
+use adaparl_edge::{Stage, Topic as Destination};
+use adaparl_schemas::{Action, Decision, Observation, Record};
+use rdkafka::consumer::{CommitMode, Consumer, ConsumerGroupMetadata};
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::{ClientConfig, TopicPartitionList};
+
+use super::Plan;
+use super::bookmark::{self, Bookmark};
+use super::partition::Partition;
+use crate::client::{self, Logged, REQUEST};
+use crate::codec::Framer;
+use crate::erasure::Erasure;
+use crate::member::Member;
+use crate::topics::Cluster;
+use crate::{Error, Topic, offsets};
+
+const PAUSE: Duration = Duration::from_micros(250);
+
+pub struct Transactions {
+    settings: ClientConfig,
+    /// `None` after a failure.
+    producer: Option<BaseProducer<Logged>>,
+    routes: Vec<Route>,
+    changelog: String,
+    cluster: Arc<Cluster>,
+    spread: i32,
+    /// False only where a debug build's tests show that the fault test can fail.
+    is_atomic: bool,
+}
+
+/// Where one kind of a task's outputs goes, other than its snapshots.
+struct Route {
+    from: Destination,
+    topic: String,
+    framer: Framer,
+}
+
+impl Transactions {
+    pub fn new(cluster: Arc<Cluster>, plan: Plan, spread: i32) -> Result<Self, Error> {
+        let config = &cluster.config;
+        let route = |from, topic, format| {
+            Framer::new(config, topic, format).map(|framer| Route {
+                from,
+                topic: config.topic(topic),
+                framer,
+            })
+        };
+        let routes = match plan.stage {
+            Stage::Infer => {
+                vec![route(Destination::Observations, Topic::Observations, Observation::format())?]
+            }
+            Stage::Decide => vec![
+                route(Destination::Actions, Topic::Actions, Action::format())?,
+                route(Destination::Decisions, Topic::Decisions, Decision::format())?,
+            ],
+        };
+        let defaults =
+            [("transaction.timeout.ms", "20000"), ("linger.ms", "2"), ("delivery.report.only.error", "true")];
+        let mut settings = client::producer(config, &defaults);
+        let is_atomic =
+            !(cfg!(debug_assertions) && std::env::var_os("ADAPARL_TEST_NO_TRANSACTIONS").is_some());
+        if is_atomic {
+            settings.set(
+                "transactional.id",
+                config.named(&format!("{}.{:016x}", plan.name, rand::random::<u64>())),
+            );
+        }
+        let changelog = config.topic(plan.changelog);
+        let mut transactions =
+            Self { settings, producer: None, routes, changelog, cluster, spread, is_atomic };
+        match transactions.connect() {
+            Err(error) if client::is_permanent(&error) => Err(error.into()),
+            _ => Ok(transactions),
+        }
+    }
+
+    /// Makes a producer if there is none. Under the same id it ends its predecessor's transaction, and
+    /// its new epoch fences any of that one's requests that are still on their way.
+    pub fn connect(&mut self) -> KafkaResult<()> {
+        if self.producer.is_none() {
+            let producer: BaseProducer<Logged> = self.settings.create_with_context(Logged::default())?;
+            if self.is_atomic {
+                producer.init_transactions(REQUEST)?;
+            }
+            self.producer = Some(producer);
+        }
+        Ok(())
+    }
+
+    /// After an error the outcome is unknown, and the partitions still hold all that they held.
+    pub fn commit(
+        &mut self,
+        partitions: &mut [&mut Partition],
+        member: &Member,
+        generation: &ConsumerGroupMetadata,
+    ) -> KafkaResult<()> {
+        self.connect()?;
+        let producer = self.producer.take().expect("connect has made one");
+        let mut offsets = TopicPartitionList::new();
+        for partition in partitions.iter_mut() {
+            partition.task.checkpoint(&mut partition.outbox);
+            offsets::add(
+                &mut offsets,
+                &member.topic,
+                partition.number,
+                partition.next,
+                bookmark::OFFSET_NOTE,
+            )?;
+        }
+        let write = || partitions.iter().try_for_each(|partition| self.write(&producer, partition));
+        let outcome = if self.is_atomic {
+            producer.begin_transaction().and_then(|()| {
+                write()?;
+                producer.send_offsets_to_transaction(&offsets, generation, REQUEST)?;
+                drain(&producer)?;
+                producer.commit_transaction(REQUEST)
+            })
+        } else {
+            write()
+                .and_then(|()| drain(&producer))
+                .and_then(|()| member.consumer.commit(&offsets, CommitMode::Sync))
+        };
+        if let Err(error) = outcome {
+            let context = Arc::clone(producer.context());
+            drop(producer);
+            // At once, since readers wait for as long as the transaction is open. A failure comes again later.
+            self.connect().ok();
+            return Err(context.failure().filter(client::is_permanent).unwrap_or(error));
+        }
+        self.producer = Some(producer);
+        partitions.iter_mut().for_each(|partition| partition.mark_committed());
+        Ok(())
+    }
+
+    fn write(&self, producer: &BaseProducer<Logged>, partition: &Partition) -> KafkaResult<()> {
+        let (config, number, mut buffer) = (&self.cluster.config, partition.number, Vec::new());
+        for output in partition.outbox.iter() {
+            let mut record = BaseRecord::to(&self.changelog).partition(number).key(output.user.as_bytes());
+            record.payload = output.value;
+            if let Some(route) = self.routes.iter().find(|route| route.from == output.topic) {
+                record.topic = &route.topic;
+                record.payload = output.value.map(|value| route.framer.frame(value, &mut buffer));
+                // The wall clock would tell when a decision was computed. librdkafka puts it in place of a 0.
+                record.timestamp =
+                    output.time.filter(|_| route.from == Destination::Actions).map(|time| time.max(1));
+            }
+            send(producer, record)?;
+        }
+        for detour in &partition.detours {
+            let topic = config.topic(detour.topic);
+            let mut record = BaseRecord::to(&topic).partition(detour.partition).payload(&detour.value[..]);
+            record.key = detour.key.as_deref();
+            send(producer, record)?;
+        }
+        if let Some(user) = &partition.erased {
+            drain(producer)?;
+            let end = |topic| self.cluster.span(topic, number).map(|(_, end)| end);
+            let (actions_end, decisions_end) = (end(Topic::Actions)?, end(Topic::Decisions)?);
+            let erasure = Erasure { user: user.clone(), partition: number, actions_end, decisions_end };
+            let topic = config.topic(Topic::Erasures);
+            send(
+                producer,
+                BaseRecord::to(&topic).partition(0).key(user.as_bytes()).payload(&json(&erasure)),
+            )?;
+        }
+        let mark = Bookmark {
+            next_offset: partition.next,
+            users: partition.task.counts().users,
+            partitions: self.spread,
+        };
+        send(
+            producer,
+            BaseRecord::to(&self.changelog).partition(number).key(bookmark::KEY).payload(&json(&mark)),
+        )
+    }
+}
+
+fn json(record: &impl serde::Serialize) -> Vec<u8> {
+    serde_json::to_vec(record).expect("numbers and strings are JSON")
+}
+
+fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> KafkaResult<()> {
+    while let Err((error, returned)) = producer.send(record) {
+        if client::code(&error) != Some(Code::QueueFull) {
+            return Err(error);
+        }
+        record = returned;
+        producer.poll(Duration::ZERO);
+        sleep(PAUSE);
+    }
+    Ok(())
+}
+
+/// Waits until every record is acknowledged. rdkafka's own flush would take 100 ms to notice.
+fn drain(producer: &BaseProducer<Logged>) -> KafkaResult<()> {
+    while producer.flush(Duration::ZERO).is_err() && producer.context().failure().is_none() {
+        producer.poll(Duration::ZERO);
+        sleep(PAUSE);
+    }
+    producer.context().failure().map_or(Ok(()), Err)
+}

@@ -1,0 +1,63 @@
+//! `adaparl send`.
+
+use std::path::PathBuf;
+
+use adaparl_embedded::Source;
+use adaparl_kafka::{Replay, Sent, Ticks, Topic};
+use anyhow::Result;
+use indicatif::{HumanCount, ProgressBar};
+
+use crate::config::Config;
+use crate::exit::bad_input;
+use crate::inputs::Inputs;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adaparl send --set sim.users=100             simulated homes, as fast as Kafka takes them
+  adaparl send flat.csv --speed 3600           an hour of the recording each second
+  adaparl send --through-cloud                 the homes obey `adaparl cloud`")]
+pub struct Args {
+    /// Files, as for `run`; with none, simulated users
+    input: Vec<PathBuf>,
+    /// How many times faster than life [default: as fast as possible]
+    #[arg(long, value_name = "TIMES", value_parser = speed)]
+    speed: Option<f64>,
+    /// Simulated users wait for the cloud's control at each step
+    #[arg(long, conflicts_with = "input")]
+    through_cloud: bool,
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|speed| *speed >= 0.001).ok_or("it must be a number, at least 0.001")
+}
+
+pub fn run(args: &Args, config: &Config) -> Result<()> {
+    let (kafka, edge) = (&config.fleet.kafka, config.edge(config.key_or_seeded()?)?);
+    let Inputs { source, .. } = Inputs::open(&args.input, config, edge.shape())?;
+    let (replay, spinner) =
+        (Replay { speed: args.speed, through_cloud: args.through_cloud }, ProgressBar::new_spinner());
+    let show = |sent: Sent| {
+        if sent.steps.is_multiple_of(100) {
+            spinner.set_message(format!("{} steps", HumanCount(sent.steps)));
+        }
+    };
+    let sent = replay.send(kafka, &source, &edge, show);
+    spinner.finish_and_clear();
+    let Sent { events, steps } = sent?;
+    if steps == 0 {
+        return Err(bad_input("no user's readings span a step: give a longer recording"));
+    }
+    let kind = if matches!(source, Source::Simulated(_)) { "simulated" } else { "recorded" };
+    let [events, steps, users] = [events, steps, source.users() as u64].map(HumanCount);
+    let plural = if users.0 == 1 { "" } else { "s" };
+    println!(
+        "Sent {steps} steps ({events} records) of {users} {kind} user{plural} to {}",
+        kafka.topic(Topic::SensorEvents)
+    );
+    if kafka.ticks == Ticks::Live {
+        eprintln!(
+            "Workers will go on deciding for these users by the wall clock, unless they have --set kafka.ticks=log."
+        );
+    }
+    Ok(())
+}

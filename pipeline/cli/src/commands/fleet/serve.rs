@@ -1,0 +1,96 @@
+//! `adaparl serve` and `adaparl cloud`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use adaparl_edge::Stage;
+use adaparl_kafka::{Archive, Service};
+use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::config::Config;
+use crate::exit::bad_input;
+use crate::out_dir;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum StageName {
+    Infer,
+    Decide,
+    Archive,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  ADAPARL_KEY=$(cat key) adaparl serve --out archive
+  adaparl serve --stage infer,decide --set key_file=key --set kafka.ticks=log
+  adaparl serve --stage archive --out s3://bucket/adaparl")]
+pub struct Args {
+    /// The stages that this process runs
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "infer,decide,archive",
+        ignore_case = true
+    )]
+    stage: Vec<StageName>,
+    /// The archive, the same for every worker: a folder or s3://bucket/prefix [default: a new folder under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<String>,
+}
+
+pub fn run(args: &Args, config: &Config) -> Result<()> {
+    let stages = [(StageName::Infer, Stage::Infer), (StageName::Decide, Stage::Decide)];
+    let mut workers = Vec::new();
+    for (_, stage) in stages.into_iter().filter(|(name, _)| args.stage.contains(name)) {
+        let advice = "serve needs a secret key: put 64 hex digits (`openssl rand -hex 32`) in ADAPARL_KEY, \
+                      or name their file in key_file";
+        workers.push((stage, config.edge(config.key()?.ok_or_else(|| bad_input(advice))?)?));
+    }
+    let longest_wait = config.locate(config.fleet.archive.longest_wait())?;
+    let archive = args.stage.contains(&StageName::Archive).then(|| open_archive(args, config)).transpose()?;
+
+    let mut service = service(config)?;
+    workers.iter().for_each(|(stage, edge)| service.start_stage(*stage, edge));
+    archive.inspect(|archive| service.start_archive(archive, longest_wait));
+    wait(service)
+}
+
+pub fn cloud(config: &Config) -> Result<()> {
+    let limits = config.locate(config.fleet.cloud.limits())?;
+    let mut service = service(config)?;
+    service.start_cloud(limits);
+    wait(service)
+}
+
+fn open_archive(args: &Args, config: &Config) -> Result<Archive> {
+    let location = match &args.out {
+        Some(location) => location.clone(),
+        None => out_dir::create(None)?.display().to_string(),
+    };
+    let archive = Archive::open_or_create(&location)?;
+    // As in a run's folder, this tells the audit the application and the unit.
+    archive.keep("config.toml", toml::to_string(&config.edge)?)?;
+    tracing::info!("the archive is {location}");
+    Ok(archive)
+}
+
+fn service(config: &Config) -> Result<Service> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGTERM, SIGINT] {
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+    }
+    Ok(Service::new(&config.fleet.kafka, stop))
+}
+
+fn wait(service: Service) -> Result<()> {
+    let status = service.status();
+    service.wait()?;
+    for stage in status {
+        let [records, commits, aborts, restores, dead_letters] =
+            [&stage.records, &stage.commits.count, &stage.aborts, &stage.restores.count, &stage.dead_letters]
+                .map(|counter| counter.load(Relaxed));
+        tracing::info!(records, commits, aborts, restores, dead_letters, "{} has stopped", stage.name);
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! `adaparl user`.
+
+use adaparl_edge::{Edge, SecretKey, Stage};
+use adaparl_kafka::{Archive, Reached, User};
+use adaparl_schemas::{MAX_NAME_BYTES, Settings};
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::config::Config;
+use crate::exit::bad_input;
+
+const WAITING: &str = "It is in the log, and takes effect when `serve` reaches it.";
+
+#[derive(clap::Subcommand)]
+#[command(after_help = "Examples:
+  adaparl user show flat-4
+  adaparl user set flat-4 --policy shield --set policy.budget_bits=0.5
+  adaparl user export flat-4 --out archive > flat-4.json
+  adaparl user erase flat-4 --out archive")]
+pub enum Command {
+    /// Prints a person's last step and privacy settings
+    Show(Who),
+    /// Prints all that is stored about a person, as JSON
+    Export(Whose),
+    /// Changes a person's settings to those of --policy, --set policy.KEY=VALUE and --set time_zone=NAME
+    Set(Who),
+    /// Removes a person's state, and their rows in the archive
+    Erase(Whose),
+}
+
+#[derive(clap::Args)]
+pub struct Who {
+    /// The user's id
+    #[arg(value_parser = id)]
+    id: String,
+}
+
+#[derive(clap::Args)]
+pub struct Whose {
+    #[command(flatten)]
+    who: Who,
+    /// The archive, as `serve --out` has it
+    #[arg(long, visible_alias = "archive", value_name = "DIR")]
+    out: Option<String>,
+}
+
+fn id(text: &str) -> Result<String, String> {
+    let fits = (1..=MAX_NAME_BYTES).contains(&text.len());
+    fits.then(|| text.to_owned()).ok_or_else(|| format!("it must be 1 to {MAX_NAME_BYTES} bytes long"))
+}
+
+impl Command {
+    pub fn run(self, config: &Config) -> Result<()> {
+        // Nothing here draws a random number, so any key will do.
+        let edge = config.edge(SecretKey::from_seed(0))?;
+        let open = |out: Option<String>| out.as_deref().map(Archive::open).transpose();
+        match self {
+            Self::Show(Who { id }) => show(&id, &edge, config),
+            Self::Export(Whose { who, out }) => export(&who.id, open(out)?, &edge, config),
+            Self::Set(Who { id }) => set(&id, &edge, config),
+            Self::Erase(Whose { who, out }) => erase(&who.id, open(out)?, config),
+        }
+    }
+}
+
+fn unknown(id: &str, config: &Config) -> anyhow::Error {
+    bad_input(format!("the fleet {} holds nothing about the user {id:?}", config.fleet.kafka.prefix))
+}
+
+fn states(id: &str, edge: &Edge, config: &Config) -> Result<[Option<Value>; 2]> {
+    let user = User::locate(&config.fleet.kafka, id)?;
+    Ok([user.state(Stage::Infer, edge)?, user.state(Stage::Decide, edge)?])
+}
+
+fn show(id: &str, edge: &Edge, config: &Config) -> Result<()> {
+    let decide = match states(id, edge, config)? {
+        [None, None] => return Err(unknown(id, config)),
+        [_, decide] => decide.unwrap_or_default(),
+    };
+    println!("user: {id}");
+    match decide["last_step"].as_i64() {
+        Some(step) => {
+            let due = jiff::Timestamp::from_millisecond(edge.shape().cadence(id).due(step))?;
+            println!("last step: {step}, at {due:.0}");
+        }
+        None => println!("last step: none yet"),
+    }
+    let Value::Object(fleet) = serde_json::to_value(settings(config, |_| true))? else { return Ok(()) };
+    for (name, fleets) in fleet {
+        match (&decide["settings"][&name], fleets) {
+            (Value::Null, Value::Null) => println!("{name}: the application's default"),
+            (Value::Null, fleets) => println!("{name}: {fleets} (from the config)"),
+            (own, _) => println!("{name}: {own} (the user's own)"),
+        }
+    }
+    Ok(())
+}
+
+fn export(id: &str, archive: Option<Archive>, edge: &Edge, config: &Config) -> Result<()> {
+    let decisions = archive.map(|archive| archive.decisions_of(id)).transpose()?;
+    let [infer, decide] = states(id, edge, config)?;
+    if infer.is_none() && decide.is_none() && decisions.as_ref().is_none_or(Vec::is_empty) {
+        return Err(unknown(id, config));
+    }
+    let all = json!({ "user": id, "infer": infer, "decide": decide, "decisions": decisions });
+    Ok(serde_json::to_writer_pretty(std::io::stdout().lock(), &all).map(|()| println!())?)
+}
+
+/// The config's values of the keys that a user can have for their own, where `wanted` takes the key.
+fn settings(config: &Config, wanted: impl Fn(&str) -> bool) -> Settings {
+    let policy = &config.edge.policy;
+    let stand_in = policy.stand_in.as_ref().map(|names| names.iter().map(Into::into).collect());
+    Settings {
+        policy: wanted("policy.name").then(|| policy.name.to_string().into()),
+        zeta: wanted("policy.zeta").then_some(policy.zeta),
+        lambda_percent: policy.lambda_percent.filter(|_| wanted("policy.lambda_percent")),
+        p: wanted("policy.p").then_some(policy.p),
+        budget_bits: wanted("policy.budget_bits").then_some(policy.budget_bits),
+        stand_in: stand_in.filter(|_| wanted("policy.stand_in")),
+        time_zone: wanted("time_zone").then(|| config.edge.time_zone.as_str().into()),
+    }
+}
+
+fn set(id: &str, edge: &Edge, config: &Config) -> Result<()> {
+    let settings = settings(config, |key| config.given(key));
+    if settings == Settings::default() {
+        return Err(bad_input(
+            "nothing to set: give --policy NAME, --set policy.KEY=VALUE or --set time_zone=NAME",
+        ));
+    }
+    config.locate(edge.check(&settings))?;
+    match User::locate(&config.fleet.kafka, id)?.set(settings)? {
+        Reached::Log => println!("The change for {id} is waiting. {WAITING}"),
+        _ => println!("{id} has the new settings from the next step on."),
+    }
+    Ok(())
+}
+
+fn erase(id: &str, archive: Option<Archive>, config: &Config) -> Result<()> {
+    let reached = User::locate(&config.fleet.kafka, id)?.erase()?;
+    match reached {
+        Reached::Log => println!("The erasure of {id}'s state is waiting. {WAITING}"),
+        _ => println!("The state of {id} is erased."),
+    }
+    // After a worker has finished this finds nothing, unless it names a second archive.
+    match (archive.map(|archive| archive.erase(id)).transpose()?, reached) {
+        (None | Some(0), Reached::Archive) => println!("Their rows are gone from the archive."),
+        (Some(rows), _) => println!("{rows} rows were removed from the archive."),
+        (None, _) => {
+            println!("Their rows leave the archive when `archive` reaches the erasure, or now with --out.")
+        }
+    }
+    println!("Kafka keeps their past records until its retention and compaction remove them.");
+    Ok(())
+}
