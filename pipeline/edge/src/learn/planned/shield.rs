@@ -18,6 +18,8 @@ pub(super) struct Shield {
     budget_bits: f64,
     hidden: StateSet,
     stand_in: Option<StandIn>,
+    /// Whether the stand-in acted at the last step.
+    hiding: bool,
     /// Steps shown in each state.
     shown: Box<[f32]>,
     /// The action for each state; empty before the first revision.
@@ -33,6 +35,7 @@ impl Shield {
             budget_bits: 0.0,
             hidden: StateSet::default(),
             stand_in: None,
+            hiding: false,
             shown,
             plan: Vec::new(),
             held: None,
@@ -76,10 +79,13 @@ impl Shield {
             None => turn.state,
         };
         self.shown[usize::from(shown)] += 1.0;
+        // People come home on their feet, so a change at that very step would mark the moment.
+        let returns = std::mem::replace(&mut self.hiding, self.hidden.contains(turn.state)) && !self.hiding;
         // The dwell looks at actions alone, so it tells nothing that they do not.
         let wanted = self.plan[usize::from(shown)];
-        let kept =
-            self.held.filter(|&(action, steps)| action == wanted || steps < turn.outlook.dwell_steps());
+        let kept = self
+            .held
+            .filter(|&(action, steps)| action == wanted || returns || steps < turn.outlook.dwell_steps());
         self.held.insert(kept.map_or((wanted, 1), |(action, steps)| (action, steps.saturating_add(1)))).0
     }
 }

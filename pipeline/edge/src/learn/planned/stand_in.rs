@@ -34,7 +34,7 @@ const ENOUGH_DAYS: usize = 4;
 
 /// How much less a day counts that is in another state, or is a weekend when today is none.
 const OTHER_STATE: f64 = 0.03;
-const OTHER_KIND_OF_DAY: f64 = 0.03;
+const OTHER_KIND_OF_DAY: f64 = 0.01;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StandIn {
@@ -51,6 +51,11 @@ pub(super) struct StandIn {
 
 fn slots_a_day(shape: &Shape) -> usize {
     (DAY / shape.step_length.max(SHORTEST_SLOT)).max(1) as usize
+}
+
+/// Whether today and the day some days ago are both weekdays, or both not.
+fn is_alike(today: LocalTime, days_ago: usize) -> bool {
+    today.before(days_ago as i64 * DAY).is_weekend() == today.is_weekend()
 }
 
 impl StandIn {
@@ -72,9 +77,9 @@ impl StandIn {
 
     /// Remembers a real state, and shows it.
     pub fn watch(&mut self, state: u8, clock: LocalTime) -> u8 {
-        let earlier =
-            (1..=7).map(|days| clock.before(days * DAY)).find(|day| day.is_weekend() == clock.is_weekend());
-        if let Some(then) = earlier.and_then(|day| self.read(self.slot(day))) {
+        let last_alike = (1..=7).find(|&ago| is_alike(clock, ago)).unwrap_or(7);
+        let then = self.known(clock, last_alike, 0).next().and_then(|slot| self.read(slot));
+        if let Some(then) = then {
             self.irregularity += (f32::from(then != state) - self.irregularity) / IRREGULARITY_MEMORY;
         }
         let slot = self.slot(clock);
@@ -98,12 +103,16 @@ impl StandIn {
         self.state
     }
 
-    /// Whether `slot` is far from the time of day, although the diary knows that time well.
+    /// Whether `slot` is far from the time of day or on another kind of day, although the diary knows
+    /// this time on days like today.
     fn is_adrift(&self, slot: usize, clock: LocalTime) -> bool {
         let a_day = self.slots() / DAYS;
-        let ahead = (slot + self.slots() - self.slot(clock)) % a_day;
-        let allowed = 1.0 + LEEWAY * self.irregularity;
-        ahead.min(a_day - ahead) as f32 > allowed && self.knows_enough(clock, 0)
+        let behind = (self.slot(clock) + self.slots() - slot) % self.slots();
+        let days_ago = (behind + a_day / 2) / a_day;
+        let off_time = behind.abs_diff(days_ago * a_day) as f32 > 1.0 + LEEWAY * self.irregularity;
+        let known =
+            (1..DAYS).filter(|&ago| is_alike(clock, ago) && self.known(clock, ago, 0).next().is_some());
+        (off_time || !is_alike(clock, days_ago)) && known.count() >= ENOUGH_DAYS / 2
     }
 
     /// The known slots within `reach` of this time of day, some days ago.
@@ -123,7 +132,7 @@ impl StandIn {
         let reach = REACHES.into_iter().find(|&reach| self.knows_enough(clock, reach)).unwrap_or(REACHES[3]);
         let mut candidates = Vec::new();
         for days_ago in 1..=DAYS {
-            let alike = clock.before(days_ago as i64 * DAY).is_weekend() == clock.is_weekend();
+            let alike = is_alike(clock, days_ago);
             for slot in self.known(clock, days_ago, reach) {
                 let follows = self.read((slot + slots - 1) % slots) == Some(self.state);
                 let weight =
