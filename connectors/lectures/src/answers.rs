@@ -4,6 +4,7 @@ use adaparl_files::{Error, Place, Row, Table, parse_number};
 use adaparl_schemas::{QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 
 use crate::Options;
+use crate::file::is_blank;
 use crate::problem::Problem;
 
 const RECORDING: &[&str] = &["recording", "file"];
@@ -146,7 +147,7 @@ fn part(text: &str) -> Result<Part, Problem> {
 }
 
 fn questionnaire(row: &Row, columns: &[Option<usize>]) -> Result<Option<[i32; 16]>, Problem> {
-    if columns.iter().all(|&column| row.optional(column).is_empty()) {
+    if columns.iter().all(|&column| is_blank(row.optional(column))) {
         return Ok(None);
     }
     let mut answers = [0; 16];
@@ -155,7 +156,7 @@ fn questionnaire(row: &Row, columns: &[Option<usize>]) -> Result<Option<[i32; 16
         let by_word = || SYMPTOM_LEVELS.zip(LEVELS).find(|(_, word)| word.eq_ignore_ascii_case(text));
         *answer = match whole_number(text).or_else(|| by_word().map(|(level, _)| level)) {
             Some(level) if SYMPTOM_LEVELS.contains(&level) => level,
-            _ if text.is_empty() => return Err(Problem::Unanswered(item)),
+            _ if is_blank(text) => return Err(Problem::Unanswered(item)),
             _ => return Err(Problem::Symptom { item, text: text.to_owned() }),
         };
     }
@@ -165,7 +166,7 @@ fn questionnaire(row: &Row, columns: &[Option<usize>]) -> Result<Option<[i32; 16
 /// `80`, `80%` or `8/10`.
 fn quiz_score(text: &str) -> Result<Option<f64>, Problem> {
     let score = match text.split_once('/') {
-        _ if text.is_empty() => return Ok(None),
+        _ if is_blank(text) => return Ok(None),
         Some((right, all)) => {
             parse_number(right).zip(parse_number(all)).map(|(right, all)| 100.0 * right / all)
         }

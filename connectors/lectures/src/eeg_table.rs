@@ -3,12 +3,11 @@
 use adaparl_files::{Clock, Error, Row, Table, parse_number};
 use adaparl_schemas::Eeg;
 
-use crate::file::{Recording, pad};
+use crate::file::{Recording, is_blank, pad};
 use crate::problem::Problem;
 use crate::{MAX_SAMPLES, Options, channels};
 
 const TIME_COLUMNS: &[&str] = &["time", "timestamp", "timestamps", "time_s", "seconds", "datetime"];
-const MISSING: [&str; 6] = ["", "nan", "na", "n/a", "#n/a", "null"];
 
 /// A smaller number counts seconds from the start, and a larger one is Unix time.
 const UNIX_SECONDS_FROM: f64 = 1e8;
@@ -75,7 +74,7 @@ fn time(row: &Row, column: usize, clock: &mut Clock) -> Result<(f64, Option<i64>
 fn sample(text: &str) -> Result<f32, Problem> {
     match parse_number(text).map(|sample| sample as f32) {
         Some(sample) if sample.abs() <= Eeg::MAX_SAMPLE => Ok(sample),
-        None if MISSING.iter().any(|word| word.eq_ignore_ascii_case(text)) => Ok(f32::NAN),
+        None if is_blank(text) => Ok(f32::NAN),
         _ => Err(Problem::Sample(text.to_owned())),
     }
 }

@@ -66,6 +66,11 @@ impl Kind {
     }
 }
 
+/// Whether a cell says that it has no value.
+pub(crate) fn is_blank(cell: &str) -> bool {
+    ["", "-", "nan", "na", "n/a", "#n/a", "null"].iter().any(|word| word.eq_ignore_ascii_case(cell))
+}
+
 /// Fills a gap in a channel, which then has `length` samples.
 pub(crate) fn pad(channel: &mut Vec<f32>, length: f64) -> Result<(), Problem> {
     if length > MAX_SAMPLES as f64 {

@@ -14,7 +14,7 @@ fn answered(sheet: String) -> Folder {
 #[test]
 fn a_stage_takes_its_own_answers_before_those_for_all() {
     let typed =
-        sheet("Stage,Quiz Score,Label,", &[",,,", "2,8/10,fine,"]).replace("fine,1,1", "fine,Severe,2.0");
+        sheet("Stage,Quiz Score,Label,", &[",n/a,,", "2,8/10,fine,"]).replace("fine,1,1", "fine,Severe,2.0");
     let lecture = answered(typed).with("quizzes.csv", "stage,quiz\n1,70 %\n").lecture();
     let mut worse = [1; 16];
     (worse[0], worse[1]) = (3, 2);

@@ -1,12 +1,12 @@
 //! Recorded lectures as a command's input.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use adaparl_edge::Shape;
-use adaparl_edge::apps::classroom::Gap;
+use adaparl_edge::apps::classroom::{Findings, Gap, WINDOW_SECONDS};
 use adaparl_embedded::survey;
-use adaparl_lectures::{Lectures, Options};
+use adaparl_lectures::{Lecture, Lectures, Options};
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -36,30 +36,44 @@ pub fn notes(lectures: &Lectures, config: &Config, shape: &Shape) -> Result<Vec<
     let classroom = &config.edge.classroom;
     let surveys = lectures.students.par_iter().map(|student| survey(student, shape, classroom));
     let stages = surveys.collect::<Result<Vec<_>, _>>()?.concat();
-    let (mut gaps, mut usable) = (BTreeMap::new(), 0);
-    for (lecture, findings) in &stages {
-        match findings.state() {
-            Ok(_) => usable += 1,
-            Err(gap) => gaps.entry(gap).or_insert((0, findings.stage, lecture.path().display())).0 += 1,
-        }
-    }
-
-    let mut rates: Vec<_> = stages.iter().map(|(lecture, _)| lecture.rate_hz()).collect();
-    rates.sort_by(f64::total_cmp);
-    rates.dedup();
-    let rates: Vec<_> = rates.iter().map(f64::to_string).collect();
     let mut notes = lectures.notes.clone();
-    notes.extend(gaps.into_iter().map(|(gap, (count, stage, path))| {
-        let (all, advice) = (stages.len(), advice(gap));
-        format!("No state, and so no action, in {count} of {all} stages: {gap} (first in stage {stage} of {path}). {advice}")
-    }));
-    if usable == 0 {
+    notes.extend(gaps(&stages));
+    let usable: Vec<_> = stages.iter().filter(|(_, findings)| findings.state().is_ok()).collect();
+    if usable.is_empty() {
         return Err(bad_input(format!("no stage of a lecture has a state\n{}", notes.join("\n"))));
     }
-    let (seconds, rates) = (classroom.stage_seconds, rates.join(" and "));
-    notes.insert(0, format!("Stages of {seconds} s with a state: {usable}, from EEG at {rates} Hz."));
+
+    let seconds = classroom.stage_seconds;
+    let is_patchy =
+        |findings: &Findings| findings.eeg.is_ok_and(|eeg| eeg.windows < seconds / WINDOW_SECONDS);
+    let patchy = usable.iter().filter(|(_, findings)| is_patchy(findings)).count();
+    if patchy > 0 {
+        notes.push(format!(
+            "Stages judged by part of their EEG, the rest being flat, saturated or missing: {patchy}."
+        ));
+    }
+    let rates: BTreeSet<_> = usable.iter().map(|(lecture, _)| lecture.rate_hz().to_string()).collect();
+    let rates = Vec::from_iter(rates).join(" and ");
+    notes.insert(0, format!("Stages of {seconds} s with a state: {}, from EEG at {rates} Hz.", usable.len()));
     notes.push(OPEN_LOOP.to_owned());
     Ok(notes)
+}
+
+/// A note for each reason that stages have no state.
+fn gaps(stages: &[(&Lecture, Findings)]) -> impl Iterator<Item = String> {
+    let mut gaps = BTreeMap::new();
+    for (lecture, findings) in stages {
+        if let Err(gap) = findings.state() {
+            gaps.entry(gap).or_insert((0, findings.stage, lecture.path().display())).0 += 1;
+        }
+    }
+    gaps.into_iter().map(|(gap, (count, stage, path))| {
+        let (all, advice) = (stages.len(), advice(gap));
+        format!(
+            "No state, and so no action, in {count} of {all} stages: {gap} (first in stage {stage} of \
+             {path}). {advice}"
+        )
+    })
 }
 
 fn advice(gap: Gap) -> &'static str {

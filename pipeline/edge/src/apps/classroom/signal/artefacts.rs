@@ -8,7 +8,8 @@ use super::Fault;
 const MAX_CLIPPED: f64 = 0.2;
 
 /// A spike lies this many typical steps, from one sample to the next, away from its neighbours' median.
-const SPIKE_STEPS: f32 = 12.0;
+/// Bursts of muscle activity reach about 15, and a headset's glitches some hundreds.
+const SPIKE_STEPS: f32 = 24.0;
 
 /// That median reaches this far to each side, so a spike may be as many samples wide.
 const REACH: usize = 4;
