@@ -216,3 +216,16 @@ fn impossible_readings_are_refused_and_change_nothing() {
     }
     assert_eq!(desk.task.export(USER), before);
 }
+
+/// The fixture was saved one second into a lecture's second stage, after a baseline of [`CALM`].
+#[test]
+fn a_snapshot_of_version_1_carries_on_its_lecture() {
+    let mut desk = Desk::new(ClassroomConfig::default());
+    let snapshot = std::fs::read("src/apps/classroom/snapshot-v1.bin").unwrap();
+    desk.task.restore(USER.as_bytes(), Some(&snapshot)).unwrap();
+    desk.now += 2 * STAGE + SECOND;
+    desk.record(DROWSY, 9 * 128, 128);
+    desk.answer(0);
+    assert_eq!(desk.tick().map(|estimate| State::NAMES[usize::from(estimate.state)]), Some("s2"));
+    assert_eq!((desk.findings().stage, desk.findings().eeg.unwrap().windows), (2, 5));
+}
