@@ -87,7 +87,9 @@ def test_an_edf_plus_file_from_pyedflib_gives_its_samples_and_its_alpha_power(st
 @pytest.mark.parametrize("name", ["emotiv.edf", "physionet.edf"])
 def test_real_edf_samples_are_those_of_pyedflib(stages, shared, tmp_path, name):
     channels, _ = read_edf(shared / "eeg" / name, tmp_path)
-    np.testing.assert_allclose(stages(shared / "eeg" / name, "--samples")[["f3", "f4"]].T, channels, rtol=2e-7)
+    np.testing.assert_allclose(
+        stages(shared / "eeg" / name, "--samples")[["f3", "f4"]].T, channels, rtol=2e-7
+    )
 
 
 @pytest.mark.parametrize("name", ["emotiv.edf", "physionet.edf"])

@@ -203,3 +203,11 @@ fn real_recordings_give_all_their_stages() {
         }
     }
 }
+
+#[test]
+fn a_comparison_of_students_is_about_quizzes_and_says_that_they_are_simulated() {
+    let sandbox = Sandbox::new();
+    let printed = sandbox.run("compare --set app=classroom --set sim.users=2 --set sim.days=2 --out out");
+    let page = fs::read_to_string(sandbox.path("out/report.html")).unwrap().to_lowercase();
+    assert!(printed.contains("shield") && page.contains("quiz") && page.contains("simulated"), "{printed}");
+}
