@@ -150,11 +150,13 @@ fn labels_are_the_truth_and_time_labelled_away_is_not_comfort() {
 #[test]
 fn lectures_have_no_gaps_and_one_lecture_has_no_verdict() {
     let mut lectures = life(1.0, |state, _| state);
-    lectures.retain(|row| (100..105).contains(&(row.step % 240)));
+    lectures.retain(|row| (100..112).contains(&(row.step % 240)) && !(105..107).contains(&(row.step % 240)));
     lectures.iter_mut().for_each(|row| row.quiz_score = Some(80.0));
     let term = score(&lectures);
     assert_eq!((term.figures.verdict, term.continuity.gaps), (Verdict::Leaks, 0));
     assert_eq!(term.figures.utility.quiz_score, Some(80.0));
+    lectures.remove(22);
+    assert_eq!(score(&lectures).continuity.missing_steps, 1);
     assert_eq!(score(&lectures[..5]).figures.verdict, Verdict::InsufficientData);
 }
 

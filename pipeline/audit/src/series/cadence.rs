@@ -28,10 +28,16 @@ impl Cadence {
 
     /// The breaks in a regular series, and the steps that they lack.
     pub fn gaps(&self, times: &[i64], in_lectures: bool) -> (u64, u64) {
-        let missing = times.windows(2).map(|pair| (pair[1] - pair[0] + self.usual / 2) / self.usual - 1);
-        let is_gap =
-            |steps: &i64| self.regular && *steps > 0 && !(in_lectures && *steps >= LECTURE_STEPS - 1);
-        missing.filter(is_gap).fold((0, 0), |(gaps, total), steps| (gaps + 1, total + steps as u64))
+        let (mut gaps, mut lacking, mut steps) = (0, 0, 0);
+        for pair in times.windows(2).filter(|_| self.regular) {
+            steps += 1;
+            let left_of_lecture =
+                if in_lectures { (LECTURE_STEPS - steps % LECTURE_STEPS) % LECTURE_STEPS } else { i64::MAX };
+            let missing = ((pair[1] - pair[0] + self.usual / 2) / self.usual - 1).clamp(0, left_of_lecture);
+            (gaps, lacking, steps) =
+                (gaps + u64::from(missing > 0), lacking + missing as u64, steps + missing);
+        }
+        (gaps, lacking)
     }
 
     /// Whether a wait is so long that the state before it says little about the state after.
