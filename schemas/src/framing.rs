@@ -32,6 +32,15 @@ pub enum DecodeError {
     TrailingBytes(usize),
 }
 
+/// A schema's CRC-64-AVRO fingerprint.
+pub fn fingerprint(schema: &Schema) -> u64 {
+    // Where it strips a logical type, apache-avro leaves `{"type":"long"}`. The specification, other
+    // libraries and a second pass all give `"long"`.
+    let plain = Schema::parse_str(&schema.canonical_form());
+    let bytes = plain.as_ref().unwrap_or(schema).fingerprint::<Rabin>().bytes;
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
 /// One record type's schema, ready for reading and writing.
 pub struct Format {
     /// The text of the `.avsc` file.
@@ -50,7 +59,7 @@ impl Format {
         let schema: &'static Schema = Box::leak(Box::new(Schema::parse_str(source)?));
         let mut header = [0; HEADER_BYTES];
         header[..2].copy_from_slice(&MARKER);
-        header[2..].copy_from_slice(&schema.fingerprint::<Rabin>().bytes);
+        header[2..].copy_from_slice(&fingerprint(schema).to_le_bytes());
         let writer = GenericDatumWriter::builder(schema).build()?;
         let reader = GenericDatumReader::builder(schema).build()?;
         Ok(Self { source, schema, header, writer, reader })

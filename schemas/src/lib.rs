@@ -11,7 +11,7 @@ mod role;
 mod sensor;
 
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
-pub use framing::{DecodeError, Format, HEADER_BYTES, Record};
+pub use framing::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
 pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};
 pub use public::{Action, Control};
 pub use role::{Role, SensorMap};

@@ -63,6 +63,11 @@ fn an_actions_size_does_not_depend_on_its_value() {
 }
 
 #[test]
+fn the_fingerprint_is_the_one_that_fastavro_computes() {
+    assert_eq!(Action::format().header, *b"\xc3\x01\x1d\xa4\x82\x36\xe7\x94\x8a\x5d");
+}
+
+#[test]
 fn foreign_bytes_are_refused_by_cause() {
     let mut bytes = action(68.0).encode();
     assert!(matches!(Decision::decode(&bytes), Err(DecodeError::UnknownSchema(_))));

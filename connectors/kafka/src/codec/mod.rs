@@ -7,9 +7,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use adaparl_edge::BadSetting;
-use adaparl_schemas::{DecodeError, Format, HEADER_BYTES, Record};
+use adaparl_schemas::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
 use apache_avro::Schema;
-use apache_avro::rabin::Rabin;
 
 use self::registry::Registry;
 use self::resolve::Resolver;
@@ -134,10 +133,6 @@ fn unframe(value: &[u8]) -> Result<(SchemaName, &[u8]), Unreadable> {
         _ => None,
     };
     Ok(framed.ok_or(DecodeError::NotFramed)?)
-}
-
-fn fingerprint(schema: &Schema) -> u64 {
-    schema.fingerprint::<Rabin>().bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 fn read_schema(path: &Path) -> Result<Schema, BadSetting> {

@@ -139,7 +139,6 @@ impl Config {
     }
 
     /// Whether a flag, and not a file or a default, gave `key` its value.
-    #[allow(dead_code)]
     pub fn given(&self, key: &str) -> bool {
         self.document.is_from_a_flag(key)
     }
