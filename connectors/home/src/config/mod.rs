@@ -1,0 +1,131 @@
+//! The config's `[mqtt]`, `[http]` and `[homes]`, as written. None of them holds a secret.
+
+mod homes;
+mod thermostat;
+mod topics;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use adaparl_edge::BadSetting;
+use adaparl_edge::apps::thermostat::Unit;
+use adaparl_schemas::SensorMap;
+use serde::{Deserialize, Serialize};
+
+pub use self::homes::{Home, Homes};
+pub use self::thermostat::{Device, DeviceConfig, Mode};
+pub use self::topics::Dialect;
+
+/// A key that cannot be used as it is set.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{key} {problem}")]
+pub struct BadConfig {
+    /// The dotted key.
+    pub key: String,
+    /// What is wrong with its value.
+    pub problem: String,
+}
+
+impl BadConfig {
+    pub(crate) fn new(key: impl ToString, problem: impl ToString) -> Self {
+        Self { key: key.to_string(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn unless(holds: bool, key: impl ToString, problem: impl ToString) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::new(key, problem)) }
+    }
+
+    pub(crate) fn under(self, table: &str) -> Self {
+        Self { key: format!("{table}.{}", self.key), ..self }
+    }
+}
+
+impl From<BadSetting> for BadConfig {
+    fn from(setting: BadSetting) -> Self {
+        Self::new(setting.key, setting.problem)
+    }
+}
+
+/// The config's `[mqtt]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MqttConfig {
+    /// The broker, which must speak MQTT 5. Without it there is no MQTT.
+    pub host: Option<String>,
+    /// By default 1883, or 8883 with TLS.
+    pub port: Option<u16>,
+    /// The user to log in as.
+    pub username: Option<String>,
+    /// A file with the password, for when `ADAPARL_MQTT_PASSWORD` is not set.
+    pub password_file: Option<PathBuf>,
+    /// Whether to use TLS. A `ca_file` implies it.
+    pub tls: bool,
+    /// The authorities to trust in place of the system's, in PEM.
+    pub ca_file: Option<PathBuf>,
+    /// A client certificate and its private key, in one PEM file. Needs `ca_file`.
+    pub identity_file: Option<PathBuf>,
+    /// Starts the client ids. Two deployments on one broker must differ in it.
+    pub client_id: String,
+    /// Starts adaparl's own topics.
+    pub base_topic: String,
+}
+
+impl Default for MqttConfig {
+    fn default() -> Self {
+        Self {
+            host: None,
+            port: None,
+            username: None,
+            password_file: None,
+            tls: false,
+            ca_file: None,
+            identity_file: None,
+            client_id: "adaparl".to_owned(),
+            base_topic: "adaparl".to_owned(),
+        }
+    }
+}
+
+/// The config's `[http]`. The server runs only if a home has a token.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HttpConfig {
+    /// The address and port.
+    pub listen: SocketAddr,
+    /// Each home's lasting rate. Ten seconds' worth may come at once.
+    pub requests_per_second: NonZeroU32,
+}
+
+impl Default for HttpConfig {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8470).into(),
+            requests_per_second: const { NonZeroU32::new(10).unwrap() },
+        }
+    }
+}
+
+/// One table of the config's `[homes]`, whose name is the home's user id.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HomeConfig {
+    /// The base topic of its zigbee2mqtt.
+    pub zigbee2mqtt: Option<String>,
+    /// The base topic of its Home Assistant's `mqtt_statestream`.
+    pub statestream: Option<String>,
+    /// Its Home Assistant's discovery prefix. Without one, no entities are announced.
+    pub discovery: Option<String>,
+    /// A file with the bearer token that may post its readings.
+    pub token_file: Option<PathBuf>,
+    /// The environment variable with that token.
+    pub token_env: Option<String>,
+    /// In place of the config's `time_zone`.
+    pub time_zone: Option<String>,
+    /// The unit of temperatures from Home Assistant and HTTP: by default Celsius.
+    pub unit: Option<Unit>,
+    /// Roles that go before those of the config's `[sensors]`.
+    pub sensors: SensorMap,
+    /// Its thermostat, and the rules that guard it.
+    pub thermostat: DeviceConfig,
+}

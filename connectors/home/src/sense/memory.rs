@@ -1,0 +1,63 @@
+//! What each sensor last said, which tells news from repeats.
+//!
+//! zigbee2mqtt repeats every cached key in every message and again when it starts, Home Assistant
+//! repeats a state whenever an attribute changes, and a broker repeats what it has retained.
+
+use std::collections::BTreeMap;
+
+use adaparl_schemas::{Reading, Role, SmolStr, Value};
+use serde::{Deserialize, Serialize};
+
+/// Past this many sensors in a home, the one that has been quiet longest is forgotten.
+const MAX_SENSORS: usize = 256;
+
+/// One home's sensors.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Memory(BTreeMap<SmolStr, Said>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Said {
+    value: Value,
+    /// The time of its last reading.
+    dated: Option<i64>,
+    last_seen: Option<i64>,
+}
+
+impl Memory {
+    pub(super) fn knows(&self, sensor: &str) -> bool {
+        self.0.contains_key(sensor)
+    }
+
+    /// The reading's time, if it is news. One sensor's times rise, so `infer` knows any that comes twice.
+    pub(super) fn date(
+        &mut self,
+        reading: &Reading,
+        retained: bool,
+        last_seen: Option<i64>,
+        now: i64,
+    ) -> Option<i64> {
+        let before = self.0.get(&reading.sensor);
+        let changed = before.is_none_or(|said| said.value != reading.value);
+        let spoke = last_seen.filter(|&time| Some(time) > before.and_then(|said| said.last_seen));
+        let is_news = match (reading.role, &reading.value) {
+            (Some(Role::Vote), _) => !retained,
+            // These say how things stand, which is worth knowing whenever it began.
+            (Some(Role::Presence | Role::Activity), _) | (_, Value::Switch(false)) => changed,
+            (_, Value::Number(_)) if spoke.is_some() => true,
+            _ => changed && !retained,
+        };
+        if !is_news && !changed {
+            return None;
+        }
+        let earlier = before.and_then(|said| said.dated);
+        let dated = is_news.then(|| spoke.unwrap_or(now).min(now).max(earlier.map_or(0, |time| time + 1)));
+        let said = Said { value: reading.value.clone(), dated: dated.or(earlier), last_seen };
+        if before.is_none() && self.0.len() >= MAX_SENSORS {
+            let quietest = self.0.iter().min_by_key(|(_, said)| said.dated).map(|(name, _)| name.clone());
+            self.0.remove(&quietest.unwrap_or_default());
+        }
+        self.0.insert(reading.sensor.clone(), said);
+        dated
+    }
+}

@@ -1,0 +1,151 @@
+//! From what devices say to readings. No I/O: time is an argument.
+
+mod memory;
+mod posted;
+mod refusal;
+mod statestream;
+mod zigbee2mqtt;
+
+use adaparl_edge::apps::thermostat::{State, Unit};
+use adaparl_files::{TemperatureUnit, Unusable, parse_value};
+use adaparl_schemas::{Event, MAX_NAME_BYTES, Reading, Role, SensorEvent, SmolStr, Value};
+
+pub use self::memory::Memory;
+pub use self::posted::{BadBody, MAX_READINGS, Posted, read_posted};
+pub use self::refusal::Refusal;
+pub(crate) use self::zigbee2mqtt::read_object;
+use crate::config::{Dialect, Home};
+
+/// The name under which votes come, as a topic's last level and as a sensor.
+pub(crate) const VOTE: &str = "vote";
+
+/// An MQTT message.
+#[derive(Debug, Clone, Copy)]
+pub struct Message<'a> {
+    /// Its whole topic.
+    pub topic: &'a str,
+    /// Its payload.
+    pub payload: &'a [u8],
+    /// Whether the broker had kept it from some earlier time.
+    pub retained: bool,
+}
+
+/// What one message came to.
+#[derive(Debug, Default)]
+pub struct Sensed {
+    /// Its new readings.
+    pub events: Vec<SensorEvent>,
+    /// How many of its values were known already.
+    pub repeats: usize,
+    /// The sensors that were not known before.
+    pub found: Vec<(SmolStr, Role)>,
+    /// The sensors whose values could not be used.
+    pub refused: Vec<(SmolStr, Refusal)>,
+}
+
+/// One value of a message.
+struct Sample {
+    sensor: SmolStr,
+    role: Role,
+    value: Result<Value, Refusal>,
+    /// When the device itself last spoke, if the message tells.
+    last_seen: Option<i64>,
+}
+
+/// Reads a message that [`Homes::route`](crate::Homes::route) gave to `home`, with its dialect and `levels`.
+pub fn sense(
+    home: &Home,
+    (dialect, levels): (Dialect, &str),
+    message: Message,
+    memory: &mut Memory,
+    now: i64,
+) -> Sensed {
+    let samples = match dialect {
+        // An empty payload only clears a retained message.
+        _ if message.payload.is_empty() => Ok(Vec::new()),
+        Dialect::Zigbee2mqtt => zigbee2mqtt::read(home, levels, message.payload),
+        Dialect::Statestream => statestream::read(home, levels, message.payload).map(Vec::from_iter),
+        Dialect::Own if levels == VOTE => text(message.payload).map(|vote| vec![Sample::vote(vote)]),
+        Dialect::Own => Ok(Vec::new()),
+    };
+    let mut sensed = Sensed::default();
+    let samples = samples.unwrap_or_else(|cause| {
+        sensed.refused.push((levels.into(), cause));
+        Vec::new()
+    });
+    for Sample { sensor, role, value, last_seen } in samples {
+        let value = match check_name(&sensor).and(value) {
+            Ok(value) => value,
+            Err(cause) => {
+                sensed.refused.push((sensor, cause));
+                continue;
+            }
+        };
+        if !memory.knows(&sensor) {
+            sensed.found.push((sensor.clone(), role));
+        }
+        let reading = Reading { sensor, role: Some(role), value };
+        match memory.date(&reading, message.retained, last_seen, now) {
+            Some(time) => sensed.events.push(home.event(time, reading)),
+            None => sensed.repeats += 1,
+        }
+    }
+    sensed
+}
+
+/// The topic filters that bring a home's readings.
+pub fn filters(home: &Home) -> Vec<String> {
+    let mut filters = vec![format!("{}/{VOTE}", home.own_topic)];
+    filters.extend(home.config.zigbee2mqtt.iter().map(|base| format!("{base}/#")));
+    if let Some(base) = &home.config.statestream {
+        filters.extend(statestream::FILTERS.map(|levels| format!("{base}/{levels}")));
+    }
+    filters
+}
+
+impl Home {
+    pub(crate) fn event(&self, time: i64, reading: Reading) -> SensorEvent {
+        SensorEvent { user: self.name.clone(), time, body: Event::Reading(reading) }
+    }
+}
+
+impl Sample {
+    fn vote(text: &str) -> Self {
+        Self {
+            sensor: VOTE.into(),
+            role: Role::Vote,
+            value: value(Role::Vote, text, Unit::C),
+            last_seen: None,
+        }
+    }
+}
+
+fn text(payload: &[u8]) -> Result<&str, Refusal> {
+    str::from_utf8(payload).map_err(|_| Refusal::Malformed)
+}
+
+fn check_name(sensor: &str) -> Result<(), Refusal> {
+    if (1..=MAX_NAME_BYTES).contains(&sensor.len()) { Ok(()) } else { Err(Refusal::Name) }
+}
+
+/// A value that `infer` will take. `unit` is that of a temperature that names none.
+fn value(role: Role, text: &str, unit: Unit) -> Result<Value, Refusal> {
+    let unit = match unit {
+        Unit::C => TemperatureUnit::Celsius,
+        Unit::F => TemperatureUnit::Fahrenheit,
+    };
+    let text = match (role, text.trim()) {
+        (Role::Vote, "too_warm") => "1",
+        (Role::Vote, "too_cold") => "-1",
+        // What the device does is for the guard alone to say.
+        (Role::Control, _) => return Err(Refusal::NoRole),
+        _ => text,
+    };
+    match parse_value(role, text, unit) {
+        Ok(Value::Name(name)) if !State::NAMES.contains(&name.as_str()) => Err(Refusal::WrongKind),
+        Ok(value) => Ok(value),
+        Err(Unusable::Missing) => Err(Refusal::Missing),
+        Err(Unusable::OutOfRange) => Err(Refusal::OutOfRange),
+        Err(_) => Err(Refusal::WrongKind),
+    }
+}

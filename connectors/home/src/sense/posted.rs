@@ -1,0 +1,139 @@
+//! The body of an HTTP request: one JSON object, an array of them, or JSON Lines.
+
+use std::fmt;
+
+use adaparl_files::{DateOrder, parse_time};
+use adaparl_schemas::{Reading, Role, SensorEvent, SmolStr};
+use serde::Deserialize;
+use serde::de::{self, Deserializer, Visitor};
+
+use super::{Refusal, VOTE, check_name, value};
+use crate::config::Home;
+
+/// The most readings in one request.
+pub const MAX_READINGS: usize = 5000;
+
+/// Why none of a body was taken.
+#[derive(Debug, thiserror::Error)]
+pub enum BadBody {
+    /// It is not JSON, or not readings. The message may quote it, so it is for the sender alone.
+    #[error("expected readings such as {{\"sensor\":\"hall_motion\",\"value\":\"on\"}}: {0}")]
+    Malformed(#[from] serde_json::Error),
+    /// It holds nothing.
+    #[error("the body holds no reading")]
+    Empty,
+    /// It holds too many readings, or one that names another home.
+    #[error(transparent)]
+    Refused(Refusal),
+}
+
+/// What a body came to.
+#[derive(Debug, Default)]
+pub struct Posted {
+    /// Its readings, in order of time.
+    pub events: Vec<SensorEvent>,
+    /// Those that could not be used, each with its place in the body, from 1.
+    pub refused: Vec<(usize, Refusal)>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with a sensor and a value")]
+struct Line {
+    sensor: Scalar,
+    value: Scalar,
+    #[serde(default)]
+    time: Scalar,
+    #[serde(default)]
+    user: Scalar,
+    /// Taken so that an event file's lines can be posted. A live home has no labels.
+    #[serde(default, rename = "label")]
+    _label: Scalar,
+}
+
+/// Any JSON value but an array or an object, as text. Nothing nests, so no body can be deep.
+#[derive(Default)]
+struct Scalar(SmolStr);
+
+/// Reads the readings that were posted for `home`. One with no time is dated `now`.
+pub fn read_posted(home: &Home, body: &[u8], now: i64) -> Result<Posted, BadBody> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let lines: Vec<Line> = if body.trim_ascii_start().starts_with(b"[") {
+        serde_json::from_slice(body)?
+    } else {
+        serde_json::Deserializer::from_slice(body).into_iter().collect::<Result<_, _>>()?
+    };
+    match lines.len() {
+        0 => return Err(BadBody::Empty),
+        1..=MAX_READINGS => {}
+        _ => return Err(BadBody::Refused(Refusal::TooLarge)),
+    }
+    if lines.iter().any(|line| !line.user.0.is_empty() && line.user.0 != home.name) {
+        return Err(BadBody::Refused(Refusal::OtherHome));
+    }
+    let mut posted = Posted::default();
+    for (place, line) in (1..).zip(lines) {
+        match line.read(home, now) {
+            Ok(event) => posted.events.extend(event),
+            Err(cause) => posted.refused.push((place, cause)),
+        }
+    }
+    // `infer` takes a reading older than its sensor's last for a redelivery.
+    posted.events.sort_by_key(|event| event.time);
+    Ok(posted)
+}
+
+impl Line {
+    fn read(self, home: &Home, now: i64) -> Result<Option<SensorEvent>, Refusal> {
+        let Scalar(sensor) = self.sensor;
+        check_name(&sensor)?;
+        let guessed = || if sensor == VOTE { Some(Role::Vote) } else { Role::guess(&sensor) };
+        let role = home.mapped(&sensor).or_else(guessed).ok_or(Refusal::NoRole)?;
+        if role == Role::Ignore {
+            return Ok(None);
+        }
+        let time = match self.time.0.as_str() {
+            "" => now,
+            text => parse_time(text, &home.zone, DateOrder::Auto).map_err(|_| Refusal::Time)?,
+        };
+        let value = value(role, &self.value.0, home.unit())?;
+        Ok(Some(home.event(time, Reading { sensor, role: Some(role), value })))
+    }
+}
+
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl Visitor<'_> for Scalar {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("text, a number, true, false or null")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        Ok(Self(text.into()))
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Self, E> {
+        self.visit_str(&flag.to_string())
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Self, E> {
+        self.visit_str(&format!("{number:?}"))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+}

@@ -1,0 +1,119 @@
+//! The one route.
+
+use std::sync::Arc;
+
+use axum::body::HttpBody;
+use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::json;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::PATIENCE;
+use super::gate::Gate;
+use crate::sense::{BadBody, Posted, Refusal, read_posted};
+use crate::service::status::add;
+use crate::service::{SensorLog, Site, now};
+
+const MAX_BODY_BYTES: usize = 1 << 20;
+/// The bodies that are read, or wait for the sensor log, at one time.
+const MAX_BODIES: usize = 128;
+/// The most refused readings that an answer lists.
+const MAX_LISTED: usize = 20;
+
+struct Shared {
+    site: Site,
+    gate: Gate,
+    log: Arc<dyn SensorLog>,
+    bodies: Arc<Semaphore>,
+}
+
+/// A cause, and words for the sender.
+struct Refused(Refusal, String);
+
+impl From<Refusal> for Refused {
+    fn from(cause: Refusal) -> Self {
+        Self(cause, cause.to_string())
+    }
+}
+
+pub(super) fn router(site: &Site, gate: Gate, log: Arc<dyn SensorLog>) -> Router {
+    let shared = Shared { site: site.clone(), gate, log, bodies: Arc::new(Semaphore::new(MAX_BODIES)) };
+    let elsewhere = json!({ "error": "the only route is POST /v1/homes/NAME/readings" });
+    Router::new()
+        .route("/v1/homes/{home}/readings", post(answer))
+        .fallback(async || (StatusCode::NOT_FOUND, Json(elsewhere)))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(Arc::new(shared))
+}
+
+async fn answer(State(shared): State<Arc<Shared>>, Path(home): Path<String>, request: Request) -> Response {
+    take(&shared, &home, request).await.unwrap_or_else(|refused| {
+        shared.site.status.refuse(refused.0);
+        refused.into_response()
+    })
+}
+
+async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response, Refused> {
+    let Shared { site, gate, log, bodies } = shared;
+    let authorization = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let (index, own_place) = gate.admit(authorization, site.homes.index(home))?;
+    if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return Err(Refusal::TooLarge.into());
+    }
+    let place = Arc::clone(bodies).try_acquire_owned().map_err(|_| Refusal::Unavailable)?;
+    let body = timeout(PATIENCE, axum::body::Bytes::from_request(request, &())).await;
+    let body = body.map_err(|_| Refusal::TooSlow)?.map_err(|rejection| match rejection.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => Refusal::TooLarge,
+        _ => Refusal::Malformed,
+    })?;
+    let Posted { events, refused } =
+        read_posted(&site.homes.all()[index], &body, now()).map_err(|bad| match bad {
+            BadBody::Refused(cause) => cause.into(),
+            bad => Refused(Refusal::Malformed, bad.to_string()),
+        })?;
+    drop(body);
+
+    let (accepted, log) = (events.len(), Arc::clone(log));
+    // The places stay taken for as long as the log has the readings, even once the sender is answered.
+    let appended = tokio::task::spawn_blocking(move || {
+        let _places = (place, own_place);
+        log.append(&events)
+    });
+    if !matches!(timeout(PATIENCE, appended).await, Ok(Ok(Ok(())))) {
+        add(&site.status.log_failures, 1);
+        return Err(Refusal::Unavailable.into());
+    }
+    add(&site.status.readings, accepted);
+    refused.iter().for_each(|&(_, cause)| site.status.refuse(cause));
+
+    let all_wrong = accepted == 0 && refused.iter().any(|&(_, cause)| cause != Refusal::Missing);
+    let listed = refused
+        .iter()
+        .take(MAX_LISTED)
+        .map(|(place, cause)| json!({ "reading": place, "cause": cause.to_string() }));
+    let tally =
+        json!({ "accepted": accepted, "refused": refused.len(), "causes": listed.collect::<Vec<_>>() });
+    Ok((if all_wrong { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK }, Json(tally))
+        .into_response())
+}
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        let (status, advice) = match self.0 {
+            Refusal::NoToken => (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer"))),
+            Refusal::OtherHome => (StatusCode::FORBIDDEN, None),
+            Refusal::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
+            Refusal::TooSlow => (StatusCode::REQUEST_TIMEOUT, None),
+            Refusal::TooFast => (StatusCode::TOO_MANY_REQUESTS, Some((header::RETRY_AFTER, "1"))),
+            Refusal::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "5"))),
+            _ => (StatusCode::BAD_REQUEST, None),
+        };
+        let mut response = (status, Json(json!({ "error": self.1 }))).into_response();
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+    }
+}

@@ -1,0 +1,104 @@
+//! How to reach the broker.
+
+use std::time::Duration;
+
+use rumqttc::v5::MqttOptions;
+use rumqttc::v5::mqttbytes::QoS;
+use rumqttc::v5::mqttbytes::v5::LastWill;
+use rumqttc::{NetworkOptions, Transport};
+
+use crate::service::secret;
+use crate::{BadConfig, MqttConfig};
+
+const PASSWORD_VARIABLE: &str = "ADAPARL_MQTT_PASSWORD";
+
+/// The broker drops a larger message, such as zigbee2mqtt's list of devices, and does not send it.
+const MAX_MESSAGE_BYTES: u32 = 64 << 10;
+/// The broker sends no more until some of this many messages are acknowledged.
+pub(super) const MAX_UNACKNOWLEDGED: u16 = 256;
+/// How long the broker keeps messages for a service that is away.
+const SESSION_SECONDS: u32 = 24 * 3600;
+
+/// The config's `[mqtt]`, with its files read.
+#[derive(Clone)]
+pub struct Broker {
+    host: String,
+    port: u16,
+    transport: Transport,
+    login: Option<(String, String)>,
+    client_id: String,
+    base_topic: String,
+}
+
+impl Broker {
+    /// `None` if the config names no broker.
+    pub fn new(config: &MqttConfig) -> Result<Option<Self>, BadConfig> {
+        let Some(host) = config.host.clone() else { return Ok(None) };
+        let bare = !host.is_empty() && !host.contains('/') && (!host.contains(':') || host.starts_with('['));
+        let problem = "must be a name or an address alone, such as localhost: the port is mqtt.port";
+        BadConfig::unless(bare, "mqtt.host", problem)?;
+
+        let password = match (std::env::var(PASSWORD_VARIABLE), &config.password_file) {
+            (Ok(password), _) => Some(password),
+            (_, Some(path)) => Some(secret::read_line("mqtt.password_file", path)?),
+            _ => None,
+        };
+        BadConfig::unless(
+            password.is_none() || config.username.is_some(),
+            "mqtt.username",
+            "must go with a password",
+        )?;
+        let login = config.username.clone().map(|username| (username, password.unwrap_or_default()));
+
+        let identity =
+            config.identity_file.as_deref().map(|path| secret::read_file("mqtt.identity_file", path));
+        let transport = match (&config.ca_file, identity.transpose()?) {
+            (Some(path), identity) => Transport::tls(
+                secret::read_file("mqtt.ca_file", path)?,
+                identity.map(|pem| (pem.clone(), pem)),
+                None,
+            ),
+            (None, Some(_)) => return Err(BadConfig::new("mqtt.identity_file", "needs mqtt.ca_file")),
+            (None, None) if config.tls => Transport::tls_with_default_config(),
+            (None, None) => Transport::Tcp,
+        };
+        let port = config.port.unwrap_or(if matches!(transport, Transport::Tcp) { 1883 } else { 8883 });
+        let (client_id, base_topic) = (config.client_id.clone(), config.base_topic.clone());
+        Ok(Some(Self { host, port, transport, login, client_id, base_topic }))
+    }
+
+    /// The topic that says whether a service is `online` or `offline`.
+    pub(crate) fn presence_topic(&self, service: &str) -> String {
+        format!("{}/{}-{service}", self.base_topic, self.client_id)
+    }
+
+    pub(super) fn address(&self) -> String {
+        format!("{}:{}", self.host, self.port)
+    }
+
+    pub(super) fn options(&self, service: &str) -> MqttOptions {
+        let mut network = NetworkOptions::new();
+        network.set_tcp_nodelay(true);
+        let mut options = MqttOptions::new(format!("{}-{service}", self.client_id), &self.host, self.port);
+        options
+            .set_transport(self.transport.clone())
+            .set_network_options(network)
+            .set_keep_alive(Duration::from_secs(30))
+            .set_clean_start(false)
+            .set_session_expiry_interval(Some(SESSION_SECONDS))
+            .set_manual_acks(true)
+            .set_receive_maximum(Some(MAX_UNACKNOWLEDGED))
+            .set_max_packet_size(Some(MAX_MESSAGE_BYTES))
+            .set_last_will(LastWill::new(
+                self.presence_topic(service),
+                "offline",
+                QoS::AtLeastOnce,
+                true,
+                None,
+            ));
+        if let Some((username, password)) = &self.login {
+            options.set_credentials(username, password);
+        }
+        options
+    }
+}

@@ -1,0 +1,200 @@
+//! A service's turns: take messages, store what came of them, and only then let anything out.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use adaparl_schemas::SensorEvent;
+use rumqttc::v5::Client;
+use rumqttc::v5::mqttbytes::QoS;
+use rumqttc::v5::mqttbytes::v5::{Publish, PublishProperties};
+use serde::de::DeserializeOwned;
+
+use super::Broker;
+use super::broker::MAX_UNACKNOWLEDGED;
+use super::courier::{Courier, Receipt};
+use super::link::{self, Happening};
+use crate::sense::Message;
+use crate::service::state::{Changes, State};
+use crate::service::status::add;
+use crate::service::{Error, SensorLog, Site};
+
+const HOMES: &str = "homes";
+const SESSION: &str = "session";
+const RECENT: &str = "recent";
+const MESSAGES_PER_TURN: usize = 256;
+/// A command that the broker cannot pass on within this many seconds is dropped.
+const COMMAND_SECONDS: u32 = 60;
+
+/// When the broker is told that a message has arrived.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Acknowledge {
+    OnceLogged,
+    OnceStored,
+}
+
+pub(crate) enum Input {
+    /// A new connection stands.
+    Subscribed,
+    Lost,
+    Message(Received),
+}
+
+pub(crate) struct Received(Box<Publish>);
+
+impl Received {
+    pub fn message(&self) -> Message<'_> {
+        let topic = str::from_utf8(&self.0.topic).unwrap_or_default();
+        Message { topic, payload: &self.0.payload, retained: self.0.retain }
+    }
+}
+
+pub(crate) struct Session {
+    site: Site,
+    state: Arc<State>,
+    courier: Courier,
+    happenings: Receiver<Happening>,
+    client: Option<Client>,
+    presence_topic: String,
+    acknowledge: Acknowledge,
+    receipts: Vec<Receipt>,
+    /// Fingerprints of the latest messages, among which are all that the broker could send again.
+    recent: VecDeque<u64>,
+    changes: Changes,
+}
+
+impl Session {
+    pub fn open(
+        site: &Site,
+        broker: &Broker,
+        (service, acknowledge): (&'static str, Acknowledge),
+        filters: Vec<String>,
+        folder: &Path,
+        log: Arc<dyn SensorLog>,
+    ) -> Result<Self, Error> {
+        let state = Arc::new(State::open(folder, service)?);
+        let session = Self {
+            recent: state.get(SESSION, RECENT)?.unwrap_or_default(),
+            courier: Courier::start(site, &state, log)?,
+            happenings: link::open(broker, service, filters, &site.status),
+            presence_topic: broker.presence_topic(service),
+            site: site.clone(),
+            state,
+            client: None,
+            acknowledge,
+            receipts: Vec::new(),
+            changes: Changes::default(),
+        };
+        site.status.started.store(true, Ordering::Relaxed);
+        Ok(session)
+    }
+
+    /// What was kept for each home, by its index. What was kept for homes that are gone is removed.
+    pub fn restore<T: Default + DeserializeOwned>(&mut self) -> Result<Vec<T>, Error> {
+        let mut kept: Vec<T> = self.site.homes.all().iter().map(|_| T::default()).collect();
+        for (name, bytes) in self.state.entries(HOMES)? {
+            match self.site.homes.index(&name) {
+                Some(index) => {
+                    kept[index] = serde_json::from_slice(&bytes).map_err(|_| self.state.damaged(HOMES))?
+                }
+                None => self.changes.remove(HOMES, &name),
+            }
+        }
+        Ok(kept)
+    }
+
+    /// What has come, or comes within `patience`, without the messages that were taken before.
+    pub fn receive(&mut self, patience: Duration) -> Result<Vec<Input>, Error> {
+        self.courier.check()?;
+        let first = self.happenings.recv_timeout(patience).ok();
+        let happenings: Vec<_> =
+            first.into_iter().chain(self.happenings.try_iter()).take(MESSAGES_PER_TURN).collect();
+        Ok(happenings.into_iter().filter_map(|happening| self.take(happening)).collect())
+    }
+
+    fn take(&mut self, happening: Happening) -> Option<Input> {
+        match happening {
+            Happening::Connected(client) => {
+                self.client = Some(client);
+                self.retain(&self.presence_topic, "online".to_owned());
+                None
+            }
+            Happening::Subscribed => Some(Input::Subscribed),
+            Happening::Lost => self.client.take().map(|_| Input::Lost),
+            Happening::Message(message) if self.is_redelivery(&message) => {
+                add(&self.site.status.repeats, 1);
+                None
+            }
+            Happening::Message(message) => Some(Input::Message(Received(message))),
+        }
+    }
+
+    /// Notes the message for acknowledgement. A broker sends one again under the same packet id, and flags it.
+    fn is_redelivery(&mut self, message: &Publish) -> bool {
+        if message.qos == QoS::AtMostOnce {
+            return false;
+        }
+        let header = Publish { pkid: message.pkid, qos: message.qos, ..Publish::default() };
+        self.receipts.extend(self.client.clone().map(|client| Receipt(client, header)));
+        let mut fingerprint = [0; 8];
+        let mut hasher = blake3::Hasher::new();
+        hasher
+            .update(&message.pkid.to_le_bytes())
+            .update(&message.topic)
+            .update(&[0])
+            .update(&message.payload);
+        hasher.finalize_xof().fill(&mut fingerprint);
+        let fingerprint = u64::from_le_bytes(fingerprint);
+        if message.dup && self.recent.contains(&fingerprint) {
+            return true;
+        }
+        if self.recent.len() >= usize::from(MAX_UNACKNOWLEDGED) {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(fingerprint);
+        false
+    }
+
+    /// Keeps a home's state with the next commit.
+    pub fn keep(&mut self, home: &str, state: &impl serde::Serialize) {
+        self.changes.put(HOMES, home, state);
+    }
+
+    /// Ends a turn: stores what was kept together with the events, and sends those on their way.
+    pub fn commit(&mut self, events: Vec<SensorEvent>) -> Result<(), Error> {
+        let mut parcel = self.courier.pack(events, &mut self.changes);
+        // Messages that changed nothing would change nothing again, so they alone need no commit.
+        if !self.changes.is_empty() {
+            self.changes.put(SESSION, RECENT, &self.recent);
+            self.state.commit(std::mem::take(&mut self.changes))?;
+        }
+        match self.acknowledge {
+            Acknowledge::OnceLogged => parcel.receipts = std::mem::take(&mut self.receipts),
+            Acknowledge::OnceStored => self.receipts.drain(..).for_each(Receipt::acknowledge),
+        }
+        self.courier.send(parcel);
+        Ok(())
+    }
+
+    /// Publishes a command, which is never retained and soon expires.
+    pub fn command(&self, topic: &str, payload: String) {
+        let expiring =
+            PublishProperties { message_expiry_interval: Some(COMMAND_SECONDS), ..Default::default() };
+        self.publish(topic, payload, false, expiring);
+    }
+
+    /// Publishes how things stand.
+    pub fn retain(&self, topic: &str, payload: String) {
+        self.publish(topic, payload, true, PublishProperties::default());
+    }
+
+    fn publish(&self, topic: &str, payload: String, retain: bool, properties: PublishProperties) {
+        // With no connection it is dropped: the next one starts afresh.
+        if let Some(client) = &self.client {
+            let _ = client.try_publish_with_properties(topic, QoS::AtLeastOnce, retain, payload, properties);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The rules for live homes, under a virtual clock.
+
+mod config;
+mod guard;
+mod posted;
+mod sense;
+
+use std::collections::BTreeMap;
+
+use adaparl_edge::EdgeConfig;
+use adaparl_home::{BadConfig, HomeConfig, Homes, MqttConfig};
+
+const SECOND: i64 = 1000;
+const MINUTE: i64 = 60 * SECOND;
+const STEP: i64 = 6 * MINUTE;
+/// 2027-01-15T08:00:00Z.
+const START: i64 = 1_800_000_000_000;
+
+/// The homes of a `[homes]` table.
+fn homes(table: &str) -> Result<Homes, BadConfig> {
+    let configs: BTreeMap<String, HomeConfig> = toml::from_str(table).unwrap();
+    let mqtt = MqttConfig { host: Some("localhost".into()), ..MqttConfig::default() };
+    Homes::new(&configs, &mqtt, &EdgeConfig::default(), STEP)
+}
+
+/// One home, with zigbee2mqtt under `z`, statestream under `s` and these further keys.
+fn flat(keys: &str) -> Homes {
+    homes(&format!("[flat]\nzigbee2mqtt = 'z'\nstatestream = 's'\n{keys}")).unwrap()
+}
+
+/// A value as it is after a restart.
+fn restarted<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
+    serde_json::from_slice(&serde_json::to_vec(value).unwrap()).unwrap()
+}
