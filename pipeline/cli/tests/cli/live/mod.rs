@@ -1,1 +1,9 @@
-//! Tests.
+//! Live homes, against a real Mosquitto and a real Kafka.
+
+mod http;
+mod mosquitto;
+mod on_kafka;
+mod one_process;
+mod running;
+mod setup;
+mod story;

@@ -1,0 +1,134 @@
+//! `ingest` and `guard`, around `serve` and `cloud`.
+
+use std::collections::BTreeSet;
+use std::thread::sleep;
+use std::time::Duration;
+
+use adaparl_kafka::{KafkaConfig, Reader, Start};
+use adaparl_schemas::{Action, Event, Reading, Role, SensorEvent, Value};
+
+use super::http::{Server, TOKEN};
+use super::mosquitto::Mosquitto;
+use super::running::{Running, eventually};
+use super::story::{self, CONNECTED, SET, STATUS};
+use crate::fleet::broker::{self, OwnBroker};
+use crate::sandbox::Sandbox;
+
+struct Fleet {
+    sandbox: Sandbox,
+    kafka: KafkaConfig,
+}
+
+impl Fleet {
+    fn new(brokers: &str, mosquitto: &Mosquitto) -> Self {
+        let fleet =
+            Self { sandbox: Sandbox::new(), kafka: KafkaConfig { partitions: 1, ..broker::config(brokers) } };
+        fleet.sandbox.write("token", TOKEN);
+        fleet.sandbox.write("key", "5a".repeat(32));
+        fleet.sandbox.write(
+            "home.toml",
+            format!(
+                "key_file = 'key'\nhttp.listen = '127.0.0.1:0'{}token_file = 'token'",
+                story::config(mosquitto)
+            ),
+        );
+        fleet.sandbox.run(&format!("topics {}", broker::flags(&fleet.kafka)));
+        fleet
+    }
+
+    fn start(&self, command: &str) -> Running {
+        Running::start(
+            self.sandbox.command(&format!("{command} --config home.toml {}", broker::flags(&self.kafka))),
+        )
+    }
+
+    fn ingest(&self) -> Running {
+        let ingest = self.start("ingest");
+        ingest.prints(CONNECTED);
+        ingest
+    }
+
+    /// The sensor topic's readings with their times, up to the first that is `last`.
+    fn readings(&self, last: impl Fn(&Reading) -> bool) -> Vec<(i64, Reading)> {
+        let (mut reader, mut readings) = (Reader::alone(&self.kafka, Start::Earliest).unwrap(), Vec::new());
+        eventually("a reading", || {
+            while let Some(SensorEvent { time, body, .. }) = reader.poll(Duration::from_millis(50)).unwrap() {
+                let Event::Reading(reading) = body else { continue };
+                readings.push((time, reading.clone()));
+                if last(&reading) {
+                    return Some(());
+                }
+            }
+            None
+        });
+        readings
+    }
+}
+
+#[test]
+fn motion_reaches_the_thermostat_and_a_hold_outlasts_a_kill() {
+    let mosquitto = Mosquitto::new();
+    let (fleet, listener) = (Fleet::new(broker::shared(), &mosquitto), mosquitto.listen());
+    let (_serve, _cloud) = (fleet.start("serve --stage infer,decide"), fleet.start("cloud"));
+    let (guard, ingest) = (fleet.start("guard"), fleet.ingest());
+    story::motion_then_a_manual_change(&mosquitto, &listener);
+
+    drop(guard);
+    let (writes, statuses) = (listener.heard(SET).len(), listener.heard(STATUS).len());
+    let guard = fleet.start("guard");
+    assert_eq!(listener.nth(STATUS, statuses + 3)["guard"], "held");
+    assert_eq!(listener.heard(SET).len(), writes);
+    mosquitto.publish("adaparl/flat/resume", "resume");
+    listener.nth(SET, writes);
+
+    let readings = fleet.readings(|reading| reading.value == Value::Name("overridden".into()));
+    let manual = readings.iter().filter(|(_, reading)| reading.role == Some(Role::Manual));
+    assert_eq!(manual.map(|(_, reading)| &reading.value).collect::<Vec<_>>(), [&Value::Number(27.5)]);
+    let actions: Vec<Action> = broker::read(&fleet.kafka, 5);
+    assert!(actions.iter().all(|action| (action.time - actions[0].time) % 1000 == 0));
+    guard.stop();
+    ingest.stop();
+}
+
+#[test]
+fn no_acknowledged_reading_is_lost_or_taken_anew_when_ingest_or_a_broker_restarts() {
+    let (kafka, mut mosquitto) = (OwnBroker::new(), Mosquitto::new());
+    let fleet = Fleet::new(&kafka.address, &mosquitto);
+    let mut ingest = fleet.ingest();
+    for round in 0..3 {
+        ingest = std::thread::scope(|scope| {
+            scope.spawn(|| story::meter(&mosquitto, round * 200..(round + 1) * 200));
+            sleep(Duration::from_millis(80 + 30 * u64::from(round)));
+            drop(ingest);
+            fleet.ingest()
+        });
+    }
+    let post = |ingest: &Running| {
+        Server::of(ingest).post("flat", TOKEN, r#"{"sensor":"meter.energy","value":75}"#).0
+    };
+    assert_eq!(post(&ingest), 200);
+    drop(ingest);
+    let ingest = fleet.start("ingest --set kafka.client.message.timeout.ms=1000");
+    ingest.prints(CONNECTED);
+
+    // While Kafka is away nothing is acknowledged, so the broker sends all of these again.
+    kafka.kill();
+    story::meter(&mosquitto, 601..800);
+    mosquitto.restart();
+    eventually("a new connection", || (ingest.printed().matches(CONNECTED).count() == 2).then_some(()));
+    story::meter(&mosquitto, 800..900);
+    assert_eq!(post(&ingest), 503);
+    drop(ingest);
+    story::meter(&mosquitto, 900..1000);
+    kafka.start();
+    let _ingest = fleet.ingest();
+
+    // A reading may be written twice, but only with the same time, by which `infer` drops it.
+    let number = |(time, reading): (i64, Reading)| match reading.value {
+        Value::Number(number) => ((number * 8.0) as u32, time),
+        other => panic!("{other:?}"),
+    };
+    let readings = fleet.readings(|reading| reading.value == Value::Number(999.0 / 8.0));
+    let distinct: BTreeSet<_> = readings.into_iter().map(number).collect();
+    assert_eq!(distinct.iter().map(|&(number, _)| number).collect::<Vec<_>>(), Vec::from_iter(0..1000));
+}
