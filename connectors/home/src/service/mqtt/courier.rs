@@ -1,7 +1,7 @@
 //! Carries stored events to the sensor log, so that a service does not wait while the log is away.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use adaparl_schemas::{Record, SensorEvent};
@@ -74,7 +74,7 @@ impl Courier {
     pub fn send(&self, mut parcel: Parcel) {
         let is_empty = parcel.events.is_empty() && parcel.receipts.is_empty();
         while !is_empty && self.site.is_running() {
-            let Err(std::sync::mpsc::TrySendError::Full(returned)) = self.parcels.try_send(parcel) else {
+            let Err(TrySendError::Full(returned)) = self.parcels.try_send(parcel) else {
                 return;
             };
             parcel = returned;

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 use std::{fs, thread};
 
 use adaparl_home::service::{HttpServer, LocalPipeline, LocalSettings, Site, run_guard, run_ingest};
@@ -29,7 +28,7 @@ pub fn run(out: Option<&Path>, site: &Site, config: &Config) -> Result<()> {
         edge: &config.edge,
         key: config.key()?,
         cloud: Box::new(move |action| limits.control(action)),
-        flush_interval: Duration::from_secs(300),
+        flush_interval: config.locate(config.fleet.archive.longest_wait())?,
     };
     let http = HttpServer::bind(&config.live.http, &site.homes)?;
     let folder = match out.filter(|out| out.join(STATE).is_dir()) {
