@@ -1,4 +1,11 @@
-//! The commands that run on Kafka, against a real broker.
+//! The commands that run on Kafka, against a real broker. `dev/checks/test_kafka*.py` has the tests
+//! that need a client which is not ours.
 
 pub mod broker;
+mod faults;
+mod live;
+mod replay;
+pub mod rig;
+mod tally;
 mod topics;
+mod users;

@@ -1,31 +1,48 @@
-//! `adaparl topics`, and the writer.
+//! `adaparl topics`, refusals at the start, and a broker's absence.
 
-use adaparl_kafka::{Error, Writer, topics};
+use adaparl_kafka::{Error, Writer};
 use adaparl_schemas::{Event, SensorEvent};
 
 use super::broker::{self, OwnBroker};
+use super::rig::Rig;
 use crate::sandbox::Sandbox;
 
 #[test]
-fn topics_are_created_once_and_checked_after() {
-    let flags = broker::flags(&broker::config(broker::shared()));
-    let sandbox = Sandbox::new();
+fn a_worker_needs_its_topics_its_key_and_an_archive_of_its_own() {
+    let (sandbox, flags) = (Sandbox::new(), broker::flags(&broker::config(broker::shared())));
+    let refusal = |arguments: &str| sandbox.exits(2, &format!("{arguments} {flags}"));
+    assert!(refusal("serve").contains("ADAPARL_KEY"));
+    assert!(refusal("serve --stage archive --out archive").contains("run `adaparl topics`"));
+    assert!(refusal("topics --set kafka.client.sasl.pasword=hunter2").contains("sasl.pasword"));
+    assert!(
+        !refusal(
+            "topics --set kafka.client.security.protocol=hunter2x --set kafka.client.sasl.password=swordfish"
+        )
+        .contains("swordfish")
+    );
+
     assert_eq!(sandbox.run(&format!("topics {flags}")).matches("created test-").count(), 9);
     assert_eq!(sandbox.run(&format!("topics {flags}")).matches("checked test-").count(), 9);
+    sandbox.run("run --no-audit --set sim.days=1 --out results");
+    assert!(refusal("serve --stage archive --out results").contains("holds other results"));
 }
 
 #[test]
-fn a_writer_pushes_back_while_the_broker_is_away_and_loses_nothing() {
+fn with_no_broker_a_writer_pushes_back_and_a_worker_still_stops() {
     let broker = OwnBroker::new();
-    let mut config = broker::config(&broker.address);
+    let rig = Rig::new(&broker.address, "");
+    let worker = rig.start("serve --out archive --set kafka.ticks=live");
+    worker.wait_for("infer is ready");
+    let mut config = rig.config.clone();
     config.client.insert("queue.buffering.max.messages".into(), 3.into());
-    topics::ensure(&config).unwrap();
     let writer = Writer::connect(&config).unwrap();
-    let event = |time| SensorEvent { user: "flat".into(), time, body: Event::Tick {} };
+
     broker.kill();
+    let event = |time| SensorEvent { user: "flat".into(), time, body: Event::Tick {} };
     let acks = [0, 1, 2].map(|time| writer.try_send(&event(time)).unwrap());
     assert!(matches!(writer.try_send(&event(3)), Err(Error::Full)));
+    worker.stop();
     broker.start();
-    assert_eq!(acks.map(|ack| ack.wait().unwrap().offset), [0, 1, 2]);
-    assert_eq!(broker::read::<SensorEvent>(&config, 3), [0, 1, 2].map(event));
+    let [first, second, third] = acks.map(|ack| ack.wait().unwrap().offset);
+    assert_eq!([second, third], [first + 1, first + 2]);
 }

@@ -1,0 +1,166 @@
+//! Three workers under a seeded series of faults still give the rows of `run`.
+//!
+//! `ADAPARL_FAULTS` sets the number of faults and `ADAPARL_FAULT_SEED` their order. With
+//! `ADAPARL_TEST_NO_TRANSACTIONS=1` the workers commit without transactions, and the test must fail.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
+
+use adaparl_kafka::{Carried, Reader, Start};
+use adaparl_schemas::{Action, Decision, Event, SensorEvent};
+
+use super::broker::OwnBroker;
+use super::rig::{Process, Rig, eventually};
+use super::tally::Tally;
+
+/// Longer than the rig's session time-out.
+const PAUSE: Duration = Duration::from_millis(4500);
+
+const QUIET: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    Kill,
+    Pause,
+    /// A fourth worker joins, and then one of the others is asked to stop.
+    Join,
+    BrokerCrash,
+}
+
+struct Fleet {
+    rig: Rig,
+    workers: Vec<Process>,
+    /// Workers that ended by themselves.
+    exits: usize,
+    cloud: Reader<Action>,
+    seen: Vec<Action>,
+}
+
+impl Fleet {
+    fn worker(&self) -> Process {
+        let mut command = self.rig.command("serve --out archive --set archive.flush_seconds=2");
+        command.envs(std::env::vars().filter(|(name, _)| name == "ADAPARL_TEST_NO_TRANSACTIONS"));
+        self.rig.spawn(&mut command)
+    }
+
+    /// Reads as the cloud does for a while, and replaces workers that have ended.
+    fn watch(&mut self, span: Duration) {
+        let started = Instant::now();
+        while started.elapsed() < span {
+            self.seen.extend(self.cloud.poll(Duration::from_millis(20)).unwrap());
+        }
+        for index in 0..self.workers.len() {
+            if self.workers[index].ended().is_some() {
+                println!("a worker ended by itself:\n{}", self.workers[index].log());
+                self.exits += 1;
+                self.workers[index] = self.worker();
+            }
+        }
+    }
+
+    /// So that a fault strikes a fleet at work.
+    fn wait_for_an_action(&mut self) {
+        self.watch(Duration::from_millis(100));
+        let before = self.seen.len();
+        eventually("another action", || {
+            self.watch(Duration::from_millis(100));
+            self.seen.len() > before
+        });
+    }
+
+    fn suffer(&mut self, fault: Fault, victim: usize, broker: &OwnBroker) {
+        match fault {
+            Fault::Kill => self.workers[victim] = self.worker(),
+            Fault::Pause => {
+                self.workers[victim].signal("STOP");
+                self.watch(PAUSE);
+                self.workers[victim].signal("CONT");
+            }
+            Fault::Join => {
+                let newcomer = self.worker();
+                newcomer.wait_for("decide is ready");
+                std::mem::replace(&mut self.workers[victim], newcomer).stop();
+            }
+            Fault::BrokerCrash => {
+                broker.kill();
+                broker.start();
+            }
+        }
+    }
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+/// The time of each user's last tick in the sensor topic, which nothing is writing to.
+fn last_ticks(rig: &Rig) -> HashMap<String, i64> {
+    let mut reader = Reader::<SensorEvent>::alone(&rig.config, Start::Earliest).unwrap();
+    let (mut ticks, mut heard) = (HashMap::new(), Instant::now());
+    while ticks.is_empty() || heard.elapsed() < QUIET {
+        if let Some(event) = reader.poll(Duration::from_millis(100)).unwrap() {
+            heard = Instant::now();
+            ticks.extend(matches!(event.body, Event::Tick {}).then(|| (event.user().to_owned(), event.time)));
+        }
+    }
+    ticks
+}
+
+#[test]
+fn no_action_is_lost_repeated_or_changed() {
+    let (faults, seed) = (setting("ADAPARL_FAULTS", 4), setting("ADAPARL_FAULT_SEED", 1));
+    let draw = |purpose: &str, round: u64, below: u64| {
+        let mut hasher = DefaultHasher::new();
+        (seed, purpose, round).hash(&mut hasher);
+        hasher.finish() % below
+    };
+    let broker = OwnBroker::new();
+    let rig = Rig::new(&broker.address, "--set sim.users=24 --set kafka.partitions=6");
+    let cloud = Reader::alone(&rig.config, Start::Earliest).unwrap();
+    let mut fleet = Fleet { rig, workers: Vec::new(), exits: 0, cloud, seen: Vec::new() };
+    fleet.workers = (0..3).map(|_| fleet.worker()).collect();
+    let mut sender = fleet.rig.start("send --speed 3600 --set sim.days=3650");
+
+    let mut suffered = BTreeMap::<Fault, u32>::new();
+    for round in 0..faults {
+        let fault = match (round, draw("kind", round, 20)) {
+            (0, _) | (4.., 0..8) => Fault::Kill,
+            (1, _) | (4.., 8..14) => Fault::Pause,
+            (2, _) | (4.., 14..19) => Fault::Join,
+            _ => Fault::BrokerCrash,
+        };
+        fleet.wait_for_an_action();
+        fleet.watch(Duration::from_millis(draw("delay", round, 1500)));
+        fleet.suffer(fault, draw("victim", round, 3) as usize, &broker);
+        *suffered.entry(fault).or_default() += 1;
+    }
+    fleet.wait_for_an_action();
+    assert_eq!(sender.ended(), None);
+    drop(sender);
+
+    let ticks = last_ticks(&fleet.rig);
+    let days = (ticks.values().max().unwrap() - fleet.seen[0].time) / 86_400_000 + 2;
+    fleet.rig.run(&format!("run --no-audit --out run --set sim.days={days}"));
+    let (mut actions, mut decisions): (Vec<Action>, Vec<Decision>) =
+        (fleet.rig.rows("run"), fleet.rig.rows("run"));
+    actions.retain(|row| row.time <= ticks[row.user()]);
+    decisions.retain(|row| row.time <= ticks[row.user()]);
+
+    // Lost rows must show in the tally, so running out of patience is not itself the failure.
+    let started = Instant::now();
+    while fleet.rig.archived().min(fleet.seen.len()) < actions.len()
+        && started.elapsed() < super::broker::PATIENCE
+    {
+        fleet.watch(Duration::from_millis(500));
+    }
+    fleet.watch(QUIET);
+    let tallies = [
+        ("the action topic", Tally::of(&fleet.seen, &actions, |row| row.step)),
+        ("archived actions", Tally::of(&fleet.rig.rows("archive"), &actions, |row| row.step)),
+        ("archived decisions", Tally::of(&fleet.rig.rows("archive"), &decisions, |row| row.step)),
+    ];
+    println!("{suffered:?}, {} actions, {} workers ended by themselves", actions.len(), fleet.exits);
+    tallies.iter().for_each(|(place, tally)| println!("{place}: {tally:?}"));
+    assert!(fleet.exits == 0 && tallies.iter().all(|(_, tally)| *tally == Tally::default()));
+}
