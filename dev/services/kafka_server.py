@@ -5,6 +5,7 @@ Needs Java 17 and Maven. KAFKA_JVM_OPTIONS replaces the JVM's options, which fav
 
 import base64
 import os
+import shutil
 import subprocess
 import uuid
 from pathlib import Path
@@ -83,12 +84,15 @@ def main() -> None:
     parser = arguments("kafka", __doc__)
     parser.add_argument("--secure", action="store_true", help="start: with TLS, SASL and ACLs")
     parser.add_argument("--kill", action="store_true", help="stop: with SIGKILL, as in a crash")
+    parser.add_argument("--wipe", action="store_true", help="stop: and delete every topic")
     options = parser.parse_args()
     with locked(options.dir):
         if options.action == "start":
             start(Service(options.dir), options.secure)
         else:
-            Service(options.dir).stop(patience_seconds=0 if options.kill else 30)
+            Service(options.dir).stop(patience_seconds=0 if options.kill or options.wipe else 30)
+            if options.wipe:
+                shutil.rmtree(options.dir / "data", ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -146,8 +146,9 @@ impl Logged {
 
 impl ClientContext for Logged {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        // Failed connections come again as errors, and one table of settings serves every kind of client.
-        if level as u8 <= RDKafkaLogLevel::Warning as u8 && !matches!(facility, "FAIL" | "CONFWARN") {
+        // These come again as errors if they matter, and one table of settings serves every kind of client.
+        let is_routine = matches!(facility, "FAIL" | "GETPID" | "TXNERR" | "COMMITFAIL" | "CONFWARN");
+        if level as u8 <= RDKafkaLogLevel::Warning as u8 && !is_routine {
             tracing::warn!(target: "librdkafka", "{message}");
         } else {
             tracing::debug!(target: "librdkafka", "{message}");

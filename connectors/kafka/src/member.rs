@@ -1,6 +1,6 @@
 //! One stage's place in its consumer group.
 //!
-//! No work happens in a rebalance callback. A new partition arrives paused, and flows once its owner
+//! No stage's work happens in a rebalance callback. A new partition arrives paused, and flows once its owner
 //! has said from where.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -135,8 +135,12 @@ impl ConsumerContext for Callbacks {
 }
 
 fn assign_paused(consumer: &BaseConsumer<Callbacks>, list: &mut TopicPartitionList) -> KafkaResult<()> {
-    // Any offset will do, so long as librdkafka does not go looking for one.
-    list.set_all_offsets(Offset::End)?;
+    // Any offset that exists will do, until `flow` gives the right one. `Offset::End` will not: librdkafka
+    // repeats a lookup that a pause has overtaken, and then jumps to its answer, past any seek.
+    for mut entry in list.elements() {
+        let span = consumer.fetch_watermarks(entry.topic(), entry.partition(), Duration::from_secs(1));
+        entry.set_offset(Offset::Offset(span.map_or(0, |(_, end)| end)))?;
+    }
     consumer.incremental_assign(list)?;
     consumer.pause(list)
 }

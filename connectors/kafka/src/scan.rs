@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
-use rdkafka::Offset;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message, Offset};
 
 use crate::client::{self, Logged, REQUEST};
 use crate::topics::Cluster;
@@ -48,17 +48,17 @@ impl Scanner {
     ) -> Result<(), Error> {
         let name = self.cluster.config.topic(topic);
         // A dead writer's open transaction hides all that follows it, committed or not, until it times out.
-        let (_, end) = self.cluster.span(topic, partition)?;
+        let (first, end) = self.cluster.span(topic, partition)?;
         while is_wanted() && self.consumer.fetch_watermarks(&name, partition, REQUEST)?.1 < end {
             sleep(Duration::from_millis(50));
         }
         let mut list = offsets::list(&name, [partition]);
-        list.set_all_offsets(Offset::Beginning)?;
+        list.set_all_offsets(Offset::Offset(first))?;
         self.consumer.assign(&list)?;
         // The end may be a marker, an aborted batch or a gap, so no record's offset can tell it.
         while is_wanted() {
             match self.consumer.poll(Duration::from_millis(100)) {
-                Some(Ok(message)) => each(&message)?,
+                Some(Ok(message)) if message.partition() == partition => each(&message)?,
                 Some(Err(KafkaError::PartitionEOF(ended))) if ended == partition => break,
                 Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
                 _ => {}
