@@ -120,21 +120,29 @@ class Rig:
     def run(self, command: str, *settings: str, status: int = 0) -> str:
         return self.start(command, *settings).exits(status)
 
-    def produce(self, records: list[tuple[Any, Any]], topic: str = "sensor-events", **place: int) -> None:
+    def produce(
+        self, records: list[tuple[Any, Any]], topic: str = "sensor-events", partition: int = -1
+    ) -> None:
         failures: list[KafkaError | None] = []
         producer = Producer(self.client | {"partitioner": "murmur2_random", "max.in.flight": 1})
         for key, value in records:
             producer.produce(
-                self.topic(topic), value, key, on_delivery=lambda error, _: failures.append(error), **place
+                self.topic(topic),
+                value,
+                key,
+                on_delivery=lambda error, _: failures.append(error),
+                partition=partition,
             )
         producer.flush(PATIENCE_SECONDS)
         assert failures == [None] * len(records)
 
-    def live(self, users: list[str], steps: range, **place: int) -> None:
+    def live(self, users: list[str], steps: range, partition: int = -1) -> None:
         events = [event for step in steps for user in users for event in step_events(user, step)]
         ours = schema("private/sensor-event")
         self.produce(
-            [(event["user"], header(ours) + datum(ours, event)) for event in events], "sensor-events", **place
+            [(event["user"], header(ours) + datum(ours, event)) for event in events],
+            "sensor-events",
+            partition=partition,
         )
 
     def consume(self, topic: str, count: int | None = None) -> list[Any]:

@@ -1,5 +1,6 @@
 """The fleet's topics, as a client that is not ours sees them: confluent-kafka with fastavro."""
 
+import contextlib
 import io
 import itertools
 import json
@@ -23,7 +24,7 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 from conftest import ROOT
-from kafka_rig import datum, decode, dev, eventually, fleet, header, schema, step_events
+from kafka_rig import datum, decode, dev, fleet, header, schema, step_events
 
 WORKER = "serve --stage infer,decide"
 
@@ -248,11 +249,12 @@ def test_over_tls_and_sasl_the_cloud_reads_actions_and_nothing_else(tmp_path, se
             consumer = Consumer(
                 rig.client | login("cloud") | {"group.id": rig.topic("cloud"), "enable.auto.commit": False}
             )
-            consumer.assign([TopicPartition(topic, partition, 0) for partition in [0, 1]])
-            answers = []
-            eventually(lambda: answers.extend(consumer.consume(1, 0.1)) or answers)
-            consumer.close()
-            return answers[0].error() and answers[0].error().code()
+            with contextlib.closing(consumer):
+                if refusal := consumer.list_topics(topic, 60).topics[topic].error:
+                    return refusal.code()
+                consumer.assign([TopicPartition(topic, partition, 0) for partition in [0, 1]])
+                refusal = consumer.poll(60).error()
+                return refusal and refusal.code()
 
         rig.start("serve --out archive", *as_user("adaparl"))
         rig.start("cloud", *as_user("cloud"))

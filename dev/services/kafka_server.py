@@ -89,6 +89,8 @@ def main() -> None:
     with locked(options.dir):
         if options.action == "start":
             start(Service(options.dir), options.secure)
+        elif options.action == "status":
+            Service(options.dir).report()
         else:
             Service(options.dir).stop(patience_seconds=0 if options.kill or options.wipe else 30)
             if options.wipe:

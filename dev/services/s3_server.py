@@ -56,6 +56,8 @@ def main() -> None:
     with locked(options.dir):
         if options.action == "start":
             start(Service(options.dir))
+        elif options.action == "status":
+            Service(options.dir).report()
         else:
             Service(options.dir).stop(patience_seconds=0)
 

@@ -21,7 +21,9 @@ START_SECONDS = 180
 
 def arguments(name: str, description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=f"dev/{name}", description=description)
-    parser.add_argument("action", choices=["start", "stop"])
+    parser.add_argument(
+        "action", choices=["start", "stop", "status"], help="status exits with 1 if it is not running"
+    )
     parser.add_argument(
         "--dir",
         type=lambda text: Path(text).resolve(),
@@ -81,6 +83,11 @@ class Service:
         listing = ["ps", "-ww", "-o", "args=", "-p", str(pid)]
         command = subprocess.run(listing, capture_output=True, text=True, check=False).stdout
         return pid if str(self.folder) in command else None
+
+    def report(self) -> None:
+        if not (pid := self.pid()):
+            sys.exit("not running")
+        print(f"running as process {pid}")
 
     def ports(self, count: int) -> list[int]:
         file = self.folder / "ports"
