@@ -8,6 +8,9 @@ use crate::series::{Day, Series};
 /// ISO 7730's band of comfort is this far from neutral.
 const COMFORTABLE_PMV: f64 = 0.5;
 
+/// A shorter log says nothing about a day.
+const MIN_SPAN_MILLIS: i64 = 3_600_000;
+
 /// Comfort, energy and learning. A figure whose column the log lacks is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Utility {
@@ -39,6 +42,8 @@ impl Utility {
         } else {
             rows().count() as f64 / days.len() as f64
         };
+        let is_long_enough = heard.time[heard.rows() - 1] - heard.time[0] >= MIN_SPAN_MILLIS;
+        let a_day = |a_row: f64| is_long_enough.then_some(a_row * rows_a_day);
 
         let votes = votes(series, days);
         let mean_vote = mean(votes.iter().copied()).unwrap_or(0.0);
@@ -46,8 +51,8 @@ impl Utility {
         Self {
             time_in_comfort: mean(votes.iter().map(|vote| f64::from(vote.abs() <= COMFORTABLE_PMV))),
             pmv_std: mean(votes.iter().map(|vote| (vote - mean_vote).powi(2))).map(f64::sqrt),
-            energy_kwh_per_day: mean_of(|fact| fact.energy_kwh).map(|energy| energy * rows_a_day),
-            changes_per_day: mean(changes).map(|share| share * rows_a_day),
+            energy_kwh_per_day: mean_of(|fact| fact.energy_kwh).and_then(a_day),
+            changes_per_day: mean(changes).and_then(a_day),
             mean_action: heard
                 .numbers()
                 .and_then(|numbers| mean(rows().map(|row| numbers[heard.level[row] as usize]))),
