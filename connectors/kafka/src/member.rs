@@ -118,9 +118,11 @@ impl ConsumerContext for Callbacks {
     fn rebalance(&self, consumer: &BaseConsumer<Self>, kind: RDKafkaRespErr, list: &mut TopicPartitionList) {
         // Until this callback has answered, librdkafka cannot join again. So this is the generation of
         // this very assignment, and never a later one in which the partitions are someone else's.
-        let generation = consumer.group_metadata().filter(|_| !consumer.assignment_lost());
+        let is_gain = kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        // In a gain the flag can only be left over from an earlier loss.
+        let generation = consumer.group_metadata().filter(|_| is_gain || !consumer.assignment_lost());
         let partitions = list.elements().iter().map(|entry| entry.partition()).collect();
-        let (outcome, gained, lost) = if kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS {
+        let (outcome, gained, lost) = if is_gain {
             (assign_paused(consumer, list), partitions, Vec::new())
         } else {
             (consumer.incremental_unassign(list), Vec::new(), partitions)

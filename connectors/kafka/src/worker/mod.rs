@@ -219,9 +219,7 @@ impl Worker {
             Ok(()) => self.batch.committed(started),
             Err(error) if client::is_permanent(&error) => return Err(error.into()),
             Err(error) => {
-                if !self.batch.is_stuck() {
-                    tracing::warn!("{} could not commit, and will try again: {error}", self.status.name);
-                }
+                tracing::warn!("{} could not commit, and will try again: {error}", self.status.name);
                 self.status.aborts.fetch_add(1, Relaxed);
                 self.is_verified = false;
                 self.batch.failed(Instant::now());

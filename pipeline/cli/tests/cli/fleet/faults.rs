@@ -29,8 +29,9 @@ enum Fault {
 }
 
 struct Fleet {
-    rig: Rig,
+    /// Dropped before the rig, whose folder has their logs.
     workers: Vec<Process>,
+    rig: Rig,
     /// Workers that ended by themselves.
     exits: usize,
     cloud: Reader<Action>,
@@ -132,6 +133,7 @@ fn no_action_is_lost_repeated_or_changed() {
         };
         fleet.wait_for_an_action();
         fleet.watch(Duration::from_millis(draw("delay", round, 1500)));
+        println!("{} {fault:?}", jiff::Timestamp::now());
         fleet.suffer(fault, draw("victim", round, 3) as usize, &broker);
         *suffered.entry(fault).or_default() += 1;
     }
