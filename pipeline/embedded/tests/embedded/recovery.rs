@@ -87,6 +87,46 @@ fn ten_times_the_days_leave_snapshots_the_same_size() {
     }
 }
 
+/// The fixtures hold H1, and the first student, after two simulated days. They are never remade.
+#[test]
+fn snapshots_of_format_1_open_whole() {
+    for (app, name) in [(AppName::Thermostat, "thermostat"), (AppName::Classroom, "classroom")] {
+        for policy in [PolicyName::Adaparl, PolicyName::Routine, PolicyName::Shield] {
+            let mut pipeline = Pipeline::new(&edge(&config(app, policy)));
+            for (stage, stem) in STAGES.into_iter().zip(["infer".to_owned(), format!("decide-{policy}")]) {
+                let path = format!("{}/tests/fixtures/format-1/{name}-{stem}", env!("CARGO_MANIFEST_DIR"));
+                let [snapshot, json] =
+                    ["avro", "json"].map(|kind| std::fs::read(format!("{path}.{kind}")).unwrap());
+                pipeline.task(stage).restore(b"someone", Some(&snapshot)).unwrap();
+                let expected: serde_json::Value = serde_json::from_slice(&json).unwrap();
+                assert_eq!(pipeline.task(stage).export("someone"), Some(expected), "{path}");
+            }
+        }
+    }
+}
+
+#[test]
+fn make_fixtures() {
+    for (app, name) in [(AppName::Thermostat, "thermostat"), (AppName::Classroom, "classroom")] {
+        for policy in [PolicyName::Adaparl, PolicyName::Routine, PolicyName::Shield] {
+            let (_, logs) = run(&config(app, policy), 1, 2, false);
+            let mut pipeline = restore(&edge(&config(app, policy)), &logs).unwrap();
+            for ((stage, stem), log) in
+                STAGES.into_iter().zip(["infer".to_owned(), format!("decide-{policy}")]).zip(&logs)
+            {
+                let path = format!("{}/tests/fixtures/format-1/{name}-{stem}", env!("CARGO_MANIFEST_DIR"));
+                let (user, bytes) = log.first_key_value().unwrap();
+                std::fs::write(format!("{path}.avro"), bytes).unwrap();
+                std::fs::write(
+                    format!("{path}.json"),
+                    pipeline.task(stage).export(user).unwrap().to_string() + "\n",
+                )
+                .unwrap();
+            }
+        }
+    }
+}
+
 #[test]
 fn a_snapshot_that_does_not_fit_is_fatal() {
     let mut config = config(AppName::Thermostat, PolicyName::Adaparl);
