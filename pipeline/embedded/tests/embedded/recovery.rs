@@ -106,28 +106,6 @@ fn snapshots_of_format_1_open_whole() {
 }
 
 #[test]
-fn make_fixtures() {
-    for (app, name) in [(AppName::Thermostat, "thermostat"), (AppName::Classroom, "classroom")] {
-        for policy in [PolicyName::Adaparl, PolicyName::Routine, PolicyName::Shield] {
-            let (_, logs) = run(&config(app, policy), 1, 2, false);
-            let mut pipeline = restore(&edge(&config(app, policy)), &logs).unwrap();
-            for ((stage, stem), log) in
-                STAGES.into_iter().zip(["infer".to_owned(), format!("decide-{policy}")]).zip(&logs)
-            {
-                let path = format!("{}/tests/fixtures/format-1/{name}-{stem}", env!("CARGO_MANIFEST_DIR"));
-                let (user, bytes) = log.first_key_value().unwrap();
-                std::fs::write(format!("{path}.avro"), bytes).unwrap();
-                std::fs::write(
-                    format!("{path}.json"),
-                    pipeline.task(stage).export(user).unwrap().to_string() + "\n",
-                )
-                .unwrap();
-            }
-        }
-    }
-}
-
-#[test]
 fn a_snapshot_that_does_not_fit_is_fatal() {
     let mut config = config(AppName::Thermostat, PolicyName::Adaparl);
     let (_, changelogs) = run(&config, 1, 1, false);
