@@ -73,6 +73,18 @@ fn the_shield_learns_someone_four_degrees_fahrenheit_from_the_model() {
 }
 
 #[test]
+fn the_shield_learns_that_a_room_lies_below_its_set_point() {
+    let flags = r#"--set compare.policies=["shield"] --set sim.days=7 --set sim.home.band_celsius=2.5"#;
+    assert!(
+        mean(
+            &report(&Sandbox::new(), &format!("{flags} {NO_SWEEPS} --seeds 1")),
+            "shield",
+            "time_in_comfort"
+        ) > 0.8
+    );
+}
+
+#[test]
 fn a_comparison_agrees_with_a_run_and_keeps_names_as_text() {
     let sandbox = Sandbox::new();
     let events = sandbox.run("simulate --set sim.users=1 --set sim.days=4");

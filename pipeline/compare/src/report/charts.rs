@@ -49,7 +49,7 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
     let on_secret = format!("The strongest attacker, on \"{}\"", secret.unwrap_or_default());
     let leaks: [(&str, &str, Field); 3] = [
         ("k-means, the paper's attacker", "accuracy", |m| m.clustering_accuracy),
-        ("The strongest attacker, on the whole state", "advantage over the clock", |m| m.advantage),
+        ("The strongest attacker", "advantage over the clock", |m| m.advantage),
         (&on_secret, "advantage over the clock", |m| m.secret_advantage),
     ];
     let has_comfort = trials.iter().any(|trial| trial.mean.time_in_comfort.is_some());

@@ -72,7 +72,12 @@ pub(crate) trait App: Send + Sync + 'static {
     fn reward(&self, last: Choice, feedback: &Feedback) -> Option<f64>;
 
     /// What a choice is expected to be worth to a plan, if the application has a model of that.
-    fn worth(&self, _choice: Choice, _feedback: &Feedback) -> Option<f64> {
+    fn worth(&self, _choice: Choice, _drift: f64, _feedback: &Feedback) -> Option<f64> {
+        None
+    }
+
+    /// How far the world has come to lie from what the last choice asked, where that is measured.
+    fn drift(&self, _last: Choice, _feedback: &Feedback) -> Option<f64> {
         None
     }
 

@@ -46,7 +46,10 @@ pub(crate) trait Outlook {
 
     /// What a choice is expected to be worth, where the application has a model. With none, a plan
     /// rests on the rewards that exploration finds.
-    fn worth(&self, choice: Choice) -> Option<f64>;
+    fn worth(&self, choice: Choice, drift: f64) -> Option<f64>;
+
+    /// How far the world has come to lie from what the last choice asked, where that is measured.
+    fn drift(&self, last: Choice) -> Option<f64>;
 
     /// The fewest steps that `shield` keeps an action.
     fn dwell_steps(&self) -> u32;
@@ -113,7 +116,9 @@ impl Learner {
             let zeta = turn.policy.zeta;
             let shaped = leak_bits.map_or(reward, |bits| (1.0 - zeta) * reward - zeta * bits);
             self.q.update(choice, shaped, turn.state, turn.config);
-            self.planner.iter_mut().for_each(|planner| planner.learn(choice, reward));
+            self.planner
+                .iter_mut()
+                .for_each(|planner| planner.learn(choice, reward, turn.outlook.drift(choice)));
         }
         let choice = Choice { state: turn.state, action: self.choose(turn) };
         let mi_bits = self.count(choice, turn.config);
@@ -132,7 +137,7 @@ impl Learner {
         self.planner = Planner::for_policy(self.planner.take(), turn);
         if let Some(planner) = &mut self.planner {
             let planned = planner.choose(turn);
-            let has_model = turn.outlook.worth(Choice { state: 0, action: 0 }).is_some();
+            let has_model = turn.outlook.worth(Choice { state: 0, action: 0 }, 0.0).is_some();
             return if has_model {
                 planned
             } else {

@@ -32,7 +32,11 @@ impl Outlook for World {
         LocalTime::new(self.step * 360_000, &TimeZone::UTC)
     }
 
-    fn worth(&self, choice: Choice) -> Option<f64> {
+    fn drift(&self, _: Choice) -> Option<f64> {
+        None
+    }
+
+    fn worth(&self, choice: Choice, _: f64) -> Option<f64> {
         self.has_model.then(|| reward(choice))
     }
 

@@ -100,8 +100,12 @@ impl<A: App> Outlook for Now<'_, A> {
         self.context.local_time(self.time, self.zone)
     }
 
-    fn worth(&self, choice: Choice) -> Option<f64> {
-        self.context.app.worth(choice, self.feedback)
+    fn worth(&self, choice: Choice, drift: f64) -> Option<f64> {
+        self.context.app.worth(choice, drift, self.feedback)
+    }
+
+    fn drift(&self, last: Choice) -> Option<f64> {
+        self.context.app.drift(last, self.feedback)
     }
 
     fn dwell_steps(&self) -> u32 {

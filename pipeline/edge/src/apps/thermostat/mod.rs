@@ -36,6 +36,9 @@ const SET_BACK_WORTH: f64 = 0.25;
 /// A room strays around its set-point, so a plan judges one at each of these offsets, in Celsius.
 const STRAYS: [f64; 5] = [-0.6, -0.3, 0.0, 0.3, 0.6];
 
+/// A room further than this from its set-point, in Celsius, has a window open or the heating off.
+const MAX_DRIFT: f64 = 3.0;
+
 /// What the person does. With several residents, what the most active one does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -153,16 +156,22 @@ impl App for Thermostat {
         }
     }
 
-    fn worth(&self, choice: Choice, feedback: &Feedback) -> Option<f64> {
+    fn drift(&self, last: Choice, feedback: &Feedback) -> Option<f64> {
+        let room = feedback.room_celsius.filter(|_| feedback.basis == Basis::Measured)?;
+        Some((room - self.celsius[usize::from(last.action)]).clamp(-MAX_DRIFT, MAX_DRIFT))
+    }
+
+    fn worth(&self, choice: Choice, drift: f64, feedback: &Feedback) -> Option<f64> {
         let set_point = self.celsius[usize::from(choice.action)];
-        let at = |stray| match self.modelled_pmv(choice, stray, feedback) {
+        let at = |stray: f64| match self.modelled_pmv(choice, drift + stray, feedback) {
             Some(pmv) => self.comfort.reward(pmv),
             None => SET_BACK_WORTH * self.set_back_reward(set_point, feedback),
         };
         // Of equally good set-points, take the one nearest to neutral, leaning towards the other
         // states: a change of state is noticed late, and a room follows slowly.
-        let misfit =
-            |state| self.modelled_pmv(Choice { state, ..choice }, 0.0, feedback).map_or(0.0, |pmv| pmv * pmv);
+        let misfit = |state| {
+            self.modelled_pmv(Choice { state, ..choice }, drift, feedback).map_or(0.0, |pmv| pmv * pmv)
+        };
         let misfit = 3.0 * misfit(choice.state) + (0..State::ALL.len() as u8).map(misfit).sum::<f64>();
         Some(STRAYS.map(at).iter().sum::<f64>() / STRAYS.len() as f64 - misfit / 1000.0)
     }

@@ -10,7 +10,7 @@ use super::occupancy::Occupancy;
 use super::room::Room;
 use crate::LocalTime;
 use crate::apps::{Arrival, Sensed};
-use crate::clock::DAY;
+use crate::clock::{DAY, MINUTE};
 
 /// Past this many sensors in a home, the one that has been quiet longest is forgotten.
 const MAX_SENSORS: usize = 256;
@@ -48,7 +48,7 @@ impl Sensor {
     /// Whether it has already given this reading, or a later one.
     fn has_given(&self, dated: i64, value: f32) -> bool {
         // A clock that ran ahead, or is set back by days, must not silence its sensor.
-        let superseded = self.dated <= self.heard && (1..DAY).contains(&(self.dated - dated));
+        let superseded = self.dated <= self.heard + MINUTE && (1..DAY).contains(&(self.dated - dated));
         superseded || (dated, value) == (self.dated, self.value)
     }
 }

@@ -68,8 +68,8 @@ impl Planner {
             }
     }
 
-    pub fn learn(&mut self, choice: Choice, reward: f64) {
-        self.rewards.add(choice, reward);
+    pub fn learn(&mut self, choice: Choice, reward: f64, drift: Option<f64>) {
+        self.rewards.add(choice, reward, drift);
     }
 
     pub fn choose(&mut self, turn: &Turn) -> u8 {

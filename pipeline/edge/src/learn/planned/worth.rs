@@ -12,21 +12,29 @@ const MEMORY: u8 = 100;
 /// A seldom tried choice leans on its state's other actions, with the weight of this many rewards.
 const PRIOR: f64 = 1.0;
 
-/// The mean reward of every choice, and how many it rests on.
+/// About the number of steps that the usual drift rests on.
+const DRIFT_MEMORY: f32 = 120.0;
+
 #[derive(Serialize, Deserialize)]
-pub(super) struct Rewards(Table<(f32, u8)>);
+pub(super) struct Rewards {
+    /// The mean reward of every choice, and how many it rests on.
+    means: Table<(f32, u8)>,
+    /// How far the world usually lies from the action, as a room lies below its set-point.
+    drift: f32,
+}
 
 impl Rewards {
     pub fn new(shape: &Shape) -> Self {
-        Self(Table::new(shape.states.len(), shape.actions.len()))
+        Self { means: Table::new(shape.states.len(), shape.actions.len()), drift: 0.0 }
     }
 
     pub fn fits(&self, shape: &Shape) -> bool {
-        self.0.fits(shape.states.len(), shape.actions.len())
+        self.means.fits(shape.states.len(), shape.actions.len())
     }
 
-    pub fn add(&mut self, choice: Choice, reward: f64) {
-        let (mean, count) = &mut self.0[choice];
+    pub fn add(&mut self, choice: Choice, reward: f64, drift: Option<f64>) {
+        self.drift += drift.map_or(0.0, |drift| (drift as f32 - self.drift) / DRIFT_MEMORY);
+        let (mean, count) = &mut self.means[choice];
         *count = count.saturating_add(1).min(MEMORY);
         *mean += (reward as f32 - *mean) / f32::from(*count);
     }
@@ -34,15 +42,17 @@ impl Rewards {
     /// By the application's model where it has one, and else by the rewards so far.
     pub fn worth(&self, outlook: &dyn Outlook) -> Table<f64> {
         let total = |&(mean, count): &(f32, u8)| (f64::from(mean) * f64::from(count), f64::from(count));
-        let mut worth = Table::new(self.0.states().into(), self.0.actions().into());
-        for state in 0..self.0.states() {
+        let mut worth = Table::new(self.means.states().into(), self.means.actions().into());
+        for state in 0..self.means.states() {
             let (sum, count) =
-                self.0.row(state).iter().map(total).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
+                self.means.row(state).iter().map(total).fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
             let usual = sum / f64::max(count, 1.0);
-            for action in 0..self.0.actions() {
+            for action in 0..self.means.actions() {
                 let choice = Choice { state, action };
-                let (sum, count) = total(&self.0[choice]);
-                worth[choice] = outlook.worth(choice).unwrap_or((sum + PRIOR * usual) / (count + PRIOR));
+                let (sum, count) = total(&self.means[choice]);
+                worth[choice] = outlook
+                    .worth(choice, self.drift.into())
+                    .unwrap_or((sum + PRIOR * usual) / (count + PRIOR));
             }
         }
         worth
