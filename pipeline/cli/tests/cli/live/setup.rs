@@ -2,8 +2,10 @@
 
 use std::process::Command;
 
+use adaparl_schemas::Decision;
+
 use super::mosquitto::{Mosquitto, free_port};
-use super::running::Running;
+use super::running::{Running, eventually};
 use super::story::{self, CONNECTED, STATUS};
 use crate::sandbox::{Sandbox, in_repository};
 
@@ -76,14 +78,34 @@ fn a_mistake_in_the_config_is_named_with_its_line_and_leaves_no_folder() {
     assert!(!sandbox.path("runs").exists());
 }
 
+fn unpack(sandbox: &Sandbox, fixture: &str) {
+    std::fs::create_dir(sandbox.path("flat")).unwrap();
+    std::fs::copy(in_repository("pipeline/cli/tests/cli/live").join(fixture), sandbox.path("state.tgz"))
+        .unwrap();
+    tool(sandbox, "tar -xzf state.tgz -C flat");
+}
+
+/// The fixture's home was left by the door, and its run was killed with rows waiting for their file.
+#[test]
+fn a_pipeline_in_the_first_format_goes_on() {
+    let sandbox = Sandbox::new();
+    unpack(&sandbox, "pipeline-v1.tar.gz");
+    sandbox.write("token", "0f".repeat(16));
+    let config = "thermostat.step_seconds = 1\narchive.flush_seconds = 0\nhttp.listen = '127.0.0.1:0'";
+    sandbox.write("home.toml", format!("{config}\nhomes.flat.token_file = 'token'"));
+    let run = Running::start(sandbox.command("run --config home.toml --out flat"));
+    let (first, rows) = (1_798_220_145, || sandbox.rows::<Decision>("flat", "decisions"));
+    eventually("a new step", || rows().iter().any(|row| row.step > first + 60).then_some(()));
+    run.stop();
+    assert!(rows().iter().all(|row| row.state == "away"));
+    assert!(rows().iter().map(|row| row.step).take(3).eq(first..first + 3));
+}
+
 /// The fixture's guard holds a manual change, and its ingest has heard `kitchen_motion`.
 #[test]
 fn state_in_the_first_format_opens() {
     let (sandbox, mosquitto) = (Sandbox::new(), Mosquitto::new());
-    std::fs::create_dir(sandbox.path("flat")).unwrap();
-    std::fs::copy(in_repository("pipeline/cli/tests/cli/live/state-v1.tar.gz"), sandbox.path("state.tgz"))
-        .unwrap();
-    tool(&sandbox, "tar -xzf state.tgz -C flat");
+    unpack(&sandbox, "state-v1.tar.gz");
     sandbox.write("home.toml", story::config(&mosquitto));
     let listener = mosquitto.listen();
     let run = Running::start(
