@@ -1,5 +1,6 @@
 //! librdkafka's settings, its log, and which of its errors are worth a retry.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -132,9 +133,15 @@ pub fn is_permanent(error: &KafkaError) -> bool {
 pub struct Logged {
     complaint: Mutex<Option<(Option<Code>, String)>>,
     failure: OnceLock<KafkaError>,
+    was_cut_off: AtomicBool,
 }
 
 impl Logged {
+    /// Whether a connection has failed since the last call.
+    pub fn take_cut_off(&self) -> bool {
+        self.was_cut_off.swap(false, Relaxed)
+    }
+
     pub fn failure(&self) -> Option<KafkaError> {
         self.failure.get().cloned()
     }
@@ -157,6 +164,8 @@ impl ClientContext for Logged {
 
     fn error(&self, error: KafkaError, reason: &str) {
         let code = code(&error);
+        self.was_cut_off
+            .fetch_or(matches!(code, Some(Code::BrokerTransportFailure | Code::AllBrokersDown)), Relaxed);
         if matches!(code, Some(Code::PartitionEOF | Code::AllBrokersDown)) {
             return;
         }

@@ -69,7 +69,8 @@ impl Scanner {
 
     /// Hands over the records that have come since a scan.
     pub fn follow(&self, mut each: impl FnMut(&BorrowedMessage) -> Result<(), Error>) -> Result<(), Error> {
-        while let Some(polled) = self.consumer.poll(Duration::ZERO) {
+        // With no time at all, a poll would end at the first line of librdkafka's log.
+        while let Some(polled) = self.consumer.poll(Duration::from_millis(1)) {
             polled.as_ref().map_or(Ok(()), &mut each)?;
         }
         Ok(())

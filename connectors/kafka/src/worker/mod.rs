@@ -67,7 +67,7 @@ pub struct Worker {
     restoring: BTreeMap<i32, Restoration>,
     running: BTreeMap<i32, Partition>,
     /// The last rebalance's proof of ownership.
-    generation: Option<ConsumerGroupMetadata>,
+    generation: Option<Arc<ConsumerGroupMetadata>>,
     /// Whether the group's offsets have been compared with ours since anything last went wrong or moved.
     is_verified: bool,
     batch: Batch,
@@ -166,7 +166,7 @@ impl Worker {
                 }
                 self.restoring.insert(number, self.restorer.begin(number));
             }
-            self.generation = rebalance.generation;
+            self.generation = rebalance.generation.map(Arc::new);
             self.is_verified = false;
         }
         Ok(())

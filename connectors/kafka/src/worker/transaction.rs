@@ -1,13 +1,13 @@
 //! One transaction: outputs, snapshots and input offsets, all or none.
 
-use std::sync::Arc;
-use std::thread::sleep;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use adaparl_edge::{Stage, Topic as Destination};
 use adaparl_schemas::{Action, Decision, Observation, Record};
 use rdkafka::consumer::{CommitMode, Consumer, ConsumerGroupMetadata};
-use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, TopicPartitionList};
 
@@ -26,7 +26,7 @@ const PAUSE: Duration = Duration::from_micros(250);
 pub struct Transactions {
     settings: ClientConfig,
     /// `None` after a failure.
-    producer: Option<BaseProducer<Logged>>,
+    producer: Option<Arc<BaseProducer<Logged>>>,
     routes: Vec<Route>,
     changelog: String,
     cluster: Arc<Cluster>,
@@ -84,14 +84,21 @@ impl Transactions {
     /// Makes a producer if there is none. Under the same id it ends its predecessor's transaction, and
     /// its new epoch fences any of that one's requests that are still on their way.
     pub fn connect(&mut self) -> KafkaResult<()> {
+        self.producer.take_if(|producer| take_cut_off(producer));
         if self.producer.is_none() {
             let producer: BaseProducer<Logged> = self.settings.create_with_context(Logged::default())?;
             if self.is_atomic {
                 producer.init_transactions(REQUEST)?;
             }
-            self.producer = Some(producer);
+            self.keep(Arc::new(producer));
         }
         Ok(())
+    }
+
+    /// Holds on to a producer that has just shown that it works, whatever connections failed on the way.
+    fn keep(&mut self, producer: Arc<BaseProducer<Logged>>) {
+        take_cut_off(&producer);
+        self.producer = Some(producer);
     }
 
     /// After an error the outcome is unknown, and the partitions still hold all that they held.
@@ -99,7 +106,7 @@ impl Transactions {
         &mut self,
         partitions: &mut [&mut Partition],
         member: &Member,
-        generation: &ConsumerGroupMetadata,
+        generation: &Arc<ConsumerGroupMetadata>,
     ) -> KafkaResult<()> {
         self.connect()?;
         let producer = self.producer.take().expect("connect has made one");
@@ -118,7 +125,7 @@ impl Transactions {
         let outcome = if self.is_atomic {
             producer.begin_transaction().and_then(|()| {
                 write()?;
-                producer.send_offsets_to_transaction(&offsets, generation, REQUEST)?;
+                send_offsets(&producer, offsets, generation)?;
                 drain(&producer)?;
                 producer.commit_transaction(REQUEST)
             })
@@ -134,7 +141,7 @@ impl Transactions {
             self.connect().ok();
             return Err(context.failure().filter(client::is_permanent).unwrap_or(error));
         }
-        self.producer = Some(producer);
+        self.keep(producer);
         partitions.iter_mut().for_each(|partition| partition.mark_committed());
         Ok(())
     }
@@ -180,6 +187,30 @@ impl Transactions {
             BaseRecord::to(&self.changelog).partition(number).key(bookmark::KEY).payload(&json(&mark)),
         )
     }
+}
+
+/// After a broker's restart, an old producer can wait for ever for its group's coordinator.
+fn take_cut_off(producer: &BaseProducer<Logged>) -> bool {
+    // Between transactions its queue holds only events.
+    for _ in 0..producer.in_flight_count() {
+        producer.poll(Duration::ZERO);
+    }
+    producer.context().take_cut_off()
+}
+
+/// librdkafka does not time that wait out, and a member that hangs holds up its whole group. So the call
+/// gets a thread that we can abandon. The next producer fences this one.
+fn send_offsets(
+    producer: &Arc<BaseProducer<Logged>>,
+    offsets: TopicPartitionList,
+    generation: &Arc<ConsumerGroupMetadata>,
+) -> KafkaResult<()> {
+    let (producer, generation, (sender, outcome)) =
+        (Arc::clone(producer), Arc::clone(generation), mpsc::channel());
+    thread::spawn(move || {
+        sender.send(producer.send_offsets_to_transaction(&offsets, &generation, REQUEST)).is_ok()
+    });
+    outcome.recv_timeout(REQUEST).unwrap_or(Err(KafkaError::ConsumerCommit(Code::OperationTimedOut)))
 }
 
 fn json(record: &impl serde::Serialize) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! `adaparl topics`, refusals at the start, and a broker's absence.
 
 use adaparl_kafka::{Error, Writer};
-use adaparl_schemas::{Event, SensorEvent};
+use adaparl_schemas::{Action, Event, SensorEvent};
 
 use super::broker::{self, OwnBroker};
 use super::rig::Rig;
@@ -37,6 +37,12 @@ fn with_no_broker_a_writer_pushes_back_and_a_worker_still_stops() {
     config.client.insert("queue.buffering.max.messages".into(), 3.into());
     let writer = Writer::connect(&config).unwrap();
 
+    // This one has committed before, and is idle throughout.
+    let other = Rig::new(&broker.address, "--set sim.users=1 --set sim.days=1");
+    let _idle = other.start("serve --stage infer,decide");
+    other.run("send");
+    broker::read::<Action>(&other.config, 240);
+
     broker.kill();
     let event = |time| SensorEvent { user: "flat".into(), time, body: Event::Tick {} };
     let acks = [0, 1, 2].map(|time| writer.try_send(&event(time)).unwrap());
@@ -45,4 +51,6 @@ fn with_no_broker_a_writer_pushes_back_and_a_worker_still_stops() {
     broker.start();
     let [first, second, third] = acks.map(|ack| ack.wait().unwrap().offset);
     assert_eq!([second, third], [first + 1, first + 2]);
+    other.run("send --set sim.start=2026-01-06");
+    broker::read::<Action>(&other.config, 480);
 }
