@@ -57,6 +57,17 @@ fn labels_change_nothing_but_the_label() {
 }
 
 #[test]
+fn a_closing_label_belongs_to_the_recording_unless_its_year_is_mistyped() {
+    let sandbox = Sandbox::new();
+    for (year, steps) in [(2026, 20), (2062, 10)] {
+        let rows = "2026-01-05T06:00Z,kitchen,on,\n2026-01-05T07:00Z,front_door,on,";
+        sandbox.write("flat.csv", format!("time,sensor,value,label\n{rows}\n{year}-01-05T08:00Z,,,away\n"));
+        sandbox.run(&format!("run flat.csv --no-audit --out {year}"));
+        assert_eq!(sandbox.rows::<Action>(&year.to_string(), "actions").len(), steps);
+    }
+}
+
+#[test]
 fn a_runs_own_config_repeats_it() {
     let sandbox = Sandbox::new();
     sandbox
