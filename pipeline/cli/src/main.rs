@@ -6,6 +6,7 @@ mod exit;
 mod inputs;
 mod out_dir;
 mod progress;
+mod signals;
 
 use std::process::ExitCode;
 

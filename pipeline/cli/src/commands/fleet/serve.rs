@@ -1,12 +1,10 @@
 //! `adaparl serve` and `adaparl cloud`.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
 use adaparl_kafka::{Archive, Service};
 use anyhow::Result;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::config::Config;
 use crate::exit::bad_input;
@@ -76,11 +74,7 @@ fn open_archive(args: &Args, config: &Config) -> Result<Archive> {
 }
 
 fn service(config: &Config) -> Result<Service> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGTERM, SIGINT] {
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-    }
-    Ok(Service::new(&config.fleet.kafka, stop))
+    Ok(Service::new(&config.fleet.kafka, crate::signals::stop_flag()?))
 }
 
 fn wait(service: Service) -> Result<()> {

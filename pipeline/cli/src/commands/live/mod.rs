@@ -75,10 +75,6 @@ fn site(config: &Config) -> Result<Site> {
     let step_length = config.edge(SecretKey::from_seed(0))?.shape().step_length;
     let homes = Homes::new(homes, mqtt, &config.edge, step_length).map_err(service::Error::from)?;
     let broker = Broker::new(mqtt).map_err(service::Error::from)?;
-    let stop = Arc::default();
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))?;
-        signal_hook::flag::register(signal, Arc::clone(&stop))?;
-    }
+    let stop = crate::signals::stop_flag()?;
     Ok(Site { homes: Arc::new(homes), broker, status: Arc::default(), stop })
 }
