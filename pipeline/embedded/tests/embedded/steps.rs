@@ -161,7 +161,9 @@ fn a_manual_set_point_and_votes_move_the_shields_plan() {
         let policy = PolicyConfig { name: PolicyName::Shield, ..PolicyConfig::default() };
         let mut home = Home::new(&EdgeConfig { policy, ..EdgeConfig::default() });
         home.play("18:00 sofa off, 18:01 sofa on, 18:30 room_temperature 24");
-        lesson.map(|lesson| home.submit("flat", at("18:31"), lesson).unwrap());
+        if let Some(lesson) = lesson {
+            home.submit("flat", at("18:31"), lesson).unwrap();
+        }
         home.play("22:00 sofa off, 22:01 bed, 36:00 sofa on");
         home.decision("36:30").action
     };
