@@ -55,6 +55,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(serde_json::from_slice::<[(Memory, Guard); 2]>(&stored).expect("states read back"), states);
     let mut infer = EDGE.task(Stage::Infer);
     for event in events {
-        infer.process(event.user.as_bytes(), &event.encode(), &mut Outbox::default()).expect("a usable reading");
+        infer
+            .process(event.user.as_bytes(), &event.encode(), &mut Outbox::default())
+            .expect("a usable reading");
     }
 });
