@@ -21,22 +21,29 @@ fn mean(report: &Value, policy: &str, figure: &str) -> f64 {
 }
 
 #[test]
-fn the_papers_policy_fools_k_means_and_only_the_shield_hides_absences() {
+fn the_papers_policy_fools_k_means_but_not_an_attacker_who_reads_the_sequence() {
     let policies = r#"--set compare.policies=["none","random","adaparl","shield"]"#;
-    let report = report(
-        &Sandbox::new(),
-        &format!("{policies} {NO_SWEEPS} --seeds 2 --secret away --max-advantage 0.25"),
-    );
+    let limit = "--secret away --max-advantage 0.5";
+    let report = report(&Sandbox::new(), &format!("{policies} {NO_SWEEPS} --seeds 2 {limit}"));
     let mean = |policy, figure| mean(&report, policy, figure);
-    assert!(mean("none", "clustering_accuracy_known_k") >= 0.75);
-    assert!(
-        mean("adaparl", "clustering_accuracy_known_k") <= mean("none", "clustering_accuracy_known_k") - 0.15
-    );
+    let k_means = |policy| mean(policy, "clustering_accuracy_known_k");
+    assert!(k_means("none") >= 0.75 && k_means("adaparl") <= k_means("none") - 0.15);
     assert!(mean("adaparl", "time_in_comfort") > mean("random", "time_in_comfort"));
-    assert!(mean("adaparl", "secret_advantage") > 0.5 && mean("shield", "secret_advantage") <= 0.1);
     assert!(mean("shield", "time_in_comfort") >= mean("adaparl", "time_in_comfort"));
-    assert!(mean("shield", "changes_per_day") <= 24.0);
+    assert!(mean("adaparl", "secret_advantage") > 0.5);
     assert_eq!(report["limit"]["met_by"], serde_json::json!(["shield, budget 1"]));
+}
+
+/// Over ten seeds, because one month of one home gives a noisy advantage.
+#[test]
+fn the_shield_hides_the_absences_of_simulated_homes() {
+    let report =
+        report(&Sandbox::new(), &format!(r#"--set compare.policies=["shield"] {NO_SWEEPS} --seeds 10"#));
+    assert!(mean(&report, "shield", "secret_advantage") <= 0.1);
+    assert!(mean(&report, "shield", "changes_per_day") <= 24.0);
+    for user in trial(&report, "shield")["users"].as_array().unwrap() {
+        assert!(user["secret_advantage"].as_f64().unwrap() <= 0.25, "{user}");
+    }
 }
 
 #[test]
