@@ -1,0 +1,111 @@
+# Every size of this overlay, for 100,000 users.
+# A worker takes 100 MB, plus 1.5 KB a user in infer and 1 KB in decide. Each asks for enough to hold
+# every user, which it must when it is the last one left. There is no CPU limit, which would slow a restore.
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: infer, namespace: adaparl }
+spec:
+  template:
+    spec:
+      containers:
+        - name: adaparl
+          resources:
+            requests: { cpu: 500m, memory: 256Mi }
+            limits: { memory: 512Mi }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: decide, namespace: adaparl }
+spec:
+  template:
+    spec:
+      containers:
+        - name: adaparl
+          resources:
+            requests: { cpu: 500m, memory: 192Mi }
+            limits: { memory: 384Mi }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: archive, namespace: adaparl }
+spec:
+  replicas: 2
+  template:
+    spec:
+      containers:
+        - name: adaparl
+          resources:
+            requests: { cpu: 250m, memory: 256Mi }
+            limits: { memory: 1Gi }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: cloud, namespace: adaparl-cloud }
+spec:
+  replicas: 2
+  template:
+    spec:
+      containers:
+        - name: adaparl
+          resources:
+            requests: { cpu: 100m, memory: 128Mi }
+            limits: { memory: 256Mi }
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: { name: ingest, namespace: adaparl }
+spec:
+  template:
+    spec:
+      containers:
+        - name: adaparl
+          resources:
+            requests: { cpu: 250m, memory: 256Mi }
+            limits: { memory: 512Mi }
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: { name: guard, namespace: adaparl }
+spec:
+  template:
+    spec:
+      containers:
+        - name: adaparl
+          resources:
+            requests: { cpu: 250m, memory: 256Mi }
+            limits: { memory: 512Mi }
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata: { name: audit, namespace: adaparl }
+spec:
+  jobTemplate:
+    spec:
+      completions: 4
+      parallelism: 4
+      template:
+        spec:
+          containers:
+            - name: adaparl
+              env:
+                - { name: SHARDS, value: "4" }
+                - { name: RAYON_NUM_THREADS, value: "2" }
+              resources:
+                requests: { cpu: "2", memory: 1Gi }
+                limits: { memory: 4Gi }
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: { name: reports, namespace: adaparl }
+spec:
+  resources:
+    requests: { storage: 50Gi }
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaNodePool
+metadata: { name: nodes, namespace: adaparl }
+spec:
+  storage: { size: 200Gi }
+  resources:
+    requests: { cpu: "1", memory: 4Gi }
+    limits: { memory: 4Gi }
