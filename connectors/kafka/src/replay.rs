@@ -9,9 +9,7 @@ use adaparl_embedded::{Feed, Pipeline, Source};
 use adaparl_schemas::{Control, SensorEvent, SmolStr};
 use jiff::Timestamp;
 
-use crate::topics::Cluster;
-use crate::worker::ticks;
-use crate::{Error, KafkaConfig, Reader, Start, Writer};
+use crate::{Error, KafkaConfig, Reader, Start, Writer, topics};
 
 /// Readings older than this are a replay, and not a live home's.
 const LIVE_SPAN_MS: i64 = 3_600_000;
@@ -111,9 +109,7 @@ fn due(events: &[SensorEvent]) -> i64 {
 
 /// A live tick would move the users to the present, and every older step after it would be dropped.
 fn refuse_beside_live_ticks(config: &KafkaConfig, start: i64) -> Result<(), Error> {
-    if (Timestamp::now().as_millisecond() - start).abs() > LIVE_SPAN_MS
-        && ticks::are_live(&Cluster::connect(config)?)
-    {
+    if (Timestamp::now().as_millisecond() - start).abs() > LIVE_SPAN_MS && topics::have_live_ticks(config)? {
         let problem = "is \"live\" in a running worker, whose clock would overtake this replay: \
                        run `serve` with --set kafka.ticks=log";
         return Err(BadSetting { key: "kafka.ticks", problem: problem.to_owned() }.into());

@@ -8,7 +8,7 @@ use crate::input::{self, Input};
 use crate::log::Log;
 use crate::report::{Results, Scope};
 use crate::score::{Depth, Scored};
-use crate::{Error, Options, Report};
+use crate::{Error, Options, Report, UserScore};
 
 /// How far an audit has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,22 +34,49 @@ pub fn audit(
     Report::new(results, options)
 }
 
+/// Each user's scores at [`Depth::Cheap`], in the order of their ids.
+pub fn quick_scores(paths: &[PathBuf], options: &Options) -> Result<Vec<UserScore>, Error> {
+    let Input::Rows(sources) = Input::find(paths)? else {
+        return Err(Error::input("the input", "it holds scores, and rows are needed"));
+    };
+    let scores = Mutex::new(Vec::new());
+    each_scored(&sources, options, Depth::Cheap, &|scored, _| lock(&scores).push(scored.score))?;
+    let mut scores = scores.into_inner().unwrap_or_else(PoisonError::into_inner);
+    scores.sort_by(|a, b| a.user.cmp(&b.user));
+    Ok(scores)
+}
+
 fn score_all(
     sources: &[input::Source],
     options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Results, Error> {
     let results = Mutex::new(Results::new(Scope::of(options), options.provenance.clone()));
+    let found = each_scored(sources, options, Depth::Full, &|scored, users| {
+        let mut results = lock(&results);
+        results.add(scored, options.secret.as_deref());
+        progress(Progress { scored: results.scores.len(), users });
+    })?;
+    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    results.provenance.inputs.extend(found.inputs);
+    results.provenance.notes.extend(found.notes);
+    Ok(results)
+}
+
+/// Hands over each user's scores, with the number of users known.
+fn each_scored(
+    sources: &[input::Source],
+    options: &Options,
+    depth: Depth,
+    each: &(dyn Fn(Scored, usize) + Sync),
+) -> Result<input::Found, Error> {
     let work = |queue: Arc<Mutex<Receiver<(Log, usize)>>>| {
         while let Ok((log, users)) = { lock(&queue).recv() } {
-            let scored = Scored::new(log, &options.log.time_zone, Depth::Full);
-            let mut results = lock(&results);
-            results.add(scored, options.secret.as_deref());
-            progress(Progress { scored: results.scores.len(), users });
+            each(Scored::new(log, &options.log.time_zone, depth), users);
         }
     };
     let threads = rayon::current_num_threads();
-    let found = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let (sender, queue) = sync_channel(threads);
         let queue = Arc::new(Mutex::new(queue));
         for queue in std::iter::repeat_n(queue, threads) {
@@ -60,11 +87,7 @@ fn score_all(
         }
         // Sending fails only once every worker has panicked, which the end of the scope reports.
         input::read(sources, options, &mut |log, users| drop(sender.send((log, users))))
-    })?;
-    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    results.provenance.inputs.extend(found.inputs);
-    results.provenance.notes.extend(found.notes);
-    Ok(results)
+    })
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -17,7 +17,7 @@ mod stats;
 
 pub use attacks::Attack;
 pub use error::Error;
-pub use fleet::{Progress, audit};
+pub use fleet::{Progress, audit, quick_scores};
 pub use options::{InputHash, Options, Provenance, Shard};
 pub use report::{Gate, GateOutcome, Report};
 pub use score::{Depth, Figures, Period, StateFigures, UserScore, Utility, Verdict, score_decisions};

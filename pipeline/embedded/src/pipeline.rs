@@ -48,6 +48,11 @@ impl Pipeline {
         Ok(())
     }
 
+    /// What `infer` made of the last event.
+    pub fn observations(&self) -> &Outbox {
+        &self.observations
+    }
+
     /// A stage's task, to checkpoint or to restore.
     pub fn task(&mut self, stage: Stage) -> &mut dyn Task {
         match stage {

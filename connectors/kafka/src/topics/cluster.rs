@@ -111,6 +111,20 @@ impl Cluster {
         Ok(missing.into_iter().map(|(topic, ..)| topic).collect())
     }
 
+    pub(super) fn delete_all(&self) -> Result<(), Error> {
+        let names: Vec<String> = Topic::ALL.iter().map(|&topic| self.config.topic(topic)).collect();
+        let (admin, options) = self.admin()?;
+        let outcomes =
+            block_on(admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &options))?;
+        let mut failures = outcomes.into_iter().filter_map(Result::err);
+        match failures.find(|(_, code)| *code != Code::UnknownTopicOrPartition) {
+            Some((topic, code)) => {
+                Err(Error::WrongTopic { topic, problem: format!("cannot be deleted: {code}") })
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Refuses topics that would lose or misplace records. Gives the first topic's number of partitions.
     pub fn check(&self, topics: &[Topic]) -> Result<i32, Error> {
         let partitions = self.partitions(topics[0])?;

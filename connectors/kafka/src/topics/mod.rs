@@ -2,11 +2,13 @@
 
 mod acls;
 mod cluster;
+mod seed;
 
 use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEvent};
 
 pub use self::acls::acls;
 pub(crate) use self::cluster::Cluster;
+pub use self::seed::seed;
 use crate::{Error, KafkaConfig, Ticks};
 
 const HOUR_MS: i64 = 3_600_000;
@@ -143,6 +145,16 @@ pub fn ensure(config: &KafkaConfig) -> Result<Ensured, Error> {
     let cluster = Cluster::connect(config)?;
     let created = cluster.create_missing()?;
     Ok(Ensured { created, partitions: cluster.check(Topic::ALL)? })
+}
+
+/// Deletes every topic of the fleet, with all that it holds.
+pub fn delete(config: &KafkaConfig) -> Result<(), Error> {
+    Cluster::connect(config)?.delete_all()
+}
+
+/// Whether a worker is writing ticks from its wall clock now.
+pub fn have_live_ticks(config: &KafkaConfig) -> Result<bool, Error> {
+    Ok(crate::worker::ticks::are_live(&Cluster::connect(config)?))
 }
 
 #[cfg(test)]

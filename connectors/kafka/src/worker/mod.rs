@@ -5,12 +5,12 @@
 //! once the group's offsets have shown that no one else has moved on.
 
 mod batch;
-mod bookmark;
+pub mod bookmark;
 mod intake;
 mod partition;
 mod restore;
 pub mod ticks;
-mod transaction;
+pub mod transaction;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -213,11 +213,11 @@ fn send_offsets(
     outcome.recv_timeout(REQUEST).unwrap_or(Err(KafkaError::ConsumerCommit(Code::OperationTimedOut)))
 }
 
-fn json(record: &impl serde::Serialize) -> Vec<u8> {
+pub fn json(record: &impl serde::Serialize) -> Vec<u8> {
     serde_json::to_vec(record).expect("numbers and strings are JSON")
 }
 
-fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> KafkaResult<()> {
+pub fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> KafkaResult<()> {
     while let Err((error, returned)) = producer.send(record) {
         if client::code(&error) != Some(Code::QueueFull) {
             return Err(error);
@@ -230,7 +230,7 @@ fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> 
 }
 
 /// Waits until every record is acknowledged. rdkafka's own flush would take 100 ms to notice.
-fn drain(producer: &BaseProducer<Logged>) -> KafkaResult<()> {
+pub fn drain(producer: &BaseProducer<Logged>) -> KafkaResult<()> {
     while producer.flush(Duration::ZERO).is_err() && producer.context().failure().is_none() {
         producer.poll(Duration::ZERO);
         sleep(PAUSE);

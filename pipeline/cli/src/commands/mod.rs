@@ -1,6 +1,7 @@
 //! One file per command.
 
 mod audit;
+mod bench;
 mod compare;
 pub mod fleet;
 pub mod live;
@@ -30,6 +31,8 @@ pub enum Command {
     Fleet(fleet::Command),
     #[command(flatten)]
     Live(live::Command),
+    /// Measures load and latency against a broker
+    Bench(bench::Args),
 }
 
 impl Command {
@@ -42,6 +45,7 @@ impl Command {
             Self::Stages(args) => stages::run(args, &config.load()?),
             Self::Fleet(command) => command.run(&config.load()?),
             Self::Live(command) => command.run(&config.load()?),
+            Self::Bench(args) => bench::run(&args, &config.load()?),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The binary, run as its users run it.
 
 mod audit;
+mod bench;
 mod classroom;
 mod compare;
 mod fleet;

@@ -1,0 +1,39 @@
+//! Makes a fleet's topics, with learners that are three weeks old and observations that wait for them.
+
+use adaparl_edge::{Edge, EdgeConfig, SecretKey, Stage};
+use adaparl_kafka::{KafkaConfig, Ticks, topics};
+use adaparl_load::{Crowd, Entry, Lives, Mix};
+use clap::{Parser, value_parser};
+
+const AGE_DAYS: u32 = 21;
+
+#[derive(Parser)]
+struct Args {
+    #[arg(long)]
+    brokers: String,
+    #[arg(long)]
+    prefix: String,
+    #[arg(long, value_parser = value_parser!(u64).range(1..))]
+    users: u64,
+    /// How many observations
+    #[arg(long)]
+    steps: u64,
+    #[arg(long, default_value_t = 6)]
+    partitions: i32,
+}
+
+fn main() -> anyhow::Result<()> {
+    let Args { brokers, prefix, users, steps, partitions } = Args::parse();
+    let kafka = KafkaConfig { brokers, prefix, partitions, ticks: Ticks::Log, ..KafkaConfig::default() };
+    topics::ensure(&kafka)?;
+    let config = EdgeConfig::default();
+    let lives = Lives::simulate(&config, &Edge::new(&config, SecretKey::from_seed(0))?, users, AGE_DAYS, 0)?;
+    let crowd =
+        Crowd { first_step: lives.next_step, lives, mix: Mix::uniform(users), name: "home".to_owned() };
+    crowd.seed(&kafka, Stage::Decide)?;
+    let entry = Entry::connect(&kafka, Stage::Decide)?;
+    (0..steps).try_for_each(|place| crowd.send(place, &entry))?;
+    entry.flush()?;
+    println!(r#"{{"next_step": {}}}"#, crowd.step_after(steps));
+    Ok(())
+}

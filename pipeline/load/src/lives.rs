@@ -1,0 +1,108 @@
+//! A few simulated homes, which lend their learners and their last day to any number of users.
+
+use std::collections::VecDeque;
+
+use adaparl_edge::{AppName, BadSetting, Edge, EdgeConfig, Outbox, Stage};
+use adaparl_embedded::{Pipeline, Source};
+use adaparl_kafka::{KafkaConfig, topics};
+use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
+use adaparl_sim::{SimConfig, Simulation};
+use rayon::prelude::*;
+
+use crate::Error;
+
+/// Their snapshots fill more than lz4's 64 KiB window, so that it never meets a copy.
+const LIVES: u64 = 256;
+
+const DAY: i64 = 86_400_000;
+
+/// Homes that have lived in closed loop for some days.
+pub struct Lives {
+    lives: Vec<Life>,
+    pub(crate) step_length: i64,
+    /// The first step that none of them has had.
+    pub next_step: i64,
+}
+
+struct Life {
+    last_day: Vec<Moment>,
+    senses: Vec<u8>,
+    learner: Vec<u8>,
+}
+
+/// One step, as each stage met it.
+pub(crate) struct Moment {
+    /// The readings, and then the tick.
+    pub events: Vec<SensorEvent>,
+    pub observation: Observation,
+}
+
+impl Lives {
+    /// Simulates enough homes for `users`.
+    pub fn simulate(
+        config: &EdgeConfig,
+        edge: &Edge,
+        users: u64,
+        days: u32,
+        seed: u64,
+    ) -> Result<Self, Error> {
+        if config.app != AppName::Thermostat {
+            let problem = "must be thermostat here: a benchmark needs an action at every step".to_owned();
+            return Err(BadSetting { key: "app", problem }.into());
+        }
+        let homes = SimConfig { users: Some(users.min(LIVES) as u32), days, ..SimConfig::default() };
+        let source = Source::Simulated(Simulation::new(&homes, config, edge.shape(), seed, None)?);
+        let live = |index| Life::live(&source, index, edge);
+        let lives: Vec<Life> = (0..source.users()).into_par_iter().map(live).collect::<Result<_, _>>()?;
+        let step_length = edge.shape().step_length;
+        let end = lives.iter().flat_map(|life| &life.last_day).map(|moment| moment.observation.time).max();
+        Ok(Self { lives, step_length, next_step: end.unwrap_or(0) / step_length + 1 })
+    }
+
+    /// Users who share a life are at different times of its day.
+    pub(crate) fn moment(&self, user: u64, step: i64) -> &Moment {
+        let (life, copy) = (user as usize % self.lives.len(), user as usize / self.lives.len());
+        let day = &self.lives[life].last_day;
+        &day[(step as usize + life + 7 * copy) % day.len()]
+    }
+
+    /// Gives each of `users` a copy of some life's state, in a changelog that no worker has read yet.
+    pub(crate) fn seed(
+        &self,
+        config: &KafkaConfig,
+        stage: Stage,
+        users: impl Iterator<Item = SmolStr>,
+    ) -> Result<(), Error> {
+        // Lives are dealt out within each partition, which keeps copies as far apart as they can be.
+        Ok(topics::seed(config, stage, users, |rank| {
+            let life = &self.lives[rank as usize % self.lives.len()];
+            if stage == Stage::Infer { &life.senses } else { &life.learner }
+        })?)
+    }
+}
+
+impl Life {
+    fn live(source: &Source, index: usize, edge: &Edge) -> Result<Self, adaparl_embedded::Error> {
+        let (mut feed, mut pipeline) = (source.feed(index, edge.shape()), Pipeline::new(edge));
+        let (mut events, mut released, mut moments) = (Vec::new(), Vec::new(), VecDeque::new());
+        while feed.next_step(&mut events)? {
+            // Real homes have no labels.
+            events.retain(|event| !matches!(event.body, Event::Label { .. }));
+            events.iter().try_for_each(|event| pipeline.submit(event, &mut released))?;
+            released.drain(..).for_each(|step| feed.apply(step.action.action));
+            for observed in pipeline.observations().iter().filter_map(|output| output.value) {
+                let observation = Observation::decode(observed).map_err(adaparl_edge::BadRecord::from)?;
+                moments.push_back(Moment { events: std::mem::take(&mut events), observation });
+            }
+            if moments.len() as i64 * edge.shape().step_length > DAY {
+                moments.pop_front();
+            }
+        }
+        let [senses, learner] = [Stage::Infer, Stage::Decide].map(|stage| {
+            let mut saved = Outbox::default();
+            pipeline.task(stage).checkpoint(&mut saved);
+            saved.iter().find_map(|output| output.value).unwrap_or_default().to_vec()
+        });
+        Ok(Self { last_day: moments.into(), senses, learner })
+    }
+}
