@@ -55,9 +55,8 @@ pub(crate) fn run(
 ) -> Result<(), Error> {
     let mut actions = Reader::<Action>::join(config, GROUP, Start::Earliest)?;
     let controls = Writer::<Control>::connect(config)?;
-    status.ready.store(true, Ordering::Relaxed);
-    tracing::info!("cloud is ready");
     while !stop.load(Ordering::Relaxed) {
+        status.report(actions.positions(), true);
         let (started, mut answered) = (Instant::now(), false);
         while started.elapsed() < COMMIT_INTERVAL && !stop.load(Ordering::Relaxed) {
             if let Some(action) = actions.poll(Duration::from_millis(100))? {
@@ -66,9 +65,12 @@ pub(crate) fn run(
                 answered = true;
             }
         }
+        status.dead_letters.store(actions.passed_over, Ordering::Relaxed);
         if answered {
+            let flushing = Instant::now();
             controls.flush()?;
             actions.commit();
+            status.commits.add(flushing);
         }
     }
     Ok(())

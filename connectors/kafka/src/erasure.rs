@@ -36,7 +36,9 @@ mod tests {
 
     #[test]
     fn the_first_format_stays_as_it_is() {
-        let stored = r#"{"version":"1","user":"flat-4","partition":2,"actions_end":70,"decisions_end":71}"#;
-        assert_eq!(serde_json::to_string(&serde_json::from_str::<Erasure>(stored).unwrap()).unwrap(), stored);
+        let stored = include_str!("../tests/fixtures/format-1/erasure.json").trim_end();
+        let erasure = Erasure { user: "flat-4".into(), partition: 2, actions_end: 70, decisions_end: 71 };
+        assert_eq!(serde_json::from_str::<Erasure>(stored).unwrap(), erasure);
+        assert_eq!(serde_json::to_string(&erasure).unwrap(), stored);
     }
 }

@@ -3,8 +3,7 @@
 //! No stage's work happens in a rebalance callback. A new partition arrives paused, and flows once its owner
 //! has said from where.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rdkafka::config::RDKafkaLogLevel;
@@ -12,10 +11,10 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMe
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{ClientConfig, ClientContext, Offset, Statistics, TopicPartitionList};
+use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use crate::client::{self, Logged, REQUEST};
-use crate::{Error, StageStatus, offsets};
+use crate::{Error, offsets};
 
 /// One step of a rebalance.
 pub struct Rebalance {
@@ -28,15 +27,15 @@ pub struct Rebalance {
 pub struct Member {
     pub consumer: BaseConsumer<Callbacks>,
     pub topic: String,
+    stage: &'static str,
 }
 
 impl Member {
-    pub fn join(mut settings: ClientConfig, topic: String, status: Arc<StageStatus>) -> Result<Self, Error> {
-        let callbacks = Callbacks { log: Logged::default(), rebalances: Mutex::default(), status };
-        let consumer: BaseConsumer<_> =
-            settings.set("statistics.interval.ms", "5000").create_with_context(callbacks)?;
+    pub fn join(settings: &ClientConfig, topic: String, stage: &'static str) -> Result<Self, Error> {
+        let callbacks = Callbacks { log: Logged::default(), rebalances: Mutex::default() };
+        let consumer: BaseConsumer<_> = settings.create_with_context(callbacks)?;
         consumer.subscribe(&[&topic])?;
-        Ok(Self { consumer, topic })
+        Ok(Self { consumer, topic, stage })
     }
 
     /// After `None`, call [`rebalances`](Self::rebalances) before anything else.
@@ -47,8 +46,7 @@ impl Member {
             Some(Err(error)) if client::is_permanent(&error) => Err(error.into()),
             Some(Err(KafkaError::MessageConsumption(Code::AutoOffsetReset))) => Err(Error::Lost(format!(
                 "{} no longer has the records that {} must read next: retention or a deletion took them",
-                self.topic,
-                self.consumer.context().status.name
+                self.topic, self.stage
             ))),
             _ => Ok(None),
         }
@@ -78,12 +76,7 @@ impl Member {
 
     /// How far each partition has been read. That can be past its last record, over transactions' markers.
     pub fn positions(&self) -> Vec<(i32, i64)> {
-        let positions = self.consumer.position().unwrap_or_default();
-        let entries = positions.elements();
-        entries
-            .iter()
-            .filter_map(|entry| Some((entry.partition(), offsets::number(entry.offset())?)))
-            .collect()
+        offsets::numbers(&self.consumer.position().unwrap_or_default()).collect()
     }
 
     pub fn list(&self, partitions: impl IntoIterator<Item = i32>) -> TopicPartitionList {
@@ -94,7 +87,6 @@ impl Member {
 pub struct Callbacks {
     log: Logged,
     rebalances: Mutex<Vec<Rebalance>>,
-    status: Arc<StageStatus>,
 }
 
 impl ClientContext for Callbacks {
@@ -104,13 +96,6 @@ impl ClientContext for Callbacks {
 
     fn error(&self, error: KafkaError, reason: &str) {
         self.log.error(error, reason);
-    }
-
-    fn stats(&self, statistics: Statistics) {
-        let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
-        let read = partitions.filter(|partition| partition.desired && partition.app_offset >= 0);
-        let lag: i64 = read.map(|partition| (partition.ls_offset - partition.app_offset).max(0)).sum();
-        self.status.lag.store(lag as u64, Relaxed);
     }
 }
 

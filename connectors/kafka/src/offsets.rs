@@ -31,7 +31,12 @@ pub fn add(
     entry.set_offset(Offset::Offset(offset))
 }
 
-pub fn number(offset: Offset) -> Option<i64> {
+/// Each partition of the list that has an offset, with that offset.
+pub fn numbers(list: &TopicPartitionList) -> impl Iterator<Item = (i32, i64)> {
+    list.elements().into_iter().filter_map(|entry| Some((entry.partition(), number(entry.offset())?)))
+}
+
+fn number(offset: Offset) -> Option<i64> {
     offset.to_raw().filter(|number| *number >= 0)
 }
 

@@ -8,8 +8,9 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 
 use crate::client::{self, Logged};
 use crate::codec::Decoder;
+use crate::status::Positions;
 use crate::topics::Cluster;
-use crate::{Carried, Error, KafkaConfig};
+use crate::{Carried, Error, KafkaConfig, offsets};
 
 /// Where a reader starts when its group has no offset.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub enum Start {
 pub struct Reader<R> {
     consumer: BaseConsumer<Logged>,
     decoder: Decoder,
+    /// How many records could not be read.
+    pub(crate) passed_over: u64,
     record: PhantomData<fn() -> R>,
 }
 
@@ -56,7 +59,12 @@ impl<R: Carried> Reader<R> {
         let reset = if start == Start::Earliest { "earliest" } else { "latest" };
         let settings = client::consumer(config, group, &[("auto.offset.reset", reset)]);
         let consumer = settings.create_with_context(Logged::default())?;
-        Ok(Self { consumer, decoder: Decoder::new(config, R::format())?, record: PhantomData })
+        Ok(Self {
+            consumer,
+            decoder: Decoder::new(config, R::format())?,
+            passed_over: 0,
+            record: PhantomData,
+        })
     }
 
     /// The next record, if one comes within `patience`. One that cannot be read is logged and passed
@@ -71,7 +79,16 @@ impl<R: Carried> Reader<R> {
             let (topic, partition, offset) = (message.topic(), message.partition(), message.offset());
             tracing::warn!(topic, partition, offset, "passed over a record: {reason}");
         });
+        self.passed_over += u64::from(record.is_err());
         Ok(record.ok())
+    }
+
+    pub(crate) fn positions(&self) -> Positions {
+        let list = self.consumer.position().unwrap_or_default();
+        let mut positions: Positions =
+            list.elements().iter().map(|entry| (entry.partition(), None)).collect();
+        positions.extend(offsets::numbers(&list).map(|(number, next)| (number, Some(next))));
+        positions
     }
 
     /// Tells the group, without waiting, that every record so far has been dealt with.

@@ -6,12 +6,13 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, Stage};
+use adaparl_monitor::Pulse;
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Row;
 
 use crate::archive::{self, Archive, Archiver};
 use crate::worker::{Plan, Worker};
-use crate::{Carried, Error, KafkaConfig, Limits, StageStatus, Status, cloud};
+use crate::{Carried, Error, KafkaConfig, Limits, StageStatus, Status, Topic, cloud, lookout};
 
 /// With no broker, a client never finishes closing. Nothing is lost by not waiting for it.
 const STOP_DEADLINE: Duration = Duration::from_secs(8);
@@ -33,7 +34,7 @@ impl Service {
     /// Starts `infer` or `decide`.
     pub fn start_stage(&mut self, stage: Stage, edge: &Edge) {
         let (plan, edge) = (Plan::of(stage), edge.clone());
-        self.spawn(plan.name, move |config, status, stop| {
+        self.spawn(StageStatus::new(plan.name, plan.input, Pulse::default()), move |config, status, stop| {
             Worker::join(config, edge, plan, status)?.run(stop)
         });
     }
@@ -46,21 +47,24 @@ impl Service {
 
     /// Starts the reference cloud.
     pub fn start_cloud(&mut self, limits: Limits) {
-        self.spawn(cloud::GROUP, move |config, status, stop| cloud::run(config, limits, &status, stop));
+        let status = StageStatus::new(cloud::GROUP, Topic::Actions, Pulse::default());
+        self.spawn(status, move |config, status, stop| cloud::run(config, limits, &status, stop));
     }
 
     fn start_archiver<R: Row + Carried>(&mut self, archive: Archive, longest_wait: Duration) {
-        self.spawn(archive::group(R::TOPIC), move |config, status, stop| {
+        let status = StageStatus::new(archive::group(R::TOPIC), R::TOPIC, Pulse::new(archive::LONGEST_TURN));
+        self.spawn(status, move |config, status, stop| {
             Archiver::<R>::join(config, &archive, longest_wait, status)?.run(stop)
         });
     }
 
     fn spawn(
         &mut self,
-        name: &'static str,
+        status: StageStatus,
         work: impl FnOnce(&KafkaConfig, Arc<StageStatus>, &AtomicBool) -> Result<(), Error> + Send + 'static,
     ) {
-        let (config, status, stop) = (self.config.clone(), StageStatus::new(name), Arc::clone(&self.stop));
+        let name = status.name;
+        let (config, status, stop) = (self.config.clone(), Arc::new(status), Arc::clone(&self.stop));
         self.status.push(Arc::clone(&status));
         let thread = thread::Builder::new().name(name.to_owned()).spawn(move || work(&config, status, &stop));
         self.threads.push(thread.expect("the system can start a thread"));
@@ -69,6 +73,11 @@ impl Service {
     /// The stages' counters, which go on changing.
     pub fn status(&self) -> Status {
         self.status.clone()
+    }
+
+    /// Measures the lag of the stages so far from now on, at the price of one more client for each.
+    pub fn watch_lag(&self) -> Result<(), Error> {
+        self.status.iter().try_for_each(|status| lookout::watch_lag(&self.config, status))
     }
 
     /// Waits for the stop, and then a few seconds for the last commits. The process should end after it.

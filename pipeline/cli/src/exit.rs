@@ -1,5 +1,6 @@
 //! Which exit status a failure gets.
 
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 /// A failure that the user can mend: wrong usage, config or input.
@@ -14,8 +15,22 @@ pub fn bad_input(cause: impl std::fmt::Display) -> anyhow::Error {
 
 /// Prints a failure, and gives its status.
 pub fn report(error: anyhow::Error) -> ExitCode {
-    eprintln!("error: {error:#}");
+    if is_closed_pipe(&error) {
+        return ExitCode::SUCCESS;
+    }
+    crate::logs::last_words(&error);
     let in_a_file =
         error.downcast_ref::<adaparl_files::Error>().is_some_and(adaparl_files::Error::is_bad_input);
     ExitCode::from(if in_a_file || error.is::<BadInput>() { 2 } else { 1 })
+}
+
+/// Whether the reader of our output has had enough, as `head` does. Sockets' errors come wrapped in others.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let of_table = || match error.downcast_ref::<csv::Error>()?.kind() {
+        csv::ErrorKind::Io(cause) => Some(cause.kind()),
+        _ => None,
+    };
+    let of_json = || error.downcast_ref::<serde_json::Error>()?.io_error_kind();
+    error.downcast_ref().map(io::Error::kind).or_else(of_table).or_else(of_json)
+        == Some(ErrorKind::BrokenPipe)
 }

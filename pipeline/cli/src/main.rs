@@ -1,9 +1,15 @@
 //! The `adaparl` command: config, a file per command, and wiring.
 
+// Unlike the standard ones, these go on when a pipe is closed, so `| head` changes no outcome.
+#[macro_use(eprintln, println)]
+extern crate anstream;
+
 mod commands;
 mod config;
 mod exit;
 mod inputs;
+mod logs;
+mod monitor;
 mod out_dir;
 mod progress;
 mod signals;
@@ -11,11 +17,22 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 /// Privacy-aware adaptation for smart homes and classrooms, and an audit of what it still leaks.
 #[derive(Parser)]
 #[command(version, propagate_version = true)]
+#[command(after_help = "Examples:
+  adaparl run                                  simulates three homes, and audits them
+  adaparl run flat.csv --policy shield         a recorded home
+  adaparl audit log.csv --max-advantage 0.2    any system's log, as a gate
+  adaparl compare                              every policy on the same lives
+  adaparl config > adaparl.toml                every key, with its meaning
+
+Environment:
+  ADAPARL_KEY          The secret key, as 64 hex digits
+  ADAPARL_LOG          The log's filter [default: info]
+  ADAPARL_LOG_FORMAT   text or json
+  ADAPARL_TABLE__KEY   Any config key, with `__` for each dot, as in ADAPARL_KAFKA__BROKERS")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -25,7 +42,30 @@ struct Cli {
 
 fn main() -> ExitCode {
     let Cli { command, config } = Cli::parse();
-    let filter = EnvFilter::try_from_env("ADAPARL_LOG").unwrap_or_else(|_| EnvFilter::new("info"));
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
-    command.run(&config).unwrap_or_else(exit::report)
+    logs::start().and_then(|()| command.run(&config)).unwrap_or_else(exit::report)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// An example ends at a redirection, or at the gap before its remark.
+    fn check_examples(command: &clap::Command) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let examples: Vec<_> =
+            help.lines().filter_map(|line| Some(&line[line.find("adaparl ")?..])).collect();
+        assert!(!examples.is_empty(), "`{}` has no example", command.get_name());
+        for example in examples {
+            let words = shlex::Shlex::new(example.split("  ").next().unwrap()).take_while(|word| word != ">");
+            Cli::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+        }
+        command.get_subcommands().for_each(check_examples);
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        check_examples(&Cli::command());
+    }
 }

@@ -7,6 +7,7 @@
 pub mod apps;
 mod clock;
 mod config;
+mod counts;
 mod error;
 mod key;
 mod learn;
@@ -18,8 +19,9 @@ mod task;
 pub use apps::Shape;
 pub use clock::{Cadence, LocalTime, time_zone};
 pub use config::{AppName, EdgeConfig, within};
+pub use counts::{Counts, MiBands};
 pub use error::{BadRecord, BadSetting, BadSnapshot};
 pub use key::SecretKey;
 pub use learn::{LearnerConfig, PolicyConfig, PolicyName};
 pub use outbox::{Outbox, Output, Topic};
-pub use task::{Counts, Edge, Stage, Task};
+pub use task::{Edge, Stage, Task};

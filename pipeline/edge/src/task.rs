@@ -9,7 +9,7 @@ use crate::apps::thermostat::Thermostat;
 use crate::apps::{App, Shape};
 use crate::learn::Policy;
 use crate::stages::{Context, Decide, Infer};
-use crate::{AppName, BadRecord, BadSetting, BadSnapshot, EdgeConfig, Outbox, SecretKey};
+use crate::{AppName, BadRecord, BadSetting, BadSnapshot, Counts, EdgeConfig, Outbox, SecretKey};
 
 /// A stage that keeps state per user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,19 +18,6 @@ pub enum Stage {
     Infer,
     /// Observations in, actions and decisions out.
     Decide,
-}
-
-/// What a task has met since it was made. None of it is about any one user.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Counts {
-    /// Users in memory.
-    pub users: u64,
-    /// Readings dated before a step that was already decided. They count in the step in which they arrive.
-    pub late_readings: u64,
-    /// Records that had been seen before, and changed nothing.
-    pub repeats: u64,
-    /// Steps that no tick asked for, as after an outage.
-    pub skipped_steps: u64,
 }
 
 /// One stage over one partition's users.

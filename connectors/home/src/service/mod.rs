@@ -19,7 +19,7 @@ mod status;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use adaparl_schemas::{Control, Decision, SensorEvent};
 
@@ -29,7 +29,7 @@ pub use self::http::HttpServer;
 pub use self::ingest::run_ingest;
 pub use self::local::{LocalPipeline, LocalSettings};
 pub use self::mqtt::Broker;
-pub use self::status::Status;
+pub use self::status::{Duty, Status};
 use crate::Homes;
 
 /// The longest that a service waits before it looks at the clock, and at whether to stop.
@@ -79,7 +79,11 @@ impl Site {
     /// Appends the events, however long the log is away. False if the services were stopped first.
     fn append_patiently(&self, log: &dyn SensorLog, events: &[SensorEvent]) -> bool {
         while self.is_running() {
-            let Err(cause) = log.append(events) else { return true };
+            let started = Instant::now();
+            let Err(cause) = log.append(events) else {
+                self.status.appends.add(started);
+                return true;
+            };
             self.status.log_failures.fetch_add(1, Ordering::Relaxed);
             tracing::warn!("readings are waiting for the sensor log: {cause}");
             std::thread::sleep(Duration::from_secs(1));

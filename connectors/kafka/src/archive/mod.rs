@@ -32,6 +32,9 @@ use crate::{Carried, Error, KafkaConfig, StageStatus, Topic, offsets};
 const CHORES_INTERVAL: Duration = Duration::from_millis(200);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
+/// An erasure reads a whole partition's files between two polls.
+pub const LONGEST_TURN: Duration = Duration::from_secs(3600);
+
 /// With this many rows in memory, they do not wait for their time.
 const MAX_WAITING_ROWS: usize = 500_000;
 
@@ -65,8 +68,8 @@ impl<R: Row + Carried> Archiver<R> {
     ) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
         cluster.check(&[R::TOPIC, Topic::Erasures, Topic::DeadLetters])?;
-        // An erasure reads a whole partition's files between two polls.
-        let settings = client::consumer(config, group(R::TOPIC), &[("max.poll.interval.ms", "3600000")]);
+        let longest_turn = LONGEST_TURN.as_millis().to_string();
+        let settings = client::consumer(config, group(R::TOPIC), &[("max.poll.interval.ms", &longest_turn)]);
         Ok(Self {
             chains: BTreeMap::new(),
             has_joined: false,
@@ -78,7 +81,7 @@ impl<R: Row + Carried> Archiver<R> {
             decoder: Decoder::new(config, R::format())?,
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
             letterbox: None,
-            member: Member::join(settings, config.topic(R::TOPIC), Arc::clone(&status))?,
+            member: Member::join(&settings, config.topic(R::TOPIC), status.name)?,
             status,
         })
     }
@@ -89,7 +92,10 @@ impl<R: Row + Carried> Archiver<R> {
             let is_full = self.waiting_rows >= MAX_WAITING_ROWS;
             if is_full || Instant::now() >= next_chores {
                 let outcome = self.chores(if is_full { Duration::ZERO } else { self.longest_wait });
-                self.status.report(self.chains.len(), self.has_joined && outcome.is_ok());
+                let chains = self.chains.iter();
+                let positions =
+                    chains.map(|(&number, chain)| (number, chain.as_ref().map(|chain| chain.next)));
+                self.status.report(positions.collect(), self.has_joined && outcome.is_ok());
                 next_chores =
                     Instant::now() + if self.survive(outcome)? { CHORES_INTERVAL } else { RETRY_INTERVAL };
             }

@@ -37,10 +37,9 @@ mod tests {
 
     #[test]
     fn the_first_format_stays_as_it_is() {
-        let stored = r#"{"version":"1","next_offset":70,"users":3,"partitions":6}"#;
-        assert_eq!(
-            serde_json::to_string(&serde_json::from_str::<Bookmark>(stored).unwrap()).unwrap(),
-            stored
-        );
+        let stored = include_str!("../../tests/fixtures/format-1/bookmark.json").trim_end();
+        let mark = Bookmark { next_offset: 70, users: 3, partitions: 6 };
+        assert_eq!(serde_json::from_str::<Bookmark>(stored).unwrap(), mark);
+        assert_eq!(serde_json::to_string(&mark).unwrap(), stored);
     }
 }

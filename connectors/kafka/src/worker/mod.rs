@@ -104,7 +104,7 @@ impl Worker {
             restorer: Restorer::start(Arc::clone(&cluster), edge, plan, spread, Arc::clone(&status))?,
             transactions: Transactions::new(cluster, plan, spread)?,
             ticker: is_clock.then(|| Ticker::new(config)).transpose()?,
-            member: Member::join(settings, config.topic(plan.input), Arc::clone(&status))?,
+            member: Member::join(&settings, config.topic(plan.input), status.name)?,
             status,
         })
     }
@@ -195,7 +195,9 @@ impl Worker {
             }
         }
         let is_ready = self.generation.is_some() && self.restoring.is_empty() && !is_stuck;
-        self.status.report(self.running.len() + self.restoring.len(), is_ready);
+        let running = self.running.iter().map(|(&number, partition)| (number, Some(partition.next)));
+        self.status
+            .report(running.chain(self.restoring.keys().map(|&number| (number, None))).collect(), is_ready);
     }
 
     /// Moves offsets past transactions' markers. If one stayed behind, an idle partition would seem to
@@ -208,9 +210,7 @@ impl Worker {
                 self.batch.add(now, 0);
             }
         }
-        self.status
-            .users
-            .store(self.running.values().map(|partition| partition.task.counts().users).sum(), Relaxed);
+        self.status.count(self.running.values_mut().map(Partition::recount));
     }
 
     fn commit(&mut self) -> Result<(), Error> {

@@ -1,6 +1,6 @@
 //! One partition's users, and what they have made since the last commit.
 
-use adaparl_edge::{Outbox, Task};
+use adaparl_edge::{Counts, Outbox, Task};
 use adaparl_schemas::SmolStr;
 
 use crate::Topic;
@@ -19,6 +19,7 @@ pub struct Partition {
     pub detours: Vec<Detour>,
     /// The user whom the last record erased.
     pub erased: Option<SmolStr>,
+    counted: Counts,
 }
 
 /// An input record that the task did not get, on its way elsewhere.
@@ -31,12 +32,29 @@ pub struct Detour {
 
 impl Partition {
     pub fn new(number: i32, task: Box<dyn Task>, next: i64, committed: Option<i64>) -> Self {
-        let (outbox, detours) = (Outbox::default(), Vec::new());
-        Self { number, task, next, saved: next, committed, is_flowing: false, outbox, detours, erased: None }
+        let (outbox, detours, counted) = (Outbox::default(), Vec::new(), task.counts());
+        Self {
+            number,
+            task,
+            next,
+            saved: next,
+            committed,
+            is_flowing: false,
+            outbox,
+            detours,
+            erased: None,
+            counted,
+        }
     }
 
     pub fn outputs(&self) -> usize {
         self.outbox.iter().len() + self.detours.len()
+    }
+
+    /// The task's counts at the last call, and now.
+    pub fn recount(&mut self) -> (Counts, Counts) {
+        let now = self.task.counts();
+        (std::mem::replace(&mut self.counted, now), now)
     }
 
     pub fn has_changed(&self) -> bool {

@@ -3,8 +3,10 @@
 mod audit;
 mod bench;
 mod compare;
+mod completions;
 pub mod fleet;
 pub mod live;
+mod print_config;
 mod run;
 mod simulate;
 mod stages;
@@ -33,6 +35,10 @@ pub enum Command {
     Live(live::Command),
     /// Measures load and latency against a broker
     Bench(bench::Args),
+    /// Prints every config key with its default and its meaning, as a file to start from
+    Config(print_config::Args),
+    /// Prints a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -46,6 +52,8 @@ impl Command {
             Self::Fleet(command) => command.run(&config.load()?),
             Self::Live(command) => command.run(&config.load()?),
             Self::Bench(args) => bench::run(&args, &config.load()?),
+            Self::Config(_) => print_config::run(),
+            Self::Completions(args) => completions::run(&args),
         }
     }
 }

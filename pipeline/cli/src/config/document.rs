@@ -1,5 +1,6 @@
-//! What the user set, merged from files and flags, with the place that each key came from.
+//! What the user set, merged from files, variables and flags, with the place that each key came from.
 
+use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
@@ -24,6 +25,8 @@ pub struct Document {
     values: Value,
     /// By dotted key.
     places: BTreeMap<String, String>,
+    /// The path and the text of each value that is text only if its key takes text.
+    untyped: BTreeMap<String, (Vec<String>, String)>,
 }
 
 impl Document {
@@ -60,21 +63,25 @@ impl Document {
     pub fn assign(&mut self, assignment: &str) -> Result<()> {
         let no_value = || bad_input(format!("--set {assignment}: expected KEY=VALUE, as in policy.zeta=0.8"));
         let (key, text) = assignment.split_once('=').ok_or_else(no_value)?;
-        let value =
-            DeValue::parse(text.trim()).map_or_else(|_| text.trim().into(), |value| to_json(value.get_ref()));
-        let parts = keys::split(key.trim());
-        self.set(&parts.iter().map(String::as_str).collect::<Vec<_>>(), value, "--set");
+        self.set(&keys::split(key.trim()), toml_or_word(text), "--set");
         Ok(())
     }
 
-    pub fn set(&mut self, path: &[&str], value: Value, place: &str) {
-        let slot = path.iter().fold(&mut self.values, |table, &key| {
+    /// Takes a variable's value. It stays the very text, be it `007` or `1e3`, unless its key takes no text.
+    pub fn set_untyped(&mut self, path: &[String], text: &str, place: &str) {
+        self.set(path, text.into(), place);
+        self.untyped.insert(path.join("."), (path.to_vec(), text.to_owned()));
+    }
+
+    pub fn set(&mut self, path: &[impl Borrow<str>], value: Value, place: &str) {
+        let slot = path.iter().fold(&mut self.values, |table, key| {
             if !table.is_object() {
                 *table = json!({});
             }
-            &mut table[key]
+            &mut table[key.borrow()]
         });
         *slot = value;
+        self.untyped.remove(&path.join("."));
         self.places.insert(path.join("."), place.to_owned());
     }
 
@@ -89,19 +96,40 @@ impl Document {
     }
 
     /// Reads the top-level keys that `T` has.
-    pub fn part<T: Default + Serialize + DeserializeOwned>(&self) -> Result<T> {
+    pub fn part<T: Default + Serialize + DeserializeOwned>(&mut self) -> Result<T> {
         let known = serde_json::to_value(T::default())?;
         let own = self.values.as_object().into_iter().flatten().filter(|(key, _)| known.get(key).is_some());
         let own: Map<String, Value> = own.map(|(key, value)| (key.clone(), value.clone())).collect();
-        serde_path_to_error::deserialize(own).map_err(|error| self.refuse(&error.path().to_string(), &error))
+        let error = match serde_path_to_error::deserialize(own) {
+            Ok(part) => return Ok(part),
+            Err(error) => error,
+        };
+        let key = error.path().to_string();
+        let Some((path, text)) = self.untyped.remove(&key) else { return Err(self.refuse(&key, &error)) };
+        match toml_or_word(&text) {
+            // The text may be a secret under the wrong name.
+            Value::String(_) => Err(self.refuse(&key, error.to_string().replace(&format!(" {text:?}"), ""))),
+            value => {
+                self.set(&path, value, &self.places[&key].clone());
+                self.part()
+            }
+        }
     }
 
     /// An error that starts with the place where `key`, or a key above or below it, was set.
     pub fn refuse(&self, key: &str, problem: impl Display) -> anyhow::Error {
         let related = |(set, _): &(&String, &String)| key.starts_with(set.as_str()) || set.starts_with(key);
-        let place = self.places.get(key).or_else(|| self.places.iter().find(related).map(|(_, place)| place));
+        // Of several keys in a refused table, the problem names the one at fault.
+        let problem = problem.to_string();
+        let is_named = |set: &str| set.get(key.len() + 1..).is_some_and(|inner| problem.contains(inner));
+        let nearest = || self.places.iter().filter(related).min_by_key(|(set, _)| !is_named(set));
+        let place = self.places.get(key).or_else(|| nearest().map(|(_, place)| place));
         bad_input(format!("{}: {problem}", place.map_or("the config", String::as_str)))
     }
+}
+
+fn toml_or_word(text: &str) -> Value {
+    DeValue::parse(text.trim()).map_or_else(|_| text.trim().into(), |value| to_json(value.get_ref()))
 }
 
 /// Dates, and numbers that JSON lacks, become text, which their key then reads or refuses.
@@ -122,6 +150,23 @@ fn to_json(value: &DeValue) -> Value {
         DeValue::Array(items) => items.iter().map(|item| to_json(item.get_ref())).collect(),
         DeValue::Table(table) => {
             table.iter().map(|(key, item)| (key.get_ref().clone(), to_json(item.get_ref()))).collect()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::commands::fleet::FleetConfig;
+
+    #[test]
+    fn a_password_that_looks_like_toml_stays_the_very_text() {
+        for password in ["007", "1e3", "0x10", "1_000", "true", "'quoted'", " spaced ", "[1]"] {
+            let mut document = Document::default();
+            document.set_untyped(&keys::split("kafka.client.sasl.password"), password, "a variable");
+            document.set_untyped(&keys::split("kafka.partitions"), "1_000", "another");
+            let kafka = document.part::<FleetConfig>().unwrap().kafka;
+            assert_eq!((&kafka.client["sasl.password"], kafka.partitions), (&password.into(), 1000));
         }
     }
 }

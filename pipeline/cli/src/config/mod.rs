@@ -1,7 +1,9 @@
-//! The config: defaults, then a TOML file, then flags.
+//! The config: defaults, then a TOML file, then the environment, then flags.
 
 mod document;
+mod environment;
 mod keys;
+mod reference;
 mod secret;
 
 use std::collections::BTreeMap;
@@ -16,8 +18,10 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use self::document::Document;
+pub use self::reference::REFERENCE;
 use crate::commands::fleet::FleetConfig;
 use crate::commands::live::LiveConfig;
+use crate::monitor::MonitorConfig;
 
 /// The flags that every command takes.
 #[derive(clap::Args)]
@@ -57,11 +61,13 @@ pub struct StudyConfig {
     pub compare: CompareConfig,
 }
 
+/// The keys of the process itself, whatever its command.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct KeyConfig {
+pub struct ProcessConfig {
     /// A file with the secret key, for when `ADAPARL_KEY` is not set.
     key_file: Option<PathBuf>,
+    pub monitor: MonitorConfig,
 }
 
 /// Every config key. The parts share one TOML document, each with its own top-level keys.
@@ -78,7 +84,7 @@ pub struct Config {
     #[serde(flatten)]
     pub live: LiveConfig,
     #[serde(flatten)]
-    key: KeyConfig,
+    pub process: ProcessConfig,
     #[serde(skip)]
     document: Document,
 }
@@ -92,6 +98,7 @@ impl Args {
     pub fn load_over(&self, base: Option<&Path>) -> Result<Config> {
         let mut document = Document::default();
         base.into_iter().chain(self.config.as_deref()).try_for_each(|path| document.read(path))?;
+        environment::read(&mut document, &Config::known_keys())?;
         self.set.iter().try_for_each(|assignment| document.assign(assignment))?;
         if let Some(policy) = &self.policy {
             document.set(&["policy", "name"], policy.to_lowercase().into(), "--policy");
@@ -107,15 +114,19 @@ impl Args {
 }
 
 impl Config {
-    fn from_document(document: Document) -> Result<Self> {
-        document.check_keys(&serde_json::to_value(Self::default())?)?;
+    fn known_keys() -> serde_json::Value {
+        serde_json::to_value(Self::default()).expect("the defaults are JSON")
+    }
+
+    fn from_document(mut document: Document) -> Result<Self> {
+        document.check_keys(&Self::known_keys())?;
         let config = Self {
             edge: document.part()?,
             run: document.part()?,
             study: document.part()?,
             fleet: document.part()?,
             live: document.part()?,
-            key: document.part()?,
+            process: document.part()?,
             document,
         };
         // A wrong value is refused by every command, also by one that would not use it.
@@ -130,7 +141,7 @@ impl Config {
 
     /// The secret key that the user gave, if any.
     pub fn key(&self) -> Result<Option<SecretKey>> {
-        secret::read(self.key.key_file.as_deref())
+        secret::read(self.process.key_file.as_deref())
     }
 
     /// The key of a replay or a simulation.
@@ -147,7 +158,7 @@ impl Config {
         self.locate(adaparl_edge::time_zone(&self.edge.time_zone))
     }
 
-    /// Adds to a refused setting the line or the flag that it came from.
+    /// Adds to a refused setting the line, variable or flag that it came from.
     pub fn locate<T>(&self, checked: Result<T, BadSetting>) -> Result<T> {
         checked.map_err(|setting| self.document.refuse(setting.key, &setting))
     }

@@ -7,5 +7,8 @@ mod compare;
 mod fleet;
 mod formats;
 mod live;
+mod probes;
 mod run;
 mod sandbox;
+mod settings;
+mod shell;

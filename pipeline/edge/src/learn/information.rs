@@ -40,6 +40,11 @@ impl Information {
             - rise(self.of_action(choice.action));
         self.counts[choice] += 1;
         self.total += 1;
+        self.bits()
+    }
+
+    /// What the last [`add`](Self::add) gave.
+    pub fn bits(&self) -> f64 {
         ((n_log_n(self.total) + self.terms) / f64::from(self.total)).max(0.0)
     }
 

@@ -110,6 +110,11 @@ impl Learner {
         self.pending.map(|pending| pending.choice)
     }
 
+    /// The mutual information after the last choice, if there was one.
+    pub fn mi_bits(&self) -> Option<f64> {
+        self.pending.map(|_| self.information.bits())
+    }
+
     /// Settles the pending choice with `reward`, then makes the next.
     pub fn step(&mut self, turn: &Turn, reward: Option<f64>) -> Outcome {
         if let (Some(Pending { choice, leak_bits }), Some(reward)) = (self.pending, reward) {

@@ -38,6 +38,10 @@ impl<A: App> Decide<A> {
         Self { context, users, counts: Counts::default() }
     }
 
+    fn mi_bits(&self, user: &str) -> Option<f64> {
+        self.users.get(user)?.learner.mi_bits()
+    }
+
     fn decide(
         &mut self,
         id: SmolStr,
@@ -66,7 +70,9 @@ impl<A: App> Decide<A> {
         let zone = user.settings.as_ref().and_then(|settings| settings.time_zone.as_deref());
         let outlook = &Now { context: &self.context, time, zone, feedback: &feedback };
         let turn = Turn { user: &id, step, state, policy, config, key, shape, outlook };
+        let bits_before = user.learner.mi_bits();
         let outcome = user.learner.step(&turn, reward);
+        self.counts.users_by_mi.shift(bits_before, Some(outcome.mi_bits));
 
         let mut decision = Decision {
             user: id,
@@ -137,7 +143,10 @@ impl<A: App> Task for Decide<A> {
                 let settings = &mut self.users.edit(&user, || User::new(self.context.app.shape())).settings;
                 *settings = Some(Box::new(newer.over(*settings.take().unwrap_or_default())));
             }
-            Observed::Erase {} => self.users.erase(&user),
+            Observed::Erase {} => {
+                self.counts.users_by_mi.shift(self.mi_bits(&user), None);
+                self.users.erase(&user);
+            }
         }
         Ok(())
     }
@@ -147,7 +156,9 @@ impl<A: App> Task for Decide<A> {
     }
 
     fn restore(&mut self, key: &[u8], snapshot: Option<&[u8]>) -> Result<(), BadSnapshot> {
+        let bits_before = str::from_utf8(key).ok().and_then(|user| self.mi_bits(user));
         let user = self.users.restore(key, snapshot)?;
+        self.counts.users_by_mi.shift(bits_before, self.mi_bits(&user));
         let fits = self.users.get(&user).is_none_or(|user| user.learner.fits(self.context.app.shape()));
         if fits { Ok(()) } else { Err(BadSnapshot::Damaged) }
     }

@@ -82,6 +82,7 @@ impl<'a> Watch<'a> {
             News::Control(control) => {
                 let taken =
                     self.guard.control(&self.home.rules, control.time, unit.to_celsius(control.value), now);
+                add(&status.controls, 1);
                 add(&status.dropped_controls, usize::from(!taken));
             }
         }

@@ -1,6 +1,7 @@
 //! The one route.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
@@ -12,12 +13,13 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::PATIENCE;
 use super::gate::Gate;
 use crate::sense::{BadBody, Posted, Refusal, read_posted};
 use crate::service::status::add;
 use crate::service::{SensorLog, Site, now};
 
+/// How long a request's body may take to arrive, and then the sensor log to take it.
+const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// The bodies that are read, or wait for the sensor log, at one time.
 const MAX_BODIES: usize = 128;
@@ -77,7 +79,7 @@ async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response,
         })?;
     drop(body);
 
-    let (accepted, log) = (events.len(), Arc::clone(log));
+    let (accepted, log, started) = (events.len(), Arc::clone(log), Instant::now());
     // The places stay taken for as long as the log has the readings, even once the sender is answered.
     let appended = tokio::task::spawn_blocking(move || {
         let _places = (place, own_place);
@@ -87,6 +89,7 @@ async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response,
         add(&site.status.log_failures, 1);
         return Err(Refusal::Unavailable.into());
     }
+    site.status.appends.add(started);
     add(&site.status.readings, accepted);
     refused.iter().for_each(|&(_, cause)| site.status.refuse(cause));
 

@@ -13,7 +13,7 @@ use adaparl_schemas::{Action, Control, Event, SensorEvent, SmolStr};
 use adaparl_windows::Store;
 
 use super::state::{Changes, State};
-use super::{Error, LogError, News, NewsFeed, SensorLog, Site, TURN, now};
+use super::{Error, LogError, News, NewsFeed, SensorLog, Site, Status, TURN, now};
 use crate::BadConfig;
 
 /// Each stage, and the table of its snapshots.
@@ -65,9 +65,11 @@ impl LocalPipeline {
 
     /// Writes ticks from the wall clock, and rows to their files, until the site is stopped.
     pub fn keep_time(&self, site: &Site) -> Result<(), Error> {
-        let mut flushed = None::<Instant>;
+        let (mut flushed, pulse) = (None::<Instant>, site.status.new_pulse());
         while site.is_running() {
+            pulse.beat();
             self.process(&[SensorEvent { user: SmolStr::default(), time: now(), body: Event::Tick {} }])?;
+            self.count(&site.status);
             // The interval runs from the last row written, so a row that comes later than it does not wait.
             if flushed.is_none_or(|time| time.elapsed() >= self.flush_interval) && self.flush()? {
                 flushed = Some(Instant::now());
@@ -75,6 +77,12 @@ impl LocalPipeline {
             std::thread::sleep(TURN);
         }
         self.flush().map(drop)
+    }
+
+    fn count(&self, status: &Status) {
+        if let Ok(pipeline) = self.pipeline.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+            status.count(STAGES.map(|(stage, _)| pipeline.task(stage).counts()));
+        }
     }
 
     fn flush(&self) -> Result<bool, Error> {

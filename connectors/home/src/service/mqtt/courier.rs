@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::thread::{self, JoinHandle};
 
+use adaparl_monitor::Pulse;
 use adaparl_schemas::{Record, SensorEvent};
 use rumqttc::v5::Client;
 use rumqttc::v5::mqttbytes::v5::Publish;
@@ -41,6 +42,8 @@ pub(super) struct Courier {
     thread: Option<JoinHandle<Result<(), Error>>>,
     next_number: u64,
     site: Site,
+    /// Of the service's loop, which calls on the courier in every turn.
+    pulse: Arc<Pulse>,
 }
 
 impl Courier {
@@ -55,7 +58,13 @@ impl Courier {
         let (parcels, receiver) = sync_channel(MAX_PARCELS);
         let (own_site, state) = (site.clone(), Arc::clone(state));
         let thread = thread::spawn(move || carry(&own_site, &state, &*log, &receiver));
-        let courier = Self { parcels, thread: Some(thread), next_number, site: site.clone() };
+        let courier = Self {
+            parcels,
+            thread: Some(thread),
+            next_number,
+            site: site.clone(),
+            pulse: site.status.new_pulse(),
+        };
         courier.send(left);
         Ok(courier)
     }
@@ -78,12 +87,14 @@ impl Courier {
                 return;
             };
             parcel = returned;
+            self.pulse.beat();
             thread::sleep(TURN);
         }
     }
 
     /// Fails if the courier has.
     pub fn check(&mut self) -> Result<(), Error> {
+        self.pulse.beat();
         let ended = self.thread.take_if(|thread| thread.is_finished());
         ended.map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     }

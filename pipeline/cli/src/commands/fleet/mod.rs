@@ -32,6 +32,8 @@ pub enum Command {
     /// Replays files, or simulated users, into the sensor topic
     Send(send::Args),
     /// The reference cloud: reads only the actions, and answers within cloud.min and cloud.max
+    #[command(after_help = "Example:
+  adaparl cloud --brokers localhost:9092 --set cloud.min=62 --set cloud.max=78")]
     Cloud,
     /// One person's stored state and privacy settings
     #[command(subcommand)]

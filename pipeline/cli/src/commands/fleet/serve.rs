@@ -4,11 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
 use adaparl_kafka::{Archive, Service};
+use adaparl_monitor::Monitor;
 use anyhow::Result;
 
 use crate::config::Config;
 use crate::exit::bad_input;
-use crate::out_dir;
+use crate::{monitor, out_dir};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum StageName {
@@ -46,19 +47,21 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
         workers.push((stage, config.edge(config.key()?.ok_or_else(|| bad_input(advice))?)?));
     }
     let longest_wait = config.locate(config.fleet.archive.longest_wait())?;
+    let monitor = monitor::start(config)?;
     let archive = args.stage.contains(&StageName::Archive).then(|| open_archive(args, config)).transpose()?;
 
     let mut service = service(config)?;
     workers.iter().for_each(|(stage, edge)| service.start_stage(*stage, edge));
     archive.inspect(|archive| service.start_archive(archive, longest_wait));
-    wait(service)
+    wait(service, monitor.as_ref())
 }
 
 pub fn cloud(config: &Config) -> Result<()> {
     let limits = config.locate(config.fleet.cloud.limits())?;
+    let monitor = monitor::start(config)?;
     let mut service = service(config)?;
     service.start_cloud(limits);
-    wait(service)
+    wait(service, monitor.as_ref())
 }
 
 fn open_archive(args: &Args, config: &Config) -> Result<Archive> {
@@ -77,8 +80,12 @@ fn service(config: &Config) -> Result<Service> {
     Ok(Service::new(&config.fleet.kafka, crate::signals::stop_flag()?))
 }
 
-fn wait(service: Service) -> Result<()> {
+fn wait(service: Service, monitor: Option<&Monitor>) -> Result<()> {
     let status = service.status();
+    if let Some(monitor) = monitor {
+        service.watch_lag()?;
+        monitor.watch(status.clone());
+    }
     service.wait()?;
     for stage in status {
         let [records, commits, aborts, restores, dead_letters] =

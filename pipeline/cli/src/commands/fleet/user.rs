@@ -19,12 +19,21 @@ const WAITING: &str = "It is in the log, and takes effect when `serve` reaches i
   adaparl user erase flat-4 --out archive")]
 pub enum Command {
     /// Prints a person's last step and privacy settings
+    #[command(after_help = "Example:
+  adaparl user show flat-4")]
     Show(Who),
     /// Prints all that is stored about a person, as JSON
+    #[command(after_help = "Example:
+  adaparl user export flat-4 --out archive > flat-4.json")]
     Export(Whose),
     /// Changes a person's settings to those of --policy, --set policy.KEY=VALUE and --set time_zone=NAME
+    #[command(after_help = "Examples:
+  adaparl user set flat-4 --policy shield --set policy.budget_bits=0.5
+  adaparl user set flat-4 --set time_zone=Europe/Berlin")]
     Set(Who),
     /// Removes a person's state, and their rows in the archive
+    #[command(after_help = "Example:
+  adaparl user erase flat-4 --out s3://bucket/adaparl")]
     Erase(Whose),
 }
 

@@ -1,4 +1,4 @@
-//! Three workers under a seeded series of faults still give the rows of `run`.
+//! Three workers under a seeded series of faults, or a rolling restart, still give the rows of `run`.
 //!
 //! `ADAPARL_FAULTS` sets the number of faults and `ADAPARL_FAULT_SEED` their order. With
 //! `ADAPARL_TEST_NO_TRANSACTIONS=1` the workers commit without transactions, and the test must fail.
@@ -13,6 +13,7 @@ use adaparl_schemas::{Action, Decision, Event, SensorEvent};
 use super::broker::OwnBroker;
 use super::rig::{Process, Rig, eventually};
 use super::tally::Tally;
+use crate::probes::{LISTEN, Probes};
 
 /// Longer than the rig's session time-out.
 const PAUSE: Duration = Duration::from_millis(4500);
@@ -39,6 +40,16 @@ struct Fleet {
 }
 
 impl Fleet {
+    /// Three workers, and a sender that does not end.
+    fn under_load(brokers: &str, flags: &str) -> (Self, Process) {
+        let rig = Rig::new(brokers, &format!("--set sim.users=24 --set kafka.partitions=6 {flags}"));
+        let cloud = Reader::alone(&rig.config, Start::Earliest).unwrap();
+        let mut fleet = Self { rig, workers: Vec::new(), exits: 0, cloud, seen: Vec::new() };
+        fleet.workers = (0..3).map(|_| fleet.worker()).collect();
+        let sender = fleet.rig.start("send --speed 3600 --set sim.days=3650");
+        (fleet, sender)
+    }
+
     fn worker(&self) -> Process {
         let mut command = self.rig.command("serve --out archive --set archive.flush_seconds=2");
         command.envs(std::env::vars().filter(|(name, _)| name == "ADAPARL_TEST_NO_TRANSACTIONS"));
@@ -70,6 +81,11 @@ impl Fleet {
         });
     }
 
+    fn wait_until_ready(&self, index: usize) {
+        let probes = Probes::of(|| self.workers[index].log());
+        eventually("a ready worker", || probes.is_ready());
+    }
+
     fn suffer(&mut self, fault: Fault, victim: usize, broker: &OwnBroker) {
         match fault {
             Fault::Kill => self.workers[victim] = self.worker(),
@@ -88,6 +104,38 @@ impl Fleet {
                 broker.start();
             }
         }
+    }
+
+    /// Ends the load, and compares all that came of it with what one process decides.
+    fn expect_the_rows_of_run(mut self, mut sender: Process) {
+        self.wait_for_an_action();
+        assert_eq!(sender.ended(), None);
+        drop(sender);
+
+        let ticks = last_ticks(&self.rig);
+        let days = (ticks.values().max().unwrap() - self.seen[0].time) / 86_400_000 + 2;
+        self.rig.run(&format!("run --no-audit --out run --set sim.days={days}"));
+        let (mut actions, mut decisions): (Vec<Action>, Vec<Decision>) =
+            (self.rig.rows("run"), self.rig.rows("run"));
+        actions.retain(|row| row.time <= ticks[row.user()]);
+        decisions.retain(|row| row.time <= ticks[row.user()]);
+
+        // Lost rows must show in the tally, so running out of patience is not itself the failure.
+        let started = Instant::now();
+        while self.rig.archived().min(self.seen.len()) < actions.len()
+            && started.elapsed() < super::broker::PATIENCE
+        {
+            self.watch(Duration::from_millis(500));
+        }
+        self.watch(QUIET);
+        let tallies = [
+            ("the action topic", Tally::of(&self.seen, &actions, |row| row.step)),
+            ("archived actions", Tally::of(&self.rig.rows("archive"), &actions, |row| row.step)),
+            ("archived decisions", Tally::of(&self.rig.rows("archive"), &decisions, |row| row.step)),
+        ];
+        println!("{} actions, {} workers ended by themselves", actions.len(), self.exits);
+        tallies.iter().for_each(|(place, tally)| println!("{place}: {tally:?}"));
+        assert!(self.exits == 0 && tallies.iter().all(|(_, tally)| *tally == Tally::default()));
     }
 }
 
@@ -117,11 +165,7 @@ fn no_action_is_lost_repeated_or_changed() {
         hasher.finish() % below
     };
     let broker = OwnBroker::new();
-    let rig = Rig::new(&broker.address, "--set sim.users=24 --set kafka.partitions=6");
-    let cloud = Reader::alone(&rig.config, Start::Earliest).unwrap();
-    let mut fleet = Fleet { rig, workers: Vec::new(), exits: 0, cloud, seen: Vec::new() };
-    fleet.workers = (0..3).map(|_| fleet.worker()).collect();
-    let mut sender = fleet.rig.start("send --speed 3600 --set sim.days=3650");
+    let (mut fleet, sender) = Fleet::under_load(&broker.address, "");
 
     let mut suffered = BTreeMap::<Fault, u32>::new();
     for round in 0..faults {
@@ -137,32 +181,20 @@ fn no_action_is_lost_repeated_or_changed() {
         fleet.suffer(fault, draw("victim", round, 3) as usize, &broker);
         *suffered.entry(fault).or_default() += 1;
     }
-    fleet.wait_for_an_action();
-    assert_eq!(sender.ended(), None);
-    drop(sender);
+    println!("{suffered:?}");
+    fleet.expect_the_rows_of_run(sender);
+}
 
-    let ticks = last_ticks(&fleet.rig);
-    let days = (ticks.values().max().unwrap() - fleet.seen[0].time) / 86_400_000 + 2;
-    fleet.rig.run(&format!("run --no-audit --out run --set sim.days={days}"));
-    let (mut actions, mut decisions): (Vec<Action>, Vec<Decision>) =
-        (fleet.rig.rows("run"), fleet.rig.rows("run"));
-    actions.retain(|row| row.time <= ticks[row.user()]);
-    decisions.retain(|row| row.time <= ticks[row.user()]);
-
-    // Lost rows must show in the tally, so running out of patience is not itself the failure.
-    let started = Instant::now();
-    while fleet.rig.archived().min(fleet.seen.len()) < actions.len()
-        && started.elapsed() < super::broker::PATIENCE
-    {
-        fleet.watch(Duration::from_millis(500));
+/// As a Deployment does it: one worker is asked to stop, and the next only once its successor is ready.
+#[test]
+fn a_rolling_restart_loses_and_repeats_nothing() {
+    let (mut fleet, sender) = Fleet::under_load(super::broker::shared(), LISTEN);
+    (0..3).for_each(|index| fleet.wait_until_ready(index));
+    for index in 0..3 {
+        fleet.wait_for_an_action();
+        fleet.workers.remove(index).stop();
+        fleet.workers.insert(index, fleet.worker());
+        fleet.wait_until_ready(index);
     }
-    fleet.watch(QUIET);
-    let tallies = [
-        ("the action topic", Tally::of(&fleet.seen, &actions, |row| row.step)),
-        ("archived actions", Tally::of(&fleet.rig.rows("archive"), &actions, |row| row.step)),
-        ("archived decisions", Tally::of(&fleet.rig.rows("archive"), &decisions, |row| row.step)),
-    ];
-    println!("{suffered:?}, {} actions, {} workers ended by themselves", actions.len(), fleet.exits);
-    tallies.iter().for_each(|(place, tally)| println!("{place}: {tally:?}"));
-    assert!(fleet.exits == 0 && tallies.iter().all(|(_, tally)| *tally == Tally::default()));
+    fleet.expect_the_rows_of_run(sender);
 }

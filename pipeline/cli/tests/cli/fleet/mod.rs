@@ -4,6 +4,7 @@
 pub mod broker;
 mod faults;
 mod live;
+mod monitoring;
 mod replay;
 pub mod rig;
 mod tally;

@@ -4,7 +4,8 @@ use adaparl_kafka::{Error, Writer};
 use adaparl_schemas::{Action, Event, SensorEvent};
 
 use super::broker::{self, OwnBroker};
-use super::rig::Rig;
+use super::rig::{Rig, eventually};
+use crate::probes::{LISTEN, Probes};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -39,7 +40,8 @@ fn with_no_broker_a_writer_pushes_back_and_a_worker_still_stops() {
 
     // This one has committed before, and is idle throughout.
     let other = Rig::new(&broker.address, "--set sim.users=1 --set sim.days=1");
-    let _idle = other.start("serve --stage infer,decide");
+    let idle = other.start(&format!("serve --stage infer,decide {LISTEN}"));
+    let probes = Probes::of(|| idle.log());
     other.run("send");
     broker::read::<Action>(&other.config, 240);
 
@@ -48,9 +50,12 @@ fn with_no_broker_a_writer_pushes_back_and_a_worker_still_stops() {
     let acks = [0, 1, 2].map(|time| writer.try_send(&event(time)).unwrap());
     assert!(matches!(writer.try_send(&event(3)), Err(Error::Full)));
     worker.stop();
+    eventually("the idle worker to miss its broker", || !probes.is_ready());
+    assert_eq!(probes.get("/livez").0, 200);
     broker.start();
     let [first, second, third] = acks.map(|ack| ack.wait().unwrap().offset);
     assert_eq!([second, third], [first + 1, first + 2]);
     other.run("send --set sim.start=2026-01-06");
     broker::read::<Action>(&other.config, 480);
+    eventually("readiness", || probes.is_ready());
 }

@@ -7,6 +7,7 @@ use adaparl_schemas::Decision;
 
 use super::running::{Running, eventually};
 use crate::fleet::broker::PATIENCE;
+use crate::probes::{LISTEN, Probes};
 use crate::sandbox::Sandbox;
 
 pub const TOKEN: &str = "the-token-of-the-flat";
@@ -104,10 +105,16 @@ fn only_a_homes_own_token_and_a_sane_body_get_in_and_an_answer_outlasts_a_kill()
 #[test]
 fn a_home_that_posts_too_fast_is_told_to_wait_and_its_neighbour_is_not() {
     let sandbox = Sandbox::new();
-    let run = start(&sandbox, "--set http.requests_per_second=1");
+    let run = start(&sandbox, &format!("--set http.requests_per_second=1 {LISTEN}"));
     let server = Server::of(&run);
     let answers = std::iter::repeat_with(|| server.post("flat", TOKEN, MOTION)).take(1000);
     let (taken, (status, answer)) = answers.enumerate().find(|(_, (status, _))| *status != 200).unwrap();
     assert!(taken >= 10 && status == 429 && answer.contains("retry-after: 1"), "after {taken}: {answer}");
     assert_eq!(server.post("next-door", NEIGHBOURS, MOTION).0, 200);
+
+    let probes = Probes::of(|| run.printed());
+    assert_eq!(probes.value(r#"refusals_total{stage="run",cause="too_fast"}"#), Some(1));
+    assert_eq!(probes.value(r#"records_total{stage="run"}"#), Some(taken as u64 + 1));
+    probes.reaches(r#"users_by_mi_bits{stage="run",le="+Inf"}"#, 2);
+    assert!(probes.is_ready());
 }

@@ -12,6 +12,7 @@ use super::mosquitto::Mosquitto;
 use super::running::{Running, eventually};
 use super::story::{self, CONNECTED, SET, STATUS};
 use crate::fleet::broker::{self, OwnBroker};
+use crate::probes::Probes;
 use crate::sandbox::Sandbox;
 
 struct Fleet {
@@ -28,7 +29,7 @@ impl Fleet {
         fleet.sandbox.write(
             "home.toml",
             format!(
-                "key_file = 'key'\nhttp.listen = '127.0.0.1:0'{}token_file = 'token'",
+                "key_file = 'key'\nhttp.listen = '127.0.0.1:0'\nmonitor.listen = '127.0.0.1:0'{}token_file = 'token'",
                 story::config(mosquitto)
             ),
         );
@@ -69,9 +70,15 @@ impl Fleet {
 fn motion_reaches_the_thermostat_and_a_hold_outlasts_a_kill() {
     let mosquitto = Mosquitto::new();
     let (fleet, listener) = (Fleet::new(broker::shared(), &mosquitto), mosquitto.listen());
-    let (_serve, _cloud) = (fleet.start("serve --stage infer,decide"), fleet.start("cloud"));
+    let (_serve, cloud) = (fleet.start("serve --stage infer,decide"), fleet.start("cloud"));
     let (guard, ingest) = (fleet.start("guard"), fleet.ingest());
     story::motion_then_a_manual_change(&mosquitto, &listener);
+    for (stage, process) in [("ingest", &ingest), ("cloud", &cloud), ("guard", &guard)] {
+        let probes = Probes::of(|| process.printed());
+        assert!(probes.is_ready() && probes.value(&format!(r#"records_total{{stage="{stage}"}}"#)) > Some(0));
+        assert!(!probes.get("/metrics").1.contains("flat"));
+    }
+    Probes::of(|| guard.printed()).reaches(r#"holds_total{stage="guard"}"#, 1);
 
     drop(guard);
     let (writes, statuses) = (listener.heard(SET).len(), listener.heard(STATUS).len());
@@ -118,6 +125,9 @@ fn no_acknowledged_reading_is_lost_or_taken_anew_when_ingest_or_a_broker_restart
     eventually("a new connection", || (ingest.printed().matches(CONNECTED).count() == 2).then_some(()));
     story::meter(&mosquitto, 800..900);
     assert_eq!(post(&ingest), 503);
+    let probes = Probes::of(|| ingest.printed());
+    eventually("ingest to miss Kafka", || (!probes.is_ready()).then_some(()));
+    assert_eq!(probes.get("/livez").0, 200);
     drop(ingest);
     story::meter(&mosquitto, 900..1000);
     kafka.start();

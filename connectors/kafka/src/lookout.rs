@@ -1,0 +1,96 @@
+//! Whether Kafka answers, and how far behind a stage is.
+//!
+//! A stage's own client hears of a partition's end only while it fetches from it, which it does not while
+//! it restores, is paused or is stuck. So a thread with a client of its own asks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
+
+use rdkafka::Offset;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaResult;
+
+use crate::client::{self, Logged, REQUEST};
+use crate::status::Positions;
+use crate::{Error, KafkaConfig, StageStatus, Topic, offsets};
+
+const INTERVAL: Duration = Duration::from_secs(2);
+
+/// Keeps a stage's lag up to date, for as long as its status lives.
+pub(crate) fn watch_lag(config: &KafkaConfig, status: &Arc<StageStatus>) -> Result<(), Error> {
+    Lookout::new(config, status.input, status.name)?.repeat(status, |lookout, status| {
+        let lag = lookout.lag(status.positions()).map(|lag| status.lag.store(lag, Relaxed));
+        status.is_cut_off.store(lag.is_err(), Relaxed);
+    });
+    Ok(())
+}
+
+/// Tells `listener` every few seconds whether Kafka answers about `topic`, for as long as the listener lives.
+pub fn watch_topic<L: Send + Sync + 'static>(
+    config: &KafkaConfig,
+    topic: Topic,
+    listener: &Arc<L>,
+    tell: fn(&L, bool),
+) -> Result<(), Error> {
+    let lookout = Lookout::new(config, topic, "reader")?;
+    lookout.repeat(listener, move |lookout, listener| tell(listener, lookout.ping().is_ok()));
+    Ok(())
+}
+
+struct Lookout {
+    /// It reads its group's offsets, and never joins it.
+    client: BaseConsumer<Logged>,
+    topic: String,
+}
+
+impl Lookout {
+    fn new(config: &KafkaConfig, topic: Topic, group: &str) -> Result<Self, Error> {
+        // Records that an open transaction holds back are waiting too.
+        let settings = client::consumer(config, group, &[("isolation.level", "read_uncommitted")]);
+        Ok(Self { client: settings.create_with_context(Logged::default())?, topic: config.topic(topic) })
+    }
+
+    fn repeat<T: Send + Sync + 'static>(self, target: &Arc<T>, look: impl Fn(&Self, &T) + Send + 'static) {
+        let target = Arc::downgrade(target);
+        thread::spawn(move || {
+            while target.upgrade().map(|target| look(&self, &target)).is_some() {
+                // Nothing else takes this client's events off its queue.
+                while self.client.poll(Duration::from_millis(1)).is_some() {}
+                thread::sleep(INTERVAL);
+            }
+        });
+    }
+
+    fn ping(&self) -> KafkaResult<()> {
+        self.client.fetch_metadata(Some(&self.topic), REQUEST).map(drop)
+    }
+
+    /// A partition that is being restored will go on from its group's offset, or else from its start.
+    fn lag(&self, positions: Positions) -> KafkaResult<u64> {
+        if positions.is_empty() {
+            return self.ping().map(|()| 0);
+        }
+        let unknown = || positions.iter().filter(|(_, next)| next.is_none()).map(|(&number, _)| number);
+        let committed = offsets::committed(&self.client, offsets::list(&self.topic, unknown()))?;
+        let starts = self.offsets(unknown(), Offset::Beginning)?;
+        let waiting = |(number, end): (i32, i64)| {
+            let from_group = || Some(committed.get(&number)?.as_ref()?.0);
+            let next = positions[&number].or_else(from_group).or_else(|| starts.get(&number).copied());
+            next.map_or(0, |next| (end - next).max(0) as u64)
+        };
+        Ok(self.offsets(positions.keys().copied(), Offset::End)?.into_iter().map(waiting).sum())
+    }
+
+    /// One end of each partition, in one request to each leader.
+    fn offsets(&self, partitions: impl Iterator<Item = i32>, end: Offset) -> KafkaResult<BTreeMap<i32, i64>> {
+        let mut list = offsets::list(&self.topic, partitions);
+        if list.count() > 0 {
+            list.set_all_offsets(end)?;
+            list = self.client.offsets_for_times(list, REQUEST)?;
+        }
+        Ok(offsets::numbers(&list).collect())
+    }
+}
