@@ -1,0 +1,127 @@
+"""How each contender is started, and what it calls its group and its changelog."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from confluent_kafka import Producer
+from confluent_kafka.admin import NewTopic
+
+from .broker import PARTITIONS, Broker
+from .programs import RELEASE, STREAMS, Failure
+
+# The peers' codec. Keep it that of connectors/kafka/src/client.rs.
+COMPRESSION = "lz4"
+
+BOOKMARK = b"\xffbookmark"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one run of a contender happens."""
+
+    broker: Broker
+    name: str
+    users: int
+    folder: Path
+
+
+class Contender:
+    """adaparl itself. The others say how they differ."""
+
+    name = "adaparl"
+    # What follows the user's id in a changelog's key.
+    key_suffix = b""
+
+    def prefix(self, place: Place) -> str:
+        return place.name
+
+    def group(self, place: Place) -> str:
+        return f"{place.name}.decide"
+
+    def changelog(self, place: Place) -> str:
+        return f"{self.prefix(place)}.decide-changelog"
+
+    def prepare(self, place: Place) -> None:
+        """Runs once the aged learners are in adaparl's changelog."""
+
+    def command(self, place: Place) -> list[object]:
+        fleet = [
+            "--brokers",
+            place.broker.address,
+            f"--set=kafka.prefix={place.name}",
+            "--set=kafka.ticks=log",
+        ]
+        return [RELEASE / "adaparl", "serve", "--stage", "decide", *fleet]
+
+
+class Floor(Contender):
+    name = "floor"
+
+    def command(self, place: Place) -> list[object]:
+        return [RELEASE / "floor", "--brokers", place.broker.address, "--prefix", place.name]
+
+
+@dataclass
+class KafkaStreams(Contender):
+    """With a roomy heap for speed, or a tight one for memory."""
+
+    is_frugal: bool = False
+    name = "kafka-streams"
+
+    def prefix(self, place: Place) -> str:
+        return f"{place.name}-ks"
+
+    def group(self, place: Place) -> str:
+        return place.name
+
+    def jvm_options(self, users: int) -> list[str]:
+        young, old = (
+            (64, 96 + users * 800 // 2**20) if self.is_frugal else (1024, 512 + users * 2000 // 2**20)
+        )
+        sizes = [f"-Xmx{young + old}m", f"-Xmn{young}m", *([] if self.is_frugal else [f"-Xms{young + old}m"])]
+        return [*sizes, "-XX:+UseSerialGC", "-XX:+UseTransparentHugePages", "-XX:+ExitOnOutOfMemoryError"]
+
+    def command(self, place: Place) -> list[object]:
+        classes = f"{STREAMS}/target/classes:{STREAMS}/target/dependency/*"
+        settings = {
+            "bootstrap.servers": place.broker.address,
+            "application.id": place.name,
+            "state.dir": place.folder / "state",
+            "producer.compression.type": COMPRESSION,
+            "peer.users": place.users,
+        }
+        arguments = [f"{key}={value}" for key, value in settings.items()]
+        return ["java", *self.jvm_options(place.users), "-cp", classes, "adaparl.peer.Main", *arguments]
+
+
+class Quix(Contender):
+    name = "quix"
+    key_suffix = b"|s"
+
+    def changelog(self, place: Place) -> str:
+        return f"changelog__{self.group(place)}--{place.name}.observations--default"
+
+    def prepare(self, place: Place) -> None:
+        broker, topic = place.broker, self.changelog(place)
+        broker.admin.create_topics([NewTopic(topic, PARTITIONS, config={"cleanup.policy": "compact"})])[
+            topic
+        ].result()
+        producer = Producer(
+            broker.client | {"compression.type": COMPRESSION, "queue.buffering.max.messages": 0}
+        )
+        for record in broker.records(super().changelog(place)):
+            if (user := record.key()) and user != BOOKMARK:
+                producer.produce(
+                    topic,
+                    record.value(),
+                    user + self.key_suffix,
+                    record.partition() or 0,
+                    headers={"__column_family__": b"default"},
+                )
+        if producer.flush(120):
+            raise Failure("the learners could not be copied to Quix Streams' changelog")
+
+    def command(self, place: Place) -> list[object]:
+        fleet = ["--brokers", place.broker.address, "--prefix", place.name, "--compression", COMPRESSION]
+        return [sys.executable, "-m", "quix", *fleet, "--state-dir", place.folder / "state"]

@@ -1,0 +1,81 @@
+package adaparl.peer;
+
+import java.nio.ByteBuffer;
+import java.util.stream.Stream;
+import org.apache.kafka.streams.processor.api.Processor;
+import org.apache.kafka.streams.processor.api.ProcessorContext;
+import org.apache.kafka.streams.processor.api.Record;
+import org.apache.kafka.streams.state.KeyValueStore;
+
+/** Observations in; an action, a decision and a snapshot out for each. The thermostat has its default config. */
+final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
+    static final int STEP_SECONDS = 360;
+
+    private static final byte[] ACTION = Wire.header("public/action.avsc");
+    private static final byte[] DECISION = Wire.header("private/decision.avsc");
+    private static final byte[][] STATE_NAMES =
+            Stream.of("sleeping", "away", "working", "relaxed").map(Wire::string).toArray(byte[][]::new);
+    private static final int AWAY = 1;
+    private static final double LOWEST_FAHRENHEIT = 60, USUAL_OUTDOOR_CELSIUS = 10, SET_BACK_MARGIN = 1.2;
+
+    private final Observation seen = new Observation();
+    private final Learner learner = new Learner();
+    private final Snapshots snapshots = new Snapshots();
+    private final ByteBuffer out = Wire.scratch();
+    private final Noise noise;
+    private ProcessorContext<byte[], byte[]> context;
+    private KeyValueStore<byte[], byte[]> store;
+
+    Decide(byte[] key) {
+        noise = new Noise(key);
+    }
+
+    @Override
+    public void init(ProcessorContext<byte[], byte[]> context) {
+        this.context = context;
+        store = context.getStateStore(Main.STORE);
+    }
+
+    @Override
+    public void process(Record<byte[], byte[]> record) {
+        byte[] user = record.key();
+        seen.read(user, record.value());
+        snapshots.read(store.get(user), learner);
+        long step = seen.time / (STEP_SECONDS * 1000L);
+        if (step <= learner.lastStep) {
+            return;
+        }
+        double reward = learner.lastStep == step - 1 ? reward() : Double.NaN;
+        noise.start(user, step);
+        learner.step(step, seen.state, reward, noise);
+        store.put(user, snapshots.write(learner));
+
+        Wire.putSigned(out.clear().put(ACTION), user.length).put(user);
+        Wire.putSigned(out, step);
+        Wire.putSigned(out, seen.time).putDouble(LOWEST_FAHRENHEIT + learner.action);
+        context.forward(new Record<>(user, Wire.written(out), seen.time), "actions");
+
+        // A decision starts with an action's fields.
+        out.put(0, DECISION).put(STATE_NAMES[seen.state]).put(record.value(), seen.labelStart, seen.labelLength);
+        Wire.putOptional(out, reward);
+        Wire.putOptional(out, learner.miBits);
+        Wire.putOptional(out, learner.lambdaBits);
+        Wire.putOptional(out, seen.pmv);
+        Wire.putOptional(out, seen.energyKwh).put((byte) 0).put((byte) 0); // No quiz; not modelled.
+        context.forward(new Record<>(user, Wire.written(out), seen.time), "decisions");
+    }
+
+    /** What the last action earned. An empty home earns by keeping near to the air outside. */
+    private double reward() {
+        if (learner.state != AWAY) {
+            return seen.reward;
+        }
+        double outdoors = Double.isNaN(seen.outdoorCelsius) ? USUAL_OUTDOOR_CELSIUS : seen.outdoorCelsius;
+        double cheapest = Math.min(Math.max(outdoors, celsius(0)), celsius(Learner.ACTIONS - 1));
+        return Math.abs(0.5 * (celsius(learner.action) - cheapest) / SET_BACK_MARGIN) <= 0.5 ? 1 : -1;
+    }
+
+    private static double celsius(int action) {
+        return (LOWEST_FAHRENHEIT + action - 32) / 1.8;
+    }
+}

@@ -1,0 +1,1 @@
+"""adaparl's decide stage in Quix Streams."""
