@@ -12,10 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-CLOCK = ["minute", "weekend"]
 
 
 @dataclass(frozen=True)
@@ -75,17 +73,6 @@ def accuracy(decisions: pd.DataFrame, time_zone: str = "UTC") -> float:
     steps = steps_of(decisions, time_zone)
     guesses = held_out(steps.features, steps.truth, steps.fold).idxmax(axis="columns")
     return float(np.mean(guesses.to_numpy() == steps.truth))
-
-
-def occupancy_advantage(decisions: pd.DataFrame, time_zone: str = "UTC", state: str = "away") -> float:
-    """(AUC with the actions - AUC from the clock) / (1 - AUC from the clock), for one user and one state."""
-    steps = steps_of(decisions, time_zone)
-    inside = (steps.truth == state).astype(int)
-    attack, clock = (
-        float(roc_auc_score(inside, held_out(features, inside, steps.fold)[1]))
-        for features in (steps.features, steps.features[CLOCK])
-    )
-    return (attack - clock) / (1 - clock) if clock < 1 else 0.0
 
 
 def main(runs: list[Path]) -> None:

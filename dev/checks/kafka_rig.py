@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shlex
 import subprocess
 import time
 import uuid
@@ -112,7 +113,7 @@ class Rig:
         flags = [word for setting in [*self.settings, *settings] for word in ["--set", setting]]
         log = self.folder / f"{self.prefix}-{len(self.processes)}.log"
         with open(log, "w") as out:
-            line = [str(BINARY), *command.split(), *flags]
+            line = [str(BINARY), *shlex.split(command), *flags]
             popen = subprocess.Popen(line, cwd=self.folder, env=self.environment, stdout=out, stderr=out)
         self.processes.append(Process(popen, log))
         return self.processes[-1]

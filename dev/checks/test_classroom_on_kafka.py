@@ -1,16 +1,13 @@
 """The classroom's rows on a real broker, beside those of `adaparl run`."""
 
-import os
-import subprocess
-import time
+import shlex
 
 import duckdb
 import pytest
-from conftest import BINARY, ROOT
+from conftest import ROOT
+from kafka_rig import eventually, fleet
 
-KEY = {"ADAPARL_KEY": "5a" * 32}
 SAMPLE = ROOT / "replay-data" / "classroom"
-PATIENCE_SECONDS = 180
 
 
 def rows(folder, data_set):
@@ -27,23 +24,13 @@ def rows(folder, data_set):
     ],
     ids=["simulated", "recorded"],
 )
-def test_kafka_gives_the_same_rows(adaparl, tmp_path, config, inputs, steps):
-    adaparl("run", *config, *inputs, "--no-audit", "--out", "embedded", env=KEY)
-    broker = subprocess.check_output([ROOT / "dev" / "kafka", "start"], text=True).split()[-1]
-    fleet = [*config, "--brokers", broker, "--set", f"kafka.prefix=classroom-{time.time_ns()}"]
-    for setting in ("kafka.partitions=2", "kafka.ticks=log", "archive.flush_seconds=1"):
-        fleet += ["--set", setting]
-    adaparl("topics", *fleet)
-    adaparl("send", *fleet, *inputs, env=KEY)
-
-    worker = subprocess.Popen([BINARY, "serve", *fleet, "--out", "kafka"], cwd=tmp_path, env=os.environ | KEY)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    try:
+def test_kafka_gives_the_same_rows(tmp_path, config, inputs, steps):
+    config, inputs = (shlex.join(map(str, words)) for words in (config, inputs))
+    with fleet(tmp_path) as rig:
+        rig.run(f"run {config} {inputs} --no-audit --out embedded")
+        rig.run(f"topics {config}")
+        rig.run(f"send {config} {inputs}")
+        rig.start(f"serve {config} --out kafka")
         for data_set in ("actions", "decisions"):
-            while len(found := rows(tmp_path / "kafka", data_set)) < steps:
-                assert worker.poll() is None and time.monotonic() < deadline, f"{len(found)} rows came"
-                time.sleep(0.5)
-            assert found == rows(tmp_path / "embedded", data_set)
-    finally:
-        worker.terminate()
-        worker.wait()
+            eventually(lambda data_set=data_set: len(rows(tmp_path / "kafka", data_set)) >= steps)
+            assert rows(tmp_path / "kafka", data_set) == rows(tmp_path / "embedded", data_set)

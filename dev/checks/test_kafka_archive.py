@@ -1,9 +1,12 @@
 """The archive on a real S3 server and in a folder, read by DuckDB."""
 
 import http.client
+import json
+import re
 import signal
 import threading
 import time
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import duckdb
@@ -75,10 +78,17 @@ class Unreliable(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def s3(tmp_path):
+def s3(rig, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Unreliable) as proxy:
         proxy.upstream = dev("s3", "start", "--dir", tmp_path / "s3").removeprefix("http://")
         proxy.faults, proxy.stored = ["refuse", "lose the reply"], {}
+        rig.environment |= {
+            "AWS_ENDPOINT": f"http://127.0.0.1:{proxy.server_port}",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "adaparl",
+            "AWS_SECRET_ACCESS_KEY": "adaparl-secret",
+        }
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         yield proxy
         proxy.shutdown()
@@ -86,14 +96,6 @@ def s3(tmp_path):
 
 
 def test_s3_gets_every_row_once_through_failed_uploads_and_an_erasure(rig, s3):
-    rig.environment |= {
-        "AWS_ENDPOINT": f"http://127.0.0.1:{s3.server_port}",
-        "AWS_ALLOW_HTTP": "true",
-        "AWS_REGION": "us-east-1",
-        "AWS_ACCESS_KEY_ID": "adaparl",
-        "AWS_SECRET_ACCESS_KEY": "adaparl-secret",
-    }
-
     def stored():
         files = {rig.folder / name.replace("/", "_"): body for name, body in s3.stored.copy().items()}
         for file, body in files.items():
@@ -104,10 +106,32 @@ def test_s3_gets_every_row_once_through_failed_uploads_and_an_erasure(rig, s3):
 
     for steps in [range(5), range(5, 10)]:
         rig.live(USERS, steps)
-        archiver = rig.start("serve --stage archive --out s3://archive/fleet")
+        archiver = rig.start("serve --stage archive --out s3://archive/fleet", "time_zone=Asia/Tokyo")
         rows = 4 * steps.stop
         eventually(lambda rows=rows: min(stored())[0] >= rows)
         archiver.stop()
         assert stored() == [(rows, rows)] * 2 and not s3.faults
+    rig.run("audit s3://archive/fleet --out report")
+    assert json.loads((rig.folder / "report/report.json").read_text())["scope"]["time_zone"] == "Asia/Tokyo"
     assert "20 rows were removed" in rig.run("user erase ann --out s3://archive/fleet")
     assert stored() == [(30, 30)] * 2
+
+
+def test_an_archiver_is_not_ready_for_as_long_as_its_files_are_refused(rig, s3):
+    def readiness():
+        with closing(http.client.HTTPConnection(address)) as probe:
+            probe.request("GET", "/readyz")
+            return probe.getresponse().status
+
+    s3.faults = ["refuse"] * 10_000
+    settings = ["archive.flush_seconds=4", "monitor.listen=127.0.0.1:0"]
+    archiver = rig.start("serve --stage archive --out s3://archive/fleet", *settings)
+    rig.live(USERS, range(2))
+    archiver.wait_for("trying again")
+    address = re.search(r"127.0.0.1:\d+", archiver.log.read_text())[0]
+    eventually(lambda: readiness() == 503)
+    for _ in range(15):
+        assert readiness() == 503
+        time.sleep(0.2)
+    s3.faults.clear()
+    eventually(lambda: readiness() == 200 and s3.stored)

@@ -76,6 +76,8 @@ def start(etcd: Service, api: Service, controllers: Service) -> Path:
     launch(api, flags, "all system priority classes are created successfully")
 
     flags = {"kubeconfig": kubeconfig, "controllers": "job", "secure-port": 0, "leader-elect": "false"}
+    # A service is known by its folder in the command line.
+    flags["cert-dir"] = controllers.folder
     launch(controllers, flags, "Starting job controller")
     return kubeconfig
 

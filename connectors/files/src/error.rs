@@ -176,7 +176,7 @@ pub enum Problem {
 }
 
 /// A file's own text in a message: escaped, and cut short.
-pub(crate) struct Quoted<'a>(pub &'a str);
+pub struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

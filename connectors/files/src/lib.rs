@@ -18,7 +18,7 @@ mod value;
 pub use action_log::{ActionLog, ActionLogOptions, ActionRow, LoggedAction};
 pub use config::{DateOrder, InputConfig, TemperatureUnit};
 pub use epw::read_epw;
-pub use error::{Error, Place, Problem, Tally};
+pub use error::{Error, Place, Problem, Quoted, Tally};
 pub use replay::{
     Events, Facts, FileFacts, FileFormat, Recording, ReplayOptions, RoleOrigin, SensorFacts, UserSpan,
 };

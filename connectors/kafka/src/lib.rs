@@ -14,6 +14,7 @@ mod error;
 mod lookout;
 mod member;
 mod offsets;
+mod producing;
 mod reader;
 mod replay;
 mod scan;

@@ -23,7 +23,9 @@ const INTERVAL: Duration = Duration::from_secs(2);
 pub(crate) fn watch_lag(config: &KafkaConfig, status: &Arc<StageStatus>) -> Result<(), Error> {
     Lookout::new(config, status.input, status.name)?.repeat(status, |lookout, status| {
         let lag = lookout.lag(status.positions()).map(|lag| status.lag.store(lag, Relaxed));
-        status.is_cut_off.store(lag.is_err(), Relaxed);
+        if let (false, Err(error)) = (status.is_cut_off.swap(lag.is_err(), Relaxed), lag) {
+            tracing::warn!("{} is not ready, since Kafka does not answer: {error}", status.name);
+        }
     });
     Ok(())
 }

@@ -1,8 +1,6 @@
 //! Writing records from outside the stages.
 
 use std::marker::PhantomData;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -105,14 +103,6 @@ impl Ack {
     /// Waits for the outcome, outside an async task.
     pub fn wait(self) -> Result<Position, Error> {
         Ok(self.0.blocking_recv().unwrap_or(Err(KafkaError::Canceled))?)
-    }
-}
-
-impl Future for Ack {
-    type Output = Result<Position, Error>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0).poll(context).map(|outcome| Ok(outcome.unwrap_or(Err(KafkaError::Canceled))?))
     }
 }
 

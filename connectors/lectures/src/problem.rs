@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use adaparl_files::{Error, Place};
+use adaparl_files::{Error, Place, Quoted};
 use adaparl_schemas::{Eeg, SYMPTOMS};
 
 use crate::MAX_SAMPLES;
@@ -38,7 +38,7 @@ pub(crate) enum Problem {
     NoRate(&'static str),
     #[error("the time goes back; sort the rows, or give classroom.rate_hz to take them as they come")]
     TimeGoesBack,
-    #[error("the sample {} is not a number within ±{:e}", quoted(.0), Eeg::MAX_SAMPLE)]
+    #[error("the sample {} is not a number within ±{:e}", Quoted(.0), Eeg::MAX_SAMPLE)]
     Sample(String),
     #[error("the recording, with its gaps, is longer than the limit of {MAX_SAMPLES} samples; split it")]
     TooLong,
@@ -56,23 +56,23 @@ pub(crate) enum Problem {
         SYMPTOMS.join(",")
     )]
     NoAnswers,
-    #[error("the stage {} is not a number from 1, `baseline`, or empty for all stages", quoted(.0))]
+    #[error("the stage {} is not a number from 1, `baseline`, or empty for all stages", Quoted(.0))]
     Stage(String),
-    #[error("{item} is {}, but must be 0, 1, 2 or 3 (none, slight, moderate, severe)", quoted(.text))]
+    #[error("{item} is {}, but must be 0, 1, 2 or 3 (none, slight, moderate, severe)", Quoted(.text))]
     Symptom { item: &'static str, text: String },
     #[error("{0} has no answer; give all 16, or none")]
     Unanswered(&'static str),
-    #[error("the quiz score {} is not from 0 to 100", quoted(.0))]
+    #[error("the quiz score {} is not from 0 to 100", Quoted(.0))]
     Quiz(String),
-    #[error("the label {} is none of s1 to s8 or \"unknown\"; map it under [labels]", quoted(.0))]
+    #[error("the label {} is none of s1 to s8 or \"unknown\"; map it under [labels]", Quoted(.0))]
     Label(String),
     #[error("the stage has a {0} already; say which stage and which recording each row is about")]
     Repeated(&'static str),
     #[error("there are several recordings; add a column `recording` with the file that the row is about")]
     WhichRecording,
-    #[error("{} fits several recordings; put the folder before it, in a column `recording`", quoted(.0))]
+    #[error("{} fits several recordings; put the folder before it, in a column `recording`", Quoted(.0))]
     AmbiguousRecording(String),
-    #[error("the recording is {}'s in an earlier row; name each student's own file", quoted(.0))]
+    #[error("the recording is {}'s in an earlier row; name each student's own file", Quoted(.0))]
     TwoStudents(String),
 }
 
@@ -95,14 +95,9 @@ pub(crate) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::Read { place: whole(path), cause }
 }
 
-/// A file's own text in a message: escaped, and cut short.
-pub(crate) fn quoted(text: &str) -> String {
-    format!("{:?}", text.chars().take(60).collect::<String>())
-}
-
 /// Enough of `names` to show every channel of a large cap.
 fn listed(names: &[String]) -> String {
     const SHOWN: usize = 130;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name)).collect();
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| Quoted(name).to_string()).collect();
     shown.join(", ") + if names.len() > SHOWN { " and more" } else { "" }
 }

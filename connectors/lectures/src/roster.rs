@@ -9,7 +9,7 @@ use adaparl_schemas::{MAX_NAME_BYTES, SmolStr};
 
 use crate::answers::{self, Entry, Part};
 use crate::file::{self, Kind};
-use crate::problem::{Problem, quoted};
+use crate::problem::Problem;
 use crate::{Lecture, Options};
 
 /// One student's recordings.
@@ -158,7 +158,7 @@ impl Roster {
                 "Rows of answers that name no given recording are left out: {} (first {} at {place}). \
                  Put the recording's file name in a column `recording`.",
                 self.strays,
-                quoted(name)
+                adaparl_files::Quoted(name)
             )
         }));
         notes

@@ -60,7 +60,7 @@ spec:
           expr: sum by (stage) (increase(adaparl_dead_letters_total[15m])) > 0
           labels: { severity: warning }
           annotations:
-            summary: "{{ $labels.stage }} refused records. The dead-letters topic says why."
+            summary: "{{ $labels.stage }} refused records. The dead-letters topic says why, or for cloud its log."
 
         # One failure at a rebalance is usual.
         - alert: AdaparlCommitsFailing

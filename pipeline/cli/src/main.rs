@@ -16,7 +16,7 @@ mod signals;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Privacy-aware adaptation for smart homes and classrooms, and an audit of what it still leaks.
 #[derive(Parser)]
@@ -40,15 +40,19 @@ struct Cli {
     config: config::Args,
 }
 
+fn command_line() -> clap::Command {
+    config::assignments::allow(Cli::command())
+}
+
 fn main() -> ExitCode {
-    let Cli { command, config } = Cli::parse();
+    let matches = command_line().get_matches();
+    let Cli { command, mut config } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    config.set = config::assignments::collect(&matches);
     logs::start().and_then(|()| command.run(&config)).unwrap_or_else(exit::report)
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     /// An example ends at a redirection, or at the gap before its remark.
@@ -59,13 +63,16 @@ mod tests {
         assert!(!examples.is_empty(), "`{}` has no example", command.get_name());
         for example in examples {
             let words = shlex::Shlex::new(example.split("  ").next().unwrap()).take_while(|word| word != ">");
-            Cli::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+            command_line()
+                .try_get_matches_from(words)
+                .map(drop)
+                .unwrap_or_else(|error| panic!("{example}: {error}"));
         }
         command.get_subcommands().for_each(check_examples);
     }
 
     #[test]
     fn every_command_has_examples_that_parse() {
-        check_examples(&Cli::command());
+        check_examples(&command_line());
     }
 }

@@ -99,7 +99,8 @@ impl Curves {
         let start = decisions.first().map_or(0, |first| first.time);
         let curve = |field: fn(&Decision) -> Option<f64>| {
             let rows = decisions.iter().step_by(decisions.len() / CURVE_POINTS + 1);
-            rows.filter_map(|row| Some(((row.time - start) as f64 / 86_400_000.0, field(row)?))).collect()
+            rows.filter_map(|row| Some(((row.time - start) as f64 / adaparl_edge::DAY as f64, field(row)?)))
+                .collect()
         };
         let mut counts = [0.0; PMV_BINS];
         for vote in

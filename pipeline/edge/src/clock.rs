@@ -8,7 +8,8 @@ use crate::BadSetting;
 pub(crate) const SECOND: i64 = 1000;
 pub(crate) const MINUTE: i64 = 60 * SECOND;
 pub(crate) const HOUR: i64 = 60 * MINUTE;
-pub(crate) const DAY: i64 = 24 * HOUR;
+/// In milliseconds, as every time is.
+pub const DAY: i64 = 24 * HOUR;
 
 /// One user's steps, in Unix milliseconds.
 ///

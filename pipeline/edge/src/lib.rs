@@ -17,7 +17,7 @@ mod store;
 mod task;
 
 pub use apps::Shape;
-pub use clock::{Cadence, LocalTime, time_zone};
+pub use clock::{Cadence, DAY, LocalTime, time_zone};
 pub use config::{AppName, EdgeConfig, within};
 pub use counts::{Counts, MiBands};
 pub use error::{BadRecord, BadSetting, BadSnapshot};

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use adaparl_edge::apps::classroom::{ClassroomConfig, Findings, Monitor};
-use adaparl_edge::{Cadence, Shape};
+use adaparl_edge::{Cadence, DAY, Shape};
 use adaparl_lectures::{Answers, Lecture, Student};
 use adaparl_schemas::{Boundary, Eeg, Event, SensorEvent, SmolStr};
 
 use crate::Error;
 
 const SECOND: i64 = 1000;
-const DAY: i64 = 86_400 * SECOND;
 
 /// Where a student's recordings start if they carry no date, one a day: 2026-01-05 at 09:00 UTC.
 const UNDATED_START: i64 = 1_767_603_600_000;

@@ -2,12 +2,9 @@
 
 use std::iter::Peekable;
 
-use adaparl_edge::{Cadence, Shape};
+use adaparl_edge::{Cadence, DAY, Shape};
 use adaparl_files::{Error, Events, Recording};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
-
-/// A label up to this long after the last reading still belongs to the recording.
-const DAY: i64 = 86_400_000;
 
 pub(crate) struct Replay {
     user: SmolStr,
@@ -38,6 +35,7 @@ impl Replay {
         {
             events.push(event?);
         }
+        // A label up to a day after the last reading still belongs to the recording.
         let goes_on = matches!(self.events.peek(), Some(Ok(next)) if next.time <= self.last_reading + DAY);
         if due > self.last_reading && !goes_on {
             events.truncate(before);

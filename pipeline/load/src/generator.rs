@@ -148,7 +148,10 @@ fn send_all(
             }
         }
         if place == half_way {
-            sleep(stall);
+            let end = Instant::now() + stall;
+            while Instant::now() < end && is_wanted() {
+                sleep(NAP);
+            }
         }
         crowd.send(place, entry)?;
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use adaparl_edge::{AppName, BadSetting, Edge, EdgeConfig, Outbox, Stage};
+use adaparl_edge::{AppName, BadSetting, DAY, Edge, EdgeConfig, Outbox, Stage};
 use adaparl_embedded::{Pipeline, Source};
 use adaparl_kafka::{KafkaConfig, topics};
 use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
@@ -13,8 +13,6 @@ use crate::Error;
 
 /// Their snapshots fill more than lz4's 64 KiB window, so that it never meets a copy.
 const LIVES: u64 = 256;
-
-const DAY: i64 = 86_400_000;
 
 /// Homes that have lived in closed loop for some days.
 pub struct Lives {

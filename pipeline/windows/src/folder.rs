@@ -67,6 +67,20 @@ impl StagedFile {
         Ok(Self { file, staged, folder: folder.to_owned(), target: folder.join(name) })
     }
 
+    /// Writes texts under their names, and then publishes them with `others`, so none appears before all are whole.
+    pub fn publish_texts(
+        folder: &Path,
+        texts: &[(&str, String)],
+        mut others: Vec<Self>,
+    ) -> Result<(), Error> {
+        for (name, text) in texts {
+            let mut file = Self::create(folder, name)?;
+            file.write_all(text.as_bytes()).map_err(Error::io(&file.target))?;
+            others.push(file);
+        }
+        others.into_iter().try_for_each(Self::publish)
+    }
+
     /// Syncs the file and names it. A file that has the name already is left as it is.
     pub fn publish(self) -> Result<(), Error> {
         self.file.sync_all().map_err(Error::io(&self.target))?;

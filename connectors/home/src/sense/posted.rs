@@ -45,7 +45,7 @@ struct Line {
     time: Scalar,
     #[serde(default)]
     user: Scalar,
-    /// Taken so that an event file's lines can be posted. A live home has no labels.
+    /// Taken so that an event file's readings can be posted. A live home has no labels.
     #[serde(default, rename = "label")]
     _label: Scalar,
 }

@@ -46,9 +46,13 @@ fn definition(table: &str) -> TableDefinition<'_, &'static str, &'static [u8]> {
 }
 
 impl State {
+    pub fn path(folder: &Path, name: &str) -> PathBuf {
+        folder.join(name).with_extension("redb")
+    }
+
     /// Opens or makes `folder/name.redb`, and locks it. A new folder is for its owner's eyes only.
     pub fn open(folder: &Path, name: &str) -> Result<Self, Error> {
-        let path = folder.join(name).with_extension("redb");
+        let path = Self::path(folder, name);
         let failed = |cause: &dyn ToString| Error::State { path: path.clone(), cause: cause.to_string() };
         let mut builder = DirBuilder::new();
         #[cfg(unix)]

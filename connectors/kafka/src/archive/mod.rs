@@ -7,24 +7,25 @@ mod chain;
 mod erasures;
 mod location;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use adaparl_windows::{Row, Store};
+use adaparl_windows::{Error as StoreError, Row, Store};
 use rdkafka::consumer::{CommitMode, Consumer};
-use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use rdkafka::producer::{BaseProducer, BaseRecord};
 use rdkafka::{Message, TopicPartitionList};
 
 use self::chain::Chain;
 pub use self::chain::Progress;
 use self::erasures::Erasures;
 pub use self::location::{Archive, ArchiveConfig};
-use crate::client::{self, Logged, REQUEST};
+use crate::client::{self, Logged};
 use crate::codec::Decoder;
 use crate::dead_letters::{DeadLetters, Refusal};
 use crate::member::Member;
+use crate::producing::{drain, send};
 use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::{Carried, Error, KafkaConfig, StageStatus, Topic, offsets};
@@ -47,6 +48,8 @@ pub struct Archiver<R> {
     member: Member,
     /// `None` for a partition whose place in the store must be looked up.
     chains: BTreeMap<i32, Option<Chain<R>>>,
+    /// Partitions whose last file the store refused. Their rows do not wait, so a recovery shows at once.
+    refused: BTreeSet<i32>,
     has_joined: bool,
     waiting_rows: usize,
     longest_wait: Duration,
@@ -72,13 +75,14 @@ impl<R: Row + Carried> Archiver<R> {
         let settings = client::consumer(config, group(R::TOPIC), &[("max.poll.interval.ms", &longest_turn)]);
         Ok(Self {
             chains: BTreeMap::new(),
+            refused: BTreeSet::new(),
             has_joined: false,
             waiting_rows: 0,
             longest_wait: longest_wait.saturating_sub(CHORES_INTERVAL),
             store: Arc::clone(&archive.store),
             scanner: Scanner::new(cluster, group(R::TOPIC))?,
             erasures: Erasures::new(R::TOPIC),
-            decoder: Decoder::new(config, R::format())?,
+            decoder: Decoder::new(config, R::format())?.reporting_to(Arc::clone(&status)),
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
             letterbox: None,
             member: Member::join(&settings, config.topic(R::TOPIC), status.name)?,
@@ -95,7 +99,10 @@ impl<R: Row + Carried> Archiver<R> {
                 let chains = self.chains.iter();
                 let positions =
                     chains.map(|(&number, chain)| (number, chain.as_ref().map(|chain| chain.next)));
-                self.status.report(positions.collect(), self.has_joined && outcome.is_ok());
+                self.status.report(
+                    positions.collect(),
+                    self.has_joined && outcome.is_ok() && self.refused.is_empty(),
+                );
                 next_chores =
                     Instant::now() + if self.survive(outcome)? { CHORES_INTERVAL } else { RETRY_INTERVAL };
             }
@@ -132,6 +139,7 @@ impl<R: Row + Carried> Archiver<R> {
             self.has_joined = rebalance.generation.is_some();
             self.chains.extend(rebalance.gained.iter().map(|&number| (number, None)));
             for number in &rebalance.lost {
+                self.refused.remove(number);
                 // Whichever of us and the next owner writes this file first, the other gives way.
                 if let Some(mut chain) = self.chains.remove(number).flatten() {
                     let outcome = chain.write(&self.store, &self.erasures, &self.status);
@@ -165,8 +173,12 @@ impl<R: Row + Carried> Archiver<R> {
                 chain.is_flowing = self.member.flow(number, chain.next);
             }
             let waiting_rows = chain.waiting_rows();
-            let outcome = if chain.has_waited(longest_wait) {
-                chain.write(&self.store, &self.erasures, &self.status)
+            let wait = if self.refused.contains(&number) { Duration::ZERO } else { longest_wait };
+            let outcome = if chain.has_waited(wait) {
+                self.refused.remove(&number);
+                let outcome = chain.write(&self.store, &self.erasures, &self.status);
+                self.refused.extend(outcome.as_ref().is_err_and(is_store_outage).then_some(number));
+                outcome
             } else {
                 chain.erase(&self.store, &self.erasures)
             };
@@ -186,19 +198,20 @@ impl<R: Row + Carried> Archiver<R> {
 
     /// Whether all went well. An outage of the store or the brokers is waited out.
     fn survive(&self, outcome: Result<(), Error>) -> Result<bool, Error> {
-        use adaparl_windows::Error as StoreError;
         let Err(error) = outcome else { return Ok(true) };
         match &error {
             Error::Store(StoreError::Exists(_)) => tracing::info!("{error}: going on from its end"),
-            Error::Store(StoreError::Store { .. } | StoreError::Io { .. }) => {
-                tracing::warn!("{error}; trying again")
-            }
+            error if is_store_outage(error) => tracing::warn!("{error}; trying again"),
             Error::Kafka(cause) if !client::is_permanent(cause) => tracing::warn!("{error}; trying again"),
             _ => return Err(error),
         }
         self.status.aborts.fetch_add(1, Relaxed);
         Ok(false)
     }
+}
+
+fn is_store_outage(error: &Error) -> bool {
+    matches!(error, Error::Store(StoreError::Store { .. } | StoreError::Io { .. }))
 }
 
 /// Writes a dead letter at least once, with a producer that most archivers never need.
@@ -212,7 +225,6 @@ fn post(
         None => letterbox.insert(client::producer(config, &[]).create_with_context(Logged::default())?),
     };
     let topic = config.topic(Topic::DeadLetters);
-    producer.send(BaseRecord::<(), _>::to(&topic).payload(letter)).map_err(|(error, _)| error)?;
-    producer.flush(REQUEST)?;
-    producer.context().failure().map_or(Ok(()), |error| Err(error.into()))
+    send(producer, BaseRecord::to(&topic).payload(letter))?;
+    Ok(drain(producer)?)
 }

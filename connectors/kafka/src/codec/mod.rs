@@ -5,6 +5,7 @@ mod resolve;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use adaparl_edge::BadSetting;
 use adaparl_schemas::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
@@ -12,7 +13,7 @@ use apache_avro::Schema;
 
 use self::registry::Registry;
 use self::resolve::Resolver;
-use crate::{Error, KafkaConfig, Topic};
+use crate::{Error, KafkaConfig, StageStatus, Topic};
 
 /// Why a record's value cannot be read. No message quotes the value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -68,6 +69,7 @@ enum SchemaName {
 pub struct Decoder {
     format: &'static Format,
     registry: Option<Registry>,
+    status: Option<Arc<StageStatus>>,
     /// `None` is our own schema under another name.
     writers: HashMap<SchemaName, Option<Resolver>>,
     buffer: Vec<u8>,
@@ -81,7 +83,12 @@ impl Decoder {
             let name = SchemaName::Fingerprint(fingerprint(&schema));
             writers.insert(name, Some(Resolver::new(schema, format.schema)));
         }
-        Ok(Self { format, registry: Registry::new(config)?, writers, buffer: Vec::new() })
+        Ok(Self { format, registry: Registry::new(config)?, status: None, writers, buffer: Vec::new() })
+    }
+
+    /// While it waits for the registry, the stage is then alive but not ready.
+    pub fn reporting_to(self, status: Arc<StageStatus>) -> Self {
+        Self { status: Some(status), ..self }
     }
 
     /// The record in our own encoding. It waits for as long as the registry is away.
@@ -114,7 +121,9 @@ impl Decoder {
             (SchemaName::Fingerprint(fingerprint), _) => Err(Unreadable::UnknownFingerprint(fingerprint)),
             (SchemaName::Id(_), None) => Err(Unreadable::NoRegistry),
             (SchemaName::Id(id), Some(registry)) => {
-                let schema = registry.schema(id).and_then(|text| Schema::parse_str(&text).ok());
+                let on_wait =
+                    || self.status.iter().for_each(|status| status.report(status.positions(), false));
+                let schema = registry.schema(id, on_wait).and_then(|text| Schema::parse_str(&text).ok());
                 schema.ok_or(Unreadable::UnknownId(id))
             }
         }

@@ -43,13 +43,14 @@ impl Registry {
     }
 
     /// The text of a schema, or `None` if there is none. An outage is waited out, since a record that
-    /// is good must not become a dead letter.
-    pub fn schema(&self, id: u32) -> Option<String> {
+    /// is good must not become a dead letter. `on_wait` is called after each failure.
+    pub fn schema(&self, id: u32, on_wait: impl Fn()) -> Option<String> {
         loop {
             match call(self.http.get(format!("{}/schemas/ids/{}", self.url, id.cast_signed()))) {
                 Ok(entry) => return entry?.schema,
                 Err(error) => tracing::warn!("{error}; trying again"),
             }
+            on_wait();
             std::thread::sleep(Duration::from_secs(1));
         }
     }

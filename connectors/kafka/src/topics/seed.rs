@@ -6,9 +6,9 @@ use rdkafka::producer::{BaseProducer, BaseRecord};
 
 use super::{Cluster, partition_of};
 use crate::client::{self, Logged};
+use crate::producing::{drain, json, send};
 use crate::worker::Plan;
 use crate::worker::bookmark::{self, Bookmark};
-use crate::worker::transaction::{drain, json, send};
 use crate::{Error, KafkaConfig};
 
 /// Fills the empty changelog of a stage that has never run. `snapshot` is asked with each user's rank in their partition.

@@ -48,7 +48,8 @@ impl Intake {
         status: Arc<StageStatus>,
     ) -> Result<Self, Error> {
         let format = if stage == Stage::Infer { SensorEvent::format() } else { Observation::format() };
-        let (decoder, dead_letters) = (Decoder::new(config, format)?, DeadLetters::new(config, status)?);
+        let decoder = Decoder::new(config, format)?.reporting_to(Arc::clone(&status));
+        let dead_letters = DeadLetters::new(config, status)?;
         Ok(Self { stage, ticks: config.ticks, spread, decoder, dead_letters, has_forwarded: false })
     }
 

@@ -10,7 +10,7 @@ mod intake;
 mod partition;
 mod restore;
 pub mod ticks;
-pub mod transaction;
+mod transaction;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

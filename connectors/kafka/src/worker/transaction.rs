@@ -1,7 +1,7 @@
 //! One transaction: outputs, snapshots and input offsets, all or none.
 
 use std::sync::{Arc, mpsc};
-use std::thread::{self, sleep};
+use std::thread;
 use std::time::Duration;
 
 use adaparl_edge::{Stage, Topic as Destination};
@@ -18,10 +18,9 @@ use crate::client::{self, Logged, REQUEST};
 use crate::codec::Framer;
 use crate::erasure::Erasure;
 use crate::member::Member;
+use crate::producing::{drain, json, send};
 use crate::topics::Cluster;
 use crate::{Error, Topic, offsets};
-
-const PAUSE: Duration = Duration::from_micros(250);
 
 pub struct Transactions {
     settings: ClientConfig,
@@ -211,29 +210,4 @@ fn send_offsets(
         sender.send(producer.send_offsets_to_transaction(&offsets, &generation, REQUEST)).is_ok()
     });
     outcome.recv_timeout(REQUEST).unwrap_or(Err(KafkaError::ConsumerCommit(Code::OperationTimedOut)))
-}
-
-pub fn json(record: &impl serde::Serialize) -> Vec<u8> {
-    serde_json::to_vec(record).expect("numbers and strings are JSON")
-}
-
-pub fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> KafkaResult<()> {
-    while let Err((error, returned)) = producer.send(record) {
-        if client::code(&error) != Some(Code::QueueFull) {
-            return Err(error);
-        }
-        record = returned;
-        producer.poll(Duration::ZERO);
-        sleep(PAUSE);
-    }
-    Ok(())
-}
-
-/// Waits until every record is acknowledged. rdkafka's own flush would take 100 ms to notice.
-pub fn drain(producer: &BaseProducer<Logged>) -> KafkaResult<()> {
-    while producer.flush(Duration::ZERO).is_err() && producer.context().failure().is_none() {
-        producer.poll(Duration::ZERO);
-        sleep(PAUSE);
-    }
-    producer.context().failure().map_or(Ok(()), Err)
 }

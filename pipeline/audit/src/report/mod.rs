@@ -9,7 +9,6 @@ mod terminal;
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::Path;
 
 use adaparl_windows::StagedFile;
@@ -161,14 +160,10 @@ impl Report {
 
     /// Writes `scores.parquet`, `report.json` and `report.html`. None gets its name before all are whole.
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
-        let mut files = vec![StagedFile::create(folder, SCORES_FILE)?];
-        scores::write(&mut files[0], &self.scores)?;
+        let mut table = StagedFile::create(folder, SCORES_FILE)?;
+        scores::write(&mut table, &self.scores)?;
         let json = serde_json::to_string_pretty(self).map_err(Error::report)?;
-        for (name, text) in [(JSON_FILE, json + "\n"), (Self::HTML_FILE, html::render(self)?)] {
-            let mut file = StagedFile::create(folder, name)?;
-            file.write_all(text.as_bytes()).map_err(Error::report)?;
-            files.push(file);
-        }
-        Ok(files.into_iter().try_for_each(StagedFile::publish)?)
+        let texts = [(JSON_FILE, json + "\n"), (Self::HTML_FILE, html::render(self)?)];
+        Ok(StagedFile::publish_texts(folder, &texts, vec![table])?)
     }
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use adaparl_audit::{GateOutcome, InputHash, Options, Provenance, Report, Shard};
 use adaparl_embedded::Source;
 use adaparl_files::{ActionLogOptions, parse_time};
+use adaparl_windows::{Bytes, Store};
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -16,7 +17,7 @@ use crate::inputs::Inputs;
 use crate::{out_dir, progress};
 
 /// In a run's folder: where its rows came from, for later audits.
-const PROVENANCE_FILE: &str = "provenance.json";
+pub const PROVENANCE_FILE: &str = "provenance.json";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -58,25 +59,24 @@ fn column(text: &str) -> Result<(String, String), &'static str> {
     Ok((ours.trim().to_lowercase(), theirs.trim().to_owned()))
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or("an advantage is a number from 0 to 1")
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("it must be a number from 0 to 1")
 }
 
 pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
     out_dir::check(args.out.as_deref())?;
-    let run_file = |name: &str| Some(run_folder(&args.paths)?.join(name)).filter(|file| file.is_file());
-    let run_config = run_file("config.toml");
-    let config = flags.load_over(run_config.as_deref())?;
-    let mut provenance = match run_file(PROVENANCE_FILE) {
-        Some(file) => serde_json::from_slice(&fs::read(&file)?)
-            .map_err(|cause| bad_input(format!("{}: {cause}", file.display())))?,
+    let run_config = run_file(&args.paths, Config::FILE)?
+        .map(|(name, bytes)| Config::of_file(&bytes, name))
+        .transpose()?;
+    let config = flags.load_over(run_config.as_ref())?;
+    let mut provenance = match run_file(&args.paths, PROVENANCE_FILE)? {
+        Some((name, bytes)) => {
+            serde_json::from_slice(&bytes).map_err(|cause| bad_input(format!("{name}: {cause}")))?
+        }
         None => Provenance::default(),
     };
-    if provenance.config.is_none() && run_config.is_some() {
-        provenance.config = Some(serde_json::to_value(config.recorded())?);
+    if let Some(run_config) = run_config {
+        provenance.config.get_or_insert(serde_json::to_value(run_config.recorded())?);
     }
 
     let log = ActionLogOptions { columns: args.column, ..log_options(&config)? };
@@ -118,11 +118,19 @@ pub fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
     })
 }
 
-/// The first run's folder among the paths, whether it or its windows are named.
-fn run_folder(paths: &[PathBuf]) -> Option<&Path> {
+/// The name and the bytes of a file beside the first run's or archive's windows among the paths.
+fn run_file(paths: &[PathBuf], name: &str) -> Result<Option<(String, Bytes)>> {
     let mut folders =
         paths.iter().filter_map(|path| if path.ends_with("windows") { path.parent() } else { Some(path) });
-    folders.find(|folder| folder.join("windows").is_dir())
+    let Some(folder) = folders.find(|folder| folder.starts_with("s3://") || folder.join("windows").is_dir())
+    else {
+        return Ok(None);
+    };
+    let location = if folder.as_os_str().is_empty() { ".".into() } else { folder.to_string_lossy() };
+    match Store::open(&location)?.get(name) {
+        Err(adaparl_windows::Error::NotFound(_)) => Ok(None),
+        found => Ok(Some((folder.join(name).display().to_string(), found?))),
+    }
 }
 
 fn log_options(config: &Config) -> Result<ActionLogOptions> {

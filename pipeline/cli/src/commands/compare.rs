@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use adaparl_compare::{Error, Limit, Lives, Paper, Report, Study, use_papers_settings};
-use adaparl_edge::{SecretKey, Shape, within};
+use adaparl_edge::{SecretKey, Shape};
 use adaparl_embedded::Source;
 use adaparl_files::read_epw;
 use anyhow::Result;
 
+use super::audit::share;
 use crate::config::Config;
 use crate::exit::bad_input;
 use crate::inputs::Inputs;
@@ -31,13 +32,13 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     seeds: Option<u32>,
     /// Names the settings that hold every user's advantage to X, from 0 to 1
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true)]
     max_advantage: Option<f64>,
     /// The one state that --max-advantage is about [default: the whole state]
     #[arg(long, value_name = "STATE")]
     secret: Option<String>,
     /// Names the settings that give every user this time in comfort or quiz score, from 0 to 1
-    #[arg(long, value_name = "X", visible_alias = "min-comfort")]
+    #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true, visible_alias = "min-comfort")]
     min_utility: Option<f64>,
     /// Repeats the paper's thermostat experiments under its own settings
     #[arg(long, conflicts_with = "input")]
@@ -46,9 +47,6 @@ pub struct Args {
 
 pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
     out_dir::check(args.out.as_deref())?;
-    for (flag, share) in [("--max-advantage", args.max_advantage), ("--min-utility", args.min_utility)] {
-        within(flag, share.unwrap_or(0.0), 0.0..=1.0).map_err(bad_input)?;
-    }
     config.run.sim = config.run.sim.for_sweeps();
     config.study.compare.seeds = args.seeds.unwrap_or(config.study.compare.seeds);
     if args.paper {

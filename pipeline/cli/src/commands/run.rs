@@ -60,21 +60,14 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
             "no user's readings span a step of {minutes} minutes: give a longer recording"
         )));
     }
-    fs::write(staging.path().join("config.toml"), toml::to_string(&config.recorded())?)?;
+    fs::write(staging.path().join(Config::FILE), toml::to_string(&config.recorded())?)?;
     audit::record_provenance(staging.path(), &inputs, config)?;
-    for name in ["config.toml", "provenance.json", "windows"] {
+    for name in [Config::FILE, audit::PROVENANCE_FILE, "windows"] {
         fs::rename(staging.path().join(name), folder.join(name))
             .with_context(|| format!("cannot write {name} in {}", folder.display()))?;
     }
 
-    let kind = if matches!(inputs.source, Source::Simulated(_)) { "simulated" } else { "recorded" };
-    let (users, policy) = (inputs.source.users(), config.edge.policy.name);
-    let plural = if users == 1 { "" } else { "s" };
-    println!(
-        "{} decisions for {} {kind} user{plural}, under the policy {policy}",
-        HumanCount(steps),
-        HumanCount(users as u64)
-    );
+    println!("{} decisions for {inputs}, under the policy {}", HumanCount(steps), config.edge.policy.name);
     if args.no_audit {
         println!("Windows: {}", folder.join("windows").display());
         return Ok(ExitCode::SUCCESS);

@@ -31,10 +31,13 @@ pub struct Document {
 
 impl Document {
     pub fn read(&mut self, path: &Path) -> Result<()> {
-        let name = path.display();
-        let decode = |file| io::read_to_string(DecodeReaderBytes::new(file).take(MAX_BYTES as u64 + 1));
-        let text =
-            File::open(path).and_then(decode).map_err(|error| bad_input(format!("{name}: {error}")))?;
+        let file = File::open(path).map_err(|error| bad_input(format!("{}: {error}", path.display())))?;
+        self.read_from(file, path.display())
+    }
+
+    pub fn read_from(&mut self, source: impl Read, name: impl Display) -> Result<()> {
+        let text = io::read_to_string(DecodeReaderBytes::new(source).take(MAX_BYTES as u64 + 1))
+            .map_err(|error| bad_input(format!("{name}: {error}")))?;
         if text.len() > MAX_BYTES {
             return Err(bad_input(format!("{name}: a config may be at most {} MiB", MAX_BYTES >> 20)));
         }
@@ -53,10 +56,17 @@ impl Document {
         for (key, value) in table {
             let path = [parents, &[key.get_ref()]].concat();
             match value.get_ref() {
-                DeValue::Table(inner) if !inner.is_empty() => self.merge(&path, inner, place),
+                // An empty table counts as a key, but takes nothing from the one beneath it.
+                DeValue::Table(inner) if !inner.is_empty() || self.has_table(&path) => {
+                    self.merge(&path, inner, place)
+                }
                 value => self.set(&path, to_json(value), &place(key.span().start)),
             }
         }
+    }
+
+    fn has_table(&self, path: &[&str]) -> bool {
+        path.iter().fold(&self.values, |table, key| &table[key]).is_object()
     }
 
     /// Takes a `--set KEY=VALUE`, whose value is TOML or a bare word.
@@ -90,9 +100,20 @@ impl Document {
     }
 
     pub fn check_keys(&self, known: &Value) -> Result<()> {
-        let Some(key) = keys::first_unknown(&self.values, known) else { return Ok(()) };
+        self.check_table("", &self.values, known)
+    }
+
+    /// For a table of tables that the user names.
+    pub fn check_keys_of_each(&self, table: &str, known: &Value) -> Result<()> {
+        let mut entries = self.values[table].as_object().into_iter().flatten();
+        entries.try_for_each(|(name, given)| self.check_table(&format!("{table}.{name}."), given, known))
+    }
+
+    fn check_table(&self, prefix: &str, given: &Value, known: &Value) -> Result<()> {
+        let Some(key) = keys::first_unknown(given, known) else { return Ok(()) };
         let nearest = keys::nearest(&key, known).unwrap_or_default();
-        Err(self.refuse(&key, format!("unknown key {key}: did you mean {nearest}?")))
+        let key = format!("{prefix}{key}");
+        Err(self.refuse(&key, format!("unknown key {key}: did you mean {prefix}{nearest}?")))
     }
 
     /// Reads the top-level keys that `T` has.

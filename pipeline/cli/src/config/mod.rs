@@ -1,5 +1,6 @@
 //! The config: defaults, then a TOML file, then the environment, then flags.
 
+pub mod assignments;
 mod document;
 mod environment;
 mod keys;
@@ -7,11 +8,13 @@ mod reference;
 mod secret;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
+use std::path::PathBuf;
 
 use adaparl_compare::CompareConfig;
 use adaparl_edge::{BadSetting, Edge, EdgeConfig, SecretKey};
 use adaparl_files::InputConfig;
+use adaparl_home::HomeConfig;
 use adaparl_sim::SimConfig;
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -31,9 +34,9 @@ pub struct Args {
     /// A TOML file of config keys
     #[arg(long, global = true, value_name = "FILE", env = "ADAPARL_CONFIG")]
     config: Option<PathBuf>,
-    /// Sets one config key, as in `--set policy.zeta=0.8`; may be repeated
-    #[arg(long, global = true, value_name = "KEY=VALUE")]
-    set: Vec<String>,
+    /// See [`assignments`].
+    #[arg(skip)]
+    pub set: Vec<String>,
     /// none, random, fixed, adaparl, constant, routine or shield
     #[arg(long, global = true, value_name = "NAME")]
     policy: Option<String>,
@@ -94,10 +97,10 @@ impl Args {
         self.load_over(None)
     }
 
-    /// Loads the config, with the file `base` beneath all that the user gave.
-    pub fn load_over(&self, base: Option<&Path>) -> Result<Config> {
-        let mut document = Document::default();
-        base.into_iter().chain(self.config.as_deref()).try_for_each(|path| document.read(path))?;
+    /// Loads the config, with `base` beneath all that the user gave.
+    pub fn load_over(&self, base: Option<&Config>) -> Result<Config> {
+        let mut document = base.map(|base| base.document.clone()).unwrap_or_default();
+        self.config.iter().try_for_each(|path| document.read(path))?;
         environment::read(&mut document, &Config::known_keys())?;
         self.set.iter().try_for_each(|assignment| document.assign(assignment))?;
         if let Some(policy) = &self.policy {
@@ -114,12 +117,23 @@ impl Args {
 }
 
 impl Config {
+    /// Beside a run's or an archive's windows: the keys that decided them.
+    pub const FILE: &str = "config.toml";
+
+    /// One file's config, which no variable or flag changes.
+    pub fn of_file(bytes: &[u8], name: impl Display) -> Result<Self> {
+        let mut document = Document::default();
+        document.read_from(bytes, name)?;
+        Self::from_document(document)
+    }
+
     fn known_keys() -> serde_json::Value {
         serde_json::to_value(Self::default()).expect("the defaults are JSON")
     }
 
     fn from_document(mut document: Document) -> Result<Self> {
         document.check_keys(&Self::known_keys())?;
+        document.check_keys_of_each("homes", &serde_json::to_value(HomeConfig::default())?)?;
         let config = Self {
             edge: document.part()?,
             run: document.part()?,
@@ -129,7 +143,7 @@ impl Config {
             process: document.part()?,
             document,
         };
-        // A wrong value is refused by every command, also by one that would not use it.
+        // A wrong value for the stages is refused by every command, also by one that would not use it.
         config.edge(SecretKey::from_seed(0))?;
         Ok(config)
     }

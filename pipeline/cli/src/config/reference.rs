@@ -11,14 +11,10 @@ mod tests {
     use serde_json::{Value, to_value};
 
     use super::REFERENCE;
-    use crate::config::document::Document;
     use crate::config::{Config, keys};
 
     fn load(text: &str) -> Value {
-        let (file, mut document) = (tempfile::NamedTempFile::new().unwrap(), Document::default());
-        std::fs::write(&file, text).unwrap();
-        document.read(file.path()).unwrap();
-        to_value(Config::from_document(document).unwrap()).unwrap()
+        to_value(Config::of_file(text.as_bytes(), "the reference").unwrap()).unwrap()
     }
 
     fn with_examples() -> String {

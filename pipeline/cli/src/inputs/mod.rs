@@ -22,6 +22,15 @@ pub struct Inputs {
     pub files: Vec<(String, String)>,
 }
 
+/// As in "3 simulated users".
+impl std::fmt::Display for Inputs {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let kind = if matches!(self.source, Source::Simulated(_)) { "simulated" } else { "recorded" };
+        let users = self.source.users() as u64;
+        write!(out, "{} {kind} user{}", indicatif::HumanCount(users), if users == 1 { "" } else { "s" })
+    }
+}
+
 impl Inputs {
     /// Reads and checks the files to their ends, and prints the notes.
     pub fn open(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {

@@ -117,7 +117,7 @@ fn a_run_is_audited_again_by_its_own_clock_on_any_number_of_threads() {
     assert!(sandbox.run("run --set sim.days=9 --set time_zone=Asia/Tokyo --out run").contains("simulated"));
     assert!(
         sandbox
-            .command("audit run --out again")
+            .command("audit run --out again --policy shield")
             .env("RAYON_NUM_THREADS", "1")
             .output()
             .unwrap()
@@ -126,6 +126,7 @@ fn a_run_is_audited_again_by_its_own_clock_on_any_number_of_threads() {
     );
     assert!(scores(&sandbox, "again") == scores(&sandbox, "run"));
     let again = report(&sandbox, "again");
+    assert_eq!(again["provenance"]["config"]["policy"]["name"], "adaparl");
     assert_eq!(
         (&again["scope"]["time_zone"], &again["provenance"]["simulated"]),
         (&"Asia/Tokyo".into(), &true.into())

@@ -120,7 +120,7 @@ fn wrong_usage_is_refused_by_name() {
         ("--set compare.zeta=[0.5,7]", "compare.zeta must be from 0 to 1, not 7"),
         ("--seeds 0", "compare.seeds must be from 1"),
         ("--secret asleep", "--secret must be one of sleeping, away, working, relaxed"),
-        ("--max-advantage 10", "--max-advantage must be from 0 to 1"),
+        ("--max-advantage 10", "--max-advantage <X>': it must be a number from 0 to 1"),
         ("--paper --set app=classroom", "app must be thermostat"),
     ] {
         let printed = sandbox.exits(2, &format!("compare {flags}"));

@@ -29,12 +29,16 @@ fn variables_go_above_the_file_and_below_flags() {
         ("ADAPARL_MQTT_PORT", "tcp://10.0.0.2:1883"),
         ("ADAPARL_MQTT_SERVICE_HOST", "10.0.0.2"),
     ];
-    assert_eq!(run(&sandbox, "run --no-audit --out out --set policy.p=0.3", &variables), (0, String::new()));
+    assert_eq!(
+        run(&sandbox, "--set policy.p=0.3 run --no-audit --set sim.users=2 --out out", &variables),
+        (0, String::new())
+    );
     let recorded = std::fs::read_to_string(sandbox.path("out/config.toml")).unwrap();
     for line in [
         "seed = 2",
         "zeta = 0.2",
         "p = 0.3",
+        "users = 2",
         r#"name = "fixed""#,
         r#"stand_in = ["sleeping"]"#,
         r#""hall.motion" = "living""#,
@@ -57,7 +61,10 @@ fn a_wrong_variable_is_named_and_no_secret_is_shown() {
         ("ADAPARL_LOG_FORMAT", "xml", "must be text or json"),
         ("ADAPARL_LOG", "adaparl=loud", "filter"),
     ] {
-        let (status, printed) = run(&sandbox, "cloud --set kafka.client.client.rack=a", &[(name, value)]);
+        // With a sound key beside it, the wrong one must still be the one that is named.
+        let sound = if name.ends_with("PASWORD") { "--set kafka.client.client.rack=a" } else { "" };
+        let (status, printed) =
+            run(&sandbox, &format!("cloud --brokers 127.0.0.1:1 {sound}"), &[(name, value)]);
         let is_clear = printed.starts_with(&format!("error: {name}: ")) && printed.contains(words);
         assert!(status == 2 && is_clear && !printed.contains("sesame"), "{name}: {printed}");
     }

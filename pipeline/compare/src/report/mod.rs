@@ -3,7 +3,6 @@
 pub(crate) mod charts;
 mod terminal;
 
-use std::io::Write;
 use std::path::Path;
 
 use adaparl_audit::Provenance;
@@ -61,12 +60,11 @@ impl Report {
     /// Writes `report.json` and `report.html`, each of which appears only once it is whole.
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
         let json = serde_json::to_string_pretty(self).map_err(std::io::Error::from)?;
-        for (name, text) in [("report.json", json), ("report.html", self.html()?)] {
-            let mut file = StagedFile::create(folder, name)?;
-            file.write_all(text.as_bytes())?;
-            file.publish()?;
-        }
-        Ok(())
+        Ok(StagedFile::publish_texts(
+            folder,
+            &[("report.json", json), ("report.html", self.html()?)],
+            Vec::new(),
+        )?)
     }
 
     fn html(&self) -> Result<String, Error> {

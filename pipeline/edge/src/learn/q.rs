@@ -7,7 +7,7 @@ use super::Choice;
 use super::table::Table;
 use crate::{BadSetting, within};
 
-/// The config's `[learner]`. The defaults are the paper's, except that it never forgets.
+/// The config's `[learner]`. The defaults are the paper's, but for `memory_steps`: the paper never forgets.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LearnerConfig {

@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use adaparl_edge::apps::thermostat::{Body, ComfortCurve, State, Unit};
-use adaparl_edge::{BadSetting, Cadence, EdgeConfig, LocalTime, Shape, time_zone};
+use adaparl_edge::{BadSetting, Cadence, DAY, EdgeConfig, LocalTime, Shape, time_zone};
 use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Value};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -25,7 +25,6 @@ use self::weather::Weather;
 use crate::streams::stream;
 use crate::{Population, SimConfig, World};
 
-const DAY: i64 = 86_400_000;
 const STEPS_PER_OUTDOOR_READING: i64 = 10;
 
 /// What all homes of a simulation share.

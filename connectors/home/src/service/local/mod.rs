@@ -16,6 +16,8 @@ use super::state::{Changes, State};
 use super::{Error, LogError, News, NewsFeed, SensorLog, Site, Status, TURN, now};
 use crate::BadConfig;
 
+const STATE: &str = "pipeline";
+
 /// Each stage, and the table of its snapshots.
 const STAGES: [(Stage, &str); 2] = [(Stage::Infer, "infer"), (Stage::Decide, "decide")];
 
@@ -43,6 +45,11 @@ pub struct LocalPipeline {
 }
 
 impl LocalPipeline {
+    /// Whether `folder` holds the state of an earlier run.
+    pub fn has_run_in(folder: &Path) -> bool {
+        State::path(folder, STATE).is_file()
+    }
+
     /// Goes on from the state in `folder`, if there is any. The feed tells what the pipeline does.
     pub fn open(
         folder: &Path,
@@ -50,7 +57,7 @@ impl LocalPipeline {
         settings: LocalSettings,
     ) -> Result<(Self, impl NewsFeed + Send + use<>), Error> {
         let LocalSettings { edge, key, cloud, flush_interval } = settings;
-        let state = State::open(folder, "pipeline")?;
+        let state = State::open(folder, STATE)?;
         let key = key.map_or_else(|| state.get_or_insert("key", rand::random).map(SecretKey::new), Ok)?;
         let mut pipeline = Pipeline::new(&Edge::new(edge, key).map_err(BadConfig::from)?);
         for (stage, table) in STAGES {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use adaparl_edge::{SecretKey, Stage};
 use adaparl_kafka::topics;
 use adaparl_load::{Crowd, Error, Generator, Lives, Mix, Pace, Report};
+use adaparl_windows::StagedFile;
 use anyhow::Result;
 use clap::value_parser;
 
@@ -32,6 +33,7 @@ enum FirstStage {
 
 #[derive(clap::Args)]
 #[command(after_help = "It makes topics and a worker of its own, and removes them at the end.
+That takes the rights to create and delete topics.
 
 Examples:
   adaparl bench --brokers localhost:9092
@@ -108,8 +110,8 @@ pub fn run(args: &Args, config: &Config) -> Result<ExitCode> {
         Err(other) => fleet::classify(other),
     })?;
     let folder = out_dir::create(args.out.as_deref())?;
-    std::fs::write(folder.join("bench.json"), serde_json::to_string_pretty(&report)?)?;
-    std::fs::write(folder.join("bench.html"), report.html()?)?;
+    let texts = [("bench.json", serde_json::to_string_pretty(&report)?), ("bench.html", report.html()?)];
+    StagedFile::publish_texts(&folder, &texts, Vec::new())?;
     println!("{report}\nReport: {}", folder.join("bench.html").display());
     let is_exact = report.runs.iter().all(|run| run.lost + run.repeated == 0);
     anyhow::ensure!(is_exact, "some actions were lost or repeated");
@@ -149,14 +151,19 @@ fn measure(args: &Args, config: &Config) -> Result<Report> {
         stages.iter().try_for_each(|&stage| crowd.seed(&trial.kafka, stage))?;
         trial.start_worker(config, stage_names)?;
     }
-    let is_interrupted = || stop.load(Relaxed) || trial.as_ref().is_some_and(Trial::has_failed);
+    let failure = || trial.as_ref().and_then(Trial::failure);
+    let is_interrupted = || stop.load(Relaxed) || failure().is_some();
+    let explain = |error: Error| match failure().filter(|_| !stop.load(Relaxed)) {
+        Some(status) => anyhow::anyhow!("the benchmark's worker ended with {status}"),
+        None => error.into(),
+    };
     let kafka = trial.as_ref().map_or(&config.fleet.kafka, |trial| &trial.kafka);
-    let mut generator = Generator::start(kafka, stages[0], &crowd, &is_interrupted)?;
+    let mut generator = Generator::start(kafka, stages[0], &crowd, &is_interrupted).map_err(explain)?;
 
     let (mut runs, bar) = (Vec::new(), progress::bar("Offering rates", args.rate.len()));
     for pace in args.paces() {
         let usage = || trial.as_ref().and_then(Trial::usage);
-        let (before, mut run) = (usage(), generator.run(pace)?);
+        let (before, mut run) = (usage(), generator.run(pace).map_err(explain)?);
         if let Some((before, after)) = before.zip(usage()) {
             run.worker_cpu_seconds = Some((after.cpu - before.cpu).as_secs_f64());
             run.worker_memory_bytes = Some(after.memory_bytes);

@@ -1,6 +1,6 @@
 //! A fleet that lasts for one benchmark: its own topics, and a worker in a process of its own.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use sysinfo::{Pid, ProcessesToUpdate, System};
 use tempfile::NamedTempFile;
 
+use crate::commands::fleet::FleetConfig;
 use crate::config::Config;
 
 pub struct Trial {
@@ -25,7 +26,7 @@ pub struct Usage {
 }
 
 impl Trial {
-    /// Its topics lie within `kafka.prefix`, where the fleet's ACLs hold.
+    /// Its topics lie within `kafka.prefix`, so one prefixed ACL can cover them.
     pub fn new(config: &Config, name: &str) -> Result<Self> {
         let prefix = format!("{}.{name}", config.fleet.kafka.prefix);
         let kafka = KafkaConfig { prefix, ticks: Ticks::Log, ..config.fleet.kafka.clone() };
@@ -35,17 +36,14 @@ impl Trial {
     }
 
     pub fn start_worker(&self, config: &Config, stages: &str) -> Result<()> {
-        std::fs::write(&self.config_file, toml::to_string(&config.edge)? + &toml::to_string(&config.fleet)?)?;
-        // As flags, since the environment would win over the file.
-        let KafkaConfig { brokers, prefix, .. } = &self.kafka;
+        let fleet = FleetConfig { kafka: self.kafka.clone(), ..config.fleet.clone() };
+        std::fs::write(&self.config_file, toml::to_string(&config.edge)? + &toml::to_string(&fleet)?)?;
+        // The file holds what they set, and they would win over it.
+        let is_setting = |name: &str| name.starts_with("ADAPARL_") && name != "ADAPARL_LOG_FORMAT";
         let worker = Command::new(std::env::current_exe()?)
-            .args(["serve", "--stage", stages, "--brokers", brokers, "--set", "kafka.ticks=log"])
-            .args([
-                "--set",
-                &format!("kafka.prefix={prefix:?}"),
-                "--policy",
-                &config.edge.policy.name.to_string(),
-            ])
+            .args(["serve", "--stage", stages])
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| !is_setting(&name.to_string_lossy())))
             .env("ADAPARL_CONFIG", self.config_file.path())
             .env("ADAPARL_KEY", format!("{:064x}", config.run.seed))
             .env("ADAPARL_LOG", std::env::var_os("ADAPARL_LOG").unwrap_or_else(|| "warn".into()))
@@ -60,9 +58,9 @@ impl Trial {
         ask(&mut *self.worker.get()?.lock().ok()?)
     }
 
-    /// A worker that has failed has said why.
-    pub fn has_failed(&self) -> bool {
-        self.with_worker(|worker| worker.try_wait().ok()?).is_some()
+    /// How the worker ended, if it has.
+    pub fn failure(&self) -> Option<ExitStatus> {
+        self.with_worker(|worker| worker.try_wait().ok()?)
     }
 
     pub fn usage(&self) -> Option<Usage> {

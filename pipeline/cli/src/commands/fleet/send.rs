@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use adaparl_embedded::Source;
 use adaparl_kafka::{Replay, Sent, Ticks, Topic};
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
@@ -33,7 +32,7 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args, config: &Config) -> Result<()> {
     let (kafka, edge) = (&config.fleet.kafka, config.edge(config.key_or_seeded()?)?);
-    let Inputs { source, .. } = Inputs::open(&args.input, config, edge.shape())?;
+    let inputs = Inputs::open(&args.input, config, edge.shape())?;
     let (replay, spinner) =
         (Replay { speed: args.speed, through_cloud: args.through_cloud }, ProgressBar::new_spinner());
     let show = |sent: Sent| {
@@ -41,19 +40,14 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
             spinner.set_message(format!("{} steps", HumanCount(sent.steps)));
         }
     };
-    let sent = replay.send(kafka, &source, &edge, show);
+    let sent = replay.send(kafka, &inputs.source, &edge, show);
     spinner.finish_and_clear();
     let Sent { events, steps } = sent?;
     if steps == 0 {
         return Err(bad_input("no user's readings span a step: give a longer recording"));
     }
-    let kind = if matches!(source, Source::Simulated(_)) { "simulated" } else { "recorded" };
-    let [events, steps, users] = [events, steps, source.users() as u64].map(HumanCount);
-    let plural = if users.0 == 1 { "" } else { "s" };
-    println!(
-        "Sent {steps} steps ({events} records) of {users} {kind} user{plural} to {}",
-        kafka.topic(Topic::SensorEvents)
-    );
+    let [events, steps] = [events, steps].map(HumanCount);
+    println!("Sent {steps} steps ({events} records) of {inputs} to {}", kafka.topic(Topic::SensorEvents));
     if kafka.ticks == Ticks::Live {
         eprintln!(
             "Workers will go on deciding for these users by the wall clock, unless they have --set kafka.ticks=log."

@@ -71,7 +71,7 @@ fn open_archive(args: &Args, config: &Config) -> Result<Archive> {
     };
     let archive = Archive::open_or_create(&location)?;
     // As in a run's folder, this tells the audit the application and the unit.
-    archive.keep("config.toml", toml::to_string(&config.edge)?)?;
+    archive.keep(Config::FILE, toml::to_string(&config.edge)?)?;
     tracing::info!("the archive is {location}");
     Ok(archive)
 }

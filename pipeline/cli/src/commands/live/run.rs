@@ -31,13 +31,13 @@ pub fn run(out: Option<&Path>, site: &Site, config: &Config) -> Result<()> {
         flush_interval: config.locate(config.fleet.archive.longest_wait())?,
     };
     let http = HttpServer::bind(&config.live.http, &site.homes)?;
-    let folder = match out.filter(|out| out.join(STATE).is_dir()) {
+    let folder = match out.filter(|out| LocalPipeline::has_run_in(&out.join(STATE))) {
         Some(earlier_run) => earlier_run.to_owned(),
         None => out_dir::create(out)?,
     };
     let state = folder.join(STATE);
     let (pipeline, feed) = LocalPipeline::open(&state, &folder.join("windows"), settings)?;
-    fs::write(folder.join("config.toml"), toml::to_string(&config.recorded())?)?;
+    fs::write(folder.join(Config::FILE), toml::to_string(&config.recorded())?)?;
     let shown = folder.display();
     println!("Running live until Ctrl-C. To go on from where it stops, give --out {shown}");
 

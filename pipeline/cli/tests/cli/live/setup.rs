@@ -59,10 +59,7 @@ fn a_mistake_in_the_config_is_named_with_its_line_and_leaves_no_folder() {
     for (config, words) in [
         ("[homes.'../a']\ntoken_env = 'T'", "line 2: homes.../a must be a name"),
         ("[homes.a]\nzigbee2mqtt = 'z'", "line 2: homes.a.zigbee2mqtt needs a broker: set mqtt.host"),
-        (
-            "[homes.a]\nzigbee = 'z'",
-            "line 2: homes.a.zigbee: unknown field `zigbee`, expected one of `zigbee2mqtt`",
-        ),
+        ("[homes.a]\nzigbee = 'z'", "line 2: unknown key homes.a.zigbee: did you mean homes.a.zigbee2mqtt?"),
         ("[homes.a]\ntoken_file = 'lost'", "line 2: homes.a.token_file lost cannot be read"),
         (
             "[mqtt]\nhost = 'mqtt://localhost'\n[homes.a]\nstatestream = 's'",

@@ -1,0 +1,36 @@
+//! Handing records to a producer, and waiting for them.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+
+use crate::client::{self, Logged};
+
+const PAUSE: Duration = Duration::from_micros(250);
+
+pub fn json(record: &impl serde::Serialize) -> Vec<u8> {
+    serde_json::to_vec(record).expect("numbers and strings are JSON")
+}
+
+pub fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> KafkaResult<()> {
+    while let Err((error, returned)) = producer.send(record) {
+        if client::code(&error) != Some(Code::QueueFull) {
+            return Err(error);
+        }
+        record = returned;
+        producer.poll(Duration::ZERO);
+        sleep(PAUSE);
+    }
+    Ok(())
+}
+
+/// Waits until every record is acknowledged. rdkafka's own flush would take 100 ms to notice.
+pub fn drain(producer: &BaseProducer<Logged>) -> KafkaResult<()> {
+    while producer.flush(Duration::ZERO).is_err() && producer.context().failure().is_none() {
+        producer.poll(Duration::ZERO);
+        sleep(PAUSE);
+    }
+    producer.context().failure().map_or(Ok(()), Err)
+}
