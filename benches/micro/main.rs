@@ -8,6 +8,9 @@ use adaparl_sim::{SimConfig, Simulation};
 use divan::Bencher;
 use divan::counter::ItemsCount;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     divan::main();
 }

@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use crate::datum::{choice, record};
+
 /// The items of the Simulator Sickness Questionnaire (Kennedy et al., 1993), in its own order.
 pub const SYMPTOMS: [&str; 16] = [
     "general_discomfort",
@@ -42,6 +44,7 @@ pub struct Eeg {
     #[serde(with = "packed")]
     pub f4: Vec<f32>,
 }
+record!(Eeg { rate_hz, f3, f4 });
 
 impl Eeg {
     /// The rates that a headset may have.
@@ -58,6 +61,7 @@ pub struct EegWindow {
     /// The power from 8 to 14 Hz, in the samples' unit squared: the geometric mean of both channels.
     pub alpha_power: f64,
 }
+record!(EegWindow { dimension, alpha_power });
 
 /// Where a baseline or a lecture starts or ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,8 +73,9 @@ pub enum Boundary {
     LectureStart,
     LectureEnd,
 }
+choice!(Boundary { 0: BaselineStart, 1: BaselineEnd, 2: LectureStart, 3: LectureEnd });
 
-/// Samples travel as one run of bytes, which is copied whole where an array is coded item by item.
+/// Samples as their schema has them: one run of bytes.
 mod packed {
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serializer};

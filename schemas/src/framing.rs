@@ -2,17 +2,15 @@
 
 use apache_avro::Schema;
 use apache_avro::rabin::Rabin;
-use apache_avro::reader::datum::GenericDatumReader;
-use apache_avro::writer::datum::GenericDatumWriter;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+
+use crate::Datum;
 
 const MARKER: [u8; 2] = [0xC3, 0x01];
 
 /// The length of the marker and the fingerprint.
 pub const HEADER_BYTES: usize = 10;
 
-/// No length inside a record may claim more than this, whatever bytes arrive.
+/// No length inside a record of another schema may claim more than this, whatever bytes arrive.
 const MAX_ALLOCATION_BYTES: usize = 4 << 20;
 
 /// Why bytes are not the record that was expected. No message quotes the bytes: they may be private.
@@ -41,7 +39,7 @@ pub fn fingerprint(schema: &Schema) -> u64 {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-/// One record type's schema, ready for reading and writing.
+/// One record type's schema.
 pub struct Format {
     /// The text of the `.avsc` file.
     pub source: &'static str,
@@ -49,8 +47,6 @@ pub struct Format {
     pub schema: &'static Schema,
     /// What every encoded record starts with.
     pub header: [u8; HEADER_BYTES],
-    writer: GenericDatumWriter<'static>,
-    reader: GenericDatumReader<'static>,
 }
 
 impl Format {
@@ -60,22 +56,19 @@ impl Format {
         let mut header = [0; HEADER_BYTES];
         header[..2].copy_from_slice(&MARKER);
         header[2..].copy_from_slice(&fingerprint(schema).to_le_bytes());
-        let writer = GenericDatumWriter::builder(schema).build()?;
-        let reader = GenericDatumReader::builder(schema).build()?;
-        Ok(Self { source, schema, header, writer, reader })
+        Ok(Self { source, schema, header })
     }
 }
 
 /// A type with an Avro schema in this crate's folder.
-pub trait Record: Serialize + DeserializeOwned {
+pub trait Record: Datum {
     /// The schema.
     fn format() -> &'static Format;
 
     /// Appends the framed record to `bytes`.
     fn encode_into(&self, bytes: &mut Vec<u8>) {
-        let format = Self::format();
-        bytes.extend_from_slice(&format.header);
-        format.writer.write_ser(bytes, self).expect("every record type matches its schema");
+        bytes.extend_from_slice(&Self::format().header);
+        self.write(bytes);
     }
 
     /// The framed record.
@@ -93,7 +86,7 @@ pub trait Record: Serialize + DeserializeOwned {
         if fingerprint[..] != format.header[2..] {
             return Err(DecodeError::UnknownSchema(u64::from_le_bytes(*fingerprint)));
         }
-        let record = format.reader.read_deser(&mut datum).map_err(|_| DecodeError::Malformed)?;
+        let record = Self::read(&mut datum).ok_or(DecodeError::Malformed)?;
         if datum.is_empty() { Ok(record) } else { Err(DecodeError::TrailingBytes(datum.len())) }
     }
 }

@@ -4,6 +4,7 @@
 //! boundary, `private/` what may not. Every time is in Unix milliseconds.
 
 mod classroom;
+mod datum;
 mod framing;
 mod private;
 mod public;
@@ -11,6 +12,7 @@ mod role;
 mod sensor;
 
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
+pub use datum::Datum;
 pub use framing::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
 pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};
 pub use public::{Action, Control};

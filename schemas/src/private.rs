@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::Settings;
+use crate::datum::{choice, record};
 use crate::framing::schema;
 
 /// What `infer` tells `decide`.
@@ -16,6 +17,7 @@ pub struct Observation {
     /// What was observed.
     pub body: Observed,
 }
+record!(Observation { user, time, body });
 schema!(Observation, "private/observation.avsc");
 
 /// What an [`Observation`] tells. The order is that of the schema's union.
@@ -28,6 +30,7 @@ pub enum Observed {
     /// Passed on from the sensor log.
     Erase {},
 }
+choice!(Observed { 0: Estimate(estimate), 1: Settings(settings), 2: Erase {} });
 
 /// The person at a step that is due.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +42,7 @@ pub struct Estimate {
     /// How the last action went.
     pub feedback: Feedback,
 }
+record!(Estimate { state, label, feedback });
 
 /// How the last action went.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -60,6 +64,7 @@ pub struct Feedback {
     /// The classroom's quiz, from 0 to 100.
     pub quiz_score: Option<f64>,
 }
+record!(Feedback { basis, reward, pmv, room_celsius, outdoor_celsius, energy_kwh, warmth, quiz_score });
 
 /// What a reward can rest on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +78,7 @@ pub enum Basis {
     /// The action was set aside, as by a manual hold, and teaches nothing.
     Overridden,
 }
+choice!(Basis { 0: Measured, 1: Modelled, 2: Overridden });
 
 /// How much warmer than the comfort model a person likes each state, in Celsius.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -84,6 +90,7 @@ pub struct Warmth {
     /// At rest.
     pub relaxed: f32,
 }
+record!(Warmth { sleeping, working, relaxed });
 
 /// An action with the private facts behind it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -115,6 +122,21 @@ pub struct Decision {
     /// Reward, comfort and energy come from a model at the action, not from measurement.
     pub modelled: bool,
 }
+record!(Decision {
+    user,
+    step,
+    time,
+    action,
+    state,
+    label,
+    reward,
+    mi_bits,
+    lambda_bits,
+    pmv,
+    energy_kwh,
+    quiz_score,
+    modelled
+});
 schema!(Decision, "private/decision.avsc");
 
 /// All that one stage keeps for one user.
@@ -134,6 +156,7 @@ pub struct Snapshot {
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
 }
+record!(Snapshot { version, app, states, actions, step_seconds, body });
 schema!(Snapshot, "private/snapshot.avsc");
 
 /// A record that a stage refused, kept whole.
@@ -154,4 +177,5 @@ pub struct DeadLetter {
     #[serde(with = "serde_bytes")]
     pub value: Option<Vec<u8>>,
 }
+record!(DeadLetter { topic, partition, offset, reason, key, value });
 schema!(DeadLetter, "private/dead-letter.avsc");

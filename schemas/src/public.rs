@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::datum::record;
 use crate::framing::schema;
 
 /// All that the cloud sees of one step.
@@ -17,6 +18,7 @@ pub struct Action {
     /// The set-point in the configured unit, or the classroom's action.
     pub action: f64,
 }
+record!(Action { user, step, time, action });
 schema!(Action, "public/action.avsc");
 
 /// The cloud's answer to an [`Action`].
@@ -31,4 +33,5 @@ pub struct Control {
     /// The action, held within the cloud's limits.
     pub value: f64,
 }
+record!(Control { user, step, time, value });
 schema!(Control, "public/control.avsc");

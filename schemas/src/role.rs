@@ -7,6 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use crate::datum::choice;
+
 /// What a sensor tells about its home. The order is that of the schema's enum.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,6 +52,27 @@ pub enum Role {
     /// The air outside, in Celsius.
     Outdoor,
 }
+choice!(Role {
+    0: Bed,
+    1: Bedroom,
+    2: Seat,
+    3: Living,
+    4: Kitchen,
+    5: Bathroom,
+    6: Entrance,
+    7: Other,
+    8: Presence,
+    9: Activity,
+    10: Temperature,
+    11: Humidity,
+    12: Ignore,
+    13: Comfort,
+    14: Vote,
+    15: Manual,
+    16: Control,
+    17: Energy,
+    18: Outdoor
+});
 
 impl Role {
     /// Whether its readings are on or off.

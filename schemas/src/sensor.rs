@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::datum::{choice, record};
 use crate::framing::schema;
 use crate::{Boundary, Eeg, EegWindow, Role};
 
@@ -24,6 +25,7 @@ pub struct SensorEvent {
     /// What happened.
     pub body: Event,
 }
+record!(SensorEvent { user, time, body });
 schema!(SensorEvent, "private/sensor-event.avsc");
 
 /// What a [`SensorEvent`] tells. The order is that of the schema's union.
@@ -65,6 +67,18 @@ pub enum Event {
         boundary: Boundary,
     },
 }
+choice!(Event {
+    0: Reading(reading),
+    1: Tick {},
+    2: Label { state },
+    3: Settings(settings),
+    4: Erase {},
+    5: Eeg(eeg),
+    6: EegFeatures { windows },
+    7: Questionnaire { answers },
+    8: Quiz { score },
+    9: Mark { boundary }
+});
 
 /// What one sensor reported.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -76,6 +90,7 @@ pub struct Reading {
     /// What it reported.
     pub value: Value,
 }
+record!(Reading { sensor, role, value });
 
 /// The value of a [`Reading`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -87,6 +102,7 @@ pub enum Value {
     /// A name, such as a state's.
     Name(SmolStr),
 }
+choice!(Value { 0: Switch(switch), 1: Number(number), 2: Name(name) });
 
 /// One person's own settings. `None` leaves a setting as it is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -106,6 +122,7 @@ pub struct Settings {
     /// In place of `time_zone`.
     pub time_zone: Option<SmolStr>,
 }
+record!(Settings { policy, zeta, lambda_percent, p, budget_bits, stand_in, time_zone });
 
 impl Settings {
     /// These settings, with `older` wherever they are silent.

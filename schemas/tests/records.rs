@@ -3,12 +3,30 @@
 use std::fmt::Debug;
 
 use adaparl_schemas::*;
+use apache_avro::reader::datum::GenericDatumReader;
+use apache_avro::writer::datum::GenericDatumWriter;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-fn round_trip<R: Record + PartialEq + Debug>(record: R) {
-    let bytes = record.encode();
+/// apache-avro finds each field by its name in the schema, so it also checks the order of ours.
+fn round_trip<R: Record + Serialize + DeserializeOwned + PartialEq + Debug>(record: R) {
+    let (bytes, format) = (record.encode(), R::format());
+    let mut theirs = format.header.to_vec();
+    GenericDatumWriter::builder(format.schema).build().unwrap().write_ser(&mut theirs, &record).unwrap();
+    assert_eq!(bytes, theirs, "{record:?}");
     assert_eq!(R::decode(&bytes), Ok(record));
-    for end in 0..bytes.len() {
-        assert!(R::decode(&bytes[..end]).is_err(), "a record cut at byte {end} was read");
+
+    let reader = GenericDatumReader::builder(format.schema).build().unwrap();
+    for place in HEADER_BYTES..bytes.len() {
+        assert!(R::decode(&bytes[..place]).is_err(), "a record cut at byte {place} was read");
+        // Every index of every union and enum is among these.
+        for byte in (0..=40).chain([0x7F, 0x80, 0xFF]) {
+            let mut changed = bytes.clone();
+            changed[place] = byte;
+            let mut rest = &changed[HEADER_BYTES..];
+            let theirs = reader.read_deser::<R>(&mut rest).ok().filter(|_| rest.is_empty());
+            assert_eq!(format!("{:?}", R::decode(&changed).ok()), format!("{theirs:?}"), "{changed:?}");
+        }
     }
 }
 
@@ -45,6 +63,9 @@ fn every_record_survives_a_round_trip() {
     round_trip(action(68.0));
     round_trip(Control { user: "flat-4".into(), step: 1, time: 2, value: 68.0 });
     round_trip(Decision { pmv: Some(0.1), ..Decision::default() });
+    for step in [i64::MIN, -1, 63, 64, i64::MAX] {
+        round_trip(Action { step, ..action(68.0) });
+    }
     round_trip(Snapshot {
         version: 1,
         app: "a".into(),
@@ -55,6 +76,44 @@ fn every_record_survives_a_round_trip() {
     });
     let (topic, reason) = ("t".to_owned(), "r".to_owned());
     round_trip(DeadLetter { topic, partition: 0, offset: 9, reason, key: None, value: Some(vec![1]) });
+}
+
+#[test]
+fn no_two_fields_of_one_type_change_places() {
+    let [a, b, c, d, e, f] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(Some);
+    let (policy, time_zone) = (Some("shield".into()), Some("UTC".into()));
+    let settings = Settings { policy, zeta: a, lambda_percent: b, p: c, budget_bits: d, stand_in: None, time_zone };
+    let feedback = Feedback {
+        basis: Basis::Overridden,
+        reward: a,
+        pmv: b,
+        room_celsius: c,
+        outdoor_celsius: d,
+        energy_kwh: e,
+        warmth: Warmth { sleeping: 1.0, working: 2.0, relaxed: 3.0 },
+        quiz_score: f,
+    };
+    for body in [Observed::Settings(settings.into()), Observed::Estimate(Estimate { state: 1, label: None, feedback })] {
+        round_trip(Observation { user: "flat-4".into(), time: 5, body });
+    }
+    let Action { user, step, time, action } = action(68.0);
+    let first = Decision { user, step, time, action, state: "away".into(), ..Decision::default() };
+    round_trip(Decision { reward: a, mi_bits: b, lambda_bits: c, pmv: d, energy_kwh: e, quiz_score: f, ..first });
+}
+
+#[test]
+fn an_array_may_come_in_blocks_with_or_without_their_sizes() {
+    assert_eq!(Vec::<i32>::read(&mut &[3, 4, 2, 4, 2, 6, 0][..]), Some(vec![1, 2, 3]));
+}
+
+#[test]
+fn a_number_or_a_count_that_is_too_large_is_refused() {
+    let mut largest = Vec::new();
+    i64::MAX.write(&mut largest);
+    assert_eq!((i32::read(&mut &largest[..]), Vec::<i32>::read(&mut &largest[..])), (None, None));
+    assert_eq!(String::read(&mut &largest[..]), None);
+    largest[9] = 2;
+    assert_eq!(i64::read(&mut &largest[..]), None);
 }
 
 #[test]

@@ -7,6 +7,9 @@ use clap::{Parser, value_parser};
 
 const AGE_DAYS: u32 = 21;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 struct Args {
     #[arg(long)]

@@ -14,6 +14,9 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const COMMIT_INTERVAL: Duration = Duration::from_millis(100);
 const REQUEST: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_micros(250);

@@ -18,6 +18,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
+/// It serves librdkafka too, which allocates each record on one thread and frees it on another.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Privacy-aware adaptation for smart homes and classrooms, and an audit of what it still leaks.
 #[derive(Parser)]
 #[command(version, propagate_version = true)]

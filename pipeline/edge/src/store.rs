@@ -1,7 +1,7 @@
 //! One stage's users in memory, and their snapshots.
 
 use adaparl_schemas::{Record, SmolStr, Snapshot};
-use foldhash::HashMap;
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -13,9 +13,11 @@ use crate::{BadSnapshot, Outbox, Shape};
 const VERSION: i32 = 1;
 
 pub(crate) struct Store<S> {
-    users: HashMap<SmolStr, Slot<S>>,
-    /// Users changed or erased since the last checkpoint, in the order of their first change.
-    changed: Vec<SmolStr>,
+    users: IndexMap<SmolStr, Slot<S>, foldhash::fast::RandomState>,
+    /// Where the users who changed since the last checkpoint are. A place may be here twice, or be empty now.
+    changed: Vec<usize>,
+    /// Users erased since the last checkpoint.
+    erased: Vec<SmolStr>,
     /// Names the shape, and lends its buffer to each snapshot in turn.
     envelope: Snapshot,
 }
@@ -35,7 +37,7 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
             step_seconds: (shape.step_length / SECOND) as i32,
             body: Vec::new(),
         };
-        Self { users: HashMap::default(), changed: Vec::new(), envelope }
+        Self { users: IndexMap::default(), changed: Vec::new(), erased: Vec::new(), envelope }
     }
 
     pub fn len(&self) -> usize {
@@ -48,29 +50,37 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
 
     /// The user's state, which the next checkpoint will save.
     pub fn edit(&mut self, user: &SmolStr, fresh: impl FnOnce() -> S) -> &mut S {
-        let slot = self.users.entry(user.clone()).or_insert_with(|| Slot { state: fresh(), changed: false });
+        let entry = self.users.entry(user.clone());
+        let place = entry.index();
+        let slot = entry.or_insert_with(|| Slot { state: fresh(), changed: false });
         if !std::mem::replace(&mut slot.changed, true) {
-            self.changed.push(user.clone());
+            self.changed.push(place);
         }
         &mut slot.state
     }
 
     pub fn erase(&mut self, user: &SmolStr) {
-        self.users.remove(user);
-        self.changed.push(user.clone());
+        self.remove(user);
+        self.erased.push(user.clone());
+    }
+
+    fn remove(&mut self, user: &str) {
+        // The last user moves into the place, and may have changed.
+        self.changed.extend(self.users.swap_remove_full(user).map(|(place, ..)| place));
     }
 
     pub fn checkpoint(&mut self, out: &mut Outbox) {
-        for user in self.changed.drain(..) {
-            let Some(slot) = self.users.get_mut(&user) else {
-                out.erase(&user);
+        // First, since a user may have come back.
+        self.erased.drain(..).for_each(|user| out.erase(&user));
+        for place in self.changed.drain(..) {
+            let Some((user, slot)) = self.users.get_index_mut(place).filter(|(_, slot)| slot.changed) else {
                 continue;
             };
             slot.changed = false;
             self.envelope.body.clear();
             postcard::to_io(&slot.state, &mut self.envelope.body)
                 .expect("a state has nothing that postcard refuses");
-            out.save(&user, &self.envelope);
+            out.save(user, &self.envelope);
         }
     }
 
@@ -78,9 +88,11 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
     pub fn restore(&mut self, key: &[u8], snapshot: Option<&[u8]>) -> Result<SmolStr, BadSnapshot> {
         let user = SmolStr::new(str::from_utf8(key).map_err(|_| BadSnapshot::Damaged)?);
         match snapshot {
-            Some(bytes) => self.users.insert(user.clone(), Slot { state: self.read(bytes)?, changed: false }),
-            None => self.users.remove(&user),
-        };
+            Some(bytes) => {
+                drop(self.users.insert(user.clone(), Slot { state: self.read(bytes)?, changed: false }))
+            }
+            None => self.remove(&user),
+        }
         Ok(user)
     }
 
@@ -107,5 +119,39 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
 
     pub fn export(&self, user: &str) -> Option<serde_json::Value> {
         serde_json::to_value(self.get(user)?).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::{Edge, EdgeConfig, SecretKey};
+
+    #[test]
+    fn checkpoints_rebuild_the_store_after_any_edits_and_erasures() {
+        let edge = Edge::new(&EdgeConfig::default(), SecretKey::from_seed(0)).unwrap();
+        let [mut store, mut copy] = [(); 2].map(|()| Store::<u32>::new(edge.shape()));
+        let (mut expected, mut random) = (BTreeMap::new(), rand_chacha::ChaCha8Rng::seed_from_u64(1));
+        let users: Vec<SmolStr> = (0..6).map(|number| number.to_string().into()).collect();
+        for _ in 0..500 {
+            for _ in 0..random.random_range(0..8) {
+                let user = &users[random.random_range(0..6u8) as usize];
+                if random.random_bool(0.3) {
+                    store.erase(user);
+                    expected.remove(user);
+                } else {
+                    *store.edit(user, || 0) += 1;
+                    *expected.entry(user).or_insert(0) += 1;
+                }
+            }
+            let mut saved = Outbox::default();
+            store.checkpoint(&mut saved);
+            saved.iter().for_each(|record| drop(copy.restore(record.user.as_bytes(), record.value).unwrap()));
+            assert!(users.iter().all(|user| copy.get(user) == expected.get(user)));
+        }
     }
 }

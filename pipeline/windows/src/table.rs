@@ -42,6 +42,7 @@ pub struct Texts(StringArray);
 
 impl Texts {
     /// The text in a row, unless the cell is empty.
+    #[inline]
     pub fn get(&self, row: usize) -> Option<&str> {
         (row < self.0.len() && self.0.is_valid(row))
             .then(|| self.0.value(row))

@@ -35,6 +35,10 @@ use crate::{Error, KafkaConfig, StageStatus, Ticks, Topic, client, offsets};
 const CHORES_INTERVAL: Duration = Duration::from_millis(50);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
 
+/// Small fetches keep a backlog out of memory, and spread a batch over the partitions.
+const SMALL_FETCHES: [(&str, &str); 2] =
+    [("max.partition.fetch.bytes", "65536"), ("queued.min.messages", "30000")];
+
 /// What a stage is called, and what it reads and writes.
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -89,7 +93,7 @@ impl Worker {
         let spread =
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
-        let mut settings = client::consumer(config, plan.name, &[]);
+        let mut settings = client::consumer(config, plan.name, &SMALL_FETCHES);
         if is_clock {
             ticks::announce(&mut settings);
         }

@@ -63,7 +63,8 @@ impl Partition {
 
     pub fn mark_committed(&mut self) {
         (self.saved, self.committed, self.erased) = (self.next, Some(self.next), None);
-        self.outbox.clear();
+        // A backlog may come a partition at a time, and each would otherwise keep room for a whole batch.
+        self.outbox = Outbox::default();
         self.detours.clear();
     }
 }

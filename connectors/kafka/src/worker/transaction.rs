@@ -60,8 +60,13 @@ impl Transactions {
                 route(Destination::Decisions, Topic::Decisions, Decision::format())?,
             ],
         };
-        let defaults =
-            [("transaction.timeout.ms", "20000"), ("linger.ms", "2"), ("delivery.report.only.error", "true")];
+        // Long enough for a partition's records to go in one request: librdkafka spins while a second is due.
+        let linger = (config.commit_ms / 10).clamp(1, 20).to_string();
+        let defaults = [
+            ("transaction.timeout.ms", "20000"),
+            ("linger.ms", &linger),
+            ("delivery.report.only.error", "true"),
+        ];
         let mut settings = client::producer(config, &defaults);
         let is_atomic =
             !(cfg!(debug_assertions) && std::env::var_os("ADAPARL_TEST_NO_TRANSACTIONS").is_some());

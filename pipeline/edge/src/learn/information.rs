@@ -1,5 +1,7 @@
 //! The plug-in mutual information of all states and actions so far, in constant time per step.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::Choice;
@@ -16,7 +18,12 @@ pub(super) struct Information {
 }
 
 fn n_log_n(n: u32) -> f64 {
-    if n == 0 { 0.0 } else { f64::from(n) * libm::log2(f64::from(n)) }
+    fn compute(n: u32) -> f64 {
+        if n == 0 { 0.0 } else { f64::from(n) * libm::log2(f64::from(n)) }
+    }
+    // A step needs eight, and by default no count passes the table's end.
+    static SMALL: LazyLock<Vec<f64>> = LazyLock::new(|| (0..1 << 14).map(compute).collect());
+    SMALL.get(n as usize).copied().unwrap_or_else(|| compute(n))
 }
 
 impl Information {
