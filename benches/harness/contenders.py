@@ -26,9 +26,11 @@ class Place:
     folder: Path
 
 
+@dataclass
 class Contender:
     """adaparl itself. The others say how they differ."""
 
+    commit_ms: int = 100
     name = "adaparl"
     # What follows the user's id in a changelog's key.
     key_suffix = b""
@@ -51,6 +53,7 @@ class Contender:
             place.broker.address,
             f"--set=kafka.prefix={place.name}",
             "--set=kafka.ticks=log",
+            f"--set=kafka.commit_ms={self.commit_ms}",
         ]
         return [RELEASE / "adaparl", "serve", "--stage", "decide", *fleet]
 
@@ -89,6 +92,7 @@ class KafkaStreams(Contender):
             "application.id": place.name,
             "state.dir": place.folder / "state",
             "producer.compression.type": COMPRESSION,
+            "commit.interval.ms": self.commit_ms,
             "peer.users": place.users,
         }
         arguments = [f"{key}={value}" for key, value in settings.items()]

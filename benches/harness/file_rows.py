@@ -20,8 +20,9 @@ from .sizes import Sizes
 
 INPUTS = ROOT / ".dev" / "bench-inputs"
 
-# scikit-learn's restarts can miss the best clustering, which adaparl finds exactly.
-LEAST_AGREEMENT = 0.9
+# scikit-learn's restarts can miss the best clustering, which adaparl finds exactly. Ten miss it for
+# about one user in eight; with 150, each of nine such users that we tried got adaparl's score.
+LEAST_AGREEMENT = 0.8
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:

@@ -82,14 +82,24 @@ def latency(broker: Broker, sizes: Sizes) -> Figures:
     with trial(broker, KafkaStreams(), sizes.users, sizes.backlog) as running:
         sustained, tried = highest_sustained(running, sizes.search_seconds)
         theirs = running.offer(sustained // 2, sizes.load_seconds)
-    with trial(broker, Contender(), sizes.users, sizes.users) as running:
-        running.drain()
-        ours = running.offer(sustained // 2, sizes.load_seconds)
+
+    def offer(contender: Contender, warming_backlog: int) -> Figures:
+        with trial(broker, contender, sizes.users, warming_backlog) as running:
+            running.drain()
+            return running.offer(sustained // 2, sizes.load_seconds)
+
+    ours = offer(Contender(), sizes.users)
+    shorter = {
+        f"{each.name}, a commit every {commit_ms} ms": offer(each, sizes.backlog // 3)
+        for commit_ms in sizes.shorter_commit_ms
+        for each in (Contender(commit_ms), KafkaStreams(commit_ms))
+    }
     return {
         "sustained_per_second": sustained,
         "search": tried,
         Contender.name: ours,
         KafkaStreams.name: theirs,
+        "shorter_commits": shorter,
     }
 
 

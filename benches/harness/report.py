@@ -88,6 +88,7 @@ def sections(raw: dict[str, Any], sizes: Sizes) -> Iterator[str]:
         yield table([f"On a backlog, {sizes.users:,} users", *columns], rows)
     if row := raw.get("latency"):
         rows = [[name, *load_cells(row[name])] for name in ("adaparl", "kafka-streams")]
+        rows += [[name, *load_cells(load)] for name, load in row["shorter_commits"].items()]
         yield table(["`decide` under load", *LOAD_COLUMNS], rows)
     if row := raw.get("restart"):
         rows = [

@@ -14,6 +14,7 @@ class Sizes:
     checked_backlog: int
     search_seconds: int
     load_seconds: int
+    shorter_commit_ms: tuple[int, ...]
     pipeline_rates: tuple[int, ...]
     replay_rows: int
     scored_users: int
@@ -30,6 +31,7 @@ FULL = Sizes(
     checked_backlog=100_000,
     search_seconds=6,
     load_seconds=15,
+    shorter_commit_ms=(10,),
     pipeline_rates=(1_000, 10_000, 25_000, 50_000),
     replay_rows=10_000_000,
     scored_users=1_000,
@@ -45,6 +47,7 @@ QUICK = Sizes(
     checked_backlog=12_000,
     search_seconds=3,
     load_seconds=4,
+    shorter_commit_ms=(),
     pipeline_rates=(10_000,),
     replay_rows=1_000_000,
     scored_users=100,

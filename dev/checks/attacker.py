@@ -15,7 +15,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 
-
 @dataclass(frozen=True)
 class Steps:
     """One user's scored steps."""

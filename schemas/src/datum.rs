@@ -67,7 +67,7 @@ datum!(bool, |&flag, out| out.push(flag.into()), |bytes| fixed(bytes)
     .and_then(|[byte]| (byte < 2).then_some(byte == 1)));
 datum!(Vec<u8>, |run, out| write_run(run, out), |bytes| read_run(bytes).map(Self::from));
 datum!(String, |text, out| write_run(text.as_bytes(), out), |bytes| read_text(bytes).map(Self::from));
-datum!(SmolStr, |text, out| write_run(text.as_bytes(), out), |bytes| read_text(bytes).map(Self::new));
+datum!(SmolStr, |text, out| write_run(text.as_bytes(), out), |bytes| read_text(bytes).map(small));
 
 // Samples travel as one run of bytes, which is copied whole where an array is coded item by item.
 datum!(
@@ -102,6 +102,12 @@ fn read_run<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 #[inline]
 fn read_text<'a>(bytes: &mut &'a [u8]) -> Option<&'a str> {
     str::from_utf8(read_run(bytes)?).ok()
+}
+
+/// `SmolStr::new` is never inlined, and a copy through its stack slot stalls the processor.
+#[inline]
+fn small(text: &str) -> SmolStr {
+    if text.len() < size_of::<SmolStr>() { SmolStr::new_inline(text) } else { SmolStr::new(text) }
 }
 
 /// The union of null and one other type.

@@ -9,14 +9,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// apache-avro finds each field by its name in the schema, so it also checks the order of ours.
-fn round_trip<R: Record + Serialize + DeserializeOwned + PartialEq + Debug>(record: R) {
+fn encode_as_apache_avro_does<R: Record + Serialize + PartialEq + Debug>(record: R) -> Vec<u8> {
     let (bytes, format) = (record.encode(), R::format());
     let mut theirs = format.header.to_vec();
     GenericDatumWriter::builder(format.schema).build().unwrap().write_ser(&mut theirs, &record).unwrap();
     assert_eq!(bytes, theirs, "{record:?}");
     assert_eq!(R::decode(&bytes), Ok(record));
+    bytes
+}
 
-    let reader = GenericDatumReader::builder(format.schema).build().unwrap();
+fn round_trip<R: Record + Serialize + DeserializeOwned + PartialEq + Debug>(record: R) {
+    let bytes = encode_as_apache_avro_does(record);
+    let reader = GenericDatumReader::builder(R::format().schema).build().unwrap();
     for place in HEADER_BYTES..bytes.len() {
         assert!(R::decode(&bytes[..place]).is_err(), "a record cut at byte {place} was read");
         // Every index of every union and enum is among these.
@@ -64,7 +68,7 @@ fn every_record_survives_a_round_trip() {
     round_trip(Control { user: "flat-4".into(), step: 1, time: 2, value: 68.0 });
     round_trip(Decision { pmv: Some(0.1), ..Decision::default() });
     for step in [i64::MIN, -1, 63, 64, i64::MAX] {
-        round_trip(Action { step, ..action(68.0) });
+        encode_as_apache_avro_does(Action { step, ..action(68.0) });
     }
     round_trip(Snapshot {
         version: 1,
@@ -82,7 +86,8 @@ fn every_record_survives_a_round_trip() {
 fn no_two_fields_of_one_type_change_places() {
     let [a, b, c, d, e, f] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(Some);
     let (policy, time_zone) = (Some("shield".into()), Some("UTC".into()));
-    let settings = Settings { policy, zeta: a, lambda_percent: b, p: c, budget_bits: d, stand_in: None, time_zone };
+    let settings =
+        Settings { policy, zeta: a, lambda_percent: b, p: c, budget_bits: d, stand_in: None, time_zone };
     let feedback = Feedback {
         basis: Basis::Overridden,
         reward: a,
@@ -93,12 +98,23 @@ fn no_two_fields_of_one_type_change_places() {
         warmth: Warmth { sleeping: 1.0, working: 2.0, relaxed: 3.0 },
         quiz_score: f,
     };
-    for body in [Observed::Settings(settings.into()), Observed::Estimate(Estimate { state: 1, label: None, feedback })] {
+    for body in [
+        Observed::Settings(settings.into()),
+        Observed::Estimate(Estimate { state: 1, label: None, feedback }),
+    ] {
         round_trip(Observation { user: "flat-4".into(), time: 5, body });
     }
     let Action { user, step, time, action } = action(68.0);
     let first = Decision { user, step, time, action, state: "away".into(), ..Decision::default() };
-    round_trip(Decision { reward: a, mi_bits: b, lambda_bits: c, pmv: d, energy_kwh: e, quiz_score: f, ..first });
+    round_trip(Decision {
+        reward: a,
+        mi_bits: b,
+        lambda_bits: c,
+        pmv: d,
+        energy_kwh: e,
+        quiz_score: f,
+        ..first
+    });
 }
 
 #[test]

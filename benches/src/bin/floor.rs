@@ -50,6 +50,8 @@ impl Args {
             ("check.crcs", "true"),
             ("fetch.queue.backoff.ms", "10"),
             ("fetch.wait.max.ms", "100"),
+            ("max.partition.fetch.bytes", "65536"),
+            ("queued.min.messages", "30000"),
         ];
         Ok(self.client(&settings).create()?)
     }

@@ -27,7 +27,7 @@ fn a_closed_pipe_is_no_failure_and_hides_none() {
 fn bash_completes_commands_and_flags() {
     let sandbox = Sandbox::new();
     sandbox.write("script", sandbox.run("completions bash"));
-    let ask = "source script; COMP_WORDS=(adaparl audit --max-a); COMP_CWORD=2; \
+    let ask = "source ./script; COMP_WORDS=(adaparl audit --max-a); COMP_CWORD=2; \
                _adaparl adaparl --max-a audit; echo ${COMPREPLY[*]}";
     let output = Command::new("bash").args(["-c", ask]).current_dir(sandbox.path("")).output().unwrap();
     assert_eq!(output.stdout, b"--max-advantage\n");

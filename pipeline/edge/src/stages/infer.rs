@@ -25,6 +25,9 @@ struct User<S> {
     label: Option<SmolStr>,
     time_zone: Option<SmolStr>,
     senses: S,
+    /// Kept once it is known, since it takes a hash.
+    #[serde(skip)]
+    cadence: Option<Cadence>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -46,6 +49,11 @@ impl<A: App> Infer<A> {
 
     fn progress(&self, user: &str) -> Progress {
         self.users.get(user).map_or(Progress::Unheard, |user| user.progress)
+    }
+
+    fn cadence(&self, id: &str) -> Cadence {
+        let known = self.users.get(id).and_then(|user| user.cadence);
+        known.unwrap_or_else(|| self.context.app.shape().cadence(id))
     }
 
     fn sense(&mut self, id: &SmolStr, time: i64, event: Event) -> Result<(), BadRecord> {
@@ -71,7 +79,7 @@ impl<A: App> Infer<A> {
 
     /// Decides the latest step that is due by `time`, unless that was done before.
     fn tick(&mut self, id: &SmolStr, time: i64, out: &mut Outbox) {
-        let cadence = self.context.app.shape().cadence(id);
+        let cadence = self.cadence(id);
         let step = cadence.latest_step(time);
         let skipped = match self.progress(id) {
             Progress::Unheard => return,
@@ -81,7 +89,7 @@ impl<A: App> Infer<A> {
         };
         let due = cadence.due(step);
         let user = self.users.edit(id, User::default);
-        user.progress = Progress::Stepped { step, due };
+        (user.progress, user.cadence) = (Progress::Stepped { step, due }, Some(cadence));
         let clock = self.context.local_time(due, user.time_zone.as_deref());
         if let Some((state, feedback)) = self.context.app.estimate(&mut user.senses, due, clock) {
             // Steps between lectures are not missed.
@@ -96,7 +104,7 @@ impl<A: App> Infer<A> {
         let waiting = self.agenda.split_off(&(time + 1, SmolStr::default()));
         let mut due = Vec::new();
         for (_, id) in std::mem::replace(&mut self.agenda, waiting) {
-            let cadence: Cadence = self.context.app.shape().cadence(&id);
+            let cadence = self.cadence(&id);
             let step = cadence.latest_step(time);
             match self.progress(&id) {
                 Progress::Unheard => continue,

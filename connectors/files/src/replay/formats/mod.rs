@@ -4,11 +4,13 @@ mod casas;
 mod ecobee;
 mod event_table;
 mod json_lines;
+mod relay;
 
 use std::fmt;
 
 use serde::Serialize;
 
+pub(super) use self::relay::relay;
 use crate::text::Source;
 use crate::{Error, Table, TemperatureUnit};
 

@@ -63,7 +63,7 @@ impl<'a> Intake<'a> {
         self.sources.push(source.clone());
         self.facts.remarks.extend(reader.remark());
         let mut file = FileIntake::new(self, source, reader.format());
-        reader.read(&mut |row| file.take(row))?;
+        formats::relay(reader.as_mut(), |row| file.take(row))?;
         file.finish()
     }
 

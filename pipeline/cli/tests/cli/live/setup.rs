@@ -103,6 +103,8 @@ fn a_pipeline_in_the_first_format_goes_on() {
 fn state_in_the_first_format_opens() {
     let (sandbox, mosquitto) = (Sandbox::new(), Mosquitto::new());
     unpack(&sandbox, "state-v1.tar.gz");
+    // A folder with no pipeline in it is not taken for an earlier run's.
+    sandbox.write("flat/state/pipeline.redb", "");
     sandbox.write("home.toml", story::config(&mosquitto));
     let listener = mosquitto.listen();
     let run = Running::start(
