@@ -35,9 +35,13 @@ use crate::{Error, KafkaConfig, StageStatus, Ticks, Topic, client, offsets};
 const CHORES_INTERVAL: Duration = Duration::from_millis(50);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Small fetches keep a backlog out of memory, and spread a batch over the partitions.
-const SMALL_FETCHES: [(&str, &str); 2] =
-    [("max.partition.fetch.bytes", "65536"), ("queued.min.messages", "30000")];
+const CONSUMER_SETTINGS: [(&str, &str); 3] = [
+    // Small fetches keep a backlog out of memory, and spread a batch over the partitions.
+    ("max.partition.fetch.bytes", "65536"),
+    ("queued.min.messages", "30000"),
+    // Also the longest rebalance. A restarted broker can wait all of it for members that have gone.
+    ("max.poll.interval.ms", "60000"),
+];
 
 /// What a stage is called, and what it reads and writes.
 #[derive(Clone, Copy)]
@@ -93,7 +97,7 @@ impl Worker {
         let spread =
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
-        let mut settings = client::consumer(config, plan.name, &SMALL_FETCHES);
+        let mut settings = client::consumer(config, plan.name, &CONSUMER_SETTINGS);
         if is_clock {
             ticks::announce(&mut settings);
         }

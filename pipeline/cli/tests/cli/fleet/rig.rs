@@ -38,6 +38,7 @@ impl Rig {
             "kafka.ticks=log",
             "archive.flush_seconds=1",
             "kafka.client.session.timeout.ms=3000",
+            "kafka.client.max.poll.interval.ms=30000",
             "kafka.client.transaction.timeout.ms=5000",
         ];
         let flags = format!("{} --set {} {flags}", broker::flags(&config), settings.join(" --set "));
