@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from confluent_kafka import TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from .broker import PARTITIONS, Broker
 from .contenders import Contender, Place
@@ -47,6 +47,16 @@ def cpu_seconds(process: psutil.Process) -> float:
     return float(times.user + times.system)
 
 
+def committed(group: Consumer, partitions: list[TopicPartition]) -> list[int]:
+    try:
+        return [each.offset for each in group.committed(partitions, STALL_SECONDS) if each.offset > 0]
+    except KafkaException as failure:
+        # A new broker answers so until it has made its topic of offsets.
+        if failure.args[0].code() in (KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_LOAD_IN_PROGRESS):
+            return []
+        raise
+
+
 class Trial:
     def __init__(self, contender: Contender, place: Place, backlog: int) -> None:
         self.contender, self.place, self.broker, self.backlog = contender, place, place.broker, backlog
@@ -79,9 +89,7 @@ class Trial:
         with closing(self.broker.onlooker(self.contender.group(self.place))) as group:
             while marks[-1].decisions < self.backlog:
                 time.sleep(LOOK_SECONDS)
-                offsets = [
-                    each.offset for each in group.committed(partitions, STALL_SECONDS) if each.offset > 0
-                ]
+                offsets = committed(group, partitions)
                 self.check_alive(marks[-1].seconds)
                 if sum(offsets) > marks[-1].decisions:
                     used = cpu_seconds(self.worker), cpu_seconds(self.broker.process)
