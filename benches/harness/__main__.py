@@ -31,16 +31,17 @@ ON_KAFKA = {
     "pipeline": kafka_rows.pipeline,
 }
 ROWS = [*ON_FILES, *ON_KAFKA]
+QUICK_ROWS = ["throughput", "latency", "memory"]
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    parser.add_argument("--quick", action="store_true", help="smaller sizes, and so rougher figures")
-    parser.add_argument("--only", default=",".join(ROWS), metavar="ROW,...", help=f"of {', '.join(ROWS)}")
+    parser.add_argument("--quick", action="store_true", help=f"{', '.join(QUICK_ROWS)} at smaller sizes")
+    parser.add_argument("--only", metavar="ROW,...", help=f"of {', '.join(ROWS)}")
     parser.add_argument("--no-build", action="store_true", help="uses the programs as they were last built")
     options = parser.parse_args()
-    options.only = options.only.split(",")
+    options.only = options.only.split(",") if options.only else QUICK_ROWS if options.quick else ROWS
     if unknown := [row for row in options.only if row not in ROWS]:
         parser.error(f"--only has no row {unknown[0]!r}: choose from {', '.join(ROWS)}")
     if options.out.exists() and (not options.out.is_dir() or any(options.out.iterdir())):

@@ -21,7 +21,7 @@ class Broker:
     def __init__(self, folder: Path, address: str) -> None:
         self.folder, self.address = folder, address
         self.process = psutil.Process(int((folder / "pid").read_text()))
-        self.client: dict[str, Any] = {"bootstrap.servers": address, "log_level": 3}
+        self.client: dict[str, Any] = {"bootstrap.servers": address, "log_level": 2}
         self.admin = AdminClient(self.client)
         entries = [
             ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in SETTINGS.items()
