@@ -38,10 +38,10 @@ FULL = Sizes(
     repeats=3,
 )
 QUICK = Sizes(
-    users=50_000,
+    users=100_000,
     many_users=250_000,
     backlog=900_000,
-    quix_backlog=30_000,
+    quix_backlog=45_000,
     long_backlog=2_500_000,
     checked_users=300,
     checked_backlog=12_000,

@@ -78,6 +78,11 @@ impl Cluster {
         ))
     }
 
+    fn is_served(&self, topic: Topic) -> Result<bool, Error> {
+        let answer = |partitions| (0..partitions).all(|partition| self.span(topic, partition).is_ok());
+        Ok(self.partitions_if_any(topic)?.is_some_and(answer))
+    }
+
     pub(super) fn create_missing(&self) -> Result<Vec<Topic>, Error> {
         let mut missing = Vec::new();
         for &topic in Topic::ALL {
@@ -101,10 +106,10 @@ impl Cluster {
                 return Err(Error::WrongTopic { topic, problem: format!("cannot be created: {code}") });
             }
         }
-        // Brokers learn of a topic a moment after the controller has made it.
+        // Brokers learn of a topic a moment after the controller has made it, and lead its partitions later still.
         let started = Instant::now();
         for &(topic, ..) in &missing {
-            while self.partitions_if_any(topic)?.is_none() && started.elapsed() < REQUEST {
+            while !self.is_served(topic)? && started.elapsed() < REQUEST {
                 sleep(Duration::from_millis(20));
             }
         }
