@@ -1,5 +1,5 @@
 # Every size of this overlay, for 100,000 users.
-# A worker takes 100 MB, plus 1.5 KB a user in infer and 1 KB in decide. Each asks for enough to hold
+# By docs/benchmarks.md, a stage takes up to 150 MB plus 1.1 KB a user. Each asks for enough to hold
 # every user, which it must when it is the last one left. There is no CPU limit, which would slow a restore.
 apiVersion: apps/v1
 kind: Deployment
@@ -22,8 +22,8 @@ spec:
       containers:
         - name: adaparl
           resources:
-            requests: { cpu: 500m, memory: 192Mi }
-            limits: { memory: 384Mi }
+            requests: { cpu: 500m, memory: 256Mi }
+            limits: { memory: 512Mi }
 ---
 apiVersion: apps/v1
 kind: Deployment
