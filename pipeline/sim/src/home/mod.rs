@@ -160,7 +160,8 @@ impl World for Home {
         let mut emit = |time, body| events.push(SensorEvent { user: user.clone(), time, body });
         let first = self.now.is_none();
         let applied = reading("thermostat", Role::Control, Value::Name(SmolStr::new_static("applied")));
-        emit(self.now.unwrap_or(self.setup.start), applied);
+        // The next one is dated `due`, and would be dropped as a repeat if this one were too.
+        emit(self.now.unwrap_or(self.setup.start.min(due - 1)), applied);
 
         let outdoors = self.setup.weather.celsius(LocalTime::new(due, &self.setup.zone));
         let mut kwh = 0.0;
