@@ -157,7 +157,7 @@ fn certainty(
     if totals.insufficient_data > 0 {
         let users = some_of(totals.insufficient_data, totals.users);
         sentences.push(format!(
-            "There is no verdict for {users}: too few days, steps or states to find even a total leak."
+            "For {users}, there are too few days, steps or states to find even a total leak, and so no verdict."
         ));
     }
     sentences

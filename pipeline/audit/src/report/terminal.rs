@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Report;
+use super::findings::some_of;
 use crate::page::{percent, thousands};
 
 /// A line's words, the figure's name, and its unit if it is no share.
@@ -52,7 +53,8 @@ impl fmt::Display for Report {
             [totals.leaks, totals.no_leak_found, totals.insufficient_data].map(|n| thousands(n as u64));
         writeln!(out, "  {:<34}leaks {leaks}, no leak found {none}, insufficient data {open}\n", "Verdicts")?;
         if self.fleet.modelled_users > 0 {
-            writeln!(out, "Comfort is modelled, not measured.")?;
+            let users = some_of(self.fleet.modelled_users, totals.users);
+            writeln!(out, "Comfort is modelled, not measured, for {users}.")?;
         }
         if continuity != Default::default() {
             let crate::Continuity { gaps, missing_steps, repeats, unmatched } = continuity;

@@ -133,15 +133,16 @@ fn a_run_is_audited_again_by_its_own_clock_on_any_number_of_threads() {
     );
 }
 
+fn archive<R: Row>(store: &Store, mut rows: Vec<R>, time: fn(&R) -> i64, held_back: usize) {
+    rows.sort_by_key(time);
+    for (file, rows) in rows[..rows.len() - held_back].chunks(1000).enumerate() {
+        let name = format!("windows/{}/partition=0/{file}.parquet", R::DATA_SET);
+        store.create(&name, encode(rows, &Footer::new()).unwrap()).unwrap();
+    }
+}
+
 #[test]
 fn a_growing_archive_is_scored_by_the_actions_that_the_cloud_saw() {
-    fn archive<R: Row>(store: &Store, mut rows: Vec<R>, time: fn(&R) -> i64, held_back: usize) {
-        rows.sort_by_key(time);
-        for (file, rows) in rows[..rows.len() - held_back].chunks(1000).enumerate() {
-            let name = format!("windows/{}/partition=0/{file}.parquet", R::DATA_SET);
-            store.create(&name, encode(rows, &Footer::new()).unwrap()).unwrap();
-        }
-    }
     let sandbox = Sandbox::new();
     sandbox.run("run --policy none --set sim.days=9 --no-audit --out run");
     let store = Store::open_or_create(sandbox.path("archive").to_str().unwrap()).unwrap();
@@ -155,6 +156,18 @@ fn a_growing_archive_is_scored_by_the_actions_that_the_cloud_saw() {
         (&fleet["steps"], &fleet["continuity"]["unmatched"]),
         (&(3 * 9 * 240 - 30).into(), &30.into())
     );
+}
+
+#[test]
+fn the_summary_says_for_how_many_users_comfort_is_modelled() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run --set sim.days=1 --no-audit --out run");
+    let mut decisions: Vec<Decision> = sandbox.rows("run", "decisions");
+    decisions[0].modelled = true;
+    let store = Store::open_or_create(sandbox.path("archive").to_str().unwrap()).unwrap();
+    archive::<Action>(&store, sandbox.rows("run", "actions"), |row| row.time, 0);
+    archive(&store, decisions, |row| row.time, 0);
+    assert!(sandbox.run("audit archive").contains("modelled, not measured, for 1 of 3 users."));
 }
 
 #[test]
