@@ -2,7 +2,7 @@
 
 use adaparl_audit::{Depth, score_decisions};
 use adaparl_edge::{Edge, EdgeConfig, Outbox, PolicyConfig, PolicyName, SecretKey, Stage, Task};
-use adaparl_embedded::Source;
+use adaparl_runtime::Source;
 use adaparl_schemas::{Decision, Observation, Record, SensorEvent};
 use adaparl_sim::{SimConfig, Simulation};
 use divan::Bencher;
@@ -30,7 +30,7 @@ impl Home {
         let edge = Edge::new(&config, SecretKey::from_seed(0)).unwrap();
         let homes = Simulation::new(&SimConfig::default(), &config, edge.shape(), 0, None).unwrap();
         let (mut events, mut decisions) = (Vec::new(), Vec::new());
-        let keep = |sensed: &[_], released: &[adaparl_embedded::Released]| {
+        let keep = |sensed: &[_], released: &[adaparl_runtime::Released]| {
             events.extend_from_slice(sensed);
             decisions.extend(released.iter().map(|step| step.decision.clone()));
             anyhow::Ok(())

@@ -56,7 +56,7 @@ pub enum Error {
     ClockAhead(i64),
     /// A replay's source failed.
     #[error(transparent)]
-    Source(#[from] adaparl_embedded::Error),
+    Source(#[from] adaparl_runtime::Error),
     /// A replay through the cloud waited in vain.
     #[error("no control came back: are `serve` and `cloud` running, and are these steps new to them?")]
     NoControl,

@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, HashMap};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{BadSetting, Edge};
-use adaparl_embedded::{Feed, Pipeline, Source};
+use adaparl_runtime::{Feed, Pipeline, Source};
 use adaparl_schemas::{Control, SensorEvent, SmolStr};
 use jiff::Timestamp;
 
@@ -84,7 +84,7 @@ impl Replay {
                 writer.send(&event)?;
                 sent.events += 1;
                 if let Some(pipeline) = &mut pipeline {
-                    pipeline.submit(&event, &mut released).map_err(adaparl_embedded::Error::from)?;
+                    pipeline.submit(&event, &mut released).map_err(adaparl_runtime::Error::from)?;
                 }
             }
             // Not every step has an action, so the local pipeline also says which controls to expect.

@@ -24,7 +24,7 @@ pub enum Error {
     Setting(#[from] adaparl_edge::BadSetting),
     /// A user could not be run.
     #[error(transparent)]
-    Run(#[from] adaparl_embedded::Error),
+    Run(#[from] adaparl_runtime::Error),
     /// A user could not be scored, or a page not drawn.
     #[error(transparent)]
     Audit(#[from] adaparl_audit::Error),

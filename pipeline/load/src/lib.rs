@@ -25,7 +25,7 @@ pub enum Error {
     Setting(#[from] adaparl_edge::BadSetting),
     /// A simulated home failed.
     #[error(transparent)]
-    Simulation(#[from] adaparl_embedded::Error),
+    Simulation(#[from] adaparl_runtime::Error),
     /// Kafka failed.
     #[error(transparent)]
     Kafka(#[from] adaparl_kafka::Error),

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use adaparl_edge::{AppName, BadSetting, DAY, Edge, EdgeConfig, Outbox, Stage};
-use adaparl_embedded::{Pipeline, Source};
 use adaparl_kafka::{KafkaConfig, topics};
+use adaparl_runtime::{Pipeline, Source};
 use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
 use adaparl_sim::{SimConfig, Simulation};
 use rayon::prelude::*;
@@ -80,7 +80,7 @@ impl Lives {
 }
 
 impl Life {
-    fn live(source: &Source, index: usize, edge: &Edge) -> Result<Self, adaparl_embedded::Error> {
+    fn live(source: &Source, index: usize, edge: &Edge) -> Result<Self, adaparl_runtime::Error> {
         let (mut feed, mut pipeline) = (source.feed(index, edge.shape()), Pipeline::new(edge));
         let (mut events, mut released, mut moments) = (Vec::new(), Vec::new(), VecDeque::new());
         while feed.next_step(&mut events)? {

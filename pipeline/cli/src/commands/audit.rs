@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use adaparl_audit::{GateOutcome, InputHash, Options, Provenance, Report, Shard};
-use adaparl_embedded::Source;
 use adaparl_files::{ActionLogOptions, parse_time};
+use adaparl_runtime::Source;
 use adaparl_windows::{Bytes, Store};
 use anyhow::Result;
 use jiff::Timestamp;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use adaparl_compare::{Error, Limit, Lives, Paper, Report, Study, use_papers_settings};
 use adaparl_edge::{SecretKey, Shape};
-use adaparl_embedded::Source;
 use adaparl_files::read_epw;
+use adaparl_runtime::Source;
 use anyhow::Result;
 
 use super::audit::share;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use adaparl_edge::apps::classroom::{Comparison, Findings, is_vertigo};
 use adaparl_edge::{AppName, Shape};
-use adaparl_embedded::survey;
 use adaparl_lectures::Student;
+use adaparl_runtime::survey;
 use anyhow::Result;
 use serde::Serialize;
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use adaparl_edge::Shape;
 use adaparl_edge::apps::classroom::{Findings, Gap, WINDOW_SECONDS};
-use adaparl_embedded::survey;
 use adaparl_lectures::{Lecture, Lectures, Options};
+use adaparl_runtime::survey;
 use anyhow::Result;
 use rayon::prelude::*;
 

@@ -5,8 +5,8 @@ pub mod lectures;
 use std::path::PathBuf;
 
 use adaparl_edge::{AppName, Shape};
-use adaparl_embedded::Source;
 use adaparl_files::{Recording, ReplayOptions, read_epw};
+use adaparl_runtime::Source;
 use adaparl_sim::Simulation;
 use anyhow::Result;
 

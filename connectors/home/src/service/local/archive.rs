@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use adaparl_embedded::Released;
+use adaparl_runtime::Released;
 use adaparl_schemas::{Action, Decision, Record, SmolStr};
 use adaparl_windows::{Footer, Row, Store, encode};
 use jiff::Timestamp;

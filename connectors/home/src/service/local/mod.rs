@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, EdgeConfig, Outbox, SecretKey, Stage};
-use adaparl_embedded::{Pipeline, Released};
+use adaparl_runtime::{Pipeline, Released};
 use adaparl_schemas::{Action, Control, Event, SensorEvent, SmolStr};
 use adaparl_windows::Store;
 

@@ -1,7 +1,7 @@
 //! What the stages make of a simulated world.
 
 use adaparl_edge::{DAY, EdgeConfig};
-use adaparl_embedded::{Error, Source};
+use adaparl_runtime::{Error, Source};
 use adaparl_sim::{SimConfig, Simulation};
 
 use crate::home::edge;

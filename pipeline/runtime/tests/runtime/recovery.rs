@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adaparl_edge::{AppName, BadSnapshot, Edge, EdgeConfig, Outbox, PolicyConfig, PolicyName, Stage};
-use adaparl_embedded::{Pipeline, Released, Source};
+use adaparl_runtime::{Pipeline, Released, Source};
 use adaparl_schemas::{Record, Snapshot};
 use adaparl_sim::{SimConfig, Simulation};
 

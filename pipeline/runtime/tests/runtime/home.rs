@@ -1,7 +1,7 @@
 //! A home that a test scripts by the clock.
 
 use adaparl_edge::{BadRecord, Edge, EdgeConfig, SecretKey};
-use adaparl_embedded::{Pipeline, Released};
+use adaparl_runtime::{Pipeline, Released};
 use adaparl_schemas::{Decision, Event, Reading, SensorEvent, Value};
 
 pub const MINUTE: i64 = 60_000;
