@@ -32,6 +32,7 @@ impl Store {
             Some(rest) => {
                 let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
                 let prefix = Key::parse(prefix).map_err(|cause| refused(cause.into()))?;
+                #[expect(deprecated, reason = "it lacks only post-quantum key exchange")]
                 rustls::crypto::ring::default_provider().install_default().ok();
                 let bucket = AmazonS3Builder::from_env().with_bucket_name(bucket).build().map_err(refused)?;
                 (None, Box::new(PrefixStore::new(bucket, prefix)))
