@@ -2,9 +2,9 @@
 
 use adaparl_audit::{Depth, score_decisions};
 use adaparl_edge::{Edge, EdgeConfig, Outbox, PolicyConfig, PolicyName, SecretKey, Stage, Task};
-use adaparl_runtime::Source;
 use adaparl_schemas::{Decision, Observation, Record, SensorEvent};
 use adaparl_sim::{SimConfig, Simulation};
+use adaparl_sources::Source;
 use divan::Bencher;
 use divan::counter::ItemsCount;
 

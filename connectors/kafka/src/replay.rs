@@ -5,8 +5,9 @@ use std::collections::{BinaryHeap, HashMap};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{BadSetting, Edge};
-use adaparl_runtime::{Feed, Pipeline, Source};
+use adaparl_runtime::{Feed, Pipeline};
 use adaparl_schemas::{Control, SensorEvent, SmolStr};
+use adaparl_sources::Source;
 use jiff::Timestamp;
 
 use crate::{Error, KafkaConfig, Reader, Start, Writer, topics};
@@ -36,7 +37,7 @@ pub struct Sent {
 }
 
 struct User {
-    feed: Feed,
+    feed: Box<dyn Feed>,
     /// The step that is to be sent next.
     events: Vec<SensorEvent>,
     /// The step whose control the user waits for.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use adaparl_audit::{Depth, score_decisions};
 use adaparl_edge::{BadSetting, Edge, EdgeConfig, PolicyConfig, PolicyName, SecretKey, time_zone};
-use adaparl_runtime::Source;
 use adaparl_schemas::{Decision, SmolStr};
+use adaparl_sources::Source;
 use rayon::prelude::*;
 use serde::Serialize;
 

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use adaparl_edge::{AppName, BadSetting, DAY, Edge, EdgeConfig, Outbox, Stage};
 use adaparl_kafka::{KafkaConfig, topics};
-use adaparl_runtime::{Pipeline, Source};
+use adaparl_runtime::Pipeline;
 use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
 use adaparl_sim::{SimConfig, Simulation};
+use adaparl_sources::Source;
 use rayon::prelude::*;
 
 use crate::Error;

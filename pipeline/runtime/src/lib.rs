@@ -1,24 +1,25 @@
-//! The driver that runs the stages in one process, with no broker.
-//!
-//! Users never meet, so each one's life runs from start to end through a [`Pipeline`] of its own.
-//! That keeps memory flat, and the rows the same on any number of threads.
+//! What every driver shares, and the drivers that need no broker.
 
-mod attendance;
 mod pipeline;
 mod replay;
-mod source;
 
-pub use attendance::survey;
 pub use pipeline::{Pipeline, Released};
-pub use source::{Feed, Source};
+pub use replay::{Feed, RecordedFeed, replay};
 
 /// Why a user's run stopped.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The recording could not be read back.
+    /// The user's log could not be read.
     #[error(transparent)]
-    Recording(#[from] adaparl_files::Error),
+    Feed(Box<dyn std::error::Error + Send + Sync>),
     /// A stage refused an event that its source had let through.
     #[error("an event was refused: {0}")]
     Refused(#[from] adaparl_edge::BadRecord),
+}
+
+impl Error {
+    /// A [`Feed`]'s own failure.
+    pub fn feed(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Feed(Box::new(cause))
+    }
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use adaparl_audit::{GateOutcome, InputHash, Options, Provenance, Report, Shard};
 use adaparl_files::{ActionLogOptions, parse_time};
-use adaparl_runtime::Source;
+use adaparl_sources::Source;
 use adaparl_windows::{Bytes, Store};
 use anyhow::Result;
 use jiff::Timestamp;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use adaparl_compare::{Error, Limit, Lives, Paper, Report, Study, use_papers_settings};
 use adaparl_edge::{SecretKey, Shape};
 use adaparl_files::read_epw;
-use adaparl_runtime::Source;
+use adaparl_sources::Source;
 use anyhow::Result;
 
 use super::audit::share;

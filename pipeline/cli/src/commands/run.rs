@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use adaparl_edge::Edge;
-use adaparl_runtime::Source;
+use adaparl_sources::Source;
 use adaparl_windows::FolderWriter;
 use anyhow::{Context, Result};
 use indicatif::{HumanCount, ProgressBar};

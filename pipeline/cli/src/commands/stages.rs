@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use adaparl_edge::apps::classroom::{Comparison, Findings, is_vertigo};
 use adaparl_edge::{AppName, Shape};
 use adaparl_lectures::Student;
-use adaparl_runtime::survey;
+use adaparl_sources::survey;
 use anyhow::Result;
 use serde::Serialize;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use adaparl_edge::Shape;
 use adaparl_edge::apps::classroom::{Findings, Gap, WINDOW_SECONDS};
 use adaparl_lectures::{Lecture, Lectures, Options};
-use adaparl_runtime::survey;
+use adaparl_sources::survey;
 use anyhow::Result;
 use rayon::prelude::*;
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use adaparl_edge::{AppName, Shape};
 use adaparl_files::{Recording, ReplayOptions, read_epw};
-use adaparl_runtime::Source;
 use adaparl_sim::Simulation;
+use adaparl_sources::Source;
 use anyhow::Result;
 
 use crate::config::Config;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use adaparl_audit::page::{Axis, Mark, Trace, Value, context};
 use adaparl_edge::{AppName, BadSetting, EdgeConfig, PolicyConfig, PolicyName, Shape};
-use adaparl_runtime::Source;
 use adaparl_sim::{HomeConfig, Regularity, SimConfig, Simulation};
+use adaparl_sources::Source;
 use rayon::prelude::*;
 use serde::Serialize;
 

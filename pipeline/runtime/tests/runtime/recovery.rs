@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use adaparl_edge::{AppName, BadSnapshot, Edge, EdgeConfig, Outbox, PolicyConfig, PolicyName, Stage};
-use adaparl_runtime::{Pipeline, Released, Source};
+use adaparl_runtime::{Pipeline, Released};
 use adaparl_schemas::{Record, Snapshot};
 use adaparl_sim::{SimConfig, Simulation};
+use adaparl_sources::Source;
 
 use crate::home::edge;
 

@@ -1,8 +1,9 @@
 //! What the stages make of a simulated world.
 
 use adaparl_edge::{DAY, EdgeConfig};
-use adaparl_runtime::{Error, Source};
+use adaparl_runtime::Error;
 use adaparl_sim::{SimConfig, Simulation};
+use adaparl_sources::Source;
 
 use crate::home::edge;
 

@@ -5,9 +5,8 @@ use std::ops::Range;
 use adaparl_edge::apps::classroom::{ClassroomConfig, Findings, Monitor};
 use adaparl_edge::{Cadence, DAY, Shape};
 use adaparl_lectures::{Answers, Lecture, Student};
+use adaparl_runtime::{Error, Feed};
 use adaparl_schemas::{Boundary, Eeg, Event, SensorEvent, SmolStr};
-
-use crate::Error;
 
 const SECOND: i64 = 1000;
 
@@ -61,23 +60,6 @@ impl Attendance {
         }
     }
 
-    pub fn next_step(&mut self, events: &mut Vec<SensorEvent>) -> Result<bool, adaparl_files::Error> {
-        let user = self.user.clone();
-        let mut emit = |(time, body)| events.push(SensorEvent { user: user.clone(), time, body });
-        loop {
-            if let Some(sitting) = self.current.as_mut().filter(|it| it.stages_done < it.lecture.stages()) {
-                stage(sitting, self.cadence, emit);
-                return Ok(true);
-            }
-            self.current = None;
-            // A baseline that no lecture follows is of no use.
-            if self.lectures.as_slice().iter().all(|lecture| lecture.stages() == 0) {
-                return Ok(false);
-            }
-            self.current = self.lectures.next().map(|lecture| self.begin(lecture, &mut emit)).transpose()?;
-        }
-    }
-
     fn begin(
         &mut self,
         lecture: Lecture,
@@ -103,6 +85,30 @@ impl Attendance {
             emit((due, Event::Tick {}));
         }
         Ok(sitting)
+    }
+}
+
+impl Feed for Attendance {
+    fn next_step(&mut self, events: &mut Vec<SensorEvent>) -> Result<bool, Error> {
+        let user = self.user.clone();
+        let mut emit = |(time, body)| events.push(SensorEvent { user: user.clone(), time, body });
+        loop {
+            if let Some(sitting) = self.current.as_mut().filter(|it| it.stages_done < it.lecture.stages()) {
+                stage(sitting, self.cadence, emit);
+                return Ok(true);
+            }
+            self.current = None;
+            // A baseline that no lecture follows is of no use.
+            if self.lectures.as_slice().iter().all(|lecture| lecture.stages() == 0) {
+                return Ok(false);
+            }
+            self.current = self
+                .lectures
+                .next()
+                .map(|lecture| self.begin(lecture, &mut emit))
+                .transpose()
+                .map_err(Error::feed)?;
+        }
     }
 }
 
