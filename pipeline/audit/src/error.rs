@@ -45,7 +45,10 @@ pub enum Error {
     /// The machine failed to start a thread.
     #[error("cannot start a thread: {0}")]
     Thread(String),
-    /// A page or a file of the report could not be made.
+    /// The page could not be made.
+    #[error(transparent)]
+    Page(#[from] adaparl_report::Error),
+    /// A file of the report could not be made.
     #[error("cannot write the report: {0}")]
     Report(String),
 }
@@ -57,7 +60,7 @@ impl Error {
         match self {
             Self::Csv(error) => error.is_bad_input(),
             Self::Windows(error) => matches!(error, Content { .. } | NotFound(_)),
-            Self::Temporary(_) | Self::Thread(_) | Self::Report(_) => false,
+            Self::Temporary(_) | Self::Thread(_) | Self::Page(_) | Self::Report(_) => false,
             _ => true,
         }
     }

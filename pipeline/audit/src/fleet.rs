@@ -8,7 +8,7 @@ use crate::input::{self, Input};
 use crate::log::Log;
 use crate::report::{Results, Scope};
 use crate::score::{Depth, Scored};
-use crate::{Error, Options, Report, UserScore};
+use crate::{AuditReport, Error, Options, UserScore};
 
 /// How far an audit has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,12 +26,12 @@ pub fn audit(
     paths: &[PathBuf],
     options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
-) -> Result<Report, Error> {
+) -> Result<AuditReport, Error> {
     let results = match Input::find(paths)? {
         Input::Scores(shards) => input::merge(&shards, options)?,
         Input::Rows(sources) => score_all(&sources, options, progress)?,
     };
-    Report::new(results, options)
+    AuditReport::new(results, options)
 }
 
 /// Each user's scores at [`Depth::Cheap`], in the order of their ids.

@@ -1,6 +1,6 @@
 //! Channels whose answers are known in closed form.
 
-use adaparl_audit::{Attack, Depth, UserScore, Verdict, score_decisions};
+use adaparl_audit::{Depth, UserScore, Verdict, score_decisions};
 use adaparl_schemas::Decision;
 use jiff::tz::TimeZone;
 use rand::{RngExt, SeedableRng};
@@ -93,7 +93,7 @@ fn noise_averages_out_for_attackers_who_read_the_sequence() {
     assert_near(score.figures.clustering_accuracy, 0.625, 0.02);
     assert!(score.window_clustering_accuracy > Some(0.7), "{:?}", score.window_clustering_accuracy);
     for (attack, accuracy) in score.attackers {
-        assert_eq!(accuracy > 0.85, attack != Attack::PerStepBayes, "{attack:?} has {accuracy}");
+        assert_eq!(accuracy > 0.85, attack != "per_step_bayes", "{attack:?} has {accuracy}");
     }
 }
 
@@ -117,7 +117,7 @@ fn timing_alone_can_leak() {
     let mut late_when_away = life(0.1, |_, _| 0);
     late_when_away.iter_mut().filter(|row| row.state == "away").for_each(|row| row.time += 2000);
     let score = score(&late_when_away);
-    assert_eq!((score.figures.verdict, score.best_attacker), (Verdict::Leaks, Some(Attack::Timing)));
+    assert_eq!((score.figures.verdict, score.best_attacker.as_deref()), (Verdict::Leaks, Some("timing")));
     assert!(score.figures.advantage_for(Some("away")).unwrap().value > 0.9);
 }
 

@@ -12,7 +12,7 @@ mod study;
 
 pub use limit::Limit;
 pub use paper::{Paper, use_papers_settings};
-pub use report::Report;
+pub use report::Comparison;
 pub use setting::CompareConfig;
 pub use study::{Lives, Study};
 
@@ -25,9 +25,12 @@ pub enum Error {
     /// A user could not be run.
     #[error(transparent)]
     Run(#[from] adaparl_runtime::Error),
-    /// A user could not be scored, or a page not drawn.
+    /// A user could not be scored.
     #[error(transparent)]
     Audit(#[from] adaparl_audit::Error),
+    /// The page could not be made.
+    #[error(transparent)]
+    Page(#[from] adaparl_report::Error),
     /// The report could not be stored.
     #[error(transparent)]
     Store(#[from] adaparl_windows::Error),

@@ -1,6 +1,6 @@
 //! Which settings meet a limit that the user gives.
 
-use adaparl_audit::page::percent;
+use adaparl_report::percent;
 use serde::Serialize;
 
 use crate::measures::Measures;

@@ -14,7 +14,7 @@ pub use crowd::{Crowd, Entry};
 pub use generator::{Generator, Pace};
 pub use lives::Lives;
 pub use mix::Mix;
-pub use report::{Latency, Report, Run};
+pub use report::{BenchReport, Latency, Run};
 
 /// Why a benchmark stopped.
 #[derive(Debug, thiserror::Error)]

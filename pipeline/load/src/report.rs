@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use adaparl_audit::page::{self, Axis, Chart, Mark, Serde, Trace, colour, context, thousands};
+use adaparl_report::{Axis, Chart, Mark, Serde, Trace, colour, context, thousands};
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
 /// A benchmark's settings and its runs.
 #[derive(Debug, Clone, Serialize)]
-pub struct Report {
+pub struct BenchReport {
     /// The version of adaparl that made the load.
     pub version: &'static str,
     /// The stages between the load and the actions.
@@ -102,9 +102,9 @@ impl Run {
     }
 }
 
-impl Report {
+impl BenchReport {
     /// One self-contained page.
-    pub fn html(&self) -> Result<String, adaparl_audit::Error> {
+    pub fn html(&self) -> Result<String, adaparl_report::Error> {
         let timed = || self.runs.iter().filter_map(|run| Some((run, run.latency_ms.as_ref()?)));
         let milliseconds = || Axis::new("milliseconds").from_zero();
         let nines = |nines: f64| {
@@ -145,11 +145,11 @@ impl Report {
             tails => tails.html()?,
             sweep => sweep.html()?,
         };
-        page::render(include_str!("../templates/bench.html"), context)
+        adaparl_report::render(include_str!("../templates/bench.html"), context)
     }
 }
 
-impl Display for Report {
+impl Display for BenchReport {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let rows: Vec<_> =
             [COLUMNS.map(String::from).into()].into_iter().chain(self.runs.iter().map(Run::cells)).collect();

@@ -1,16 +1,22 @@
 //! The likeliest state given one action.
 
-use super::{Attacker, Lesson, lean_on, look_up};
-use crate::series::Overheard;
+use super::{Attack, Attacker, TrainingSet, look_up, smooth};
+use crate::series::ActionSeries;
 
-pub(super) struct PerStepBayes<'a>(pub &'a Overheard);
+pub(crate) const ATTACK: Attack = Attack {
+    name: "per_step_bayes",
+    description: "Reads one action at a time",
+    prepare: |actions| (actions.symbols > 1).then(|| Box::new(PerStepBayes(actions)) as _),
+};
+
+struct PerStepBayes<'a>(pub &'a ActionSeries);
 
 impl Attacker for PerStepBayes<'_> {
-    fn beliefs(&self, lesson: &Lesson) -> Vec<f32> {
-        let (symbol, states, prior) = (&self.0.symbol, lesson.states, lesson.prior());
+    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
+        let (symbol, states, prior) = (&self.0.symbol, training.states, training.prior());
         let mut table = vec![0.0; self.0.symbols * states];
-        lesson.taught().for_each(|(row, state)| table[usize::from(symbol[row]) * states + state] += 1.0);
-        table.chunks_mut(states).for_each(|counts| lean_on(counts, &prior, 0.5));
+        training.examples().for_each(|(row, state)| table[usize::from(symbol[row]) * states + state] += 1.0);
+        table.chunks_mut(states).for_each(|counts| smooth(counts, &prior, 0.5));
         look_up(&table, states, symbol.iter().map(|&symbol| symbol.into()))
     }
 }

@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::features::{BINS, Feature, varies};
-use super::{Attacker, Lesson};
+use super::{Attacker, TrainingSet};
 use crate::log::MAX_STATES;
 
 const ROUNDS: usize = 36;
@@ -44,11 +44,11 @@ impl BoostedTrees {
     }
 
     /// `K` is at least the number of states, and fixed so that sums over states compile to vector code.
-    fn fit<const K: usize>(&self, lesson: &Lesson) -> Vec<f32> {
+    fn fit<const K: usize>(&self, training: &TrainingSet) -> Vec<f32> {
         let mut prior = [f32::NEG_INFINITY; K];
-        prior.iter_mut().zip(lesson.prior()).for_each(|(score, share)| *score = share.ln());
+        prior.iter_mut().zip(training.prior()).for_each(|(score, share)| *score = share.ln());
         let mut scores = vec![prior; self.rows.len()];
-        let mut taught: Vec<(usize, usize)> = lesson.taught().collect();
+        let mut taught: Vec<(usize, usize)> = training.examples().collect();
         let mut features: Vec<usize> = (0..self.bins.len()).collect();
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let half = taught.len().div_ceil(2);
@@ -70,17 +70,17 @@ impl BoostedTrees {
                 score.iter_mut().zip(tree.leaf(row)).for_each(|(score, step)| *score += step);
             }
         }
-        scores.iter().flat_map(|score| softmax(score).into_iter().take(lesson.states)).collect()
+        scores.iter().flat_map(|score| softmax(score).into_iter().take(training.states)).collect()
     }
 }
 
 impl Attacker for BoostedTrees {
-    fn beliefs(&self, lesson: &Lesson) -> Vec<f32> {
-        match lesson.states {
-            ..=4 => self.fit::<4>(lesson),
-            5..=8 => self.fit::<8>(lesson),
-            9..=16 => self.fit::<16>(lesson),
-            _ => self.fit::<MAX_STATES>(lesson),
+    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
+        match training.states {
+            ..=4 => self.fit::<4>(training),
+            5..=8 => self.fit::<8>(training),
+            9..=16 => self.fit::<16>(training),
+            _ => self.fit::<MAX_STATES>(training),
         }
     }
 }

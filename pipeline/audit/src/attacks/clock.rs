@@ -3,28 +3,28 @@
 //! A weak baseline would pass off knowledge of habits as a leak. So there are several, from sharp to
 //! smooth, and the best is chosen as the best attacker is.
 
-use super::{Attacker, Lesson, lean_on, look_up};
-use crate::series::{DAY_SECONDS, Overheard};
+use super::{Attacker, TrainingSet, look_up, smooth};
+use crate::series::{ActionSeries, DAY_SECONDS};
 
 const SLOT_SECONDS: usize = 300;
 const SLOTS: usize = DAY_SECONDS / SLOT_SECONDS;
 
 /// The first suits most people.
-pub(crate) fn baselines(heard: &Overheard) -> Vec<Box<dyn Attacker + '_>> {
-    let clock = |reach, other_days| Box::new(Clock { heard, reach, other_days });
+pub(crate) fn baselines(actions: &ActionSeries) -> Vec<Box<dyn Attacker + '_>> {
+    let clock = |reach, other_days| Box::new(Clock { actions, reach, other_days });
     vec![clock(4, 0.05), clock(0, 0.05), clock(16, 0.05), clock(8, 1.0), Box::new(CommonestState)]
 }
 
 struct CommonestState;
 
 impl Attacker for CommonestState {
-    fn beliefs(&self, lesson: &Lesson) -> Vec<f32> {
-        lesson.prior().repeat(lesson.state.len())
+    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
+        training.prior().repeat(training.state.len())
     }
 }
 
 struct Clock<'a> {
-    heard: &'a Overheard,
+    actions: &'a ActionSeries,
     /// How many slots on each side count too, the less the farther they are.
     reach: usize,
     /// How much weekdays count for the weekend, and the reverse.
@@ -32,12 +32,12 @@ struct Clock<'a> {
 }
 
 impl Attacker for Clock<'_> {
-    fn beliefs(&self, lesson: &Lesson) -> Vec<f32> {
-        let Overheard { weekend, second, .. } = self.heard;
+    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
+        let ActionSeries { weekend, second, .. } = self.actions;
         let cell = |row: usize| usize::from(weekend[row]) * SLOTS + second[row] as usize / SLOT_SECONDS;
-        let (states, prior) = (lesson.states, lesson.prior());
+        let (states, prior) = (training.states, training.prior());
         let mut counts = vec![0.0f32; 2 * SLOTS * states];
-        lesson.taught().for_each(|(row, state)| counts[cell(row) * states + state] += 1.0);
+        training.examples().for_each(|(row, state)| counts[cell(row) * states + state] += 1.0);
 
         let mut table = vec![0.0; counts.len()];
         for (cell, shares) in table.chunks_mut(states).enumerate() {
@@ -50,8 +50,8 @@ impl Attacker for Clock<'_> {
                     *share += weight * (same + self.other_days * other);
                 }
             }
-            lean_on(shares, &prior, 0.1);
+            smooth(shares, &prior, 0.1);
         }
-        look_up(&table, states, (0..self.heard.rows()).map(cell))
+        look_up(&table, states, (0..self.actions.rows()).map(cell))
     }
 }

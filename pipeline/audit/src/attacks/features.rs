@@ -1,6 +1,6 @@
 //! What can be read off the actions around a row, each as a small whole number.
 
-use crate::series::{DAY_SECONDS, Overheard};
+use crate::series::{ActionSeries, DAY_SECONDS};
 
 /// Every feature lies below this.
 pub(crate) const BINS: usize = 64;
@@ -13,19 +13,19 @@ pub(crate) fn varies(feature: &Feature) -> bool {
 }
 
 /// The half hour of the day, and whether it is the weekend.
-pub(crate) fn clock(heard: &Overheard) -> [Feature; 2] {
-    [half_hours(heard, 0), heard.weekend.iter().map(|&weekend| weekend.into()).collect()]
+pub(crate) fn clock(actions: &ActionSeries) -> [Feature; 2] {
+    [half_hours(actions, 0), actions.weekend.iter().map(|&weekend| weekend.into()).collect()]
 }
 
 /// The half hour of the day, by a clock that is `shift` seconds fast.
-pub(crate) fn half_hours(heard: &Overheard, shift: u32) -> Feature {
-    heard.second.iter().map(|second| ((second + shift) / 1800) as u8).collect()
+pub(crate) fn half_hours(actions: &ActionSeries, shift: u32) -> Feature {
+    actions.second.iter().map(|second| ((second + shift) / 1800) as u8).collect()
 }
 
 /// The action `offset` rows away.
-pub(crate) fn neighbour(heard: &Overheard, offset: isize) -> Feature {
-    let at = |row: usize| heard.symbol[row.saturating_add_signed(offset).min(heard.rows() - 1)];
-    (0..heard.rows()).map(at).collect()
+pub(crate) fn neighbour(actions: &ActionSeries, offset: isize) -> Feature {
+    let at = |row: usize| actions.symbol[row.saturating_add_signed(offset).min(actions.rows() - 1)];
+    (0..actions.rows()).map(at).collect()
 }
 
 /// The stretch of equal actions that each row lies in. Lengths are on a log scale, three bins to a doubling.
@@ -38,21 +38,21 @@ pub(crate) struct Runs {
     pub action_after: Feature,
 }
 
-pub(crate) fn runs(heard: &Overheard) -> Runs {
+pub(crate) fn runs(actions: &ActionSeries) -> Runs {
     // Counts stop at a day, and a run that the log cuts off counts as long: otherwise a count
     // would be a calendar, and tell of the date rather than of the action.
-    let longest = (DAY_SECONDS as i64 * 1000 / heard.cadence.usual).clamp(2, 1 << 16) as usize;
+    let longest = (DAY_SECONDS as i64 * 1000 / actions.cadence.usual).clamp(2, 1 << 16) as usize;
     let scale: Vec<u8> = (0..=longest).map(|rows| (3.0 * (rows.max(1) as f32).log2()) as u8).collect();
     let (mut runs, mut start) = (Runs::default(), 0);
-    for run in heard.symbol.chunk_by(|a, b| a == b) {
+    for run in actions.symbol.chunk_by(|a, b| a == b) {
         let end = start + run.len();
         let bin = |rows: usize, cut_off: bool| scale[if cut_off { longest } else { rows.min(longest) }];
-        let (first, last) = (start == 0, end == heard.rows());
+        let (first, last) = (start == 0, end == actions.rows());
         runs.elapsed.extend((1..=run.len()).map(|rows| bin(rows, first)));
         runs.remaining.extend((1..=run.len()).rev().map(|rows| bin(rows, last)));
         runs.length.resize(end, bin(run.len(), first || last));
-        runs.action_before.resize(end, heard.symbol[start.saturating_sub(1)]);
-        runs.action_after.resize(end, heard.symbol[end.min(heard.rows() - 1)]);
+        runs.action_before.resize(end, actions.symbol[start.saturating_sub(1)]);
+        runs.action_after.resize(end, actions.symbol[end.min(actions.rows() - 1)]);
         start = end;
     }
     runs
@@ -64,14 +64,14 @@ pub(crate) struct Moving {
 }
 
 impl Moving {
-    pub fn actions(heard: &Overheard) -> Self {
-        Self::of(heard.symbol.iter().map(|&symbol| symbol.into()))
+    pub fn actions(actions: &ActionSeries) -> Self {
+        Self::of(actions.symbol.iter().map(|&symbol| symbol.into()))
     }
 
     /// Of how far each action lies from the one before, up to `most` symbols.
-    pub fn jumps(heard: &Overheard, most: u8) -> Self {
-        let before = neighbour(heard, -1);
-        Self::of(heard.symbol.iter().zip(before).map(|(now, before)| now.abs_diff(before).min(most).into()))
+    pub fn jumps(actions: &ActionSeries, most: u8) -> Self {
+        let before = neighbour(actions, -1);
+        Self::of(actions.symbol.iter().zip(before).map(|(now, before)| now.abs_diff(before).min(most).into()))
     }
 
     fn of(values: impl Iterator<Item = u32>) -> Self {
@@ -95,28 +95,28 @@ impl Moving {
 }
 
 /// The time that `span` messages take, before and after each row, against the usual on a log scale.
-pub(crate) fn waits(heard: &Overheard, span: usize) -> [Feature; 2] {
-    let usual = heard.cadence.usual * span as i64;
+pub(crate) fn waits(actions: &ActionSeries, span: usize) -> [Feature; 2] {
+    let usual = actions.cadence.usual * span as i64;
     let bin = |wait: i64| {
         let doublings = if wait == usual { 0.0 } else { (wait as f32 / usual as f32).log2() };
         (4.0 * doublings + 32.5).clamp(0.0, (BINS - 1) as f32) as u8
     };
-    let between: Feature = heard.time.windows(span + 1).map(|times| bin(times[span] - times[0])).collect();
-    let edge = vec![bin(usual); heard.rows() - between.len()];
+    let between: Feature = actions.time.windows(span + 1).map(|times| bin(times[span] - times[0])).collect();
+    let edge = vec![bin(usual); actions.rows() - between.len()];
     [[&edge[..], &between].concat(), [&between[..], &edge].concat()]
 }
 
 /// The time since the last whole step of the clock, to the extent that it differs between rows.
-pub(crate) fn lateness(heard: &Overheard) -> Feature {
-    let Some(&first) = heard.time.first().filter(|_| heard.cadence.regular) else {
-        return vec![0; heard.rows()];
+pub(crate) fn lateness(actions: &ActionSeries) -> Feature {
+    let Some(&first) = actions.time.first().filter(|_| actions.cadence.regular) else {
+        return vec![0; actions.rows()];
     };
     // Steps are whole seconds, which the median wait misses by a little when messages are late.
-    let step = ((heard.cadence.usual + 500) / 1000 * 1000).max(1000);
+    let step = ((actions.cadence.usual + 500) / 1000 * 1000).max(1000);
     let bin = |time: &i64| {
         let late = (time - first + step / 2).rem_euclid(step) - step / 2;
         let doublings = i64::from((late.unsigned_abs() + 1).ilog2()).min(31);
         (32 + late.signum() * doublings) as u8
     };
-    heard.time.iter().map(bin).collect()
+    actions.time.iter().map(bin).collect()
 }

@@ -3,12 +3,18 @@
 //! An action's probability depends on the action before it as well as on the state. Otherwise a
 //! set-point that is merely held would count as fresh evidence at every step.
 
-use super::{Attacker, Lesson, lean_on, normalise};
-use crate::series::Overheard;
+use super::{Attack, Attacker, TrainingSet, normalise, smooth};
+use crate::series::ActionSeries;
 
 const HOURS: usize = 24;
 
-pub(super) struct HiddenMarkov<'a>(pub &'a Overheard);
+pub(super) const ATTACK: Attack = Attack {
+    name: "hidden_markov",
+    description: "Follows the sequence (hidden Markov model)",
+    prepare: |actions| (actions.symbols > 1).then(|| Box::new(HiddenMarkov(actions)) as _),
+};
+
+struct HiddenMarkov<'a>(pub &'a ActionSeries);
 
 /// Tables of probabilities, indexed in the order given.
 struct Model {
@@ -30,34 +36,34 @@ impl HiddenMarkov<'_> {
     }
 
     fn emission_index(&self, row: usize, state: usize, states: usize) -> usize {
-        let Overheard { symbol, symbols, .. } = self.0;
+        let ActionSeries { symbol, symbols, .. } = self.0;
         let last = if self.follows_on(row) { usize::from(symbol[row - 1]) } else { *symbols };
         (last * states + state) * symbols + usize::from(symbol[row])
     }
 
-    fn learn(&self, lesson: &Lesson) -> Model {
-        let (states, symbols, prior) = (lesson.states, self.0.symbols, lesson.prior());
+    fn learn(&self, training: &TrainingSet) -> Model {
+        let (states, symbols, prior) = (training.states, self.0.symbols, training.prior());
         let mut start = vec![0.0; 2 * HOURS * states];
         let mut transition = vec![0.0; 2 * HOURS * states * states];
         let mut emission = vec![0.0; (symbols + 1) * states * symbols];
-        for (row, state) in lesson.taught() {
+        for (row, state) in training.examples() {
             start[self.hour(row) * states + state] += 1.0;
             emission[self.emission_index(row, state, states)] += 1.0;
-            if let Some(before) = self.follows_on(row).then(|| lesson.state[row - 1]).flatten() {
+            if let Some(before) = self.follows_on(row).then(|| training.state[row - 1]).flatten() {
                 transition[(self.hour(row) * states + usize::from(before)) * states + state] += 1.0;
             }
         }
-        start.chunks_mut(states).for_each(|counts| lean_on(counts, &prior, 4.0));
+        start.chunks_mut(states).for_each(|counts| smooth(counts, &prior, 4.0));
 
         let mut all_day = pooled(&transition, states * states);
-        all_day.chunks_mut(states).for_each(|counts| lean_on(counts, &prior, 0.5));
+        all_day.chunks_mut(states).for_each(|counts| smooth(counts, &prior, 0.5));
         let mut by_hour = pooled(&transition, HOURS * states * states);
-        lean_each(&mut by_hour, &all_day, states, 8.0);
-        lean_each(&mut transition, &by_hour, states, 16.0);
+        smooth_rows(&mut by_hour, &all_day, states, 8.0);
+        smooth_rows(&mut transition, &by_hour, states, 16.0);
 
         let mut by_state = pooled(&emission, states * symbols);
-        lean_each(&mut by_state, &vec![1.0 / symbols as f32; symbols], symbols, 1.0);
-        lean_each(&mut emission, &by_state, symbols, 30.0);
+        smooth_rows(&mut by_state, &vec![1.0 / symbols as f32; symbols], symbols, 1.0);
+        smooth_rows(&mut emission, &by_state, symbols, 30.0);
         Model { start, transition, emission }
     }
 }
@@ -68,15 +74,15 @@ fn pooled(counts: &[f32], length: usize) -> Vec<f32> {
 }
 
 /// Lets each row of `width` counts lean on the matching row of a coarser table.
-fn lean_each(counts: &mut [f32], coarser: &[f32], width: usize, weight: f32) {
+fn smooth_rows(counts: &mut [f32], coarser: &[f32], width: usize, weight: f32) {
     for (counts, fallback) in counts.chunks_mut(width).zip(coarser.chunks(width).cycle()) {
-        lean_on(counts, fallback, weight);
+        smooth(counts, fallback, weight);
     }
 }
 
 impl Attacker for HiddenMarkov<'_> {
-    fn beliefs(&self, lesson: &Lesson) -> Vec<f32> {
-        let (model, states, rows) = (self.learn(lesson), lesson.states, self.0.rows());
+    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
+        let (model, states, rows) = (self.learn(training), training.states, self.0.rows());
         let transition = |row| model.transition[self.hour(row) * states * states..].chunks(states);
         let weigh_by_action = |row, weights: &mut [f32]| {
             let likelihoods =

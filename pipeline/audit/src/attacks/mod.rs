@@ -1,86 +1,57 @@
 //! The eavesdroppers, and the baselines that they are measured against.
 //!
-//! None is handed more than the actions. A supervised one is also taught the states of half of the days.
+//! None is handed more than the actions. A supervised one also learns from the states of half of the days.
 
-mod bayes;
+pub(crate) mod bayes;
 mod boosting;
 mod clock;
-pub(crate) mod combined;
+mod combined;
 pub(crate) mod features;
 pub(crate) mod kmeans;
 mod markov;
 mod run_lengths;
-mod timing;
+pub(crate) mod timing;
 pub(crate) mod windows;
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use crate::series::Overheard;
+pub(crate) use self::clock::baselines;
+use crate::series::ActionSeries;
 
-/// A supervised attacker.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Attack {
-    /// The likeliest state given one action.
-    PerStepBayes,
-    /// A hidden Markov model with the clock.
-    HiddenMarkov,
-    /// Gradient-boosted trees on the clock, run lengths, neighbours and moving means.
-    RunLengths,
-    /// The same trees on the clock and the messages' gaps and sizes, without their content.
-    Timing,
-    /// The pooled beliefs of the Markov model, the trees on run lengths, and the clock.
-    Combined,
-}
+/// Every supervised attacker. Each may build on those before it, and of two that tie the earlier is reported.
+pub(crate) const ATTACKS: [Attack; 5] =
+    [bayes::ATTACK, markov::ATTACK, run_lengths::ATTACK, timing::ATTACK, combined::ATTACK];
 
-impl Attack {
-    /// Every attacker. Of two that do equally well, the earlier is reported.
-    pub(crate) const ALL: [Self; 5] =
-        [Self::PerStepBayes, Self::HiddenMarkov, Self::RunLengths, Self::Timing, Self::Combined];
-
+/// A kind of supervised attacker.
+pub(crate) struct Attack {
+    /// Its name in scores and reports.
+    pub name: &'static str,
+    /// What it does, for people.
+    pub description: &'static str,
     /// `None` if nothing that it reads ever varies, so that it knows no more than the clock.
-    /// The combined attacker is made from the others' beliefs, and is not prepared here.
-    pub(crate) fn prepare(self, heard: &Overheard) -> Option<Box<dyn Attacker + '_>> {
-        match self {
-            Self::Timing => Some(Box::new(timing::attacker(heard)?)),
-            Self::Combined => None,
-            _ if heard.symbols == 1 => None,
-            Self::PerStepBayes => Some(Box::new(bayes::PerStepBayes(heard))),
-            Self::HiddenMarkov => Some(Box::new(markov::HiddenMarkov(heard))),
-            Self::RunLengths => Some(Box::new(run_lengths::attacker(heard))),
-        }
-    }
-
-    /// What it is, for people.
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::PerStepBayes => "Reads one action at a time",
-            Self::HiddenMarkov => "Follows the sequence (hidden Markov model)",
-            Self::RunLengths => "Learns run lengths and neighbours (boosted trees)",
-            Self::Timing => "Sees only timing, gaps and sizes",
-            Self::Combined => "Pools the sequence, the trees and the clock",
-        }
-    }
+    pub prepare: fn(&ActionSeries) -> Option<Box<dyn Attacker + '_>>,
 }
-
-pub(crate) use clock::baselines;
 
 /// The true states that an attacker may learn from.
-pub(crate) struct Lesson {
+pub(crate) struct TrainingSet {
     /// For each row, its state, or `None` where it is withheld.
     pub state: Vec<Option<u8>>,
     pub states: usize,
+    /// What the clock predicts from these states.
+    pub clock: Vec<f32>,
+    /// What the attackers so far predict from them, by name.
+    pub earlier: BTreeMap<&'static str, Vec<f32>>,
 }
 
-impl Lesson {
-    fn taught(&self) -> impl Iterator<Item = (usize, usize)> {
+impl TrainingSet {
+    fn examples(&self) -> impl Iterator<Item = (usize, usize)> {
         self.state.iter().enumerate().filter_map(|(row, state)| Some((row, usize::from((*state)?))))
     }
 
-    /// Each state's share of the lesson, never quite 0.
+    /// Each state's share of the training, never quite 0.
     fn prior(&self) -> Vec<f32> {
         let mut counts = vec![0.01; self.states];
-        self.taught().for_each(|(_, state)| counts[state] += 1.0);
+        self.examples().for_each(|(_, state)| counts[state] += 1.0);
         normalise(&mut counts);
         counts
     }
@@ -88,7 +59,7 @@ impl Lesson {
 
 pub(crate) trait Attacker {
     /// The probability of each state at each row, row after row.
-    fn beliefs(&self, lesson: &Lesson) -> Vec<f32>;
+    fn predict(&self, training: &TrainingSet) -> Vec<f32>;
 }
 
 fn normalise(weights: &mut [f32]) {
@@ -97,7 +68,7 @@ fn normalise(weights: &mut [f32]) {
 }
 
 /// Turns counts into probabilities that lean on `fallback` as if it were `weight` more observations.
-fn lean_on(counts: &mut [f32], fallback: &[f32], weight: f32) {
+fn smooth(counts: &mut [f32], fallback: &[f32], weight: f32) {
     counts.iter_mut().zip(fallback).for_each(|(count, share)| *count += weight * share);
     normalise(counts);
 }

@@ -6,7 +6,7 @@ use linfa::prelude::*;
 use linfa_clustering::KMeans;
 use ndarray::Array2;
 
-use crate::series::Overheard;
+use crate::series::ActionSeries;
 
 /// How many actions on each side of a row its window holds.
 const REACH: usize = 4;
@@ -16,13 +16,13 @@ const WIDTH: usize = 2 * REACH + 1;
 const SAMPLE: usize = 300;
 
 /// Each row's cluster, of `k` at most.
-pub(crate) fn clusters(heard: &Overheard, k: usize) -> Option<Vec<usize>> {
-    let rows = heard.rows();
+pub(crate) fn clusters(actions: &ActionSeries, k: usize) -> Option<Vec<usize>> {
+    let rows = actions.rows();
     let window = |row: usize| -> [usize; WIDTH] {
-        std::array::from_fn(|i| heard.symbol[(row + i).saturating_sub(REACH).min(rows - 1)].into())
+        std::array::from_fn(|i| actions.symbol[(row + i).saturating_sub(REACH).min(rows - 1)].into())
     };
     let mut sample: Vec<_> = (0..rows).step_by(rows.div_ceil(SAMPLE).max(1)).map(window).collect();
-    let mut points = Array2::<f32>::zeros((sample.len(), heard.symbols));
+    let mut points = Array2::<f32>::zeros((sample.len(), actions.symbols));
     for (point, window) in sample.iter_mut().enumerate() {
         window.iter().for_each(|&symbol| points[(point, symbol)] += 1.0);
         window.sort_unstable();

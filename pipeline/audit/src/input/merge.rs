@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::source::Tables;
 use crate::report::{DETAILS_COLUMN, FORMAT, JSON_FILE, Results, SCORES_FILE, Scope};
-use crate::score::Portrait;
+use crate::score::PlotData;
 use crate::{Error, Options, Provenance};
 
 /// What `report.json` adds to the scores.
@@ -15,7 +15,7 @@ struct Earlier {
     format: u32,
     scope: Scope,
     provenance: Provenance,
-    portraits: Vec<Portrait>,
+    portraits: Vec<PlotData>,
 }
 
 pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Results, Error> {
@@ -38,7 +38,7 @@ pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Res
         results.provenance.simulated &= earlier.provenance.simulated;
         add_new(&mut results.provenance.inputs, earlier.provenance.inputs);
         add_new(&mut results.provenance.notes, earlier.provenance.notes);
-        results.portraits.extend(earlier.portraits);
+        results.plots.extend(earlier.portraits);
 
         let name = format!("{prefix}{SCORES_FILE}");
         for batch in tables.open(&name)?.select(&[DETAILS_COLUMN])? {

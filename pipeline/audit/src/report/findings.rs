@@ -4,9 +4,10 @@ use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::summary::{Summary, Totals};
-use crate::page::{percent, thousands};
+use crate::attacks::timing;
 use crate::stats::LEVEL;
-use crate::{Attack, Provenance, UserScore, Verdict};
+use crate::{Provenance, UserScore, Verdict};
+use adaparl_report::{percent, thousands};
 
 /// From this advantage on, a state is said to be given away.
 const GIVEN_AWAY: f64 = 0.5;
@@ -165,7 +166,7 @@ fn certainty(
 
 fn advice(verdict: Verdict, totals: &Totals, worst: &[UserScore], policy: Option<&str>) -> Vec<String> {
     let leaking = || worst.iter().filter(|score| score.figures.verdict == Verdict::Leaks);
-    let by_timing = leaking().any(|score| score.best_attacker == Some(Attack::Timing));
+    let by_timing = leaking().any(|score| score.best_attacker.as_deref() == Some(timing::ATTACK.name));
     let by_state = totals.states.iter().filter_map(|state| state.auc_advantage.as_ref());
     let is_small = by_state.chain(totals.figures.get("advantage")).all(|spread| spread.max < BEYOND_DOUBT);
     let better = "Try `--policy shield`, which gives several states the same action, or `--policy routine`, \

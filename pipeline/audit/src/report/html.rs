@@ -1,20 +1,20 @@
 //! `report.html`: the report's data, and the pictures drawn from it.
 
-use minijinja::value::Serde;
-use minijinja::{Value, context};
+use adaparl_report::{Axis, Chart, Mark, Serde, Trace, Value, colour, context};
 
-use super::Report;
+use super::AuditReport;
+use super::calendar::{calendar, state_colours};
 use super::summary::{HISTOGRAM_BINS, Summary};
-use crate::page::{self, Axis, Chart, Mark, Trace, calendar, colour};
-use crate::score::Portrait;
-use crate::{Attack, Error, UserScore};
+use crate::attacks::ATTACKS;
+use crate::score::PlotData;
+use crate::{Error, UserScore};
 
-pub(super) fn render(report: &Report) -> Result<String, Error> {
-    let drawn = report.portraits.iter().filter_map(|portrait| {
-        Some(user(portrait, report.worst_users.iter().find(|score| score.user == portrait.user)?))
+pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
+    let drawn = report.plots.iter().filter_map(|plot| {
+        Some(user(plot, report.worst_users.iter().find(|score| score.user == plot.user)?))
     });
-    let attackers = Attack::ALL.map(|attack| {
-        context! { name => attack.description(), accuracy => Serde(report.fleet.attackers.get(&attack)) }
+    let attackers = ATTACKS.map(|attack| {
+        context! { name => attack.description, accuracy => Serde(report.fleet.attackers.get(attack.name)) }
     });
     let ranking =
         report.worst_users.iter().map(|score| score.figures.advantage_for(report.secret.as_deref()));
@@ -27,7 +27,8 @@ pub(super) fn render(report: &Report) -> Result<String, Error> {
         config => report.provenance.config.as_ref().map(|config| format!("{config:#}")),
         report => Serde(report),
     };
-    page::render(include_str!("../../templates/report.html"), context)
+    let imports = [("user.html", include_str!("../../templates/user.html"))];
+    Ok(adaparl_report::render_with(include_str!("../../templates/report.html"), &imports, context)?)
 }
 
 fn by_period(fleet: &Summary) -> Chart {
@@ -58,38 +59,34 @@ fn by_user(fleet: &Summary) -> Chart {
     Chart { x: Axis::share("Advantage over the clock"), y: Axis::whole("Users").from_zero(), traces }
 }
 
-fn user(portrait: &Portrait, score: &UserScore) -> Result<Value, Error> {
+fn user(plot: &PlotData, score: &UserScore) -> Result<Value, Error> {
     let states: Vec<&str> = score.figures.states.iter().map(|state| state.state.as_str()).collect();
-    let colours = colour::of_states(&states);
-    let days = &portrait.calendar;
+    let colours = state_colours(&states);
+    let days = &plot.calendar;
     let [truth, clusters, attack] =
         [&days.truth, &days.clusters, &days.attack].map(|lines| calendar(days, lines, &colours));
     Ok(context! {
         score => Serde(score),
         colours => colours.iter().map(ToString::to_string).collect::<Vec<_>>(),
         truth, clusters, attack,
-        information => information(portrait).html()?,
-        elbow => elbow(portrait, score).html()?,
-        comfort => comfort(portrait).html()?,
+        information => information(plot).html()?,
+        elbow => elbow(plot, score).html()?,
+        comfort => comfort(plot).html()?,
     })
 }
 
-fn information(portrait: &Portrait) -> Chart {
+fn information(plot: &PlotData) -> Chart {
     let traces = vec![
-        Trace::new("Mutual information", colour::BLUE, Mark::Line, portrait.mi_bits.iter().copied()),
-        Trace::new("Bound λ", colour::AMBER, Mark::Line, portrait.lambda_bits.iter().copied()),
+        Trace::new("Mutual information", colour::BLUE, Mark::Line, plot.mi_bits.iter().copied()),
+        Trace::new("Bound λ", colour::AMBER, Mark::Line, plot.lambda_bits.iter().copied()),
     ];
     Chart { x: Axis::new("Days"), y: Axis::new("Bits").from_zero(), traces }
 }
 
-fn elbow(portrait: &Portrait, score: &UserScore) -> Chart {
-    let total = portrait.inertia.first().copied().filter(|&total| total > 0.0);
+fn elbow(plot: &PlotData, score: &UserScore) -> Chart {
+    let total = plot.inertia.first().copied().filter(|&total| total > 0.0);
     let points = || {
-        portrait
-            .inertia
-            .iter()
-            .zip(1..)
-            .filter_map(move |(inertia, k)| Some((f64::from(k), inertia / total?)))
+        plot.inertia.iter().zip(1..).filter_map(move |(inertia, k)| Some((f64::from(k), inertia / total?)))
     };
     let chosen = points().filter(|(k, _)| Some(*k as u64) == score.figures.clusters);
     let traces = vec![
@@ -99,11 +96,10 @@ fn elbow(portrait: &Portrait, score: &UserScore) -> Chart {
     Chart { x: Axis::whole("Clusters"), y: Axis::share("Spread left"), traces }
 }
 
-fn comfort(portrait: &Portrait) -> Chart {
-    let (steps, width) =
-        (portrait.pmv_histogram.iter().sum::<u64>(), 6.0 / portrait.pmv_histogram.len() as f64);
+fn comfort(plot: &PlotData) -> Chart {
+    let (steps, width) = (plot.pmv_histogram.iter().sum::<u64>(), 6.0 / plot.pmv_histogram.len() as f64);
     let bars = |comfortable: bool| {
-        let bins = portrait.pmv_histogram.iter().enumerate().filter(move |_| steps > 0);
+        let bins = plot.pmv_histogram.iter().enumerate().filter(move |_| steps > 0);
         let bins =
             bins.map(move |(bin, &count)| ((bin as f64 + 0.5) * width - 3.0, count as f64 / steps as f64));
         bins.filter(move |(vote, _)| (vote.abs() < 0.5) == comfortable)

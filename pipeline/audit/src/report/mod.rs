@@ -1,5 +1,6 @@
 //! The report: its data, its words, and its three files.
 
+mod calendar;
 mod findings;
 mod gate;
 mod html;
@@ -19,7 +20,7 @@ use self::findings::Findings;
 pub use self::gate::{Gate, GateOutcome};
 pub(crate) use self::scores::DETAILS_COLUMN;
 use self::summary::Summary;
-use crate::score::{Portrait, Scored};
+use crate::score::{PlotData, Scored};
 use crate::{Error, Options, Provenance, Shard, UserScore};
 
 pub(crate) const SCORES_FILE: &str = "scores.parquet";
@@ -53,14 +54,14 @@ pub(crate) struct Results {
     pub scope: Scope,
     pub provenance: Provenance,
     pub scores: Vec<UserScore>,
-    pub portraits: Vec<Portrait>,
-    /// For each of the portraits that `add` kept, its user's place in `scores`.
+    pub plots: Vec<PlotData>,
+    /// For each of the plots that `add` kept, its user's place in `scores`.
     drawn: Vec<usize>,
 }
 
 impl Results {
     pub fn new(scope: Scope, provenance: Provenance) -> Self {
-        Self { scope, provenance, scores: Vec::new(), portraits: Vec::new(), drawn: Vec::new() }
+        Self { scope, provenance, scores: Vec::new(), plots: Vec::new(), drawn: Vec::new() }
     }
 
     /// Keeps a user's score, and the pictures too while the user is among the worst.
@@ -70,9 +71,9 @@ impl Results {
             .partition_point(|&drawn| worst_first(&self.scores[drawn], &scored.score, secret).is_lt());
         if place < DRAWN_USERS {
             self.drawn.insert(place, self.scores.len());
-            self.portraits.insert(place, scored.portrait());
+            self.plots.insert(place, scored.plot());
             self.drawn.truncate(DRAWN_USERS);
-            self.portraits.truncate(DRAWN_USERS);
+            self.plots.truncate(DRAWN_USERS);
         }
         self.scores.push(scored.score);
     }
@@ -89,7 +90,7 @@ fn worst_first(a: &UserScore, b: &UserScore, secret: Option<&str>) -> Ordering {
 
 /// An audit's result. It serialises as `report.json`, and displays as the summary for a terminal.
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct AuditReport {
     format: u32,
     version: &'static str,
     findings: Findings,
@@ -99,17 +100,18 @@ pub struct Report {
     worst_users: Vec<UserScore>,
     scope: Scope,
     provenance: Provenance,
-    portraits: Vec<Portrait>,
+    #[serde(rename = "portraits")]
+    plots: Vec<PlotData>,
     #[serde(skip)]
     scores: Vec<UserScore>,
 }
 
-impl Report {
+impl AuditReport {
     /// The name of the page among the report's files.
     pub const HTML_FILE: &str = "report.html";
 
     pub(crate) fn new(results: Results, options: &Options) -> Result<Self, Error> {
-        let Results { scope, provenance, mut scores, portraits, .. } = results;
+        let Results { scope, provenance, mut scores, plots, .. } = results;
         let secret = options.secret.as_deref();
         // One shard may lack a state that the fleet has.
         if let Some(secret) = secret.filter(|_| scope.shard.is_none())
@@ -122,9 +124,8 @@ impl Report {
         }
         scores.sort_by(|a, b| worst_first(a, b, secret));
         let worst_users: Vec<UserScore> = scores.iter().take(LISTED_USERS).cloned().collect();
-        let portrait =
-            |score: &UserScore| portraits.iter().find(|portrait| portrait.user == score.user).cloned();
-        let portraits = worst_users.iter().filter_map(portrait).take(DRAWN_USERS).collect();
+        let plot = |score: &UserScore| plots.iter().find(|plot| plot.user == score.user).cloned();
+        let plots = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
 
         scores.sort_by(|a, b| a.user.cmp(&b.user));
         let fleet = Summary::new(&scores, secret);
@@ -138,7 +139,7 @@ impl Report {
             worst_users,
             scope,
             provenance,
-            portraits,
+            plots,
             scores,
         })
     }

@@ -58,10 +58,7 @@ fn columns(scores: &[UserScore]) -> Vec<(&'static str, Column)> {
         ("days", count(|score| Some(score.figures.days))),
         ("verdict", text(|score| Some(score.figures.verdict.name().to_owned()))),
         ("p_value", number(&|score| score.figures.p_value)),
-        (
-            "best_attacker",
-            text(|score| Some(serde_json::to_value(score.best_attacker?).ok()?.as_str()?.to_owned())),
-        ),
+        ("best_attacker", text(|score| score.best_attacker.clone())),
         ("clusters", count(|score| score.figures.clusters)),
     ];
     columns.extend(MEASURES.map(|(name, get)| (name, number(&|score| get(&score.figures)))));

@@ -10,7 +10,7 @@ use statrs::statistics::{Data, OrderStatistics};
 use super::scores::{MEASURES, USER_MEASURES};
 use crate::log::MAX_STATES;
 use crate::score::mean;
-use crate::{Attack, Continuity, Figures, StateFigures, UserScore, Verdict};
+use crate::{Continuity, Figures, StateFigures, UserScore, Verdict};
 
 pub(super) const HISTOGRAM_BINS: usize = 20;
 
@@ -67,7 +67,7 @@ pub(super) struct Summary {
     pub labelled_users: usize,
     pub modelled_users: usize,
     /// Each attacker's mean accuracy, over the users for whom it had something to read.
-    pub attackers: BTreeMap<Attack, Spread>,
+    pub attackers: BTreeMap<String, Spread>,
     /// Users by the advantage that ranks them, in twentieths from 0 to 1.
     pub advantage_histogram: [usize; HISTOGRAM_BINS],
     pub continuity: Continuity,
@@ -86,7 +86,7 @@ impl Summary {
             advantage_histogram
                 [((advantage.value * HISTOGRAM_BINS as f64) as usize).min(HISTOGRAM_BINS - 1)] += 1;
         }
-        let attackers = grouped(scores.iter().flat_map(|score| score.attackers.iter().copied())).into_iter();
+        let attackers = grouped(scores.iter().flat_map(|score| score.attackers.iter().cloned())).into_iter();
         let periods = grouped(
             scores.iter().flat_map(|score| &score.periods).map(|period| (period.index, &period.figures)),
         );

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::Report;
+use super::AuditReport;
 use super::findings::some_of;
-use crate::page::{percent, thousands};
+use adaparl_report::{percent, thousands};
 
 /// A line's words, the figure's name, and its unit if it is no share.
 const LINES: [(&str, &str, Option<&str>); 11] = [
@@ -21,7 +21,7 @@ const LINES: [(&str, &str, Option<&str>); 11] = [
     ("Changes a day", "changes_per_day", Some("")),
 ];
 
-impl fmt::Display for Report {
+impl fmt::Display for AuditReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (totals, continuity) = (&self.fleet.totals, self.fleet.continuity);
         let simulated = if self.provenance.simulated { " (simulated)" } else { "" };

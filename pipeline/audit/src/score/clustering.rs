@@ -13,12 +13,12 @@ pub(super) struct Clustering<'a> {
 impl<'a> Clustering<'a> {
     /// Clusters the actions of the scored steps of `days`, of which there must be some.
     pub fn new(series: &'a Series, days: &'a [Day]) -> Self {
-        let mut uses = vec![0; series.heard.levels.len()];
-        series.all_scored(days).for_each(|(row, _)| uses[series.heard.level[row] as usize] += 1);
+        let mut uses = vec![0; series.actions.levels.len()];
+        series.all_scored(days).for_each(|(row, _)| uses[series.actions.level[row] as usize] += 1);
         Self {
             series,
             days,
-            kmeans: KMeans::fit(&uses, series.heard.numbers().as_deref(), series.states.len()),
+            kmeans: KMeans::fit(&uses, series.actions.numbers().as_deref(), series.states.len()),
         }
     }
 
@@ -27,7 +27,7 @@ impl<'a> Clustering<'a> {
         let (series, clusters) = (self.series, self.kmeans.clusters(k));
         let pairs = series
             .all_scored(self.days)
-            .map(|(row, state)| (state, clusters[series.heard.level[row] as usize]));
+            .map(|(row, state)| (state, clusters[series.actions.level[row] as usize]));
         Contingency::of(series.states.len(), k, pairs)
     }
 }

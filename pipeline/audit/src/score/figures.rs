@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Utility;
 use super::clustering::Clustering;
-use super::contest::{Contest, Guesses};
-use super::marking::Marking;
+use super::cross_validation::{CrossValidation, Predictions};
+use super::scorer::Scorer;
 use crate::series::Series;
 use crate::stats::{Advantage, Bootstrap, Contingency, DayGrid, LEVEL, Outcome};
 
@@ -120,11 +120,15 @@ impl Figures {
         secret.map_or(self.advantage, |secret| self.state(secret)?.auc_advantage)
     }
 
-    pub(super) fn new(series: &Series, range: Range<usize>, attacks: Option<(&Contest, &DayGrid)>) -> Self {
+    pub(super) fn new(
+        series: &Series,
+        range: Range<usize>,
+        attacks: Option<(&CrossValidation, &DayGrid)>,
+    ) -> Self {
         let days = &series.days[range.clone()];
         let Some((first, last)) = days.first().zip(days.last()) else { return Self::default() };
-        let pairs = series.all_scored(days).map(|(row, state)| (state, series.heard.symbol[row].into()));
-        let joint = Contingency::of(series.states.len(), series.heard.symbols, pairs);
+        let pairs = series.all_scored(days).map(|(row, state)| (state, series.actions.symbol[row].into()));
+        let joint = Contingency::of(series.states.len(), series.actions.symbols, pairs);
         let (shares, clustering) = (joint.shares(), Clustering::new(series, days));
         let (occurring, elbow) =
             (shares.iter().filter(|&&share| share > 0.0).count(), clustering.kmeans.elbow());
@@ -144,12 +148,12 @@ impl Figures {
             utility: Utility::new(series, days),
             ..Self::default()
         };
-        if let Some((contest, grid)) = attacks.filter(|_| occurring > 1) {
+        if let Some((validation, grid)) = attacks.filter(|_| occurring > 1) {
             let clock_is_perfect =
-                series.all_scored(days).all(|(row, state)| usize::from(contest.clock.state[row]) == state);
+                series.all_scored(days).all(|(row, state)| usize::from(validation.clock.state[row]) == state);
             figures.add_test(grid, range, clock_is_perfect);
             let bootstrap = Bootstrap::new(days.len(), figures.verdict != Verdict::InsufficientData);
-            figures.add_attacks(&Marking { series, days, contest, bootstrap, steps: figures.steps as f64 });
+            figures.add_attacks(&Scorer { series, days, validation, bootstrap, steps: figures.steps as f64 });
         }
         figures
     }
@@ -168,22 +172,23 @@ impl Figures {
         };
     }
 
-    fn add_attacks(&mut self, marking: &Marking) {
-        let is_wrong = |guesses: &Guesses, row: usize, truth| usize::from(guesses.state[row]) != truth;
-        let (clock, attack, advantage) = marking.guesses(is_wrong, marking.support(|_| true));
+    fn add_attacks(&mut self, scorer: &Scorer) {
+        let is_wrong =
+            |predictions: &Predictions, row: usize, truth| usize::from(predictions.state[row]) != truth;
+        let (clock, attack, advantage) = scorer.predictions(is_wrong, scorer.support(|_| true));
         (self.clock_accuracy, self.best_attack_accuracy, self.advantage) =
             (Some(clock), Some(attack), Some(advantage));
 
         let majority = self.majority_accuracy.unwrap_or(1.0);
-        let per_step = marking.contest.per_step.as_ref().map_or(0.0, |guesses| {
-            1.0 - marking.errors(|row, truth| usize::from(guesses[row]) != truth).sum() / marking.steps
+        let per_step = scorer.validation.per_step.as_ref().map_or(0.0, |predictions| {
+            1.0 - scorer.errors(|row, truth| usize::from(predictions[row]) != truth).sum() / scorer.steps
         });
         self.bayes_vulnerability = Some(per_step.max(majority));
         self.min_entropy_leakage_bits = Some(min_entropy_leakage(majority, per_step.max(majority)));
 
         for (state, figures) in self.states.iter_mut().enumerate().filter(|(_, figures)| figures.share > 0.0)
         {
-            marking.one_against_the_rest(state, figures);
+            scorer.one_against_the_rest(state, figures);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! One user's scores.
 
 mod clustering;
-mod contest;
+mod cross_validation;
 mod figures;
-mod marking;
-mod portrait;
+mod plot_data;
+mod scorer;
 mod utility;
 
 use adaparl_schemas::Decision;
@@ -12,15 +12,15 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use self::contest::Contest;
+use self::cross_validation::CrossValidation;
 pub use self::figures::{Figures, StateFigures, Verdict};
-pub use self::portrait::{Calendar, Portrait};
+pub use self::plot_data::{Calendar, PlotData};
 pub use self::utility::Utility;
 pub(crate) use self::utility::mean;
 use crate::log::Log;
 use crate::series::{Continuity, Series};
 use crate::stats::{Contingency, DayGrid};
-use crate::{Attack, Error, attacks};
+use crate::{Error, attacks};
 
 /// Periods are whole weeks, and as short as this many of them allow.
 const MAX_PERIODS: usize = 8;
@@ -49,9 +49,9 @@ pub struct UserScore {
     /// As `clustering_accuracy_known_k`, for k-means on windows of nine actions.
     pub window_clustering_accuracy: Option<f64>,
     /// The attacker behind `best_attack_accuracy`; `None` if none beats the clock.
-    pub best_attacker: Option<Attack>,
+    pub best_attacker: Option<String>,
     /// Each attacker's accuracy on days that it never saw. One with nothing to read is left out.
-    pub attackers: Vec<(Attack, f64)>,
+    pub attackers: Vec<(String, f64)>,
     /// Gaps and repeats.
     pub continuity: Continuity,
     /// The same figures for parts of the time, if it is longer than a week.
@@ -81,7 +81,7 @@ pub fn score_decisions(
 pub(crate) struct Scored {
     pub score: UserScore,
     series: Series,
-    contest: Option<Contest>,
+    validation: Option<CrossValidation>,
 }
 
 impl Scored {
@@ -89,8 +89,9 @@ impl Scored {
         let user = log.user.to_string();
         let series = Series::new(log, zone);
         let can_attack = depth == Depth::Full && series.days.len() > 1 && series.states.len() > 1;
-        let (contest, grid) = can_attack.then(|| (Contest::hold(&series), DayGrid::new(&series))).unzip();
-        let figures = |days| Figures::new(&series, days, contest.as_ref().zip(grid.as_ref()));
+        let (validation, grid) =
+            can_attack.then(|| (CrossValidation::run(&series), DayGrid::new(&series))).unzip();
+        let figures = |days| Figures::new(&series, days, validation.as_ref().zip(grid.as_ref()));
         let whole = figures(0..series.days.len());
         let periods = if can_attack { periods(&series) } else { Vec::new() };
         let beats_clock = whole.best_attack_accuracy > whole.clock_accuracy;
@@ -102,25 +103,32 @@ impl Scored {
             ),
             figures: whole,
             window_clustering_accuracy: (depth == Depth::Full).then(|| window_accuracy(&series)).flatten(),
-            best_attacker: contest.as_ref().and_then(|contest| contest.winner).filter(|_| beats_clock),
-            attackers: contest.as_ref().map(|contest| contest.accuracies.clone()).unwrap_or_default(),
+            best_attacker: validation
+                .as_ref()
+                .and_then(|validation| validation.winner)
+                .filter(|_| beats_clock)
+                .map(String::from),
+            attackers: validation
+                .as_ref()
+                .map(|validation| validation.accuracies.clone())
+                .unwrap_or_default(),
             continuity: series.continuity,
             periods: periods
                 .into_iter()
                 .map(|(index, days)| Period { index, figures: figures(days) })
                 .collect(),
         };
-        Self { score, series, contest }
+        Self { score, series, validation }
     }
 
-    pub fn portrait(&self) -> Portrait {
-        Portrait::new(&self.score.user, &self.series, self.contest.as_ref())
+    pub fn plot(&self) -> PlotData {
+        PlotData::new(&self.score.user, &self.series, self.validation.as_ref())
     }
 }
 
 fn window_accuracy(series: &Series) -> Option<f64> {
     let states = series.states.len();
-    let clusters = (states > 0).then(|| attacks::windows::clusters(&series.heard, states))??;
+    let clusters = (states > 0).then(|| attacks::windows::clusters(&series.actions, states))??;
     let pairs = series.all_scored(&series.days).map(|(row, state)| (state, clusters[row]));
     Some(Contingency::of(states, states, pairs).matched_accuracy())
 }

@@ -32,30 +32,30 @@ pub struct Utility {
 
 impl Utility {
     pub(super) fn new(series: &Series, days: &[Day]) -> Self {
-        let (heard, rows) = (&series.heard, || days.iter().flat_map(|day| day.rows.clone()));
+        let (actions, rows) = (&series.actions, || days.iter().flat_map(|day| day.rows.clone()));
         let facts = || rows().filter_map(|row| series.facts[row].as_ref());
         let mean_of = |field: fn(&Fact) -> Option<f32>| mean(facts().filter_map(field).map(f64::from));
         let mut lengths: Vec<usize> = series.days.iter().map(|day| day.rows.len()).collect();
         lengths.sort_unstable();
-        let rows_a_day = if heard.cadence.regular {
+        let rows_a_day = if actions.cadence.regular {
             lengths[lengths.len() / 2] as f64
         } else {
             rows().count() as f64 / days.len() as f64
         };
-        let is_long_enough = heard.time[heard.rows() - 1] - heard.time[0] >= MIN_SPAN_MILLIS;
+        let is_long_enough = actions.time[actions.rows() - 1] - actions.time[0] >= MIN_SPAN_MILLIS;
         let a_day = |a_row: f64| is_long_enough.then_some(a_row * rows_a_day);
 
         let votes = votes(series, days);
         let mean_vote = mean(votes.iter().copied()).unwrap_or(0.0);
-        let changes = rows().skip(1).map(|row| f64::from(heard.level[row] != heard.level[row - 1]));
+        let changes = rows().skip(1).map(|row| f64::from(actions.level[row] != actions.level[row - 1]));
         Self {
             time_in_comfort: mean(votes.iter().map(|vote| f64::from(vote.abs() <= COMFORTABLE_PMV))),
             pmv_std: mean(votes.iter().map(|vote| (vote - mean_vote).powi(2))).map(f64::sqrt),
             energy_kwh_per_day: mean_of(|fact| fact.energy_kwh).and_then(a_day),
             changes_per_day: mean(changes).and_then(a_day),
-            mean_action: heard
+            mean_action: actions
                 .numbers()
-                .and_then(|numbers| mean(rows().map(|row| numbers[heard.level[row] as usize]))),
+                .and_then(|numbers| mean(rows().map(|row| numbers[actions.level[row] as usize]))),
             quiz_score: mean_of(|fact| fact.quiz_score),
             modelled: facts().any(|fact| fact.modelled),
         }

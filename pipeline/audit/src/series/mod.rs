@@ -1,7 +1,7 @@
 //! A user's rows in order: what is overheard, and beside it the truth to score against.
 
+mod actions;
 mod cadence;
-mod overheard;
 
 use std::ops::Range;
 
@@ -9,8 +9,8 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::actions::{ActionSeries, DAY_SECONDS};
 pub(crate) use self::cadence::Cadence;
-pub(crate) use self::overheard::{DAY_SECONDS, Overheard};
 use crate::log::{Fact, Log};
 
 /// What is irregular in a user's rows.
@@ -35,7 +35,7 @@ pub(crate) struct Day {
 }
 
 pub(crate) struct Series {
-    pub heard: Overheard,
+    pub actions: ActionSeries,
     /// For each action, an index into `states`, unless the step is not scored.
     pub truth: Vec<Option<u8>>,
     /// The states that occur, sorted.
@@ -67,12 +67,12 @@ impl Series {
         let fact_states: Vec<String> = log.states.iter().map(ToString::to_string).collect();
         let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
 
-        let heard = Overheard::new(&log, zone);
+        let actions = ActionSeries::new(&log, zone);
         let in_lectures = facts.iter().flatten().any(|fact| fact.quiz_score.is_some());
-        let (gaps, missing_steps) = heard.cadence.gaps(&heard.time, in_lectures);
+        let (gaps, missing_steps) = actions.cadence.gaps(&actions.time, in_lectures);
         let continuity = Continuity { gaps, missing_steps, repeats, unmatched: unmatched as u64 };
-        let days = scored_days(&heard, &truth);
-        Self { heard, truth, states, labelled, days, facts, fact_states, continuity }
+        let days = scored_days(&actions, &truth);
+        Self { actions, truth, states, labelled, days, facts, fact_states, continuity }
     }
 
     /// The scored steps of a day: the row, and the true state.
@@ -107,9 +107,9 @@ fn renumber(names: &[String], mut truth: Vec<Option<u8>>) -> (Vec<String>, Vec<O
     (occurring.into_iter().map(|old| names[old].clone()).collect(), truth)
 }
 
-fn scored_days(heard: &Overheard, truth: &[Option<u8>]) -> Vec<Day> {
+fn scored_days(actions: &ActionSeries, truth: &[Option<u8>]) -> Vec<Day> {
     let (mut days, mut start) = (Vec::new(), 0);
-    for dates in heard.date.chunk_by(|a, b| a == b) {
+    for dates in actions.date.chunk_by(|a, b| a == b) {
         let rows = start..start + dates.len();
         start = rows.end;
         if truth[rows.clone()].iter().any(Option::is_some) {

@@ -57,8 +57,8 @@ impl Bootstrap {
         days.iter().enumerate().map(move |(index, day)| (index / (2 * stride) * 2 + day.fold, day))
     }
 
-    /// From each group's wrong guesses. `support` is how many groups bear on the question.
-    pub fn of_guesses(&self, attack: &Array1<f64>, clock: &Array1<f64>, support: usize) -> Advantage {
+    /// From each group's wrong predictions. `support` is how many groups bear on the question.
+    pub fn of_errors(&self, attack: &Array1<f64>, clock: &Array1<f64>, support: usize) -> Advantage {
         advantage([attack, clock].map(|errors| (errors.sum(), self.weights.dot(errors))), support)
     }
 

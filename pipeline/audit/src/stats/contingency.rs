@@ -1,8 +1,7 @@
 //! Joint counts of true states and something seen.
 
 use ndarray::{Array2, Axis};
-
-use super::matching::best_matching;
+use pathfinding::prelude::{Matrix, kuhn_munkres};
 
 pub(crate) struct Contingency(Array2<f64>);
 
@@ -35,7 +34,11 @@ impl Contingency {
 
     /// For each thing seen, its state in the one-to-one matching that is right most often.
     pub fn matching(&self) -> Vec<Option<usize>> {
-        best_matching(&self.0)
+        let (states, seen) = self.0.dim();
+        let count = |(seen, state)| self.0.get((state, seen)).map_or(0, |&count| count as i64);
+        // Every row needs a column, so spare things seen get made-up states.
+        let (_, matched) = kuhn_munkres(&Matrix::from_fn(seen, seen.max(states), count));
+        matched.into_iter().map(|state| (state < states).then_some(state)).collect()
     }
 
     /// How often that matching is right.
@@ -49,4 +52,17 @@ impl Contingency {
 fn entropy<'a>(counts: impl Iterator<Item = &'a f64> + Clone) -> f64 {
     let total: f64 = counts.clone().sum();
     counts.filter(|&&count| count > 0.0).map(|count| count / total * (total / count).log2()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_matching_is_not_greedy_and_leaves_spare_clusters_out() {
+        let cells = [((0, 0), 5), ((0, 1), 4), ((1, 0), 4), ((1, 2), 1)];
+        let table = Contingency::of_counts(2, 3, cells.into_iter());
+        assert_eq!(table.matching(), [Some(1), Some(0), None]);
+        assert_eq!(table.matched_accuracy(), 8.0 / 14.0);
+    }
 }

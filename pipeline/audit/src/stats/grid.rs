@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Contingency;
 use crate::attacks::features::{self, Feature, Moving};
-use crate::series::{DAY_SECONDS, Overheard, Series};
+use crate::series::{ActionSeries, DAY_SECONDS, Series};
 
 const QUARTERS: usize = 4;
 const MIN_SLOT_SECONDS: usize = 300;
@@ -45,7 +45,7 @@ pub(crate) struct DayGrid {
 
 impl DayGrid {
     pub fn new(series: &Series) -> Self {
-        let (heard, states, views) = (&series.heard, series.states.len(), views(&series.heard));
+        let (actions, states, views) = (&series.actions, series.states.len(), views(&series.actions));
         let mut columns: Vec<Range<usize>> = Vec::new();
         for view in &views {
             let start = columns.last().map_or(0, |last| last.end);
@@ -53,7 +53,7 @@ impl DayGrid {
         }
         let width = columns[columns.len() - 1].end;
         let slot_seconds =
-            ((heard.cadence.covering + 500) as usize / 1000).clamp(MIN_SLOT_SECONDS, DAY_SECONDS);
+            ((actions.cadence.covering + 500) as usize / 1000).clamp(MIN_SLOT_SECONDS, DAY_SECONDS);
         let slots = DAY_SECONDS.div_ceil(slot_seconds);
 
         let (mut counts, mut days) = (vec![0u16; width], Vec::new());
@@ -62,7 +62,7 @@ impl DayGrid {
             day.rows
                 .clone()
                 .rev()
-                .for_each(|row| row_in[heard.second[row] as usize / slot_seconds] = Some(row));
+                .for_each(|row| row_in[actions.second[row] as usize / slot_seconds] = Some(row));
             let (mut stretches, mut before) = (Vec::<Stretch>::new(), Vec::new());
             for (slot, row) in row_in.into_iter().enumerate() {
                 let line = counts.len() - width;
@@ -81,7 +81,8 @@ impl DayGrid {
                 }
             }
             before.push((counts.len() / width - 1) as u32);
-            let part = |row: usize| if heard.cadence.regular { heard.second[row] / (3 * 3600) } else { 0 };
+            let part =
+                |row: usize| if actions.cadence.regular { actions.second[row] / (3 * 3600) } else { 0 };
             let hours = (part(day.rows.start), part(day.rows.end - 1));
             days.push(GridDay {
                 stretches,
@@ -146,20 +147,20 @@ impl DayGrid {
 }
 
 /// The action, then coarse forms of what the other attackers read.
-fn views(heard: &Overheard) -> Vec<Feature> {
+fn views(actions: &ActionSeries) -> Vec<Feature> {
     let coarse = |feature: Feature, offset: u8, bins_to_one: u8| -> Feature {
         feature.iter().map(|bin| (bin.saturating_sub(offset) / bins_to_one).min(5)).collect()
     };
-    let runs = features::runs(heard);
+    let runs = features::runs(actions);
     let mut views = vec![
         coarse(runs.length, 0, 4),
         coarse(runs.elapsed, 0, 4),
-        Moving::actions(heard).mean(5, 5, 6),
-        Moving::jumps(heard, 1).mean(5, 5, 4),
-        coarse(features::lateness(heard), 17, 5),
+        Moving::actions(actions).mean(5, 5, 6),
+        Moving::jumps(actions, 1).mean(5, 5, 4),
+        coarse(features::lateness(actions), 17, 5),
     ];
-    views.extend(features::waits(heard, 1).map(|waits| coarse(waits, 25, 3)));
+    views.extend(features::waits(actions, 1).map(|waits| coarse(waits, 25, 3)));
     views.retain(features::varies);
-    views.insert(0, heard.symbol.clone());
+    views.insert(0, actions.symbol.clone());
     views
 }

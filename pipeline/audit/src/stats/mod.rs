@@ -3,7 +3,6 @@
 mod bootstrap;
 mod contingency;
 mod grid;
-mod matching;
 mod permutation;
 pub(crate) mod ranks;
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use adaparl_audit::{GateOutcome, InputHash, Options, Provenance, Report, Shard};
+use adaparl_audit::{AuditReport, GateOutcome, InputHash, Options, Provenance, Shard};
 use adaparl_files::{ActionLogOptions, parse_time};
 use adaparl_sources::Source;
 use adaparl_windows::{Bytes, Store};
@@ -141,7 +141,7 @@ fn log_options(config: &Config) -> Result<ActionLogOptions> {
     })
 }
 
-fn audit(paths: &[PathBuf], options: &Options) -> Result<Report> {
+fn audit(paths: &[PathBuf], options: &Options) -> Result<AuditReport> {
     let bar = progress::bar("Auditing users", 0);
     let report = adaparl_audit::audit(paths, options, &|progress| {
         bar.set_length(progress.users as u64);
@@ -155,9 +155,9 @@ fn audit(paths: &[PathBuf], options: &Options) -> Result<Report> {
     Ok(report)
 }
 
-fn publish(report: &Report, folder: &Path) -> Result<ExitCode> {
+fn publish(report: &AuditReport, folder: &Path) -> Result<ExitCode> {
     report.write(folder)?;
-    println!("{report}Report: {}", folder.join(Report::HTML_FILE).display());
+    println!("{report}Report: {}", folder.join(AuditReport::HTML_FILE).display());
     Ok(ExitCode::from(match report.gate().map(|gate| gate.outcome) {
         None | Some(GateOutcome::Passed) => 0,
         Some(GateOutcome::Failed) => 3,

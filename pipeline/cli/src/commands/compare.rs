@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use adaparl_compare::{Error, Limit, Lives, Paper, Report, Study, use_papers_settings};
+use adaparl_compare::{Comparison, Error, Limit, Lives, Paper, Study, use_papers_settings};
 use adaparl_edge::{SecretKey, Shape};
 use adaparl_files::read_epw;
 use adaparl_sources::Source;
@@ -65,7 +65,7 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
     let limit =
         Limit { max_advantage: args.max_advantage, secret: args.secret, min_utility: args.min_utility };
     let bar = progress::bar("Running and scoring", study.runs() + if args.paper { Paper::RUNS } else { 0 });
-    let report = match Report::new(&study, paper.as_ref(), &limit, provenance, &|| bar.inc(1)) {
+    let report = match Comparison::new(&study, paper.as_ref(), &limit, provenance, &|| bar.inc(1)) {
         Err(error @ Error::NoSteps) => return Err(bad_input(error)),
         report => report?,
     };

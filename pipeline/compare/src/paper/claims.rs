@@ -1,7 +1,7 @@
 //! The paper's headline figures, from its section 6, each beside ours.
 
-use adaparl_audit::page::percent;
 use adaparl_edge::PolicyName::{self, Adaparl, Fixed, None as Unprotected, Random};
+use adaparl_report::percent;
 use serde::Serialize;
 
 use crate::measures::Field;

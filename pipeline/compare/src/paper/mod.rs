@@ -4,8 +4,8 @@ mod claims;
 
 use std::sync::Arc;
 
-use adaparl_audit::page::{Axis, Mark, Trace, Value, context};
 use adaparl_edge::{AppName, BadSetting, EdgeConfig, PolicyConfig, PolicyName, Shape};
+use adaparl_report::{Axis, Mark, Trace, Value, context};
 use adaparl_sim::{HomeConfig, Regularity, SimConfig, Simulation};
 use adaparl_sources::Source;
 use rayon::prelude::*;

@@ -1,8 +1,8 @@
 //! The comparison's pictures.
 
-use adaparl_audit::page::colour::{AMBER, BLUE, Colour, GREEN, GREY, PALETTE, RED};
-use adaparl_audit::page::{Axis, Chart, Mark, Trace, Value, context};
 use adaparl_edge::PolicyName;
+use adaparl_report::colour::{AMBER, BLUE, Colour, GREEN, GREY, PALETTE, RED};
+use adaparl_report::{Axis, Chart, Mark, Trace, Value, context};
 
 use crate::Error;
 use crate::measures::{Curves, Field, Measures, PMV_BIN};

@@ -6,8 +6,8 @@ mod terminal;
 use std::path::Path;
 
 use adaparl_audit::Provenance;
-use adaparl_audit::page::{self, Serde, context};
 use adaparl_edge::PolicyName;
+use adaparl_report::{Serde, context};
 use adaparl_windows::StagedFile;
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ use crate::{Error, Limit, Study};
 
 /// What `report.json` holds.
 #[derive(Serialize)]
-pub struct Report {
+pub struct Comparison {
     format: u32,
     version: &'static str,
     provenance: Provenance,
@@ -33,7 +33,7 @@ pub struct Report {
     paper: Option<Reproduction>,
 }
 
-impl Report {
+impl Comparison {
     /// Runs a study, and the paper's further experiments if they are given. Calls `ran` after each run.
     pub fn new(
         study: &Study,
@@ -78,7 +78,7 @@ impl Report {
             histograms => charts::histograms(trials)?,
             paper => self.paper.as_ref().map(Reproduction::charts).transpose()?,
         };
-        Ok(page::render(include_str!("../../templates/report.html"), context)?)
+        Ok(adaparl_report::render(include_str!("../../templates/report.html"), context)?)
     }
 }
 
@@ -92,9 +92,10 @@ fn findings(trials: &[Trial], secret: Option<&str>) -> Vec<String> {
     let leak = |policy| {
         let mean = mean(policy)?;
         let [k_means, attack, clock] =
-            [mean.clustering_accuracy?, mean.best_attack_accuracy?, mean.clock_accuracy?].map(page::percent);
+            [mean.clustering_accuracy?, mean.best_attack_accuracy?, mean.clock_accuracy?]
+                .map(adaparl_report::percent);
         let on_secret = secret.zip(mean.secret_advantage).map_or(String::new(), |(state, advantage)| {
-            format!(" Its advantage on \"{state}\" is {}.", page::percent(advantage))
+            format!(" Its advantage on \"{state}\" is {}.", adaparl_report::percent(advantage))
         });
         Some(format!(
             "Under {policy}, k-means names the state {k_means} of the time, the clock alone {clock} and the strongest attacker {attack}.{on_secret}"
@@ -106,7 +107,7 @@ fn findings(trials: &[Trial], secret: Option<&str>) -> Vec<String> {
             let change = ours / mean(policy)?.energy_kwh_per_day? - 1.0;
             Some(format!(
                 "{} {} than {policy}",
-                page::percent(change.abs()),
+                adaparl_report::percent(change.abs()),
                 if change < 0.0 { "less" } else { "more" }
             ))
         });

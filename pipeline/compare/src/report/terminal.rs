@@ -2,14 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use adaparl_audit::page::percent;
+use adaparl_report::percent;
 
-use super::Report;
+use super::Comparison;
 use crate::measures::Field;
 
 type Show = fn(f64) -> String;
 
-impl Display for Report {
+impl Display for Comparison {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let whole: Show = |value| format!("{value:.0}");
         let secret = format!("adv. {}", self.secret.unwrap_or_default());

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use adaparl_edge::{SecretKey, Stage};
 use adaparl_kafka::topics;
-use adaparl_load::{Crowd, Error, Generator, Lives, Mix, Pace, Report};
+use adaparl_load::{BenchReport, Crowd, Error, Generator, Lives, Mix, Pace};
 use adaparl_windows::StagedFile;
 use anyhow::Result;
 use clap::value_parser;
@@ -118,7 +118,7 @@ pub fn run(args: &Args, config: &Config) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn measure(args: &Args, config: &Config) -> Result<Report> {
+fn measure(args: &Args, config: &Config) -> Result<BenchReport> {
     let (mix, steps) = (args.mix()?, args.paces().map(Pace::steps).fold(0, u64::saturating_add));
     if steps > MAX_STEPS {
         return Err(bad_input(format!(
@@ -171,7 +171,7 @@ fn measure(args: &Args, config: &Config) -> Result<Report> {
         runs.push(run);
         bar.inc(1);
     }
-    Ok(Report {
+    Ok(BenchReport {
         version: env!("CARGO_PKG_VERSION"),
         stages: stage_names,
         users: args.users,

@@ -27,12 +27,3 @@ const SKY: Colour = Colour(0x8f, 0xc7, 0xe8);
 /// Colours for things that are merely different.
 pub const PALETTE: [Colour; 8] =
     [NAVY, AMBER, SKY, RED, GREEN, Colour(0xb9, 0x7c, 0xb4), BLUE, Colour(0x8a, 0x62, 0x3c)];
-
-/// A colour for each state. The thermostat's keep theirs, whichever of them occur.
-pub(crate) fn of_states(states: &[&str]) -> Vec<Colour> {
-    const THERMOSTAT: [&str; 5] = ["sleeping", "away", "relaxed", "working", "home"];
-    let known: Option<Vec<usize>> =
-        states.iter().map(|state| THERMOSTAT.iter().position(|s| s == state)).collect();
-    let places = known.unwrap_or_else(|| (0..states.len()).collect());
-    places.into_iter().map(|place| PALETTE[place % PALETTE.len()]).collect()
-}

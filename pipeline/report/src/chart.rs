@@ -5,8 +5,8 @@ use std::ops::Range;
 use minijinja::{HtmlEscape, Value};
 use plotters::prelude::*;
 
-use super::colour::Colour;
 use crate::Error;
+use crate::colour::Colour;
 
 const SIZE: (u32, u32) = (440, 260);
 
@@ -118,7 +118,7 @@ impl Chart {
             return Ok(Value::from(()));
         }
         let mut html = String::new();
-        self.draw(&mut html).map_err(Error::report)?;
+        self.draw(&mut html).map_err(|cause| Error::Chart(cause.to_string()))?;
         html += r#"<ul class="legend">"#;
         for Trace { name, colour, .. } in traces().filter(|trace| !trace.name.is_empty()) {
             html += &format!(r#"<li><i style="background:{colour}"></i>{}</li>"#, HtmlEscape(name));

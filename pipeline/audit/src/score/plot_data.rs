@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::clustering::Clustering;
-use super::contest::Contest;
+use super::cross_validation::CrossValidation;
 use super::utility::votes;
 use crate::log::Fact;
 use crate::series::{DAY_SECONDS, Day, Series};
@@ -18,7 +18,7 @@ const VOTE_BINS: usize = 24;
 
 /// What the report draws for one user.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Portrait {
+pub struct PlotData {
     /// Whom it shows.
     pub user: String,
     /// The learner's own mutual information: days since the start, and bits.
@@ -48,12 +48,12 @@ pub struct Calendar {
     pub truth: Vec<String>,
     /// k-means' clusters, each as the state that it is matched with.
     pub clusters: Vec<String>,
-    /// The strongest attacker's guesses.
+    /// The strongest attacker's predictions.
     pub attack: Vec<String>,
 }
 
-impl Portrait {
-    pub(super) fn new(user: &str, series: &Series, contest: Option<&Contest>) -> Self {
+impl PlotData {
+    pub(super) fn new(user: &str, series: &Series, validation: Option<&CrossValidation>) -> Self {
         if series.days.is_empty() {
             return Self { user: user.to_owned(), ..Self::default() };
         }
@@ -68,23 +68,24 @@ impl Portrait {
             lambda_bits: curve(series, |fact| fact.lambda_bits),
             inertia: clustering.kmeans.inertia().to_vec(),
             pmv_histogram,
-            calendar: Calendar::new(series, &clustering, contest),
+            calendar: Calendar::new(series, &clustering, validation),
         }
     }
 }
 
 fn curve(series: &Series, value: fn(&Fact) -> Option<f32>) -> Vec<(f64, f64)> {
     let facts = series.facts.iter().step_by(series.facts.len().div_ceil(CURVE_POINTS)).flatten();
-    let day = |fact: &Fact| (fact.time - series.heard.time[0]) as f64 / (1000 * DAY_SECONDS) as f64;
+    let day = |fact: &Fact| (fact.time - series.actions.time[0]) as f64 / (1000 * DAY_SECONDS) as f64;
     facts.filter_map(|fact| Some((day(fact), value(fact)?.into()))).collect()
 }
 
 impl Calendar {
-    fn new(series: &Series, clustering: &Clustering, contest: Option<&Contest>) -> Self {
-        let (heard, days) = (&series.heard, &series.days[series.days.len().saturating_sub(CALENDAR_DAYS)..]);
-        let step = (heard.cadence.covering as usize / 1000).clamp(1, DAY_SECONDS);
+    fn new(series: &Series, clustering: &Clustering, validation: Option<&CrossValidation>) -> Self {
+        let (actions, days) =
+            (&series.actions, &series.days[series.days.len().saturating_sub(CALENDAR_DAYS)..]);
+        let step = (actions.cadence.covering as usize / 1000).clamp(1, DAY_SECONDS);
         let cell_seconds = step * MIN_CELL_SECONDS.div_ceil(step);
-        let cell = |row: usize| heard.second[row] as usize / cell_seconds;
+        let cell = |row: usize| actions.second[row] as usize / cell_seconds;
         let cells = || series.all_scored(days).map(|(row, _)| cell(row));
         let (first, last) = (cells().min().unwrap_or(0), cells().max().unwrap_or(0));
         let draw = |state_at: &dyn Fn(usize) -> Option<u8>| {
@@ -105,8 +106,10 @@ impl Calendar {
             start_second: first * cell_seconds,
             cell_seconds,
             truth: draw(&|row| series.truth[row]),
-            clusters: draw(&|row| matching[clusters[heard.level[row] as usize]].map(|state| state as u8)),
-            attack: contest.map(|contest| draw(&|row| Some(contest.attack.state[row]))).unwrap_or_default(),
+            clusters: draw(&|row| matching[clusters[actions.level[row] as usize]].map(|state| state as u8)),
+            attack: validation
+                .map(|validation| draw(&|row| Some(validation.attack.state[row])))
+                .unwrap_or_default(),
         }
     }
 }

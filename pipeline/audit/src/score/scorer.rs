@@ -1,22 +1,22 @@
-//! Marks a contest's guesses on some days.
+//! Marks a validation's predictions on some days.
 
 use ndarray::Array1;
 
 use super::StateFigures;
-use super::contest::{Contest, Guesses};
+use super::cross_validation::{CrossValidation, Predictions};
 use crate::series::{Day, Series};
 use crate::stats::ranks::{LIKELY, Pairs};
 use crate::stats::{Advantage, Bootstrap};
 
-pub(super) struct Marking<'a> {
+pub(super) struct Scorer<'a> {
     pub series: &'a Series,
     pub days: &'a [Day],
-    pub contest: &'a Contest,
+    pub validation: &'a CrossValidation,
     pub bootstrap: Bootstrap,
     pub steps: f64,
 }
 
-impl Marking<'_> {
+impl Scorer<'_> {
     /// Each scored step's group, row and true state.
     fn steps(&self) -> impl Iterator<Item = (usize, usize, usize)> {
         let days = self.bootstrap.grouped(self.days);
@@ -35,15 +35,15 @@ impl Marking<'_> {
     }
 
     /// The clock's accuracy, the attacker's, and the advantage.
-    pub fn guesses(
+    pub fn predictions(
         &self,
-        is_wrong: impl Fn(&Guesses, usize, usize) -> bool,
+        is_wrong: impl Fn(&Predictions, usize, usize) -> bool,
         support: usize,
     ) -> (f64, f64, Advantage) {
-        let [clock, attack] = [&self.contest.clock, &self.contest.attack]
-            .map(|guesses| self.errors(|row, truth| is_wrong(guesses, row, truth)));
+        let [clock, attack] = [&self.validation.clock, &self.validation.attack]
+            .map(|predictions| self.errors(|row, truth| is_wrong(predictions, row, truth)));
         let accuracy = |errors: f64| 1.0 - errors / self.steps;
-        let advantage = self.bootstrap.of_guesses(&attack, &clock, support);
+        let advantage = self.bootstrap.of_errors(&attack, &clock, support);
         (accuracy(clock.sum()), accuracy(attack.sum().min(clock.sum())), advantage)
     }
 
@@ -54,15 +54,17 @@ impl Marking<'_> {
             return;
         }
         let support = self.support(|truth| truth == state).min(self.support(|truth| truth != state));
-        let is_wrong =
-            |guesses: &Guesses, row: usize, truth| (guesses.ranks[state][row] >= LIKELY) != (truth == state);
-        let (clock, attack, advantage) = self.guesses(is_wrong, support);
+        let is_wrong = |predictions: &Predictions, row: usize, truth| {
+            (predictions.ranks[state][row] >= LIKELY) != (truth == state)
+        };
+        let (clock, attack, advantage) = self.predictions(is_wrong, support);
         (figures.clock_accuracy, figures.attack_accuracy) = (Some(clock), Some(attack));
         figures.accuracy_advantage = Some(advantage);
 
-        let [clock, attack] = [&self.contest.clock, &self.contest.attack].map(|guesses| {
-            let steps =
-                self.steps().map(|(group, row, truth)| (group, truth == state, guesses.ranks[state][row]));
+        let [clock, attack] = [&self.validation.clock, &self.validation.attack].map(|predictions| {
+            let steps = self
+                .steps()
+                .map(|(group, row, truth)| (group, truth == state, predictions.ranks[state][row]));
             Pairs::count(self.bootstrap.groups(), steps)
         });
         if let Some((clock_auc, attack_auc)) = clock.auc().zip(attack.auc()) {

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use minijinja::{Value, context};
+use adaparl_report::colour::{Colour, PALETTE};
+use adaparl_report::{Value, context};
 
-use super::colour::Colour;
 use crate::score::Calendar;
 
 const UNMATCHED: Colour = Colour(0xd5, 0xd8, 0xdd);
 
 /// What the template's `calendar` macro draws, or none if there are no lines.
-pub(crate) fn calendar(days: &Calendar, lines: &[String], colours: &[Colour]) -> Value {
+pub(super) fn calendar(days: &Calendar, lines: &[String], colours: &[Colour]) -> Value {
     let Some(cells) = lines.first().map(String::len) else { return Value::from(()) };
     let mut paths = BTreeMap::<u8, String>::new();
     for (day, line) in lines.iter().enumerate() {
@@ -38,4 +38,13 @@ pub(crate) fn calendar(days: &Calendar, lines: &[String], colours: &[Colour]) ->
         hours => (0..=4).map(hour).collect::<Vec<_>>(),
         dates => dates.collect::<Vec<_>>(),
     }
+}
+
+/// A colour for each state. The thermostat's keep theirs, whichever of them occur.
+pub(super) fn state_colours(states: &[&str]) -> Vec<Colour> {
+    const THERMOSTAT: [&str; 5] = ["sleeping", "away", "relaxed", "working", "home"];
+    let known: Option<Vec<usize>> =
+        states.iter().map(|state| THERMOSTAT.iter().position(|s| s == state)).collect();
+    let places = known.unwrap_or_else(|| (0..states.len()).collect());
+    places.into_iter().map(|place| PALETTE[place % PALETTE.len()]).collect()
 }

@@ -18,7 +18,7 @@ const MAX_SYMBOLS: usize = 64;
 const GROUPS: usize = MAX_SYMBOLS / 2 - 1;
 
 /// Each vector has an entry for each row.
-pub(crate) struct Overheard {
+pub(crate) struct ActionSeries {
     pub time: Vec<i64>,
     pub date: Vec<Date>,
     /// Seconds since local midnight.
@@ -36,7 +36,7 @@ pub(crate) struct Overheard {
     pub cadence: Cadence,
 }
 
-impl Overheard {
+impl ActionSeries {
     /// `log.sent` must be in order of time.
     pub fn new(log: &Log, zone: &TimeZone) -> Self {
         let time: Vec<i64> = log.sent.iter().map(|sent| sent.time).collect();

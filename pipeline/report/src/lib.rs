@@ -1,21 +1,34 @@
 //! Self-contained pages: one style, charts as inline SVG, and no script.
 
-mod calendar;
 mod chart;
 pub mod colour;
 
 pub use minijinja::value::Serde;
 pub use minijinja::{Value, context};
 
-pub(crate) use self::calendar::calendar;
 pub use self::chart::{Axis, Chart, Mark, Trace};
-use crate::Error;
+
+/// Why a page could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A template is wrong, or does not fit its data.
+    #[error("cannot render the page: {0}")]
+    Template(#[from] minijinja::Error),
+    /// A chart could not be drawn.
+    #[error("cannot draw a chart: {0}")]
+    Chart(String),
+}
 
 /// Renders a MiniJinja template, escaping every value that is not a chart.
 ///
 /// The template may `{% extends "page.html" %}` and fill the blocks `title` and `body`. It has the
 /// filters `percent`, `fixed(digits)` and `thousands`, which show a missing value as a dash.
 pub fn render(template: &str, context: Value) -> Result<String, Error> {
+    render_with(template, &[], context)
+}
+
+/// As [`render`], for a template that imports further ones, each given by its name and its source.
+pub fn render_with(template: &str, imports: &[(&str, &str)], context: Value) -> Result<String, Error> {
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "–".to_owned());
     let mut pages = minijinja::Environment::new();
     pages.set_undefined_behavior(minijinja::UndefinedBehavior::Chainable);
@@ -24,15 +37,15 @@ pub fn render(template: &str, context: Value) -> Result<String, Error> {
     pages.add_filter("fixed", move |value: Option<f64>, digits: usize| {
         or_dash(value.map(|v| format!("{v:.digits$}")))
     });
-    for (name, source) in [
-        ("page.html", include_str!("../../templates/page.html")),
-        ("style.css", include_str!("../../templates/style.css")),
-        ("parts.html", include_str!("../../templates/parts.html")),
-        ("user.html", include_str!("../../templates/user.html")),
-    ] {
-        pages.add_template(name, source).map_err(Error::report)?;
+    let shared = [
+        ("page.html", include_str!("../templates/page.html")),
+        ("style.css", include_str!("../templates/style.css")),
+        ("parts.html", include_str!("../templates/parts.html")),
+    ];
+    for &(name, source) in shared.iter().chain(imports) {
+        pages.add_template(name, source)?;
     }
-    pages.render_named_str("report.html", template, context).map_err(Error::report)
+    Ok(pages.render_named_str("report.html", template, context)?)
 }
 
 /// A share as a whole percentage, which reads 100% only if nothing is left.
