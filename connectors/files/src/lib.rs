@@ -11,6 +11,7 @@ mod error;
 pub mod limits;
 mod names;
 mod replay;
+pub mod sort;
 mod text;
 mod time;
 mod value;

@@ -39,9 +39,6 @@ pub enum Error {
     /// Scores that do not belong together were to be merged.
     #[error("these scores cannot be merged: {0}")]
     Merge(String),
-    /// The machine failed to keep rows in a temporary file.
-    #[error("a temporary file in {} failed: {}; set TMPDIR to a folder with room", std::env::temp_dir().display(), .0)]
-    Temporary(std::io::Error),
     /// The machine failed to start a thread.
     #[error("cannot start a thread: {0}")]
     Thread(String),
@@ -60,7 +57,7 @@ impl Error {
         match self {
             Self::Csv(error) => error.is_bad_input(),
             Self::Windows(error) => matches!(error, Content { .. } | NotFound(_)),
-            Self::Temporary(_) | Self::Thread(_) | Self::Page(_) | Self::Report(_) => false,
+            Self::Thread(_) | Self::Page(_) | Self::Report(_) => false,
             _ => true,
         }
     }

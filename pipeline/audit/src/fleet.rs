@@ -72,7 +72,7 @@ fn each_scored(
 ) -> Result<input::Found, Error> {
     let work = |queue: Arc<Mutex<Receiver<(Log, usize)>>>| {
         while let Ok((log, users)) = { lock(&queue).recv() } {
-            each(Scored::new(log, &options.log.time_zone, depth), users);
+            each(Scored::new(log, depth), users);
         }
     };
     let threads = rayon::current_num_threads();

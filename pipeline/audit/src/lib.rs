@@ -3,6 +3,7 @@
 //! [`audit`] reads windows or another system's log and gives an [`AuditReport`]. [`score_decisions`] scores
 //! one user in memory.
 
+mod account;
 mod attacks;
 mod error;
 mod fleet;
@@ -14,6 +15,7 @@ mod score;
 mod series;
 mod stats;
 
+pub use account::{Account, ColumnUse, LeftOut};
 pub use error::Error;
 pub use fleet::{Progress, audit, quick_scores};
 pub use options::{InputHash, Options, Provenance, Shard};

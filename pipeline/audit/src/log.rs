@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use adaparl_schemas::{Decision, SmolStr};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -16,11 +17,21 @@ pub const MAX_ACTION_NAMES: usize = 10_000;
 /// The most rows that one user may have: nine years at a row a minute.
 pub const MAX_ROWS: usize = 5_000_000;
 
-/// An action: a number, or an index into the log's action names.
+/// An action: a number, an index into its signal's names, or nothing, which an eavesdropper sees too.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Act {
     Number(f64),
     Name(u16),
+    Silent,
+}
+
+/// One thing that an eavesdropper sees, such as a set-point or a mode.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Signal {
+    pub name: String,
+    /// One for each of the log's times.
+    pub values: Vec<Act>,
+    pub names: Vec<SmolStr>,
 }
 
 /// What an eavesdropper sees of a step.
@@ -44,8 +55,24 @@ pub(crate) struct Fact {
     pub quiz_score: Option<f32>,
 }
 
-#[derive(Default)]
+/// One user's steps, ready to score.
 pub(crate) struct Log {
+    pub user: SmolStr,
+    pub zone: TimeZone,
+    /// Rising and distinct: the rows' own times if they are regular, and else an even grid.
+    pub times: Vec<i64>,
+    /// At least one, and the main one first.
+    pub signals: Vec<Signal>,
+    /// By time. A step with no truth has none.
+    pub facts: Vec<Fact>,
+    pub states: Vec<SmolStr>,
+    /// Rows at an instant that already had one.
+    pub repeats: u64,
+}
+
+/// One user's actions and decisions, in any order.
+#[derive(Default)]
+pub(crate) struct Rows {
     pub user: SmolStr,
     pub sent: Vec<Sent>,
     pub facts: Vec<Fact>,
@@ -53,7 +80,7 @@ pub(crate) struct Log {
     pub action_names: HashMap<SmolStr, u16>,
 }
 
-impl Log {
+impl Rows {
     pub fn new(user: SmolStr) -> Self {
         Self { user, ..Self::default() }
     }
@@ -77,6 +104,18 @@ impl Log {
             log.sent.push(Sent { time: decision.time, action: Act::Number(decision.action) });
         }
         Ok(log)
+    }
+
+    /// The log by the clock of `zone`, with the first row of each instant.
+    pub fn into_log(mut self, zone: &TimeZone) -> Log {
+        let repeats = put_in_order(&mut self.sent, |sent| sent.time)
+            .max(put_in_order(&mut self.facts, |fact| fact.time));
+        let mut names = vec![SmolStr::default(); self.action_names.len()];
+        self.action_names.into_iter().for_each(|(name, index)| names[usize::from(index)] = name);
+        let (times, values) = self.sent.iter().map(|sent| (sent.time, sent.action)).unzip();
+        let signals = vec![Signal { name: "action".to_owned(), values, names }];
+        let Self { user, facts, states, .. } = self;
+        Log { user, zone: zone.clone(), times, signals, facts, states, repeats }
     }
 
     /// The actions and facts that it holds.
@@ -111,4 +150,12 @@ impl Log {
             _ => Err(Error::TooMany { what: "named actions", limit: MAX_ACTION_NAMES }),
         }
     }
+}
+
+/// Sorts by time, keeps one row for each instant, and counts the rest.
+fn put_in_order<T>(rows: &mut Vec<T>, time: impl Fn(&T) -> i64) -> u64 {
+    let before = rows.len();
+    rows.sort_by_key(&time);
+    rows.dedup_by_key(|row| time(row));
+    (before - rows.len()) as u64
 }

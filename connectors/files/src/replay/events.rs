@@ -1,13 +1,20 @@
-//! From the store's entries back to events.
+//! From the sorted entries back to events.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Value};
+use serde::{Deserialize, Serialize};
 
-use super::store::{Cursor, Entry, Store};
+use crate::sort::{Records, Sorted};
 use crate::value::within_range;
 use crate::{Error, TemperatureUnit};
+
+/// A reading or a label. Its channel says which, and what the value means.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub channel: u32,
+    pub value: f64,
+}
 
 /// What an entry's value means.
 pub(super) enum Channel {
@@ -22,7 +29,7 @@ pub(super) const UNKNOWN: f64 = -1.0;
 
 /// What all of a recording's iterators share.
 pub(super) struct Contents {
-    pub store: Store,
+    pub entries: Sorted<Entry>,
     pub channels: Vec<Channel>,
     pub names: Vec<SmolStr>,
 }
@@ -31,16 +38,16 @@ pub(super) struct Contents {
 pub struct Events {
     contents: Arc<Contents>,
     user: SmolStr,
-    cursor: Cursor,
+    entries: Records<Entry>,
     label: f64,
 }
 
 impl Events {
-    pub(super) fn new(contents: Arc<Contents>, user: SmolStr, entries: Range<u64>) -> Self {
-        Self { contents, user, cursor: Cursor::new(entries), label: UNKNOWN }
+    pub(super) fn new(contents: Arc<Contents>, user: SmolStr, number: u32) -> Self {
+        Self { entries: contents.entries.of_user(number), contents, user, label: UNKNOWN }
     }
 
-    fn body(&mut self, Entry { channel, value, .. }: Entry) -> Option<Event> {
+    fn body(&mut self, Entry { channel, value }: Entry) -> Option<Event> {
         let named = || self.contents.names[value as usize].clone();
         match &self.contents.channels[channel as usize] {
             Channel::Label if value == self.label => None,
@@ -67,12 +74,12 @@ impl Iterator for Events {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let entry = match self.cursor.next(&self.contents.store) {
-                Ok(entry) => entry?,
-                Err(cause) => return Some(Err(Error::Temporary(cause))),
+            let (time, entry) = match self.entries.next()? {
+                Ok(entry) => entry,
+                Err(error) => return Some(Err(error)),
             };
             if let Some(body) = self.body(entry) {
-                return Some(Ok(SensorEvent { user: self.user.clone(), time: entry.time, body }));
+                return Some(Ok(SensorEvent { user: self.user.clone(), time, body }));
             }
         }
     }

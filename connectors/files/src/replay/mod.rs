@@ -1,7 +1,7 @@
 //! Recorded homes, as each user's events in time order.
 //!
-//! A format turns its file into rows of text. The intake checks them and boils each down to 24 bytes, and
-//! the store sorts those on disk, so memory does not grow with the files.
+//! A format turns its file into rows of text. The intake checks them and reduces each to a channel and a
+//! number, which are sorted on disk, so memory does not grow with the files.
 
 mod events;
 mod facts;
@@ -9,11 +9,9 @@ mod formats;
 mod intake;
 mod labels;
 mod sensors;
-mod store;
 mod thermometer;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -69,8 +67,8 @@ pub struct UserSpan {
 /// Sensor files of any format, checked and sorted.
 pub struct Recording {
     users: Vec<UserSpan>,
-    /// Where each user's entries lie in the store.
-    entries: Vec<Range<u64>>,
+    /// Each user's number among the sorted entries.
+    numbers: Vec<u32>,
     contents: Arc<Contents>,
     facts: Facts,
 }
@@ -92,7 +90,7 @@ impl Recording {
     ///
     /// A label that repeats the one in force is left out. Each iterator holds about 6 KB.
     pub fn events(&self, index: usize) -> Events {
-        Events::new(self.contents.clone(), self.users[index].id.clone(), self.entries[index].clone())
+        Events::new(self.contents.clone(), self.users[index].id.clone(), self.numbers[index])
     }
 
     /// What was found in the files.

@@ -17,6 +17,7 @@ pub(super) fn read(
     let mut file = ActionLog::open(path, &options.log)?;
     for row in &mut file {
         let ActionRow { user, time, action, state } = row?;
+        found.account.rows_read += 1;
         let added = gather.add(&user, Some(time), |log, time| {
             let action = match action {
                 LoggedAction::Number(number) => Act::Number(number),

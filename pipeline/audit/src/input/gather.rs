@@ -1,31 +1,34 @@
-//! Sorts rows of many users, in any order, into one log for each, in bounded memory.
+//! Hands over each user as soon as their rows are all there, and leaves to the sorter what memory cannot hold.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::mem::take;
+use std::mem::{replace, take};
 
+use adaparl_files::sort::{Sorted, Sorter};
 use adaparl_schemas::SmolStr;
 
-use crate::log::{Fact, Log, MAX_ROWS, Sent};
+use crate::log::{Fact, MAX_ROWS, Rows, Sent};
 use crate::{Error, Options};
 
-/// Past this many waiting rows, all move to a temporary file. They take some 150 MB at most.
+/// Past this many waiting rows, all move to the sorter. They take some 150 MB at most.
 const WAITING_ROWS: usize = 2_000_000;
 
+/// The sorter takes a user's rows this many at a time, which costs far less than singly.
+const CHUNK_ROWS: usize = 256;
+
+type Chunk = (Vec<Sent>, Vec<Fact>);
+
 struct Pending {
-    log: Log,
+    log: Rows,
     in_shard: bool,
     /// The rows still to come, if they were counted.
     expected: Option<u64>,
     kept: usize,
-    /// Where the log's earlier rows lie in the temporary file, and their length in bytes.
-    set_aside: Vec<(u64, usize)>,
+    has_spilled: bool,
 }
 
 pub(super) struct Gather<'a> {
     options: &'a Options,
-    whole: &'a mut dyn FnMut(Log, usize),
+    whole: &'a mut dyn FnMut(Rows, usize),
     users: Vec<Pending>,
     numbers: HashMap<SmolStr, usize>,
     /// The user of the last row, who mostly has the next one too.
@@ -36,12 +39,11 @@ pub(super) struct Gather<'a> {
     rows_in_period: u64,
     waiting: usize,
     waiting_limit: usize,
-    /// It has no name, so the private rows in it are gone with the process.
-    temporary: Option<File>,
+    sorter: Option<Sorter<Chunk>>,
 }
 
 impl<'a> Gather<'a> {
-    pub fn new(options: &'a Options, whole: &'a mut dyn FnMut(Log, usize)) -> Self {
+    pub fn new(options: &'a Options, whole: &'a mut dyn FnMut(Rows, usize)) -> Self {
         let millis = |instant: Option<jiff::Timestamp>, open| instant.map_or(open, |at| at.as_millisecond());
         Self {
             options,
@@ -55,7 +57,7 @@ impl<'a> Gather<'a> {
             rows_in_period: 0,
             waiting: 0,
             waiting_limit: WAITING_ROWS,
-            temporary: None,
+            sorter: None,
         }
     }
 
@@ -70,7 +72,7 @@ impl<'a> Gather<'a> {
         &mut self,
         user: &str,
         time: Option<i64>,
-        fill: impl FnOnce(&mut Log, i64) -> Result<(), Error>,
+        fill: impl FnOnce(&mut Rows, i64) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let number = self.number(user);
         let (pending, wanted) = (&mut self.users[number], time.filter(|time| self.period.contains(time)));
@@ -86,10 +88,10 @@ impl<'a> Gather<'a> {
             }
         }
         pending.expected = pending.expected.and_then(|rows| rows.checked_sub(1));
-        if pending.expected == Some(0) {
-            self.hand_over(number).map_err(Error::Temporary)?;
+        if pending.expected == Some(0) && !pending.has_spilled {
+            self.hand_over(number, None)?;
         }
-        if self.waiting > self.waiting_limit { self.set_aside().map_err(Error::Temporary) } else { Ok(()) }
+        if self.waiting > self.waiting_limit { self.spill() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Result<(), Error> {
@@ -97,7 +99,8 @@ impl<'a> Gather<'a> {
             (0, _) => Err(Error::NoRows("no row has a time, an action and a state")),
             (_, 0) => Err(Error::NoRows("no row lies between --from and --to")),
             _ => {
-                (0..self.users.len()).try_for_each(|number| self.hand_over(number)).map_err(Error::Temporary)
+                let spilled = self.sorter.take().map(Sorter::finish).transpose()?;
+                (0..self.users.len()).try_for_each(|number| self.hand_over(number, spilled.as_ref()))
             }
         }
     }
@@ -107,51 +110,45 @@ impl<'a> Gather<'a> {
             self.last = *self.numbers.entry(user.into()).or_insert_with(|| {
                 let in_shard = self.options.shard.is_none_or(|shard| shard.holds(user));
                 self.users_in_shard += usize::from(in_shard);
-                let log = Log::new(user.into());
-                self.users.push(Pending { log, in_shard, expected: None, kept: 0, set_aside: Vec::new() });
+                let log = Rows::new(user.into());
+                self.users.push(Pending { log, in_shard, expected: None, kept: 0, has_spilled: false });
                 self.users.len() - 1
             });
         }
         self.last
     }
 
-    fn set_aside(&mut self) -> io::Result<()> {
-        let file = match &mut self.temporary {
-            Some(file) => file,
-            none => none.insert(tempfile::tempfile()?),
+    fn spill(&mut self) -> Result<(), Error> {
+        let sorter = match &mut self.sorter {
+            Some(sorter) => sorter,
+            none => none.insert(Sorter::new()?),
         };
-        let mut offset = file.seek(SeekFrom::End(0))?;
-        let mut file = io::BufWriter::new(file);
-        for Pending { log, set_aside, .. } in self.users.iter_mut().filter(|user| user.log.rows() > 0) {
-            let bytes = postcard::to_stdvec(&(take(&mut log.sent), take(&mut log.facts)))
-                .map_err(io::Error::other)?;
-            file.write_all(&bytes)?;
-            set_aside.push((offset, bytes.len()));
-            offset += bytes.len() as u64;
+        for (number, Pending { log, has_spilled, .. }) in (0..).zip(&mut self.users) {
+            *has_spilled |= log.rows() > 0;
+            for sent in take(&mut log.sent).chunks(CHUNK_ROWS) {
+                sorter.push(number, 0, &(sent.to_vec(), Vec::new()))?;
+            }
+            for facts in take(&mut log.facts).chunks(CHUNK_ROWS) {
+                sorter.push(number, 0, &(Vec::new(), facts.to_vec()))?;
+            }
         }
         self.waiting = 0;
-        file.flush()
+        Ok(())
     }
 
-    fn hand_over(&mut self, number: usize) -> io::Result<()> {
+    fn hand_over(&mut self, number: usize, spilled: Option<&Sorted<Chunk>>) -> Result<(), Error> {
         let pending = &mut self.users[number];
-        let empty = Log::new(pending.log.user.clone());
-        let mut log = std::mem::replace(&mut pending.log, empty);
+        let empty = Rows::new(pending.log.user.clone());
+        let mut log = replace(&mut pending.log, empty);
         self.waiting -= log.rows();
-        if let Some(file) = &mut self.temporary {
-            let (mut sent, mut facts) = (Vec::new(), Vec::new());
-            for (offset, length) in take(&mut pending.set_aside) {
-                let mut bytes = vec![0; length];
-                file.seek(SeekFrom::Start(offset))?;
-                file.read_exact(&mut bytes)?;
-                let earlier: (Vec<Sent>, Vec<Fact>) =
-                    postcard::from_bytes(&bytes).map_err(io::Error::other)?;
-                sent.extend(earlier.0);
-                facts.extend(earlier.1);
-            }
-            log.sent.splice(..0, sent);
-            log.facts.splice(..0, facts);
+        let mut earlier = Chunk::default();
+        for chunk in spilled.into_iter().flat_map(|spilled| spilled.of_user(number as u32)) {
+            let (_, (sent, facts)) = chunk?;
+            earlier.0.extend(sent);
+            earlier.1.extend(facts);
         }
+        log.sent.splice(..0, earlier.0);
+        log.facts.splice(..0, earlier.1);
         if log.rows() > 0 {
             (self.whole)(log, self.users_in_shard);
         }

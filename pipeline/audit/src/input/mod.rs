@@ -9,14 +9,15 @@ mod source;
 use self::gather::Gather;
 pub(crate) use self::merge::merge;
 pub(crate) use self::source::{Input, Source};
-use crate::log::Log;
-use crate::{Error, InputHash, Options};
+use crate::log::{Log, Rows};
+use crate::{Account, Error, InputHash, Options};
 
 /// What reading found out about the inputs.
 #[derive(Default)]
 pub(crate) struct Found {
     pub inputs: Vec<InputHash>,
     pub notes: Vec<String>,
+    pub account: Account,
 }
 
 /// Hands over each user's log as soon as it is whole, with the number of users known.
@@ -25,7 +26,8 @@ pub(crate) fn read(
     options: &Options,
     whole: &mut dyn FnMut(Log, usize),
 ) -> Result<Found, Error> {
-    let (mut gather, mut found) = (Gather::new(options, whole), Found::default());
+    let mut whole = |rows: Rows, users| whole(rows.into_log(&options.log.time_zone), users);
+    let (mut gather, mut found) = (Gather::new(options, &mut whole), Found::default());
     // Where counting each user's rows first is cheap, scoring need not wait for the end of the input.
     let countable: Option<Vec<_>> = sources.iter().map(Source::local_tables).collect();
     for tables in countable.into_iter().flatten() {

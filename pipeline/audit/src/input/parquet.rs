@@ -62,6 +62,7 @@ pub(super) fn read(
         {
             skipped += reader.add(&batch, gather).map_err(|error| error.at(&reader.place))?;
             *rows += batch.row_count();
+            found.account.rows_read += batch.row_count() as u64;
         } else if let Some(name) = names.next() {
             let (mut file, mut hasher) = (tables.open(name)?, blake3::Hasher::new());
             file.copy_to(&mut hasher)?;

@@ -17,7 +17,7 @@ pub use self::figures::{Figures, StateFigures, Verdict};
 pub use self::plot_data::{Calendar, PlotData};
 pub use self::utility::Utility;
 pub(crate) use self::utility::mean;
-use crate::log::Log;
+use crate::log::{Log, Rows};
 use crate::series::{Continuity, Series};
 use crate::stats::{Contingency, DayGrid};
 use crate::{Error, attacks};
@@ -74,7 +74,7 @@ pub fn score_decisions(
     time_zone: &TimeZone,
     depth: Depth,
 ) -> Result<UserScore, Error> {
-    Ok(Scored::new(Log::from_decisions(decisions)?, time_zone, depth).score)
+    Ok(Scored::new(Rows::from_decisions(decisions)?.into_log(time_zone), depth).score)
 }
 
 /// A score, with what it takes to draw its pictures.
@@ -85,9 +85,9 @@ pub(crate) struct Scored {
 }
 
 impl Scored {
-    pub fn new(log: Log, zone: &TimeZone, depth: Depth) -> Self {
+    pub fn new(log: Log, depth: Depth) -> Self {
         let user = log.user.to_string();
-        let series = Series::new(log, zone);
+        let series = Series::new(log);
         let can_attack = depth == Depth::Full && series.days.len() > 1 && series.states.len() > 1;
         let (validation, grid) =
             can_attack.then(|| (CrossValidation::run(&series), DayGrid::new(&series))).unzip();

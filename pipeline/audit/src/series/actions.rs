@@ -7,7 +7,7 @@ use jiff::civil::{Date, Weekday};
 use jiff::tz::TimeZone;
 
 use super::Cadence;
-use crate::log::{Act, Log};
+use crate::log::{Act, Signal};
 
 pub(crate) const DAY_SECONDS: usize = 86_400;
 
@@ -37,9 +37,9 @@ pub(crate) struct ActionSeries {
 }
 
 impl ActionSeries {
-    /// `log.sent` must be in order of time.
-    pub fn new(log: &Log, zone: &TimeZone) -> Self {
-        let time: Vec<i64> = log.sent.iter().map(|sent| sent.time).collect();
+    /// `times` must rise.
+    pub fn new(times: &[i64], signals: &[Signal], zone: &TimeZone) -> Self {
+        let (time, signal) = (times.to_vec(), &signals[0]);
         let (mut date, mut second) = (Vec::new(), Vec::new());
         for &millis in &time {
             let local = zone.to_datetime(Timestamp::from_millisecond(millis).unwrap_or_default());
@@ -49,19 +49,18 @@ impl ActionSeries {
         }
         let weekend = date.iter().copied().map(is_weekend).collect();
 
-        let mut names = vec![""; log.action_names.len()];
-        log.action_names.iter().for_each(|(name, &index)| names[usize::from(index)] = name);
-        let (levels, level) = levels(log, &names);
+        let names: Vec<&str> = signal.names.iter().map(|name| name.as_str()).collect();
+        let (levels, level) = levels(signal, &names);
         let symbol_of = symbols(&level, levels.len());
         let size = |action| match action {
             Act::Name(name) => names[usize::from(name)].len().min(MAX_SYMBOLS - 1) as u8,
-            Act::Number(_) => 0,
+            Act::Number(_) | Act::Silent => 0,
         };
         Self {
             cadence: Cadence::of(&time),
             symbol: level.iter().map(|&level| symbol_of[level as usize]).collect(),
             symbols: symbol_of.last().map_or(1, |&last| usize::from(last) + 1),
-            size: log.sent.iter().map(|sent| size(sent.action)).collect(),
+            size: signal.values.iter().copied().map(size).collect(),
             time,
             date,
             second,
@@ -87,12 +86,13 @@ fn is_weekend(date: Date) -> bool {
 }
 
 /// The distinct actions, and for each row which it is.
-fn levels(log: &Log, names: &[&str]) -> (Vec<Act>, Vec<u32>) {
+fn levels(signal: &Signal, names: &[&str]) -> (Vec<Act>, Vec<u32>) {
     let (mut numbers, mut uses) = (Vec::new(), vec![0; names.len()]);
-    for sent in &log.sent {
-        match sent.action {
+    for &action in &signal.values {
+        match action {
             Act::Number(number) => numbers.push(number),
             Act::Name(name) => uses[usize::from(name)] += 1,
+            Act::Silent => {}
         }
     }
     numbers.sort_unstable_by(f64::total_cmp);
@@ -102,13 +102,16 @@ fn levels(log: &Log, names: &[&str]) -> (Vec<Act>, Vec<u32>) {
     let mut place = vec![0; names.len()];
     by_use.iter().enumerate().for_each(|(rank, &name)| place[name] = numbers.len() + rank);
 
+    let named = by_use.len();
     let level = |action| match action {
         Act::Number(number) => numbers.partition_point(|&other| other < number) as u32,
         Act::Name(name) => place[usize::from(name)] as u32,
+        Act::Silent => (numbers.len() + named) as u32,
     };
     let levels = numbers.iter().copied().map(Act::Number);
     let levels = levels.chain(by_use.into_iter().map(|name| Act::Name(name as u16)));
-    (levels.collect(), log.sent.iter().map(|sent| level(sent.action)).collect())
+    let levels = levels.chain(signal.values.contains(&Act::Silent).then_some(Act::Silent));
+    (levels.collect(), signal.values.iter().copied().map(level).collect())
 }
 
 /// Each level's symbol. A frequent level never shares one, however many rare ones lie beside it.

@@ -6,7 +6,6 @@ mod cadence;
 use std::ops::Range;
 
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::actions::{ActionSeries, DAY_SECONDS};
@@ -49,17 +48,15 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    pub fn new(mut log: Log, zone: &TimeZone) -> Self {
-        let repeats =
-            put_in_order(&mut log.sent, |sent| sent.time).max(put_in_order(&mut log.facts, |fact| fact.time));
+    pub fn new(log: Log) -> Self {
         let mut pending = log.facts.iter().peekable();
-        let facts: Vec<Option<Fact>> = (log.sent.iter())
-            .map(|sent| {
-                while pending.next_if(|fact| fact.time < sent.time).is_some() {}
-                pending.next_if(|fact| fact.time == sent.time).copied()
+        let facts: Vec<Option<Fact>> = (log.times.iter())
+            .map(|&time| {
+                while pending.next_if(|fact| fact.time < time).is_some() {}
+                pending.next_if(|fact| fact.time == time).copied()
             })
             .collect();
-        let unmatched = log.sent.len() + log.facts.len() - 2 * facts.iter().flatten().count();
+        let unmatched = log.times.len() + log.facts.len() - 2 * facts.iter().flatten().count();
 
         let labelled = facts.iter().flatten().any(|fact| fact.label.is_some());
         let scored =
@@ -67,10 +64,11 @@ impl Series {
         let fact_states: Vec<String> = log.states.iter().map(ToString::to_string).collect();
         let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
 
-        let actions = ActionSeries::new(&log, zone);
+        let actions = ActionSeries::new(&log.times, &log.signals, &log.zone);
         let in_lectures = facts.iter().flatten().any(|fact| fact.quiz_score.is_some());
         let (gaps, missing_steps) = actions.cadence.gaps(&actions.time, in_lectures);
-        let continuity = Continuity { gaps, missing_steps, repeats, unmatched: unmatched as u64 };
+        let continuity =
+            Continuity { gaps, missing_steps, repeats: log.repeats, unmatched: unmatched as u64 };
         let days = scored_days(&actions, &truth);
         Self { actions, truth, states, labelled, days, facts, fact_states, continuity }
     }
@@ -84,14 +82,6 @@ impl Series {
     pub fn all_scored(&self, days: &[Day]) -> impl Iterator<Item = (usize, usize)> + Clone {
         days.iter().flat_map(|day| self.scored(day))
     }
-}
-
-/// Sorts by time, keeps one row for each instant, and counts the rest.
-fn put_in_order<T>(rows: &mut Vec<T>, time: impl Fn(&T) -> i64) -> u64 {
-    let before = rows.len();
-    rows.sort_by_key(&time);
-    rows.dedup_by_key(|row| time(row));
-    (before - rows.len()) as u64
 }
 
 /// Numbers the states that occur in the order of their names, so that the order of rows plays no part.

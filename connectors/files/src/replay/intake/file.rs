@@ -7,11 +7,10 @@ use foldhash::HashMap;
 
 use super::Intake;
 use crate::error::listed;
-use crate::replay::events::UNKNOWN;
+use crate::replay::events::{Entry, UNKNOWN};
 use crate::replay::formats::TextRow;
 use crate::replay::labels::Meaning;
 use crate::replay::sensors::{LABELS, Sensor};
-use crate::replay::store::Entry;
 use crate::replay::thermometer::Thermometer;
 use crate::text::Source;
 use crate::time::Mark;
@@ -91,14 +90,14 @@ impl<'a, 'o> FileIntake<'a, 'o> {
             let new = || Thermometer::new(self.intake.sensors.branch(sensor), role, row.line, input);
             let thermometer = self.thermometers.entry((user, channel)).or_insert_with(new);
             thermometer.add(value, mark);
-            return self.intake.store(Entry { user, channel: thermometer.channel, time: mark.time, value });
+            return self.intake.sorter.push(user, mark.time, &Entry { channel: thermometer.channel, value });
         }
         match parse_value(role, row.value, unit).and_then(|value| self.encode(role, value)) {
             Ok(value) => {
                 self.usable += 1;
                 self.intake.tells_activity |= role.is_switch() || role == Role::Activity;
                 self.intake.users[user as usize].readings.add(mark);
-                self.intake.store(Entry { user, channel, time: mark.time, value })
+                self.intake.sorter.push(user, mark.time, &Entry { channel, value })
             }
             Err(cause) => {
                 self.count(Fault { cause, channel, count: 1, first_line: row.line });
@@ -138,7 +137,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
                 UNKNOWN
             }
         };
-        self.intake.store(Entry { user, channel: LABELS, time: mark.time, value })
+        self.intake.sorter.push(user, mark.time, &Entry { channel: LABELS, value })
     }
 
     fn count(&mut self, fault: Fault) {

@@ -1,4 +1,4 @@
-//! Gathers the files of a recording into one store.
+//! Gathers the files of a recording into one sorter.
 
 mod file;
 
@@ -8,13 +8,13 @@ use std::sync::Arc;
 use adaparl_schemas::SmolStr;
 use file::FileIntake;
 
-use super::events::Contents;
+use super::events::{Contents, Entry};
 use super::labels::Labels;
 use super::sensors::Sensors;
-use super::store::{Entry, Sorter};
 use super::{Facts, Recording, ReplayOptions, UserSpan, formats};
 use crate::limits::MAX_USERS;
 use crate::names::Names;
+use crate::sort::Sorter;
 use crate::text::Source;
 use crate::time::Span;
 use crate::{Error, Place, Problem};
@@ -22,7 +22,6 @@ use crate::{Error, Place, Problem};
 struct User {
     id: SmolStr,
     readings: Span,
-    entries: u64,
 }
 
 pub(super) struct Intake<'a> {
@@ -34,7 +33,7 @@ pub(super) struct Intake<'a> {
     labels: Labels,
     /// The states, and then any other names that readings carry.
     names: Vec<SmolStr>,
-    sorter: Sorter,
+    sorter: Sorter<Entry>,
     facts: Facts,
     /// Whether any reading tells what a person does, as a temperature does not.
     tells_activity: bool,
@@ -51,7 +50,7 @@ impl<'a> Intake<'a> {
             sensors: Sensors::new(&options.sensors),
             labels: Labels::new(options).map_err(|problem| config.refuse(problem))?,
             names: options.states.iter().map(SmolStr::new).collect(),
-            sorter: Sorter::new().map_err(Error::Temporary)?,
+            sorter: Sorter::new()?,
             facts: Facts::default(),
             tells_activity: false,
         })
@@ -69,14 +68,9 @@ impl<'a> Intake<'a> {
 
     fn user(&mut self, id: &str) -> Result<u32, Problem> {
         self.user_numbers.get(id, |id| {
-            self.users.push(User { id: id.clone(), readings: Span::new(&self.options.input), entries: 0 });
+            self.users.push(User { id: id.clone(), readings: Span::new(&self.options.input) });
             self.users.len() as u32 - 1
         })
-    }
-
-    fn store(&mut self, entry: Entry) -> Result<(), Error> {
-        self.users[entry.user as usize].entries += 1;
-        self.sorter.push(entry).map_err(Error::Temporary)
     }
 
     pub fn finish(mut self) -> Result<Recording, Error> {
@@ -87,18 +81,15 @@ impl<'a> Intake<'a> {
             return Err(source.whole().refuse(Problem::NoUsableSensor(names)));
         }
         let mut users = Vec::new();
-        let mut start = 0;
-        for User { id, readings, entries } in self.users {
+        for (number, User { id, readings }) in (0..).zip(self.users) {
             match readings.ends(&id, &self.sources)? {
-                Some((first, last)) => users.push((UserSpan { id, first, last }, start..start + entries)),
+                Some((first, last)) => users.push((UserSpan { id, first, last }, number)),
                 None => self.facts.users_without_readings.push(id),
             }
-            start += entries;
         }
         users.sort_unstable_by(|(one, _), (other, _)| one.id.cmp(&other.id));
-        let (users, entries) = users.into_iter().unzip();
-        let store = self.sorter.finish().map_err(Error::Temporary)?;
-        let contents = Arc::new(Contents { store, channels, names: self.names });
-        Ok(Recording { users, entries, contents, facts: self.facts })
+        let (users, numbers) = users.into_iter().unzip();
+        let contents = Arc::new(Contents { entries: self.sorter.finish()?, channels, names: self.names });
+        Ok(Recording { users, numbers, contents, facts: self.facts })
     }
 }
