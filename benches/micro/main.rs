@@ -25,8 +25,7 @@ struct Home {
 
 impl Home {
     fn under(name: PolicyName) -> Self {
-        let config =
-            EdgeConfig { policy: PolicyConfig { name, ..PolicyConfig::default() }, ..EdgeConfig::default() };
+        let config = EdgeConfig { policy: PolicyConfig::named(name), ..EdgeConfig::default() };
         let edge = Edge::new(&config, SecretKey::from_seed(0)).unwrap();
         let homes = Simulation::new(&SimConfig::default(), &config, edge.shape(), 0, None).unwrap();
         let (mut events, mut decisions) = (Vec::new(), Vec::new());

@@ -55,7 +55,7 @@ def read_long(record: bytes, at: int) -> tuple[int, int]:
 
 OBSERVATION, DECISION = header("private/observation"), header("private/decision")
 ACTION = header("public/action")
-ENVELOPE = header("private/snapshot") + long(1) + string(b"thermostat")
+ENVELOPE = header("private/snapshot") + long(2) + string(b"thermostat")
 ENVELOPE += long(STATES) + long(ACTIONS) + long(STEP_SECONDS)
 STATE_NAMES = [string(name) for name in (b"sleeping", b"away", b"working", b"relaxed")]
 SCRATCH = np.zeros(2048, np.uint8)

@@ -101,8 +101,8 @@ pub(crate) struct Setting {
 
 impl Setting {
     fn new(policy: PolicyConfig, swept: Option<Parameter>) -> Self {
-        let (mut name, mut flags) = (policy.name.to_string(), format!("--policy {}", policy.name));
-        for parameter in Parameter::of(policy.name) {
+        let (mut name, mut flags) = (policy.name().to_string(), format!("--policy {}", policy.name()));
+        for parameter in Parameter::of(policy.name()) {
             let ((key, symbol), value) = (parameter.names(), parameter.get(&policy));
             name += &format!(", {symbol} {value}");
             flags += &format!(" --set policy.{key}={value}");
@@ -130,7 +130,7 @@ impl CompareConfig {
             }
         };
         for &name in &self.policies {
-            let policy = PolicyConfig { name, ..base.clone() };
+            let policy = PolicyConfig { name: Some(name), ..base.clone() };
             add(Setting::new(policy.clone(), None));
             for &parameter in Parameter::of(name) {
                 for &value in self.values(parameter)? {

@@ -71,7 +71,7 @@ pub(crate) struct UserTrial {
 impl Trial {
     /// Whether this is `policy` as the config sets it.
     pub fn is(&self, policy: PolicyName) -> bool {
-        self.setting.policy.name == policy && self.setting.swept.is_none()
+        self.setting.policy.name() == policy && self.setting.swept.is_none()
     }
 }
 

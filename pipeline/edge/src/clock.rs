@@ -3,8 +3,6 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::BadSetting;
-
 pub(crate) const SECOND: i64 = 1000;
 pub(crate) const MINUTE: i64 = 60 * SECOND;
 pub(crate) const HOUR: i64 = 60 * MINUTE;
@@ -77,17 +75,10 @@ impl LocalTime {
     }
 }
 
-/// The zone with an IANA name.
-pub fn time_zone(name: &str) -> Result<TimeZone, BadSetting> {
-    TimeZone::get(name).map_err(|_| BadSetting {
-        key: "time_zone",
-        problem: format!("must be an IANA name such as Europe/Berlin, not {name:?}"),
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time_zone;
 
     #[test]
     fn a_step_is_due_within_its_own_span() {

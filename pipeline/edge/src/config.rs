@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::apps::classroom::ClassroomConfig;
 use crate::apps::thermostat::ThermostatConfig;
-use crate::{BadSetting, LearnerConfig, PolicyConfig};
+use crate::{BadSetting, LearnerConfig, PolicyConfig, PolicyName};
 
 /// Which application runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,16 @@ pub enum AppName {
     Thermostat,
     /// Breaks, VR and content for a student.
     Classroom,
+}
+
+impl AppName {
+    /// The policy to deploy: the default of whatever releases actions to a cloud or a device.
+    pub fn advised_policy(self) -> PolicyName {
+        match self {
+            Self::Thermostat => PolicyName::Routine,
+            Self::Classroom => PolicyName::Random,
+        }
+    }
 }
 
 /// All settings of the stages. Each field is the config key or table of the same name.

@@ -5,6 +5,7 @@
 //! the same bytes back, whether it runs in one process or on Kafka.
 
 pub mod apps;
+mod cache;
 mod clock;
 mod config;
 mod counts;
@@ -15,9 +16,10 @@ mod outbox;
 mod stages;
 mod store;
 mod task;
+mod zone;
 
 pub use apps::Shape;
-pub use clock::{Cadence, DAY, LocalTime, time_zone};
+pub use clock::{Cadence, DAY, LocalTime};
 pub use config::{AppName, EdgeConfig, within};
 pub use counts::{Counts, MiBands};
 pub use error::{BadRecord, BadSetting, BadSnapshot};
@@ -25,3 +27,4 @@ pub use key::SecretKey;
 pub use learn::{LearnerConfig, PolicyConfig, PolicyName};
 pub use outbox::{Outbox, Output, Topic};
 pub use task::{Edge, Stage, Task};
+pub use zone::{Zone, time_zone};

@@ -9,8 +9,23 @@ use crate::clock::SECOND;
 use crate::{BadSnapshot, Outbox, Shape};
 
 /// The format of a snapshot's body. Postcard stores no field names, so any change to a stored type
-/// needs a new version, a migration in [`read`] and a fixture.
-const VERSION: i32 = 1;
+/// needs a new version, a conversion in [`Stored`] and a fixture.
+const VERSION: i32 = 2;
+
+/// A type in a snapshot's body, with the form that it had in each earlier version.
+pub(crate) trait Stored: Serialize + DeserializeOwned {
+    /// Its frozen form in version 1: `Self` only while none of its fields, at any depth, has changed.
+    type V1: DeserializeOwned;
+
+    fn from_v1(old: Self::V1) -> Self;
+}
+
+fn whole<T: DeserializeOwned>(body: &[u8]) -> Result<T, BadSnapshot> {
+    match postcard::take_from_bytes(body) {
+        Ok((state, [])) => Ok(state),
+        _ => Err(BadSnapshot::Damaged),
+    }
+}
 
 pub(crate) struct Store<S> {
     users: IndexMap<SmolStr, Slot<S>, foldhash::fast::RandomState>,
@@ -27,7 +42,7 @@ struct Slot<S> {
     changed: bool,
 }
 
-impl<S: Serialize + DeserializeOwned> Store<S> {
+impl<S: Stored> Store<S> {
     pub fn new(shape: &Shape) -> Self {
         let envelope = Snapshot {
             version: VERSION,
@@ -98,7 +113,7 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
 
     fn read(&self, bytes: &[u8]) -> Result<S, BadSnapshot> {
         let snapshot = Snapshot::decode(bytes)?;
-        if snapshot.version != VERSION {
+        if !(1..=VERSION).contains(&snapshot.version) {
             return Err(BadSnapshot::UnknownVersion(snapshot.version));
         }
         let shape = |s: &Snapshot| (s.app.clone(), s.states, s.actions, s.step_seconds);
@@ -111,9 +126,9 @@ impl<S: Serialize + DeserializeOwned> Store<S> {
             });
             return Err(BadSnapshot::OtherShape { stored, configured });
         }
-        match postcard::take_from_bytes(&snapshot.body) {
-            Ok((state, [])) => Ok(state),
-            _ => Err(BadSnapshot::Damaged),
+        match snapshot.version {
+            1 => whole(&snapshot.body).map(S::from_v1),
+            _ => whole(&snapshot.body),
         }
     }
 
@@ -130,6 +145,14 @@ mod tests {
 
     use super::*;
     use crate::{Edge, EdgeConfig, SecretKey};
+
+    impl Stored for u32 {
+        type V1 = u8;
+
+        fn from_v1(old: u8) -> Self {
+            old.into()
+        }
+    }
 
     #[test]
     fn checkpoints_rebuild_the_store_after_any_edits_and_erasures() {

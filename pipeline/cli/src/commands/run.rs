@@ -67,7 +67,7 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
             .with_context(|| format!("cannot write {name} in {}", folder.display()))?;
     }
 
-    println!("{} decisions for {inputs}, under the policy {}", HumanCount(steps), config.edge.policy.name);
+    println!("{} decisions for {inputs}, under the policy {}", HumanCount(steps), config.edge.policy.name());
     if args.no_audit {
         println!("Windows: {}", folder.join("windows").display());
         return Ok(ExitCode::SUCCESS);

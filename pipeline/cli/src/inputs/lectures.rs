@@ -70,7 +70,7 @@ fn gaps(stages: &[(&Lecture, Findings)]) -> impl Iterator<Item = String> {
     gaps.into_iter().map(|(gap, (count, stage, path))| {
         let (all, advice) = (stages.len(), advice(gap));
         format!(
-            "No state, and so no action, in {count} of {all} stages: {gap} (first in stage {stage} of \
+            "The state is partly assumed in {count} of {all} stages: {gap} (first in stage {stage} of \
              {path}). {advice}"
         )
     })

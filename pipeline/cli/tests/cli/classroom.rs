@@ -149,7 +149,7 @@ fn a_students_lectures_follow_one_another_and_may_share_a_baseline() {
 }
 
 #[test]
-fn a_stage_without_a_state_has_no_row_and_the_user_is_told() {
+fn a_stage_that_lacks_a_measure_leaves_no_hole_and_the_user_is_told() {
     let sandbox = with_sample();
     sandbox.write("flat.csv", altered(20..30, |_| 4200.0));
     sandbox.write("clipped.csv", altered(20..30, |sample| sample.clamp(4185.0, 4215.0)));
@@ -160,10 +160,9 @@ fn a_stage_without_a_state_has_no_row_and_the_user_is_told() {
         ("c", "P1-1.csv gappy.csv", "there is no questionnaire"),
     ] {
         let printed = sandbox.run(&format!("{RECORDED} {files} --no-audit --out {out}"));
-        assert!(printed.contains(&format!("no action, in 1 of 5 stages: {why}")), "{printed}");
+        assert!(printed.contains(&format!("assumed in 1 of 5 stages: {why}")), "{printed}");
         let rows: Vec<Decision> = sandbox.rows(out, "decisions");
-        assert_eq!(rows.iter().map(|row| row.step - rows[0].step).collect::<Vec<_>>(), [0, 2, 3, 4]);
-        assert_eq!(rows[1].reward, None);
+        assert_eq!(rows.iter().map(|row| row.step - rows[0].step).collect::<Vec<_>>(), [0, 1, 2, 3, 4]);
     }
     sandbox.write("patchy.csv", altered(20..22, |_| 4200.0));
     let printed = sandbox.run(&format!("{RECORDED} patchy.csv any.csv --no-audit"));

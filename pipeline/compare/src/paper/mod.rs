@@ -98,7 +98,7 @@ impl Paper {
         ran: &(dyn Fn() + Sync),
     ) -> Result<Reproduction, Error> {
         let decide = |lives: &Lives, user, name| {
-            let config = study.under(PolicyConfig { name, ..study.config.policy.clone() });
+            let config = study.under(PolicyConfig { name: Some(name), ..study.config.policy.clone() });
             lives.decide(user, &config).inspect(|_| ran())
         };
         let change = |policy| Ok::<_, Error>((policy, Curves::new(&decide(&self.changing, 0, policy)?)));

@@ -33,7 +33,7 @@ fn as_configured(trials: &[Trial]) -> impl Iterator<Item = &Trial> {
 /// One policy's trials along one parameter, from its lowest value up.
 fn sweep(trials: &[Trial], policy: PolicyName, parameter: Parameter) -> Vec<(f64, &Measures)> {
     let along = |trial: &&Trial| {
-        trial.setting.policy.name == policy && trial.setting.swept.is_none_or(|swept| swept == parameter)
+        trial.setting.policy.name() == policy && trial.setting.swept.is_none_or(|swept| swept == parameter)
     };
     let mut points: Vec<_> = trials
         .iter()
@@ -65,7 +65,7 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
         let point = |mean: &Measures| cost(mean).zip(leak(mean));
         let (mut lines, mut dots) = (Vec::new(), Vec::new());
         for trial in as_configured(trials) {
-            let policy = trial.setting.policy.name;
+            let policy = trial.setting.policy.name();
             for &parameter in Parameter::of(policy) {
                 let points = sweep(trials, policy, parameter).into_iter().filter_map(|(_, mean)| point(mean));
                 lines.push(Trace::new("", colour(policy), Mark::LineWithPoints, points));
@@ -86,7 +86,7 @@ pub fn sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
         ("quiz score", GREEN, |m| m.quiz_score.and(m.utility())),
     ];
     let mut charts = Vec::new();
-    for policy in as_configured(trials).map(|trial| trial.setting.policy.name) {
+    for policy in as_configured(trials).map(|trial| trial.setting.policy.name()) {
         for &parameter in Parameter::of(policy) {
             let points = sweep(trials, policy, parameter);
             let trace = |(name, colour, field): (&str, Colour, Field)| {
@@ -148,7 +148,7 @@ pub fn information(trials: &[Trial]) -> Result<Vec<Value>, Error> {
     let pictured = trials[0].users.iter().take_while(|user| user.curves.is_some());
     let chart = |(index, user): (usize, &crate::study::UserTrial)| {
         let traces = as_configured(trials).filter_map(|trial| {
-            Some(information_traces(trial.setting.policy.name, trial.users[index].curves.as_ref()?))
+            Some(information_traces(trial.setting.policy.name(), trial.users[index].curves.as_ref()?))
         });
         titled(
             &user.user,

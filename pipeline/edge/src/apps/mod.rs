@@ -4,10 +4,9 @@ pub mod classroom;
 pub mod thermostat;
 
 use adaparl_schemas::{Decision, Event, Feedback};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::learn::Choice;
+use crate::store::Stored;
 use crate::{BadRecord, Cadence, LocalTime};
 
 /// An application's states, actions and step.
@@ -56,7 +55,7 @@ pub(crate) trait App: Send + Sync + 'static {
     /// A reading that has passed [`check`](Self::check).
     type Input;
     /// What `infer` keeps about one user. Its size is bounded.
-    type Senses: Default + Send + Serialize + DeserializeOwned;
+    type Senses: Default + Send + Stored;
 
     fn shape(&self) -> &Shape;
 

@@ -38,8 +38,8 @@ impl std::fmt::Display for PolicyName {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolicyConfig {
-    /// Which policy.
-    pub name: PolicyName,
+    /// Which policy. `None` leaves it to the command, which knows whether its actions are released.
+    pub name: Option<PolicyName>,
     /// ζ, the weight of the penalty, from 0 to 1.
     pub zeta: f64,
     /// λ as a percentage of the fitted curve's maximum. `None` is the application's default.
@@ -54,18 +54,21 @@ pub struct PolicyConfig {
 
 impl Default for PolicyConfig {
     fn default() -> Self {
-        Self {
-            name: PolicyName::default(),
-            zeta: 0.6,
-            lambda_percent: None,
-            p: 0.5,
-            budget_bits: 1.0,
-            stand_in: None,
-        }
+        Self { name: None, zeta: 0.6, lambda_percent: None, p: 0.5, budget_bits: 1.0, stand_in: None }
     }
 }
 
 impl PolicyConfig {
+    /// The policy `name`, with its default parameters.
+    pub fn named(name: PolicyName) -> Self {
+        Self { name: Some(name), ..Self::default() }
+    }
+
+    /// The policy that runs: the paper's, if none is named.
+    pub fn name(&self) -> PolicyName {
+        self.name.unwrap_or_default()
+    }
+
     /// The same policy, with the application's defaults written out.
     pub fn with_defaults(&self, shape: &Shape) -> Self {
         let stand_in = || shape.default_stand_in.iter().map(ToString::to_string).collect();
@@ -94,7 +97,7 @@ impl Policy {
             config.with_defaults(shape);
         let stand_in = StateSet::named(&stand_in.unwrap_or_default(), shape)?;
         let lambda_percent = lambda_percent.unwrap_or_default();
-        Self { name, zeta, lambda_percent, p, budget_bits, stand_in }.check()
+        Self { name: name.unwrap_or_default(), zeta, lambda_percent, p, budget_bits, stand_in }.check()
     }
 
     /// This policy, under one user's own settings.

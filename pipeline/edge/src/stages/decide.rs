@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Context, check_envelope, check_name};
 use crate::apps::{App, Shape};
 use crate::learn::{Choice, Learner, Outlook, Turn};
-use crate::store::Store;
-use crate::{BadRecord, BadSnapshot, Counts, LocalTime, Outbox, Task};
+use crate::store::{Store, Stored};
+use crate::{BadRecord, BadSnapshot, Counts, LocalTime, Outbox, Task, Zone};
 
 pub(crate) struct Decide<A> {
     context: Arc<Context<A>>,
@@ -24,6 +24,14 @@ struct User {
     last_step: Option<i64>,
     settings: Option<Box<Settings>>,
     learner: Learner,
+}
+
+impl Stored for User {
+    type V1 = Self;
+
+    fn from_v1(old: Self) -> Self {
+        old
+    }
 }
 
 impl User {
@@ -59,6 +67,8 @@ impl<A: App> Decide<A> {
             Some(settings) => self.context.policy.with(settings, shape)?,
             None => self.context.policy,
         };
+        let zone = user.settings.as_ref().and_then(|settings| settings.time_zone.as_deref());
+        let zone = zone.map(Zone::named).transpose()?;
         if user.last_step.is_some_and(|last| step <= last) {
             self.counts.repeats += 1;
             return Ok(());
@@ -67,8 +77,7 @@ impl<A: App> Decide<A> {
         // After a gap or an override, the feedback is not about the last action.
         let follows = user.last_step.replace(step) == Some(step - 1) && feedback.basis != Basis::Overridden;
         let reward = user.learner.pending().filter(|_| follows).and_then(|last| app.reward(last, &feedback));
-        let zone = user.settings.as_ref().and_then(|settings| settings.time_zone.as_deref());
-        let outlook = &Now { context: &self.context, time, zone, feedback: &feedback };
+        let outlook = &Now { context: &self.context, time, zone: zone.as_ref(), feedback: &feedback };
         let turn = Turn { user: &id, step, state, policy, config, key, shape, outlook };
         let bits_before = user.learner.mi_bits();
         let outcome = user.learner.step(&turn, reward);
@@ -97,7 +106,7 @@ impl<A: App> Decide<A> {
 struct Now<'a, A> {
     context: &'a Context<A>,
     time: i64,
-    zone: Option<&'a str>,
+    zone: Option<&'a Zone>,
     feedback: &'a Feedback,
 }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, check_envelope, check_name, check_time};
 use crate::apps::{App, Arrival, Sensed};
-use crate::store::Store;
-use crate::{BadRecord, BadSnapshot, Cadence, Counts, Outbox, Task};
+use crate::store::{Store, Stored};
+use crate::{BadRecord, BadSnapshot, Cadence, Counts, Outbox, Task, Zone};
 
 pub(crate) struct Infer<A: App> {
     context: Arc<Context<A>>,
@@ -23,11 +23,20 @@ pub(crate) struct Infer<A: App> {
 struct User<S> {
     progress: Progress,
     label: Option<SmolStr>,
-    time_zone: Option<SmolStr>,
+    time_zone: Option<Zone>,
     senses: S,
     /// Kept once it is known, since it takes a hash.
     #[serde(skip)]
     cadence: Option<Cadence>,
+}
+
+impl<S: Stored> Stored for User<S> {
+    type V1 = User<S::V1>;
+
+    fn from_v1(old: Self::V1) -> Self {
+        let User { progress, label, time_zone, senses, cadence } = old;
+        Self { progress, label, time_zone, senses: S::from_v1(senses), cadence }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -90,7 +99,7 @@ impl<A: App> Infer<A> {
         let due = cadence.due(step);
         let user = self.users.edit(id, User::default);
         (user.progress, user.cadence) = (Progress::Stepped { step, due }, Some(cadence));
-        let clock = self.context.local_time(due, user.time_zone.as_deref());
+        let clock = self.context.local_time(due, user.time_zone.as_ref());
         if let Some((state, feedback)) = self.context.app.estimate(&mut user.senses, due, clock) {
             // Steps between lectures are not missed.
             self.counts.skipped_steps += skipped as u64;
@@ -143,8 +152,8 @@ impl<A: App> Task for Infer<A> {
             }
             Event::Settings(settings) => {
                 self.context.check(&settings)?;
-                if settings.time_zone.is_some() {
-                    self.users.edit(&user, User::default).time_zone.clone_from(&settings.time_zone);
+                if let Some(zone) = settings.time_zone.as_deref().map(Zone::named).transpose()? {
+                    self.users.edit(&user, User::default).time_zone = Some(zone);
                 }
                 out.observe(&Observation { user, time, body: Observed::Settings(settings) });
             }

@@ -10,7 +10,7 @@ pub(crate) use self::decide::Decide;
 pub(crate) use self::infer::Infer;
 use crate::apps::App;
 use crate::learn::Policy;
-use crate::{BadRecord, BadSetting, LearnerConfig, LocalTime, SecretKey, time_zone};
+use crate::{BadRecord, BadSetting, LearnerConfig, LocalTime, SecretKey, Zone};
 
 /// What every task of a pipeline shares.
 pub(crate) struct Context<A> {
@@ -23,14 +23,13 @@ pub(crate) struct Context<A> {
 
 impl<A: App> Context<A> {
     pub fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
-        settings.time_zone.as_deref().map(time_zone).transpose()?;
+        settings.time_zone.as_deref().map(Zone::named).transpose()?;
         self.policy.with(settings, self.app.shape()).map(drop)
     }
 
     /// `time` in the user's own zone, or else in the config's.
-    fn local_time(&self, time: i64, own_zone: Option<&str>) -> LocalTime {
-        let own_zone = own_zone.and_then(|name| time_zone(name).ok());
-        LocalTime::new(time, own_zone.as_ref().unwrap_or(&self.zone))
+    fn local_time(&self, time: i64, own_zone: Option<&Zone>) -> LocalTime {
+        LocalTime::new(time, own_zone.map_or(&self.zone, Zone::rules))
     }
 }
 

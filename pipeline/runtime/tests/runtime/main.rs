@@ -5,3 +5,4 @@ mod inference;
 mod recovery;
 mod simulated;
 mod steps;
+mod taste;

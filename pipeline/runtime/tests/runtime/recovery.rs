@@ -20,7 +20,7 @@ const POLICIES: [PolicyName; 7] = {
 type Changelogs = [BTreeMap<String, Vec<u8>>; 2];
 
 fn config(app: AppName, name: PolicyName) -> EdgeConfig {
-    EdgeConfig { app, policy: PolicyConfig { name, ..PolicyConfig::default() }, ..EdgeConfig::default() }
+    EdgeConfig { app, policy: PolicyConfig::named(name), ..EdgeConfig::default() }
 }
 
 fn checkpoint(pipeline: &mut Pipeline, changelogs: &mut Changelogs) {
@@ -72,7 +72,7 @@ fn a_crash_after_every_batch_changes_no_row_and_no_snapshot() {
         for config in POLICIES.map(|policy| config(app, policy)) {
             let steady = run(&config, 2, 3, false);
             assert!(steady.0.len() >= 20);
-            assert!(steady == run(&config, 2, 3, true), "{app:?} under {}", config.policy.name);
+            assert!(steady == run(&config, 2, 3, true), "{app:?} under {}", config.policy.name());
         }
     }
 }
@@ -88,6 +88,21 @@ fn ten_times_the_days_leave_snapshots_the_same_size() {
     }
 }
 
+/// Later versions may add fields, and must keep every value.
+fn assert_holds(now: &serde_json::Value, released: &serde_json::Value, path: &str) {
+    let at = |key: &dyn std::fmt::Display| format!("{path}/{key}");
+    match released {
+        serde_json::Value::Object(fields) => {
+            fields.iter().for_each(|(key, value)| assert_holds(&now[key], value, &at(key)))
+        }
+        serde_json::Value::Array(items) => {
+            assert_eq!(now.as_array().map(Vec::len), Some(items.len()), "{path}");
+            items.iter().enumerate().for_each(|(index, item)| assert_holds(&now[index], item, &at(&index)))
+        }
+        value => assert_eq!(now, value, "{path}"),
+    }
+}
+
 /// The fixtures hold H1, and the first student, after two simulated days. They are never remade.
 #[test]
 fn snapshots_of_format_1_open_whole() {
@@ -100,7 +115,7 @@ fn snapshots_of_format_1_open_whole() {
                     ["avro", "json"].map(|kind| std::fs::read(format!("{path}.{kind}")).unwrap());
                 pipeline.task(stage).restore(b"someone", Some(&snapshot)).unwrap();
                 let expected: serde_json::Value = serde_json::from_slice(&json).unwrap();
-                assert_eq!(pipeline.task(stage).export("someone"), Some(expected), "{path}");
+                assert_holds(&pipeline.task(stage).export("someone").unwrap(), &expected, &path);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Ticks, wrong clocks, bad records, settings and rewards.
 
-use adaparl_edge::{BadRecord, EdgeConfig, Outbox, PolicyConfig, PolicyName, Stage};
+use adaparl_edge::{BadRecord, EdgeConfig, Outbox, Stage};
 use adaparl_schemas::{
     Estimate, Event, Feedback, Observation, Observed, Reading, Record, Role, Settings, Value,
 };
@@ -156,20 +156,13 @@ fn the_reward_rests_on_what_the_device_does() {
 }
 
 #[test]
-fn a_manual_set_point_and_votes_move_the_shields_plan() {
-    let next_day = |lesson: Option<Event>| {
-        let policy = PolicyConfig { name: PolicyName::Shield, ..PolicyConfig::default() };
-        let mut home = Home::new(&EdgeConfig { policy, ..EdgeConfig::default() });
-        home.play("18:00 sofa off, 18:01 sofa on, 18:30 room_temperature 24");
-        if let Some(lesson) = lesson {
-            home.submit("flat", at("18:31"), lesson).unwrap();
-        }
-        home.play("22:00 sofa off, 22:01 bed, 36:00 sofa on");
-        home.decision("36:30").action
-    };
-    let untaught = next_day(None);
-    assert!(next_day(Some(with_role(Role::Vote, Value::Number(1.0)))) < untaught);
-    assert!(next_day(Some(with_role(Role::Vote, Value::Number(-1.0)))) > untaught);
-    let by_hand = next_day(Some(with_role(Role::Manual, Value::Number(21.0))));
-    assert!((by_hand - 69.8).abs() <= 2.0, "{by_hand} after 69.8 by hand, and {untaught} untaught");
+fn a_steady_thermometer_counts_while_the_guard_applies_our_set_points() {
+    let mut home = home();
+    home.play("10:00 activity relaxed, 10:02 room_temperature 24");
+    home.wait_until(at("60:00"));
+    let last = home.released.last().unwrap().action.time;
+    home.submit("flat", last + 1000, with_role(Role::Control, Value::Name("applied".into()))).unwrap();
+    home.submit("flat", last + STEP, Event::Tick {}).unwrap();
+    let decision = &home.released.last().unwrap().decision;
+    assert_eq!((decision.modelled, decision.reward), (false, Some(1.0)));
 }

@@ -120,7 +120,7 @@ fn settings(config: &Config, wanted: impl Fn(&str) -> bool) -> Settings {
     let policy = &config.edge.policy;
     let stand_in = policy.stand_in.as_ref().map(|names| names.iter().map(Into::into).collect());
     Settings {
-        policy: wanted("policy.name").then(|| policy.name.to_string().into()),
+        policy: wanted("policy.name").then(|| policy.name().to_string().into()),
         zeta: wanted("policy.zeta").then_some(policy.zeta),
         lambda_percent: policy.lambda_percent.filter(|_| wanted("policy.lambda_percent")),
         p: wanted("policy.p").then_some(policy.p),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Fault, is_vertigo};
 
 /// A student's state: one of the paper's eight.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct State {
     /// More engaged than in the baseline.
     pub alert: bool,
@@ -13,6 +13,13 @@ pub struct State {
     pub fatigued: bool,
     /// Sick, as from VR.
     pub vertigo: bool,
+}
+
+/// A student of whom nothing is known yet is taken to be well.
+impl Default for State {
+    fn default() -> Self {
+        Self { alert: true, fatigued: false, vertigo: false }
+    }
 }
 
 impl State {
@@ -30,7 +37,7 @@ impl State {
     }
 }
 
-/// Why a stage has no state, and so no action.
+/// Why a stage's state could not be measured in full.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "each message documents its variant")]
@@ -82,6 +89,15 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// The state, with each part that was not measured as it was `before`.
+    pub fn over(&self, before: State) -> State {
+        State {
+            alert: self.eeg.map_or(before.alert, |eeg| eeg.alert),
+            fatigued: self.eeg.map_or(before.fatigued, |eeg| eeg.fatigued),
+            vertigo: self.ssq_total.map_or(before.vertigo, is_vertigo),
+        }
+    }
+
     /// The state, if all three of its parts were measured.
     pub fn state(&self) -> Result<State, Gap> {
         let Comparison { alert, fatigued, .. } = self.eeg?;

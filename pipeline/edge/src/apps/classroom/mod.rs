@@ -96,7 +96,7 @@ impl App for Classroom {
             quiz_score: findings.quiz_score,
             ..Feedback::default()
         };
-        Some((findings.state().ok()?.index(), feedback))
+        Some((senses.state.index(), feedback))
     }
 
     fn reward(&self, _: Choice, feedback: &Feedback) -> Option<f64> {
@@ -108,7 +108,7 @@ impl App for Classroom {
     }
 }
 
-/// Follows one student as `infer` does, and shows what it finds, also in stages that get no state.
+/// Follows one student as `infer` does, and shows what it finds, also in stages that lack a measure.
 pub struct Monitor {
     config: ClassroomConfig,
     senses: Senses,

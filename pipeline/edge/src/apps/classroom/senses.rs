@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::input::Input;
 use super::summary::Summary;
 use super::windower::Windower;
-use super::{ClassroomConfig, Findings, Gap};
+use super::{ClassroomConfig, Findings, Gap, State};
 use crate::apps::Sensed;
+use crate::store::Stored;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Senses {
@@ -21,8 +22,32 @@ pub(crate) struct Senses {
     period: Period,
     /// The latest questionnaire's total, and the stage in which it came.
     questionnaire: Option<(f64, u32)>,
-    /// Kept so that the student can be shown why a stage got its state, or none.
+    /// Kept so that the student can be shown why a stage got its state.
     last_stage: Option<Findings>,
+    /// Each part as it was last measured in this lecture. A stage without an action would tell the cloud
+    /// that a headset was off or a questionnaire skipped, so this stands in for what is missing.
+    pub state: State,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct SensesV1 {
+    phase: Phase,
+    last_mark: Option<(Boundary, i64)>,
+    baseline: Option<Summary>,
+    period: Period,
+    questionnaire: Option<(f64, u32)>,
+    last_stage: Option<Findings>,
+}
+
+impl Stored for Senses {
+    type V1 = SensesV1;
+
+    fn from_v1(old: SensesV1) -> Self {
+        let SensesV1 { phase, last_mark, baseline, period, questionnaire, last_stage } = old;
+        let of_this_lecture = last_stage.filter(|_| matches!(phase, Phase::Lecture { stage: 2.., .. }));
+        let state = of_this_lecture.map(|findings| findings.over(State::default())).unwrap_or_default();
+        Self { phase, last_mark, baseline, period, questionnaire, last_stage, state }
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -83,7 +108,10 @@ impl Senses {
         }
         match (boundary, &mut self.phase) {
             (Boundary::BaselineStart, _) => self.enter(Phase::Baseline),
-            (Boundary::LectureStart, _) => self.enter(Phase::Lecture { start: dated, end: None, stage: 1 }),
+            (Boundary::LectureStart, _) => {
+                self.state = State::default();
+                self.enter(Phase::Lecture { start: dated, end: None, stage: 1 });
+            }
             (Boundary::LectureEnd, Phase::Lecture { end, .. }) => *end = Some(dated),
             _ => {}
         }
@@ -100,6 +128,7 @@ impl Senses {
         let during = start < now && end.is_none_or(|end| now <= end);
         let findings = during.then(|| self.close(stage, config));
         self.last_stage = findings.or(self.last_stage);
+        self.state = findings.map_or(self.state, |findings| findings.over(self.state));
         match end {
             Some(_) => self.enter(Phase::Idle),
             None => self.phase = Phase::Lecture { start, end, stage: stage.saturating_add(during.into()) },

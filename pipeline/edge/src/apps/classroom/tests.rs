@@ -116,9 +116,9 @@ fn the_three_measures_make_the_papers_states() {
 }
 
 #[test]
-fn a_stage_that_lacks_a_measure_has_no_state_and_says_why() {
+fn a_stage_that_lacks_a_measure_still_has_a_step_and_says_why() {
     let why = |mut desk: Desk, mix, level| {
-        assert_eq!(desk.stage(mix, level), None);
+        assert_eq!(desk.stage(mix, level), Some("s8"));
         desk.findings().state().unwrap_err()
     };
     assert_eq!(why(lecture(), FLAT, Some(0)), Gap::Signal(Fault::Flat));
@@ -132,13 +132,27 @@ fn a_stage_that_lacks_a_measure_has_no_state_and_says_why() {
     let mut silent = lecture();
     silent.record(ENGAGED, 300, 128);
     silent.answer(0);
-    assert_eq!((silent.tick(), silent.findings().state()), (None, Err(Gap::Signal(Fault::Missing))));
+    assert_eq!(
+        (silent.tick().is_some(), silent.findings().state()),
+        (true, Err(Gap::Signal(Fault::Missing)))
+    );
 }
 
 #[test]
 fn a_questionnaire_counts_for_as_many_stages_as_the_config_says() {
     let mut desk = Desk::in_lecture(ClassroomConfig { questionnaire_stages: 2, ..Default::default() }, CALM);
-    assert_eq!([Some(1), None, None].map(|level| desk.stage(ENGAGED, level)), [Some("s7"), Some("s7"), None]);
+    let measured =
+        [Some(1), None, None].map(|level| desk.stage(ENGAGED, level).and(desk.findings().ssq_total));
+    assert_eq!(measured.map(|total| total.is_some()), [true, true, false]);
+}
+
+#[test]
+fn a_part_that_is_missing_is_as_last_measured_in_the_lecture() {
+    let mut desk = lecture();
+    let stages = [(DROWSY, Some(1)), (FLAT, None), (ENGAGED, None), (FLAT, Some(0)), (DROWSY, Some(1))];
+    assert_eq!(stages.map(|(mix, level)| desk.stage(mix, level).unwrap()), ["s1", "s1", "s7", "s8", "s1"]);
+    desk.mark(Boundary::LectureStart);
+    assert_eq!(desk.stage(FLAT, None), Some("s8"));
 }
 
 #[test]

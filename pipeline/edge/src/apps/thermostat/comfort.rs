@@ -78,11 +78,17 @@ impl ComfortCurve {
 pub(super) struct Comfort {
     curves: [Option<ComfortCurve>; 4],
     shape: RewardShape,
+    /// The share of a learnt taste that is left after a step.
+    pub taste_kept: f64,
 }
 
 impl Comfort {
-    pub fn new(shape: RewardShape) -> Self {
-        Self { curves: State::ALL.map(|state| Body::typical(state).map(ComfortCurve::new)), shape }
+    pub fn new(shape: RewardShape, taste_kept: f64) -> Self {
+        Self {
+            curves: State::ALL.map(|state| Body::typical(state).map(ComfortCurve::new)),
+            shape,
+            taste_kept,
+        }
     }
 
     pub fn curve(&self, state: State) -> Option<&ComfortCurve> {

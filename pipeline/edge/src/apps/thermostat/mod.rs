@@ -90,7 +90,7 @@ impl Thermostat {
             default_lambda_percent: 80.0,
             default_stand_in: &["away"],
         };
-        let comfort = Comfort::new(config.reward);
+        let comfort = Comfort::new(config.reward, taste::Taste::kept_after(shape.step_length));
         Ok(Self { shape, config: config.clone(), celsius, comfort, sensors: sensors.clone() })
     }
 

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use super::comfort::Comfort;
 use super::taste::Taste;
-use crate::clock::HOUR;
+use crate::clock::DAY;
 
-/// Many thermometers speak only when the value changes, so one is believed for this long.
-const FRESH: i64 = 3 * HOUR;
+/// Many thermometers speak only when the value changes. One is believed for this long, and beyond that
+/// for as long as the guard applies our set-points, which it stops for a dead one.
+const FRESH: i64 = DAY;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Room {
@@ -21,7 +22,7 @@ pub(super) struct Room {
     basis: Basis,
     /// The state at the last step.
     state: Option<State>,
-    taste: Taste,
+    pub taste: Taste,
     since_last_step: Step,
 }
 
@@ -43,7 +44,7 @@ impl Room {
             Role::Outdoor => self.outdoors = Some(number as f32),
             Role::Comfort => step.sensation = Some(number as f32),
             Role::Energy => step.energy_kwh = Some((step.energy_kwh.unwrap_or(0.0) + number as f32).min(1e5)),
-            Role::Vote => self.taste.vote(state, number, self.celsius(now), comfort),
+            Role::Vote => self.taste.vote(state, number),
             Role::Manual => self.taste.prefer(state, number, comfort),
             _ => {}
         }
@@ -55,7 +56,8 @@ impl Room {
     }
 
     fn celsius(&self, now: i64) -> Option<f64> {
-        self.air.filter(|&(_, read)| (now - read).abs() <= FRESH).map(|(celsius, _)| celsius.into())
+        let is_alive = |&(_, read): &(f32, i64)| self.basis == Basis::Measured || (now - read).abs() <= FRESH;
+        self.air.filter(is_alive).map(|(celsius, _)| celsius.into())
     }
 
     /// Closes a step that ends in `state`.
@@ -64,6 +66,7 @@ impl Room {
         let step = std::mem::replace(&mut self.since_last_step, next);
         let last_state = self.state.replace(state);
         let (room_celsius, humidity) = (self.celsius(now), self.humidity.map(f64::from));
+        self.taste.fade(comfort.taste_kept);
         let sensation = step.sensation.map(f64::from).filter(|_| state != State::Away);
         if let (Some(sensation), Some(celsius), true) = (sensation, room_celsius, last_state == Some(state)) {
             self.taste.feel(state, sensation, celsius, humidity, comfort);

@@ -11,6 +11,7 @@ use super::room::Room;
 use crate::LocalTime;
 use crate::apps::{Arrival, Sensed};
 use crate::clock::{DAY, MINUTE};
+use crate::store::Stored;
 
 /// Past this many sensors in a home, the one that has been quiet longest is forgotten.
 const MAX_SENSORS: usize = 256;
@@ -20,6 +21,18 @@ pub(crate) struct Senses {
     sensors: Vec<Sensor>,
     occupancy: Occupancy,
     room: Room,
+}
+
+impl Stored for Senses {
+    type V1 = Self;
+
+    fn from_v1(mut old: Self) -> Self {
+        // In version 1 a single vote or turn of the dial could shift comfort by 8 °C, for good.
+        if !old.sensors.iter().any(|sensor| sensor.role == Role::Comfort) {
+            old.room.taste.cut_back();
+        }
+        old
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,15 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::comfort::Comfort;
+use crate::clock::DAY;
 
-/// The largest shift, in Celsius.
+/// The largest shift that sensations can teach, in Celsius. They come at every step, and correct themselves.
 const LIMIT: f64 = 8.0;
 
-/// The least that one vote moves it.
-const VOTE_CELSIUS: f64 = 1.0;
+/// The most that one vote or turn of the dial moves a shift, and the most that all of them do.
+const REQUEST_CELSIUS: f64 = 0.5;
+const REQUEST_LIMIT: f64 = 1.5;
 
-/// What someone feels who troubles to vote.
-const VOTE_PMV: f64 = 0.75;
+/// Half of a shift is forgotten in this time.
+const HALF_LIFE: i64 = 7 * DAY;
 
 /// The most that one sensation moves it. Some are felt in another state than the inferred one, so
 /// this tracks their median.
@@ -35,11 +37,8 @@ pub(super) fn warmth_in(state: State, warmth: Warmth) -> f64 {
 }
 
 impl Taste {
-    /// A state with no lesson yet follows the others.
     pub fn warmth_in(&self, state: State) -> f64 {
-        let taught = || self.shifts.iter().flatten();
-        let others = || taught().sum::<f32>() / taught().count().max(1) as f32;
-        self.shifts[state as usize].unwrap_or_else(others).into()
+        self.shifts[state as usize].unwrap_or(0.0).into()
     }
 
     pub fn warmth(&self) -> Warmth {
@@ -61,19 +60,38 @@ impl Taste {
         self.set(state, self.warmth_in(state) + (error / 10.0).clamp(-SENSATION_CELSIUS, SENSATION_CELSIUS));
     }
 
-    /// The person finds it too warm (1) or too cold (-1). The room, if known, ends up outside their band.
-    pub fn vote(&mut self, state: State, vote: f64, room: Option<f64>, comfort: &Comfort) {
-        let Some(curve) = comfort.curve(state).filter(|_| vote != 0.0) else { return };
-        let nudged = self.warmth_in(state) - vote * VOTE_CELSIUS;
-        let needed = room.map_or(nudged, |celsius| celsius - curve.celsius_at(vote * VOTE_PMV, None));
-        self.set(state, if vote > 0.0 { nudged.min(needed) } else { nudged.max(needed) });
+    /// The person finds it too warm (1) or too cold (-1).
+    pub fn vote(&mut self, state: State, vote: f64) {
+        self.request(state, -vote * REQUEST_CELSIUS);
     }
 
-    /// The person chose `celsius` by hand, so that is where they feel neutral.
+    /// The person chose `celsius` by hand. That may be for an airing or a journey, so it is only a hint.
     pub fn prefer(&mut self, state: State, celsius: f64, comfort: &Comfort) {
         if let Some(curve) = comfort.curve(state) {
-            self.set(state, celsius - curve.celsius_at(0.0, None));
+            self.request(state, celsius - curve.celsius_at(0.0, None) - self.warmth_in(state));
         }
+    }
+
+    fn request(&mut self, state: State, change: f64) {
+        let before = self.warmth_in(state);
+        let after = before + change.clamp(-REQUEST_CELSIUS, REQUEST_CELSIUS);
+        self.set(state, after.clamp(before.min(-REQUEST_LIMIT), before.max(REQUEST_LIMIT)));
+    }
+
+    /// What is left of a shift after `span` milliseconds.
+    pub fn kept_after(span: i64) -> f64 {
+        libm::exp2(-(span as f64) / HALF_LIFE as f64)
+    }
+
+    /// Keeps a share of every shift.
+    pub fn fade(&mut self, kept: f64) {
+        self.shifts.iter_mut().flatten().for_each(|shift| *shift = (f64::from(*shift) * kept) as f32);
+    }
+
+    /// Cuts every shift back to what one vote or turn can teach.
+    pub fn cut_back(&mut self) {
+        let most = REQUEST_CELSIUS as f32;
+        self.shifts.iter_mut().flatten().for_each(|shift| *shift = shift.clamp(-most, most));
     }
 
     fn set(&mut self, state: State, shift: f64) {

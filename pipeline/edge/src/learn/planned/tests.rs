@@ -11,7 +11,7 @@ use crate::learn::table::Table;
 
 fn rig(name: PolicyName, budget_bits: f64, stand_in: &[&str]) -> Rig {
     let stand_in = Some(stand_in.iter().map(ToString::to_string).collect());
-    Rig::new(3, &PolicyConfig { name, budget_bits, stand_in, ..PolicyConfig::default() })
+    Rig::new(3, &PolicyConfig { budget_bits, stand_in, ..PolicyConfig::named(name) })
 }
 
 fn plan_of(rig: &Rig) -> Vec<u8> {

@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 
 /** adaparl's snapshot of a user with no settings of their own: an Avro envelope around a postcard body. */
 final class Snapshots {
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
     private static final byte NONE = 0, SOME = 1;
     private static final byte[] ENVELOPE = envelope();
 
