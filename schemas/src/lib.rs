@@ -10,6 +10,7 @@ mod private;
 mod public;
 mod role;
 mod sensor;
+mod unit;
 
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 pub use datum::Datum;
@@ -19,3 +20,4 @@ pub use public::{Action, Control};
 pub use role::{Role, SensorMap};
 pub use sensor::{Event, MAX_NAME_BYTES, Reading, SensorEvent, Settings, TIME_RANGE, Value};
 pub use smol_str::SmolStr;
+pub use unit::Unit;

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use adaparl_schemas::Unit;
 use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -72,7 +73,7 @@ impl TemperatureUnit {
     pub(crate) fn to_celsius(self, degrees: f64) -> f64 {
         match self {
             // Rounded, so that 69.8 °F is the same reading as 21 °C.
-            Self::Fahrenheit => ((degrees - 32.0) / 1.8 * 1e6).round() / 1e6,
+            Self::Fahrenheit => (Unit::F.to_celsius(degrees) * 1e6).round() / 1e6,
             Self::Celsius | Self::Auto => degrees,
         }
     }

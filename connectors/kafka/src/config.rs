@@ -38,7 +38,7 @@ pub struct KafkaConfig {
     pub max_dead_letters_per_minute: u32,
     /// The partitions of each new topic. It cannot change later.
     pub partitions: i32,
-    /// The copies of each new topic. `None` is the broker's default.
+    /// The copies of each new topic. `None` is one on each broker, up to three.
     pub replicas: Option<i32>,
     /// How long new topics keep records.
     pub retention_days: u32,

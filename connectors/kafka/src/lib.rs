@@ -11,6 +11,7 @@ mod config;
 mod dead_letters;
 mod erasure;
 mod error;
+mod homes;
 mod lookout;
 mod member;
 mod offsets;
@@ -26,9 +27,9 @@ mod worker;
 mod writer;
 
 pub use archive::{Archive, ArchiveConfig};
-pub use cloud::{CloudConfig, Limits};
 pub use config::{KafkaConfig, Ticks};
 pub use error::Error;
+pub use homes::{GuardTopics, SensorTopic};
 pub use lookout::watch_topic;
 pub use reader::{Reader, Start};
 pub use replay::{Replay, Sent};

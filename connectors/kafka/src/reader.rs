@@ -4,13 +4,16 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use crate::client::{self, Logged};
-use crate::codec::Decoder;
+use crate::codec::{Decoder, Lookups};
 use crate::status::Positions;
 use crate::topics::Cluster;
 use crate::{Carried, Error, KafkaConfig, offsets};
+
+const MESSAGES_PER_POLL: usize = 10_000;
 
 /// Where a reader starts when its group has no offset.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,11 +73,7 @@ impl<R: Carried> Reader<R> {
     /// The next record, if one comes within `patience`. One that cannot be read is logged and passed
     /// over, and a broker's absence is waited out.
     pub fn poll(&mut self, patience: Duration) -> Result<Option<R>, Error> {
-        let message = match self.consumer.poll(patience) {
-            Some(Ok(message)) => message,
-            Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
-            _ => return Ok(None),
-        };
+        let Some(message) = next_message(&self.consumer, patience)? else { return Ok(None) };
         let record = self.decoder.decode(message.payload()).inspect_err(|reason| {
             let (topic, partition, offset) = (message.topic(), message.partition(), message.offset());
             tracing::warn!(topic, partition, offset, "passed over a record: {reason}");
@@ -96,5 +95,47 @@ impl<R: Carried> Reader<R> {
         if let Err(error) = self.consumer.commit_consumer_state(CommitMode::Async) {
             tracing::debug!("offsets were not committed, so some records may come again: {error}");
         }
+    }
+}
+
+/// Reads all of a topic from now on, and never waits: neither for a broker nor for the schema registry.
+///
+/// A record in a schema that must first be fetched comes late, or is passed over if the registry is away.
+pub(crate) struct Follower<R> {
+    reader: Reader<R>,
+    lookups: Lookups,
+    topic: String,
+}
+
+impl<R: Carried> Follower<R> {
+    pub fn connect(config: &KafkaConfig) -> Result<Self, Error> {
+        let reader = Reader::alone(config, Start::Latest)?;
+        Ok(Self { reader, lookups: Lookups::start(config)?, topic: config.topic(R::TOPIC) })
+    }
+
+    /// Some of the records that have come.
+    pub fn poll(&mut self) -> Result<Vec<R>, Error> {
+        let Reader { consumer, decoder, .. } = &mut self.reader;
+        let mut records = self.lookups.finished(decoder);
+        for _ in 0..MESSAGES_PER_POLL {
+            let Some(message) = next_message(consumer, Duration::ZERO)? else { break };
+            records.extend(self.lookups.decode_or_defer(decoder, message.payload()));
+        }
+        // One line for all, since the cloud can write any number of them.
+        if let Some(reason) = records.iter().find_map(|record| record.as_ref().err()) {
+            let count = records.iter().filter(|record| record.is_err()).count();
+            tracing::warn!(topic = self.topic, count, "passed over a record: {reason}");
+        }
+        Ok(records.into_iter().flatten().collect())
+    }
+}
+
+fn next_message(
+    consumer: &BaseConsumer<Logged>,
+    timeout: Duration,
+) -> Result<Option<BorrowedMessage<'_>>, Error> {
+    match consumer.poll(timeout) {
+        Some(Err(error)) if client::is_permanent(&error) => Err(error.into()),
+        polled => Ok(polled.and_then(Result::ok)),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use adaparl_edge::cloud::Limits;
 use adaparl_edge::{Edge, Stage};
 use adaparl_monitor::Pulse;
 use adaparl_schemas::{Action, Decision};
@@ -12,7 +13,7 @@ use adaparl_windows::Row;
 
 use crate::archive::{self, Archive, Archiver};
 use crate::worker::{Plan, Worker};
-use crate::{Carried, Error, KafkaConfig, Limits, StageStatus, Status, Topic, cloud, lookout};
+use crate::{Carried, Error, KafkaConfig, StageStatus, Status, Topic, cloud, lookout};
 
 /// With no broker, a client never finishes closing. Nothing is lost by not waiting for it.
 const STOP_DEADLINE: Duration = Duration::from_secs(8);

@@ -4,8 +4,8 @@
 
 use std::sync::LazyLock;
 
+use adaparl_edge::guard::Guard;
 use adaparl_edge::{Edge, EdgeConfig, Outbox, SecretKey, Stage};
-use adaparl_home::guard::Guard;
 use adaparl_home::sense::{Memory, Message, read_posted, sense};
 use adaparl_home::{Homes, MqttConfig};
 use adaparl_schemas::Record;
@@ -44,8 +44,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(sensed.events.iter().all(|event| event.user == home.name));
         events.extend(sensed.events);
 
-        if let Some(report) = home.device.as_ref().and_then(|device| device.report(&home.rules, message)) {
-            guard.report(&home.rules, report, now);
+        if let Some(status) = home.device.as_ref().and_then(|device| device.status(message)) {
+            guard.reported(&home.rules, status, now);
         }
         let written = guard.advance(&home.rules, true, now).write;
         assert!(written.is_none_or(|set_point| [12.0..=27.0, 54.0..=80.0][index].contains(&set_point)));

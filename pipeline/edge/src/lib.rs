@@ -7,9 +7,11 @@
 pub mod apps;
 mod cache;
 mod clock;
+pub mod cloud;
 mod config;
 mod counts;
 mod error;
+pub mod guard;
 mod key;
 mod learn;
 mod outbox;

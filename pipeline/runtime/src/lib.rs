@@ -1,9 +1,11 @@
 //! What every driver shares, and the drivers that need no broker.
 
 mod pipeline;
+mod ports;
 mod replay;
 
 pub use pipeline::{Pipeline, Released};
+pub use ports::{GuardFeed, GuardInput, LogError, SensorLog};
 pub use replay::{Feed, RecordedFeed, replay};
 
 /// Why a user's run stopped.

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adaparl_edge::EdgeConfig;
-use adaparl_edge::apps::thermostat::Unit;
-use adaparl_schemas::{Role, SensorMap, SmolStr};
+use adaparl_edge::guard::{Rules, Units};
+use adaparl_schemas::{Role, SensorMap, SmolStr, Unit};
 use jiff::tz::TimeZone;
 
 use super::topics::{Routes, check_id, check_topic};
 use super::{BadConfig, Device, Dialect, HomeConfig, MqttConfig};
-use crate::guard::Rules;
 
 /// One home.
 pub struct Home {
@@ -26,6 +25,8 @@ pub struct Home {
     pub rules: Rules,
     /// The zone of posted times that carry no offset.
     pub(crate) zone: TimeZone,
+    /// The unit of temperatures from Home Assistant and HTTP.
+    pub(crate) unit: Unit,
     shared_sensors: Arc<SensorMap>,
 }
 
@@ -40,7 +41,7 @@ impl Home {
         name: &str,
         config: &HomeConfig,
         mqtt: &MqttConfig,
-        (default_zone, shared_sensors): (&str, Arc<SensorMap>),
+        (edge, shared_sensors): (&EdgeConfig, Arc<SensorMap>),
         step_length: i64,
     ) -> Result<Self, BadConfig> {
         let topics = [
@@ -57,13 +58,28 @@ impl Home {
         let has_source = tokens > 0 || config.zigbee2mqtt.is_some() || config.statestream.is_some();
         let problem = "is not set, nor statestream, token_file or token_env: no reading could come";
         BadConfig::unless(has_source, "zigbee2mqtt", problem)?;
-        let zone = adaparl_edge::time_zone(config.time_zone.as_deref().unwrap_or(default_zone))?;
+        let zone = adaparl_edge::time_zone(config.time_zone.as_deref().unwrap_or(&edge.time_zone))?;
 
         let own_topic = format!("{}/{name}", mqtt.base_topic);
         let in_table = |bad: BadConfig| bad.under("thermostat");
         let device = Device::new(config, &own_topic).map_err(in_table)?;
-        let rules = config.thermostat.rules(config.unit, step_length).map_err(in_table)?;
-        Ok(Self { name: name.into(), config: config.clone(), own_topic, device, rules, zone, shared_sensors })
+        let unit = config.unit.unwrap_or(edge.thermostat.unit);
+        // zigbee2mqtt speaks Celsius, whatever a device's display shows.
+        let only_zigbee =
+            config.zigbee2mqtt.is_some() && config.statestream.is_none() && config.unit.is_none();
+        let is_celsius = config.thermostat.device.is_some() || only_zigbee;
+        let units = Units { actions: edge.thermostat.unit, device: if is_celsius { Unit::C } else { unit } };
+        let rules = Rules::new(&config.thermostat, units, step_length).map_err(|bad| in_table(bad.into()))?;
+        Ok(Self {
+            name: name.into(),
+            config: config.clone(),
+            own_topic,
+            device,
+            rules,
+            zone,
+            unit,
+            shared_sensors,
+        })
     }
 
     /// The role that the home's own map gives, or else the config's `[sensors]`.
@@ -82,10 +98,6 @@ impl Home {
         self.device.as_ref().is_some_and(|device| device.thermometer == sensor)
             && !roles.any(|&role| role == Role::Temperature)
     }
-
-    pub(crate) fn unit(&self) -> Unit {
-        self.config.unit.unwrap_or(Unit::C)
-    }
 }
 
 impl Homes {
@@ -99,14 +111,14 @@ impl Homes {
         let problem = "is empty: add a table such as [homes.flat], with zigbee2mqtt = \"zigbee2mqtt\"";
         BadConfig::unless(!configs.is_empty(), "homes", problem)?;
         check_topic("mqtt.base_topic", &mqtt.base_topic)?;
-        check_id("mqtt.client_id", &mqtt.client_id)?;
+        mqtt.client_id.iter().try_for_each(|id| check_id("mqtt.client_id", id))?;
 
         let sensors = Arc::new(edge.sensors.clone());
         let (mut homes, mut bases) = (Vec::new(), Vec::new());
         for (index, (name, config)) in configs.iter().enumerate() {
             let table = format!("homes.{name}");
             check_id(&table, name)?;
-            let home = Home::new(name, config, mqtt, (&edge.time_zone, Arc::clone(&sensors)), step_length)
+            let home = Home::new(name, config, mqtt, (edge, Arc::clone(&sensors)), step_length)
                 .map_err(|bad| bad.under(&table))?;
             bases.push((home.own_topic.clone(), "mqtt.base_topic".to_owned(), index, Dialect::Own));
             for (base, key, dialect) in [

@@ -1,7 +1,7 @@
 //! The config's `[mqtt]`, `[http]` and `[homes]`, as written. None of them holds a secret.
 
+mod device;
 mod homes;
-mod thermostat;
 mod topics;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -9,12 +9,12 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use adaparl_edge::BadSetting;
-use adaparl_edge::apps::thermostat::Unit;
-use adaparl_schemas::SensorMap;
+use adaparl_edge::guard::GuardConfig;
+use adaparl_schemas::{SensorMap, Unit};
 use serde::{Deserialize, Serialize};
 
+pub use self::device::Device;
 pub use self::homes::{Home, Homes};
-pub use self::thermostat::{Device, DeviceConfig, Mode};
 pub use self::topics::Dialect;
 
 /// A key that cannot be used as it is set.
@@ -65,8 +65,10 @@ pub struct MqttConfig {
     pub ca_file: Option<PathBuf>,
     /// A client certificate and its private key, in one PEM file. Needs `ca_file`.
     pub identity_file: Option<PathBuf>,
-    /// Starts the client ids. Two deployments on one broker must differ in it.
-    pub client_id: String,
+    /// Whether the password may go to another host without TLS.
+    pub allow_plain_password: bool,
+    /// Starts the client ids. Without it each service makes one of its own, and keeps it with its state.
+    pub client_id: Option<String>,
     /// Starts adaparl's own topics.
     pub base_topic: String,
 }
@@ -81,7 +83,8 @@ impl Default for MqttConfig {
             tls: false,
             ca_file: None,
             identity_file: None,
-            client_id: "adaparl".to_owned(),
+            allow_plain_password: false,
+            client_id: None,
             base_topic: "adaparl".to_owned(),
         }
     }
@@ -122,10 +125,10 @@ pub struct HomeConfig {
     pub token_env: Option<String>,
     /// In place of the config's `time_zone`.
     pub time_zone: Option<String>,
-    /// The unit of temperatures from Home Assistant and HTTP: by default Celsius.
+    /// The unit of temperatures from Home Assistant and HTTP: by default `thermostat.unit`.
     pub unit: Option<Unit>,
     /// Roles that go before those of the config's `[sensors]`.
     pub sensors: SensorMap,
     /// Its thermostat, and the rules that guard it.
-    pub thermostat: DeviceConfig,
+    pub thermostat: GuardConfig,
 }

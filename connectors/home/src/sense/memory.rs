@@ -1,4 +1,4 @@
-//! What each sensor last said, which tells news from repeats.
+//! What each sensor last last, which tells news from repeats.
 //!
 //! zigbee2mqtt repeats every cached key in every message and again when it starts, Home Assistant
 //! repeats a state whenever an attribute changes, and a broker repeats what it has retained.
@@ -14,10 +14,10 @@ const MAX_SENSORS: usize = 256;
 /// One home's sensors.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Memory(BTreeMap<SmolStr, Said>);
+pub struct Memory(BTreeMap<SmolStr, LastValue>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Said {
+struct LastValue {
     value: Value,
     /// The time of its last reading.
     dated: Option<i64>,
@@ -35,29 +35,34 @@ impl Memory {
         reading: &Reading,
         retained: bool,
         last_seen: Option<i64>,
+        heartbeat: i64,
         now: i64,
     ) -> Option<i64> {
         let before = self.0.get(&reading.sensor);
-        let changed = before.is_none_or(|said| said.value != reading.value);
-        let spoke = last_seen.filter(|&time| Some(time) > before.and_then(|said| said.last_seen));
+        let changed = before.is_none_or(|last| last.value != reading.value);
+        let spoke = last_seen.filter(|&time| Some(time) > before.and_then(|last| last.last_seen));
+        let earlier = before.and_then(|last| last.dated);
         let is_news = match (reading.role, &reading.value) {
             (Some(Role::Vote), _) => !retained,
             // These say how things stand, which is worth knowing whenever it began.
             (Some(Role::Presence | Role::Activity), _) | (_, Value::Switch(false)) => changed,
             (_, Value::Number(_)) if spoke.is_some() => true,
+            // With no `last_seen` to go by, a live message is the sign that its device spoke.
+            (Some(Role::Temperature), _) if !changed && !retained && last_seen.is_none() => {
+                earlier.is_none_or(|time| (now - time).abs() >= heartbeat)
+            }
             _ => changed && !retained,
         };
         if !is_news && !changed {
             return None;
         }
-        let earlier = before.and_then(|said| said.dated);
         let dated = is_news.then(|| spoke.unwrap_or(now).min(now).max(earlier.map_or(0, |time| time + 1)));
-        let said = Said { value: reading.value.clone(), dated: dated.or(earlier), last_seen };
+        let last = LastValue { value: reading.value.clone(), dated: dated.or(earlier), last_seen };
         if before.is_none() && self.0.len() >= MAX_SENSORS {
-            let quietest = self.0.iter().min_by_key(|(_, said)| said.dated).map(|(name, _)| name.clone());
+            let quietest = self.0.iter().min_by_key(|(_, last)| last.dated).map(|(name, _)| name.clone());
             self.0.remove(&quietest.unwrap_or_default());
         }
-        self.0.insert(reading.sensor.clone(), said);
+        self.0.insert(reading.sensor.clone(), last);
         dated
     }
 }

@@ -6,9 +6,9 @@ mod refusal;
 mod statestream;
 mod zigbee2mqtt;
 
-use adaparl_edge::apps::thermostat::{State, Unit};
+use adaparl_edge::apps::thermostat::State;
 use adaparl_files::{TemperatureUnit, Unusable, parse_value};
-use adaparl_schemas::{Event, MAX_NAME_BYTES, Reading, Role, SensorEvent, SmolStr, Value};
+use adaparl_schemas::{Event, MAX_NAME_BYTES, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 
 pub use self::memory::Memory;
 pub use self::posted::{BadBody, MAX_READINGS, Posted, read_posted};
@@ -18,6 +18,9 @@ use crate::config::{Dialect, Home};
 
 /// The name under which votes come, as a topic's last level and as a sensor.
 pub(crate) const VOTE: &str = "vote";
+
+/// A thermometer that repeats its value gives a reading this often, to show that it is alive.
+const HEARTBEAT: i64 = 15 * 60_000;
 
 /// An MQTT message.
 #[derive(Debug, Clone, Copy)]
@@ -69,6 +72,7 @@ pub fn sense(
         Dialect::Own => Ok(Vec::new()),
     };
     let mut sensed = Sensed::default();
+    let heartbeat = HEARTBEAT.min(home.rules.sensor_timeout() / 4);
     let samples = samples.unwrap_or_else(|cause| {
         sensed.refused.push((levels.into(), cause));
         Vec::new()
@@ -85,7 +89,7 @@ pub fn sense(
             sensed.found.push((sensor.clone(), role));
         }
         let reading = Reading { sensor, role: Some(role), value };
-        match memory.date(&reading, message.retained, last_seen, now) {
+        match memory.date(&reading, message.retained, last_seen, heartbeat, now) {
             Some(time) => sensed.events.push(home.event(time, reading)),
             None => sensed.repeats += 1,
         }
@@ -106,6 +110,23 @@ pub fn filters(home: &Home) -> Vec<String> {
 impl Home {
     pub(crate) fn event(&self, time: i64, reading: Reading) -> SensorEvent {
         SensorEvent { user: self.name.clone(), time, body: Event::Reading(reading) }
+    }
+
+    /// A value from Home Assistant or HTTP.
+    fn value(&self, role: Role, text: &str) -> Result<Value, Refusal> {
+        match value(role, text, self.unit)? {
+            // A room in Celsius reads as a freezing one in Fahrenheit. That is believed only of a home
+            // that names its own unit.
+            Value::Number(celsius)
+                if role == Role::Temperature
+                    && celsius < 4.0
+                    && self.unit == Unit::F
+                    && self.config.unit.is_none() =>
+            {
+                Err(Refusal::OutOfRange)
+            }
+            value => Ok(value),
+        }
     }
 }
 

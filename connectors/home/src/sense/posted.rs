@@ -7,7 +7,7 @@ use adaparl_schemas::{Reading, Role, SensorEvent, SmolStr};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
-use super::{Refusal, VOTE, check_name, value};
+use super::{Refusal, VOTE, check_name};
 use crate::config::Home;
 
 /// The most readings in one request.
@@ -95,7 +95,7 @@ impl Line {
             "" => now,
             text => parse_time(text, &home.zone, DateOrder::Auto).map_err(|_| Refusal::Time)?,
         };
-        let value = value(role, &self.value.0, home.unit())?;
+        let value = home.value(role, &self.value.0)?;
         Ok(Some(home.event(time, Reading { sensor, role: Some(role), value })))
     }
 }

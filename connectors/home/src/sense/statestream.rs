@@ -2,7 +2,7 @@
 
 use adaparl_schemas::{Role, SmolStr};
 
-use super::{Refusal, Sample, text, value};
+use super::{Refusal, Sample, text};
 use crate::config::Home;
 
 /// What is subscribed to below the base topic.
@@ -19,7 +19,7 @@ pub(super) fn read(home: &Home, levels: &str, payload: &[u8]) -> Result<Option<S
     };
     let Some(role) = role(home, &sensor).filter(|&role| role != Role::Ignore) else { return Ok(None) };
     // An attribute is JSON, and some integrations keep a number in a string.
-    let value = value(role, text(payload)?.trim_matches('"'), home.unit());
+    let value = home.value(role, text(payload)?.trim_matches('"'));
     Ok(Some(Sample { sensor, role, value, last_seen: None }))
 }
 

@@ -1,8 +1,7 @@
 //! zigbee2mqtt: one JSON object for each device, under its friendly name.
 
-use adaparl_edge::apps::thermostat::Unit;
 use adaparl_files::{DateOrder, parse_time};
-use adaparl_schemas::{Role, SmolStr, Value};
+use adaparl_schemas::{Role, SmolStr, Unit, Value};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value as Json};
 

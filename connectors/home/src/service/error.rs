@@ -4,11 +4,9 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use adaparl_edge::BadSnapshot;
+use adaparl_runtime::LogError;
 
 use crate::BadConfig;
-
-/// What a sensor log or a news feed has to say of its own failure.
-pub type LogError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a service cannot start, or cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +35,7 @@ pub enum Error {
     /// The windows cannot be written.
     #[error(transparent)]
     Windows(#[from] adaparl_windows::Error),
-    /// The news feed failed for good.
+    /// The guard's feed failed for good.
     #[error(transparent)]
     Feed(LogError),
     /// An earlier failure left the pipeline ahead of what is stored.

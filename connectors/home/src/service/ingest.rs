@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use adaparl_runtime::SensorLog;
 use adaparl_schemas::{Event, SensorEvent, Settings};
 
 use super::mqtt::{Acknowledge, Input, Session};
 use super::status::add;
-use super::{Broker, Error, HttpServer, SensorLog, Site, TURN, now};
+use super::{Broker, Error, HttpServer, Site, TURN, now};
 use crate::config::Home;
 use crate::sense::{self, Memory, Refusal, Sensed};
 

@@ -1,8 +1,8 @@
 //! The parts that run until they are stopped.
 //!
 //! ```text
-//! MQTT, HTTP -> run_ingest -> SensorLog ~> NewsFeed -> run_guard -> MQTT
-//!                                 ^------------------------'
+//! MQTT, HTTP -> run_ingest -> SensorLog ~> GuardFeed -> run_guard -> MQTT
+//!                                 ^-------------------------'
 //! ```
 //!
 //! Between the log and the feed lie either Kafka, the stages and the cloud, or a [`LocalPipeline`].
@@ -21,9 +21,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use adaparl_schemas::{Control, Decision, SensorEvent};
+use adaparl_runtime::SensorLog;
+use adaparl_schemas::SensorEvent;
 
-pub use self::error::{Error, LogError};
+pub use self::error::Error;
 pub use self::guard::run_guard;
 pub use self::http::HttpServer;
 pub use self::ingest::run_ingest;
@@ -34,29 +35,6 @@ use crate::Homes;
 
 /// The longest that a service waits before it looks at the clock, and at whether to stop.
 const TURN: Duration = Duration::from_millis(100);
-
-/// Where readings go.
-pub trait SensorLog: Send + Sync {
-    /// Appends the events in order, and returns once they are durable. After a failure some may be.
-    fn append(&self, events: &[SensorEvent]) -> Result<(), LogError>;
-}
-
-/// What the guard learns from the pipeline.
-#[derive(Debug, Clone)]
-pub enum News {
-    /// An entry of the sensor log, which may show that a thermometer is alive.
-    Sensed(SensorEvent),
-    /// What the learner chose.
-    Decided(Decision),
-    /// What the cloud made of it.
-    Control(Control),
-}
-
-/// Where [`News`] comes from.
-pub trait NewsFeed {
-    /// Some of what has come since the last call, without waiting.
-    fn poll(&mut self) -> Result<Vec<News>, LogError>;
-}
 
 /// What the services of one process share.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! The rules for live homes, under a virtual clock.
 
 mod config;
-mod guard;
+mod device;
 mod posted;
 mod sense;
 
@@ -9,18 +9,25 @@ use std::collections::BTreeMap;
 
 use adaparl_edge::EdgeConfig;
 use adaparl_home::{BadConfig, HomeConfig, Homes, MqttConfig};
+use adaparl_schemas::Unit;
 
-const SECOND: i64 = 1000;
-const MINUTE: i64 = 60 * SECOND;
+const MINUTE: i64 = 60_000;
 const STEP: i64 = 6 * MINUTE;
 /// 2027-01-15T08:00:00Z.
 const START: i64 = 1_800_000_000_000;
 
 /// The homes of a `[homes]` table.
 fn homes(table: &str) -> Result<Homes, BadConfig> {
+    homes_in(Unit::C, table)
+}
+
+/// The same, where `thermostat.unit` is `unit`.
+fn homes_in(unit: Unit, table: &str) -> Result<Homes, BadConfig> {
+    let mut edge = EdgeConfig::default();
+    edge.thermostat.unit = unit;
     let configs: BTreeMap<String, HomeConfig> = toml::from_str(table).unwrap();
     let mqtt = MqttConfig { host: Some("localhost".into()), ..MqttConfig::default() };
-    Homes::new(&configs, &mqtt, &EdgeConfig::default(), STEP)
+    Homes::new(&configs, &mqtt, &edge, STEP)
 }
 
 /// One home, with zigbee2mqtt under `z`, statestream under `s` and these further keys.

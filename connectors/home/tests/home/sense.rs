@@ -1,21 +1,21 @@
 use adaparl_home::Homes;
 use adaparl_home::sense::{Memory, Message, Refusal, Sensed, sense};
-use adaparl_schemas::{Event, Role, SensorEvent, Value};
+use adaparl_schemas::{Event, Role, SensorEvent, Unit, Value};
 
-use crate::{MINUTE, START, flat, restarted};
+use crate::{MINUTE, START, flat, homes_in, restarted};
 
-pub struct Listener {
+struct Listener {
     homes: Homes,
     memory: Memory,
-    pub now: i64,
+    now: i64,
 }
 
 impl Listener {
-    pub fn new(keys: &str) -> Self {
+    fn new(keys: &str) -> Self {
         Self { homes: flat(keys), memory: Memory::default(), now: START }
     }
 
-    pub fn sense(&mut self, topic: &str, payload: &str, retained: bool) -> Sensed {
+    fn sense(&mut self, topic: &str, payload: &str, retained: bool) -> Sensed {
         let (index, dialect, levels) = self.homes.route(topic).unwrap();
         let message = Message { topic, payload: payload.as_bytes(), retained };
         self.memory = restarted(&self.memory);
@@ -77,7 +77,27 @@ fn an_unchanged_temperature_is_a_reading_only_if_its_device_spoke_again() {
     assert_eq!(times(early, true), [5]);
     assert_eq!(times(early, false), [0; 0]);
     assert_eq!(times(late, false), [25]);
-    assert_eq!(times(r#"{"temperature":20,"battery":80}"#, false), [0; 0]);
+    assert_eq!(times(late, false), [0; 0]);
+}
+
+#[test]
+fn a_steady_thermometer_that_goes_on_speaking_shows_that_it_is_alive() {
+    for (topic, payload) in [("z/room", r#"{"temperature":20}"#), ("s/sensor/room/state", "20")] {
+        let mut home = Listener::new("sensors = { '*room' = 'temperature' }");
+        let readings = [false, false, false, true, true, false].map(|retained| {
+            home.now += 10 * MINUTE;
+            home.sense(topic, payload, retained).events.len()
+        });
+        assert_eq!(readings, [1, 0, 1, 0, 0, 1], "{topic}");
+    }
+}
+
+#[test]
+fn a_home_inherits_the_thermostats_unit_and_celsius_is_not_taken_for_frost() {
+    let table = "[flat]\nstatestream = 's'\nsensors = { 'sensor.room' = 'temperature' }";
+    let mut home = Listener { homes: homes_in(Unit::F, table).unwrap(), ..Listener::new("") };
+    assert_eq!(home.hear("s/sensor/room/state", "69.8"), [(Role::Temperature, Value::Number(21.0))]);
+    assert_eq!(home.sense("s/sensor/room/state", "21", false).refused[0].1, Refusal::OutOfRange);
 }
 
 #[test]

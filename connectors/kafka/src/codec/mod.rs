@@ -1,5 +1,6 @@
 //! Between the bytes on a topic and the one encoding that tasks speak: single-object, in our schemas.
 
+mod lookups;
 mod registry;
 mod resolve;
 
@@ -11,6 +12,7 @@ use adaparl_edge::BadSetting;
 use adaparl_schemas::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
 use apache_avro::Schema;
 
+pub use self::lookups::Lookups;
 use self::registry::Registry;
 use self::resolve::Resolver;
 use crate::{Error, KafkaConfig, StageStatus, Topic};
@@ -30,8 +32,10 @@ pub enum Unreadable {
     NoRegistry,
     #[error("framed with a schema's GUID, which is not supported: frame it with the schema's id")]
     Guid,
-    #[error("the registry has no Avro schema with the id {0} that stands alone")]
+    #[error("the registry has no Avro schema with the id {0} that stands alone and that we may read")]
     UnknownId(u32),
+    #[error("the registry has not answered for the schema with the id {0}")]
+    NoAnswer(u32),
     #[error("its schema is not compatible with ours: {0}")]
     Incompatible(String),
 }
@@ -100,8 +104,7 @@ impl Decoder {
         let (name, datum) = unframe(value)?;
         if !self.writers.contains_key(&name) {
             let schema = self.look_up(name)?;
-            let is_ours = fingerprint(&schema) == fingerprint(self.format.schema);
-            self.writers.insert(name, (!is_ours).then(|| Resolver::new(schema, self.format.schema)));
+            self.learn(name, schema);
         }
         self.buffer.clear();
         self.buffer.extend(self.format.header);
@@ -116,6 +119,23 @@ impl Decoder {
         Ok(R::decode(self.normalize(value)?)?)
     }
 
+    /// The id of the schema that the registry would be asked for, to read this value.
+    fn id_to_fetch(&self, value: &[u8]) -> Option<u32> {
+        match unframe(value) {
+            Ok((name @ SchemaName::Id(id), _))
+                if self.registry.is_some() && !self.writers.contains_key(&name) =>
+            {
+                Some(id)
+            }
+            _ => None,
+        }
+    }
+
+    fn learn(&mut self, name: SchemaName, schema: Schema) {
+        let is_ours = fingerprint(&schema) == fingerprint(self.format.schema);
+        self.writers.insert(name, (!is_ours).then(|| Resolver::new(schema, self.format.schema)));
+    }
+
     fn look_up(&self, name: SchemaName) -> Result<Schema, Unreadable> {
         match (name, &self.registry) {
             (SchemaName::Fingerprint(fingerprint), _) => Err(Unreadable::UnknownFingerprint(fingerprint)),
@@ -123,8 +143,8 @@ impl Decoder {
             (SchemaName::Id(id), Some(registry)) => {
                 let on_wait =
                     || self.status.iter().for_each(|status| status.report(status.positions(), false));
-                let schema = registry.schema(id, on_wait).and_then(|text| Schema::parse_str(&text).ok());
-                schema.ok_or(Unreadable::UnknownId(id))
+                // An outage is waited out, since a record that is good must not become a dead letter.
+                registry.schema(id, usize::MAX, on_wait)
             }
         }
     }

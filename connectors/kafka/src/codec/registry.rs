@@ -1,13 +1,16 @@
-//! The three calls that we make to a Confluent-compatible schema registry.
+//! The calls that we make to a Confluent-compatible schema registry.
 
 use std::time::Duration;
 
+use apache_avro::Schema;
+use backon::{BlockingRetryable, ExponentialBuilder};
 use reqwest::StatusCode;
-use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::blocking::{Client, Response};
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::Unreadable;
 use crate::client::REQUEST;
 use crate::{Error, KafkaConfig};
 
@@ -37,29 +40,42 @@ impl Registry {
         for path in ["", "/versions"] {
             let request = self.http.post(format!("{}/subjects/{subject}{path}", self.url));
             let request = request.header(CONTENT_TYPE, "application/vnd.schemaregistry.v1+json");
-            if let Some(Entry { id: Some(id), .. }) = call(request.json(&json!({ "schema": schema })))? {
+            let response = request.json(&json!({ "schema": schema })).send().map_err(failed)?;
+            if let Some(Entry { id: Some(id), .. }) = entry(response)? {
                 return Ok(id);
             }
         }
         Err(Error::Registry(format!("it gave no id for {subject}")))
     }
 
-    /// The text of a schema, or `None` if there is none. An outage is waited out, since a record that
-    /// is good must not become a dead letter. `on_wait` is called after each failure.
-    pub fn schema(&self, id: u32, on_wait: impl Fn()) -> Option<String> {
-        loop {
-            match call(self.http.get(format!("{}/schemas/ids/{}", self.url, id.cast_signed()))) {
-                Ok(entry) => return entry?.schema,
-                Err(error) => tracing::warn!("{error}; trying again"),
-            }
+    /// The schema with this id. After each failure `on_wait` is called, and it is tried again up to `retries` times.
+    pub fn schema(&self, id: u32, retries: usize, on_wait: impl Fn()) -> Result<Schema, Unreadable> {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(100))
+            .with_max_delay(Duration::from_secs(2))
+            .with_max_times(retries);
+        let text = (|| self.fetch(id)).retry(backoff).sleep(std::thread::sleep).notify(|error, _| {
+            tracing::warn!("{error}; trying again");
             on_wait();
-            std::thread::sleep(Duration::from_secs(1));
+        });
+        let text = text.call().map_err(|_| Unreadable::NoAnswer(id))?;
+        text.and_then(|text| Schema::parse_str(&text).ok()).ok_or(Unreadable::UnknownId(id))
+    }
+
+    fn fetch(&self, id: u32) -> Result<Option<String>, Error> {
+        let get = |path: &str| self.http.get(format!("{}/{path}", self.url)).send().map_err(failed);
+        let response = get(&format!("schemas/ids/{}", id.cast_signed()))?;
+        // Redpanda answers 403 for an id that it does not know. A registry that has shut us out refuses
+        // its list of subjects as well, and that is an outage.
+        let is_open = |status: StatusCode| status.is_success() || status == StatusCode::NOT_FOUND;
+        if response.status() == StatusCode::FORBIDDEN && is_open(get("subjects")?.status()) {
+            return Ok(None);
         }
+        Ok(entry(response)?.and_then(|entry| entry.schema))
     }
 }
 
-fn call(request: RequestBuilder) -> Result<Option<Entry>, Error> {
-    let response = request.send().map_err(failed)?;
+fn entry(response: Response) -> Result<Option<Entry>, Error> {
     match response.status() {
         StatusCode::NOT_FOUND => Ok(None),
         StatusCode::CONFLICT => {

@@ -83,8 +83,14 @@ impl Cluster {
         Ok(self.partitions_if_any(topic)?.is_some_and(answer))
     }
 
+    /// The copies of each new topic.
+    fn replicas(&self) -> Result<i32, Error> {
+        let metadata = self.probe.fetch_metadata(Some(&self.config.topic(Topic::Actions)), REQUEST)?;
+        Ok(self.config.replicas.unwrap_or(metadata.brokers().len().clamp(1, 3) as i32))
+    }
+
     pub(super) fn create_missing(&self) -> Result<Vec<Topic>, Error> {
-        let mut missing = Vec::new();
+        let (mut missing, replicas) = (Vec::new(), self.replicas()?);
         for &topic in Topic::ALL {
             if self.partitions_if_any(topic)?.is_none() {
                 missing.push((topic, self.config.topic(topic), topic.settings(&self.config)));
@@ -94,10 +100,16 @@ impl Cluster {
             return Ok(Vec::new());
         }
         let partitions = self.partitions_if_any(Topic::SensorEvents)?.unwrap_or(self.config.partitions);
+        if replicas >= 3 {
+            // A write is then on two brokers before it counts, and one broker may still be away.
+            missing
+                .iter_mut()
+                .for_each(|(.., settings)| settings.push(("min.insync.replicas", "2".to_owned())));
+        }
         let requests = missing.iter().map(|(topic, name, settings)| NewTopic {
             name,
             num_partitions: if topic.is_by_user() { partitions } else { 1 },
-            replication: TopicReplication::Fixed(self.config.replicas.unwrap_or(-1)),
+            replication: TopicReplication::Fixed(replicas),
             config: settings.iter().map(|(key, value)| (*key, value.as_str())).collect(),
         });
         let (admin, options) = self.admin()?;

@@ -10,9 +10,9 @@ mod weather;
 use std::ops::Range;
 use std::sync::Arc;
 
-use adaparl_edge::apps::thermostat::{Body, ComfortCurve, State, Unit};
+use adaparl_edge::apps::thermostat::{Body, ComfortCurve, State};
 use adaparl_edge::{BadSetting, Cadence, DAY, EdgeConfig, LocalTime, Shape, time_zone};
-use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Value};
+use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use rand::RngExt;

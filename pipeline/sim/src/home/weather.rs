@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use adaparl_edge::LocalTime;
+use adaparl_schemas::Unit;
 use jiff::Span;
 use jiff::civil::date;
 
@@ -16,7 +17,9 @@ pub(super) enum Weather {
 impl Weather {
     pub fn celsius(&self, clock: LocalTime) -> f64 {
         match self {
-            Self::DailyCurve => 10.0 + 15.0 / 1.8 * libm::cos((clock.hour() - 15.0) / 24.0 * TAU),
+            Self::DailyCurve => {
+                10.0 + 15.0 / Unit::F.degrees_per_kelvin() * libm::cos((clock.hour() - 15.0) / 24.0 * TAU)
+            }
             Self::Hourly(hours) => {
                 let day = date(1970, 1, 1).saturating_add(Span::new().days(clock.day())).day_of_year() - 1;
                 let at =

@@ -1,11 +1,11 @@
 //! What Home Assistant shows of a home: one device, with its entities.
 
-use adaparl_edge::apps::thermostat::Unit;
+use adaparl_edge::guard::GuardState;
+use adaparl_schemas::Unit;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::Home;
-use crate::guard::Standing;
 use crate::sense::VOTE;
 
 /// The last level of the topic that ends a hold.
@@ -20,7 +20,7 @@ pub(super) struct Summary {
     pub set_point: Option<f64>,
     /// The learner's own count of what its actions tell.
     pub leakage_bits: Option<f64>,
-    pub guard: Standing,
+    pub guard: GuardState,
     pub alert: Option<String>,
 }
 
@@ -32,7 +32,7 @@ pub(super) fn announcements(home: &Home, presence_topic: &str) -> Vec<(String, S
     let shows =
         |template: &str| json!({ "state_topic": status, "value_template": format!("{{{{ {template} }}}}") });
     let sends = |level: &str, payload: &str| json!({ "command_topic": format!("{own}/{level}"), "payload_press": payload, "qos": 1 });
-    let degrees = if home.rules.unit == Unit::F { "°F" } else { "°C" };
+    let degrees = if home.rules.unit() == Unit::F { "°F" } else { "°C" };
     let entities = [
         (
             "sensor",

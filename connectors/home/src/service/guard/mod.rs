@@ -1,22 +1,22 @@
 //! Runs every home's [`Guard`] between the pipeline and the broker.
 
 mod discovery;
-mod watch;
+mod home;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::apps::thermostat::Unit;
+use adaparl_edge::guard::{Guard, Mode};
+use adaparl_runtime::{GuardFeed, SensorLog};
 
 use self::discovery::RESUME;
-use self::watch::{Effects, Watch};
+use self::home::{Effects, GuardedHome};
 use super::mqtt::{Acknowledge, Input, Session};
-use super::{Broker, Error, News, NewsFeed, SensorLog, Site, TURN, now};
+use super::{Broker, Error, Site, TURN, now};
 use crate::BadConfig;
-use crate::config::{Home, Mode};
-use crate::guard::Guard;
+use crate::config::Home;
 
 const SERVICE: &str = "guard";
 /// After connecting, thermostats get this long to tell of changes that we missed.
@@ -24,55 +24,54 @@ const LISTEN_FIRST: Duration = Duration::from_secs(1);
 /// How often time passes for the homes of which there is no news.
 const SWEEP: Duration = Duration::from_secs(1);
 
-/// Guards every home's thermostat until the site is stopped. `unit` is that of actions and controls.
+/// Guards every home's thermostat until the site is stopped.
 pub fn run_guard(
     site: &Site,
-    unit: Unit,
     folder: &Path,
     log: Arc<dyn SensorLog>,
-    mut feed: impl NewsFeed,
+    mut feed: impl GuardFeed,
 ) -> Result<(), Error> {
     let no_broker = || BadConfig::new("mqtt.host", "must be set: thermostats are reached over MQTT");
     let broker = site.broker.as_ref().ok_or_else(no_broker)?;
     let filters = site.homes.all().iter().flat_map(filters).collect();
     let mut session = Session::open(site, broker, (SERVICE, Acknowledge::OnceStored), filters, folder, log)?;
     let guards: Vec<Guard> = session.restore()?;
-    let mut watches: Vec<_> =
-        site.homes.all().iter().zip(guards).map(|(home, guard)| Watch::new(home, guard)).collect();
+    let mut homes: Vec<_> =
+        site.homes.all().iter().zip(guards).map(|(home, guard)| GuardedHome::new(home, guard)).collect();
 
-    let (mut connected, mut swept, mut patience) = (None, Instant::now(), TURN);
+    let (mut connected, mut swept, mut timeout) = (None, Instant::now(), TURN);
     while site.is_running() {
         let (mut effects, mut touched) = (Effects::default(), BTreeSet::new());
-        for input in session.receive(patience)? {
+        for input in session.receive(timeout)? {
             match input {
                 Input::Subscribed => {
                     connected = Some(Instant::now());
-                    watches.iter_mut().for_each(|watch| greet(&session, broker, watch));
+                    homes.iter_mut().for_each(|guarded| announce(&session, broker, guarded));
                 }
                 Input::Lost => connected = None,
                 Input::Message(received) => {
                     let message = received.message();
                     let Some((index, ..)) = site.homes.route(message.topic) else { continue };
-                    watches[index].hear(message, &site.status, &mut effects, now());
+                    homes[index].take_message(message, &site.status, &mut effects, now());
                     touched.insert(index);
                 }
             }
         }
-        let news = feed.poll().map_err(Error::Feed)?;
-        patience = if news.is_empty() { TURN } else { Duration::ZERO };
-        for news in news {
-            let Some(index) = site.homes.index(news.user()) else { continue };
-            watches[index].learn(news, unit, &site.status, now());
+        let inputs = feed.poll().map_err(Error::Feed)?;
+        timeout = if inputs.is_empty() { TURN } else { Duration::ZERO };
+        for input in inputs {
+            let Some(index) = site.homes.index(input.user()) else { continue };
+            homes[index].take_input(input, &site.status, now());
             touched.insert(index);
         }
         if swept.elapsed() >= SWEEP {
             swept = Instant::now();
-            touched.extend(0..watches.len());
+            touched.extend(0..homes.len());
         }
 
         let reachable = connected.is_some_and(|since| since.elapsed() >= LISTEN_FIRST);
         for index in touched {
-            watches[index].advance(reachable, &site.status, &mut effects, now());
+            homes[index].advance(reachable, &site.status, &mut effects, now());
         }
         effects.changed.iter().for_each(|(home, guard)| session.keep(home, guard));
         session.commit(effects.events)?;
@@ -88,23 +87,13 @@ fn filters(home: &Home) -> Vec<String> {
 }
 
 /// Says again all that a broker may have lost, and asks for what we may have missed.
-fn greet(session: &Session, broker: &Broker, watch: &mut Watch) {
-    for (topic, payload) in discovery::announcements(watch.home, &broker.presence_topic(SERVICE)) {
+fn announce(session: &Session, broker: &Broker, guarded: &mut GuardedHome) {
+    for (topic, payload) in discovery::announcements(guarded.home, &broker.presence_topic(SERVICE)) {
         session.retain(&topic, payload);
     }
-    let device = watch.home.device.as_ref().filter(|_| watch.home.rules.mode == Mode::Apply);
+    let device = guarded.home.device.as_ref().filter(|_| guarded.home.config.thermostat.mode == Mode::Apply);
     if let Some((topic, payload)) = device.and_then(|device| device.query()) {
         session.command(&topic, payload);
     }
-    watch.forget_shown();
-}
-
-impl News {
-    fn user(&self) -> &str {
-        match self {
-            Self::Sensed(event) => &event.user,
-            Self::Decided(decision) => &decision.user,
-            Self::Control(control) => &control.user,
-        }
-    }
+    guarded.forget_shown();
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use adaparl_runtime::SensorLog;
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -13,13 +14,13 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::gate::Gate;
+use super::admission::Admission;
 use crate::sense::{BadBody, Posted, Refusal, read_posted};
 use crate::service::status::add;
-use crate::service::{SensorLog, Site, now};
+use crate::service::{Site, now};
 
 /// How long a request's body may take to arrive, and then the sensor log to take it.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// The bodies that are read, or wait for the sensor log, at one time.
 const MAX_BODIES: usize = 128;
@@ -28,7 +29,7 @@ const MAX_LISTED: usize = 20;
 
 struct Shared {
     site: Site,
-    gate: Gate,
+    admission: Admission,
     log: Arc<dyn SensorLog>,
     bodies: Arc<Semaphore>,
 }
@@ -42,8 +43,8 @@ impl From<Refusal> for Refused {
     }
 }
 
-pub(super) fn router(site: &Site, gate: Gate, log: Arc<dyn SensorLog>) -> Router {
-    let shared = Shared { site: site.clone(), gate, log, bodies: Arc::new(Semaphore::new(MAX_BODIES)) };
+pub(super) fn router(site: &Site, admission: Admission, log: Arc<dyn SensorLog>) -> Router {
+    let shared = Shared { site: site.clone(), admission, log, bodies: Arc::new(Semaphore::new(MAX_BODIES)) };
     let elsewhere = json!({ "error": "the only route is POST /v1/homes/NAME/readings" });
     Router::new()
         .route("/v1/homes/{home}/readings", post(answer))
@@ -60,14 +61,14 @@ async fn answer(State(shared): State<Arc<Shared>>, Path(home): Path<String>, req
 }
 
 async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response, Refused> {
-    let Shared { site, gate, log, bodies } = shared;
+    let Shared { site, admission, log, bodies } = shared;
     let authorization = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let (index, own_place) = gate.admit(authorization, site.homes.index(home))?;
+    let (index, own_permit) = admission.admit(authorization, site.homes.index(home))?;
     if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(Refusal::TooLarge.into());
     }
-    let place = Arc::clone(bodies).try_acquire_owned().map_err(|_| Refusal::Unavailable)?;
-    let body = timeout(PATIENCE, axum::body::Bytes::from_request(request, &())).await;
+    let permit = Arc::clone(bodies).try_acquire_owned().map_err(|_| Refusal::Unavailable)?;
+    let body = timeout(TIMEOUT, axum::body::Bytes::from_request(request, &())).await;
     let body = body.map_err(|_| Refusal::TooSlow)?.map_err(|rejection| match rejection.status() {
         StatusCode::PAYLOAD_TOO_LARGE => Refusal::TooLarge,
         _ => Refusal::Malformed,
@@ -80,12 +81,12 @@ async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response,
     drop(body);
 
     let (accepted, log, started) = (events.len(), Arc::clone(log), Instant::now());
-    // The places stay taken for as long as the log has the readings, even once the sender is answered.
+    // The permits stay taken for as long as the log has the readings, even once the sender is answered.
     let appended = tokio::task::spawn_blocking(move || {
-        let _places = (place, own_place);
+        let _permits = (permit, own_permit);
         log.append(&events)
     });
-    if !matches!(timeout(PATIENCE, appended).await, Ok(Ok(Ok(())))) {
+    if !matches!(timeout(TIMEOUT, appended).await, Ok(Ok(Ok(())))) {
         add(&site.status.log_failures, 1);
         return Err(Refusal::Unavailable.into());
     }

@@ -3,17 +3,17 @@
 mod archive;
 
 use std::path::Path;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, EdgeConfig, Outbox, SecretKey, Stage};
-use adaparl_runtime::{Pipeline, Released};
+use adaparl_runtime::{GuardFeed, GuardInput, LogError, Pipeline, Released, SensorLog};
 use adaparl_schemas::{Action, Control, Event, SensorEvent, SmolStr};
 use adaparl_windows::Store;
 
 use super::state::{Changes, State};
-use super::{Error, LogError, News, NewsFeed, SensorLog, Site, Status, TURN, now};
+use super::{Error, Site, Status, TURN, now};
 use crate::BadConfig;
 
 const STATE: &str = "pipeline";
@@ -41,7 +41,7 @@ pub struct LocalPipeline {
     windows: Store,
     cloud: Box<dyn Fn(&Action) -> Control + Send + Sync>,
     flush_interval: Duration,
-    news: Sender<News>,
+    news: Sender<GuardInput>,
 }
 
 impl LocalPipeline {
@@ -55,7 +55,7 @@ impl LocalPipeline {
         folder: &Path,
         windows: &Path,
         settings: LocalSettings,
-    ) -> Result<(Self, impl NewsFeed + Send + use<>), Error> {
+    ) -> Result<(Self, impl GuardFeed + Send + use<>), Error> {
         let LocalSettings { edge, key, cloud, flush_interval } = settings;
         let state = State::open(folder, STATE)?;
         let key = key.map_or_else(|| state.get_or_insert("key", rand::random).map(SecretKey::new), Ok)?;
@@ -117,9 +117,10 @@ impl LocalPipeline {
         self.state.commit(changes).inspect_err(|cause| *slot = Err(cause.to_string()))?;
 
         let readings = events.iter().filter(|event| matches!(event.body, Event::Reading(_)));
-        let answer =
-            |Released { action, decision }| [News::Decided(decision), News::Control((self.cloud)(&action))];
-        for news in readings.cloned().map(News::Sensed).chain(released.into_iter().flat_map(answer)) {
+        let answer = |Released { action, decision }| {
+            [GuardInput::Decided(decision), GuardInput::Control((self.cloud)(&action))]
+        };
+        for news in readings.cloned().map(GuardInput::Sensed).chain(released.into_iter().flat_map(answer)) {
             // With no MQTT broker there is no guard to listen.
             let _ = self.news.send(news);
         }
@@ -130,11 +131,5 @@ impl LocalPipeline {
 impl SensorLog for LocalPipeline {
     fn append(&self, events: &[SensorEvent]) -> Result<(), LogError> {
         Ok(self.process(events)?)
-    }
-}
-
-impl NewsFeed for Receiver<News> {
-    fn poll(&mut self) -> Result<Vec<News>, LogError> {
-        Ok(self.try_iter().collect())
     }
 }

@@ -1,5 +1,6 @@
 //! How to reach the broker.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use rumqttc::v5::MqttOptions;
@@ -10,6 +11,7 @@ use rumqttc::{NetworkOptions, Transport};
 use crate::service::secret;
 use crate::{BadConfig, MqttConfig};
 
+pub(super) const NAME: &str = "adaparl";
 const PASSWORD_VARIABLE: &str = "ADAPARL_MQTT_PASSWORD";
 
 /// The broker drops a larger message, such as zigbee2mqtt's list of devices, and does not send it.
@@ -26,7 +28,9 @@ pub struct Broker {
     port: u16,
     transport: Transport,
     login: Option<(String, String)>,
-    client_id: String,
+    client_id: Option<String>,
+    /// Stands in for `client_id` in the session, but not in topics, which scripts must be able to name.
+    default_id: String,
     base_topic: String,
 }
 
@@ -48,6 +52,7 @@ impl Broker {
             "mqtt.username",
             "must go with a password",
         )?;
+        let is_exposed = password.is_some() && !is_loopback(&host) && !config.allow_plain_password;
         let login = config.username.clone().map(|username| (username, password.unwrap_or_default()));
 
         let identity =
@@ -62,14 +67,23 @@ impl Broker {
             (None, None) if config.tls => Transport::tls_with_default_config(),
             (None, None) => Transport::Tcp,
         };
+        let problem = format_args!(
+            "is false, so the password would go to {host} in plain text: set it to true, or set \
+             mqtt.allow_plain_password if nobody else can listen on that network"
+        );
+        BadConfig::unless(!(is_exposed && matches!(transport, Transport::Tcp)), "mqtt.tls", problem)?;
         let port = config.port.unwrap_or(if matches!(transport, Transport::Tcp) { 1883 } else { 8883 });
         let (client_id, base_topic) = (config.client_id.clone(), config.base_topic.clone());
-        Ok(Some(Self { host, port, transport, login, client_id, base_topic }))
+        Ok(Some(Self { host, port, transport, login, client_id, default_id: NAME.to_owned(), base_topic }))
+    }
+
+    pub(super) fn with_default_id(&self, default_id: String) -> Self {
+        Self { default_id, ..self.clone() }
     }
 
     /// The topic that says whether a service is `online` or `offline`.
     pub(crate) fn presence_topic(&self, service: &str) -> String {
-        format!("{}/{}-{service}", self.base_topic, self.client_id)
+        format!("{}/{}-{service}", self.base_topic, self.client_id.as_deref().unwrap_or(NAME))
     }
 
     pub(super) fn address(&self) -> String {
@@ -79,7 +93,8 @@ impl Broker {
     pub(super) fn options(&self, service: &str) -> MqttOptions {
         let mut network = NetworkOptions::new();
         network.set_tcp_nodelay(true);
-        let mut options = MqttOptions::new(format!("{}-{service}", self.client_id), &self.host, self.port);
+        let id = self.client_id.as_ref().unwrap_or(&self.default_id);
+        let mut options = MqttOptions::new(format!("{id}-{service}"), &self.host, self.port);
         options
             .set_transport(self.transport.clone())
             .set_network_options(network)
@@ -100,5 +115,36 @@ impl Broker {
             options.set_credentials(username, password);
         }
         options
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_goes_to_another_host_only_over_tls_or_on_request() {
+        // Any file of text serves as a password, and nothing here connects.
+        let login = |host: &str| MqttConfig {
+            host: Some(host.to_owned()),
+            username: Some("ana".to_owned()),
+            password_file: Some("Cargo.toml".into()),
+            ..MqttConfig::default()
+        };
+        let refusal = |config| Broker::new(&config).err().map(|bad| bad.key);
+        for host in ["localhost", "127.0.0.1", "[::1]"] {
+            assert_eq!(refusal(login(host)), None);
+        }
+        for host in ["broker.example", "192.0.2.1", "localhost.example"] {
+            assert_eq!(refusal(login(host)).as_deref(), Some("mqtt.tls"));
+            assert_eq!(refusal(MqttConfig { ca_file: Some("Cargo.toml".into()), ..login(host) }), None);
+            assert_eq!(refusal(MqttConfig { allow_plain_password: true, ..login(host) }), None);
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! A lasting MQTT session, whose messages take effect once through any restart.
 
 mod broker;
-mod courier;
-mod link;
+mod connection;
+mod forwarder;
 mod session;
 
 pub use self::broker::Broker;

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
+use adaparl_runtime::SensorLog;
 use adaparl_schemas::SensorEvent;
 use rumqttc::v5::Client;
 use rumqttc::v5::mqttbytes::QoS;
@@ -14,13 +15,13 @@ use rumqttc::v5::mqttbytes::v5::{Publish, PublishProperties};
 use serde::de::DeserializeOwned;
 
 use super::Broker;
-use super::broker::MAX_UNACKNOWLEDGED;
-use super::courier::{Courier, Receipt};
-use super::link::{self, Happening};
+use super::broker::{MAX_UNACKNOWLEDGED, NAME};
+use super::connection::{self, ConnectionEvent};
+use super::forwarder::{OutboxForwarder, PendingAck};
 use crate::sense::Message;
 use crate::service::state::{Changes, State};
 use crate::service::status::add;
-use crate::service::{Error, SensorLog, Site};
+use crate::service::{Error, Site};
 
 const HOMES: &str = "homes";
 const SESSION: &str = "session";
@@ -55,12 +56,12 @@ impl Received {
 pub(crate) struct Session {
     site: Site,
     state: Arc<State>,
-    courier: Courier,
-    happenings: Receiver<Happening>,
+    forwarder: OutboxForwarder,
+    events: Receiver<ConnectionEvent>,
     client: Option<Client>,
     presence_topic: String,
     acknowledge: Acknowledge,
-    receipts: Vec<Receipt>,
+    acks: Vec<PendingAck>,
     /// Fingerprints of the latest messages, among which are all that the broker could send again.
     recent: VecDeque<u64>,
     changes: Changes,
@@ -76,16 +77,23 @@ impl Session {
         log: Arc<dyn SensorLog>,
     ) -> Result<Self, Error> {
         let state = Arc::new(State::open(folder, service)?);
+        let recent: Option<VecDeque<u64>> = state.get(SESSION, RECENT)?;
+        // A broker keeps one session for each client id, so two deployments must never share one.
+        let own_id = state.get_or_insert("client_id", || match recent {
+            // This state began under the bare name, where the broker holds its waiting messages.
+            Some(_) => NAME.to_owned(),
+            None => format!("{NAME}-{:08x}", rand::random::<u32>()),
+        })?;
         let session = Self {
-            recent: state.get(SESSION, RECENT)?.unwrap_or_default(),
-            courier: Courier::start(site, &state, log)?,
-            happenings: link::open(broker, service, filters, &site.status),
+            recent: recent.unwrap_or_default(),
+            forwarder: OutboxForwarder::start(site, &state, log)?,
+            events: connection::open(&broker.with_default_id(own_id), service, filters, &site.status),
             presence_topic: broker.presence_topic(service),
             site: site.clone(),
             state,
             client: None,
             acknowledge,
-            receipts: Vec::new(),
+            acks: Vec::new(),
             changes: Changes::default(),
         };
         site.status.started.store(true, Ordering::Relaxed);
@@ -106,29 +114,29 @@ impl Session {
         Ok(kept)
     }
 
-    /// What has come, or comes within `patience`, without the messages that were taken before.
-    pub fn receive(&mut self, patience: Duration) -> Result<Vec<Input>, Error> {
-        self.courier.check()?;
-        let first = self.happenings.recv_timeout(patience).ok();
-        let happenings: Vec<_> =
-            first.into_iter().chain(self.happenings.try_iter()).take(MESSAGES_PER_TURN).collect();
-        Ok(happenings.into_iter().filter_map(|happening| self.take(happening)).collect())
+    /// What has come, or comes within `timeout`, without the messages that were taken before.
+    pub fn receive(&mut self, timeout: Duration) -> Result<Vec<Input>, Error> {
+        self.forwarder.check()?;
+        let first = self.events.recv_timeout(timeout).ok();
+        let events: Vec<_> =
+            first.into_iter().chain(self.events.try_iter()).take(MESSAGES_PER_TURN).collect();
+        Ok(events.into_iter().filter_map(|event| self.take(event)).collect())
     }
 
-    fn take(&mut self, happening: Happening) -> Option<Input> {
-        match happening {
-            Happening::Connected(client) => {
+    fn take(&mut self, event: ConnectionEvent) -> Option<Input> {
+        match event {
+            ConnectionEvent::Connected(client) => {
                 self.client = Some(client);
                 self.retain(&self.presence_topic, "online".to_owned());
                 None
             }
-            Happening::Subscribed => Some(Input::Subscribed),
-            Happening::Lost => self.client.take().map(|_| Input::Lost),
-            Happening::Message(message) if self.is_redelivery(&message) => {
+            ConnectionEvent::Subscribed => Some(Input::Subscribed),
+            ConnectionEvent::Lost => self.client.take().map(|_| Input::Lost),
+            ConnectionEvent::Message(message) if self.is_redelivery(&message) => {
                 add(&self.site.status.repeats, 1);
                 None
             }
-            Happening::Message(message) => Some(Input::Message(Received(message))),
+            ConnectionEvent::Message(message) => Some(Input::Message(Received(message))),
         }
     }
 
@@ -138,7 +146,7 @@ impl Session {
             return false;
         }
         let header = Publish { pkid: message.pkid, qos: message.qos, ..Publish::default() };
-        self.receipts.extend(self.client.clone().map(|client| Receipt(client, header)));
+        self.acks.extend(self.client.clone().map(|client| PendingAck(client, header)));
         let mut fingerprint = [0; 8];
         let mut hasher = blake3::Hasher::new();
         hasher
@@ -165,17 +173,17 @@ impl Session {
 
     /// Ends a turn: stores what was kept together with the events, and sends those on their way.
     pub fn commit(&mut self, events: Vec<SensorEvent>) -> Result<(), Error> {
-        let mut parcel = self.courier.pack(events, &mut self.changes);
+        let mut batch = self.forwarder.store(events, &mut self.changes);
         // Messages that changed nothing would change nothing again, so they alone need no commit.
         if !self.changes.is_empty() {
             self.changes.put(SESSION, RECENT, &self.recent);
             self.state.commit(std::mem::take(&mut self.changes))?;
         }
         match self.acknowledge {
-            Acknowledge::OnceLogged => parcel.receipts = std::mem::take(&mut self.receipts),
-            Acknowledge::OnceStored => self.receipts.drain(..).for_each(Receipt::acknowledge),
+            Acknowledge::OnceLogged => batch.acks = std::mem::take(&mut self.acks),
+            Acknowledge::OnceStored => self.acks.drain(..).for_each(PendingAck::acknowledge),
         }
-        self.courier.send(parcel);
+        self.forwarder.send(batch);
         Ok(())
     }
 

@@ -7,7 +7,8 @@ mod user;
 
 use std::process::ExitCode;
 
-use adaparl_kafka::{ArchiveConfig, CloudConfig, KafkaConfig};
+use adaparl_edge::cloud::CloudConfig;
+use adaparl_kafka::{ArchiveConfig, KafkaConfig};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 

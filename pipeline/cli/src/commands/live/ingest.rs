@@ -1,11 +1,12 @@
 //! `adaparl ingest`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use adaparl_home::service::{HttpServer, Site, run_ingest};
+use adaparl_kafka::SensorTopic;
 use anyhow::Result;
 
-use super::sensor_topic;
 use crate::config::Config;
 
 #[derive(clap::Args)]
@@ -20,5 +21,5 @@ pub struct Args {
 
 pub fn run(args: &Args, site: &Site, config: &Config) -> Result<()> {
     let http = HttpServer::bind(&config.live.http, &site.homes)?;
-    Ok(run_ingest(site, http, &args.state, sensor_topic::connect(&config.fleet.kafka)?)?)
+    Ok(run_ingest(site, http, &args.state, Arc::new(SensorTopic::connect(&config.fleet.kafka)?))?)
 }

@@ -3,7 +3,6 @@
 mod guard;
 mod ingest;
 mod run;
-mod sensor_topic;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -41,7 +41,7 @@ pub fn run(out: Option<&Path>, site: &Site, config: &Config) -> Result<()> {
     let shown = folder.display();
     println!("Running live until Ctrl-C. To go on from where it stops, give --out {shown}");
 
-    let (pipeline, unit) = (Arc::new(pipeline), config.edge.thermostat.unit);
+    let pipeline = Arc::new(pipeline);
     thread::scope(|scope| {
         let ingest = scope.spawn(|| {
             let _stop = StopOnDrop(&site.stop);
@@ -51,7 +51,7 @@ pub fn run(out: Option<&Path>, site: &Site, config: &Config) -> Result<()> {
         let guard = site.broker.is_some().then_some(feed).map(|feed| {
             scope.spawn(|| {
                 let _stop = StopOnDrop(&site.stop);
-                run_guard(site, unit, &state, pipeline.clone(), feed)
+                run_guard(site, &state, pipeline.clone(), feed)
             })
         });
         let stop = StopOnDrop(&site.stop);

@@ -111,7 +111,7 @@ fn shadow_mode_proposes_from_home_assistants_states_and_writes_nothing() {
     let port = mosquitto.port;
     sandbox.write(
         "home.toml",
-        format!("thermostat.step_seconds = 1\n[mqtt]\nhost = '127.0.0.1'\nport = {port}\n{homes}"),
+        format!("thermostat.step_seconds = 1\nthermostat.unit = 'C'\n[mqtt]\nhost = '127.0.0.1'\nport = {port}\n{homes}"),
     );
     let listener = mosquitto.listen();
     // zigbee2mqtt's list of devices is far larger than any reading, and must not block those behind it.

@@ -117,3 +117,27 @@ fn state_in_the_first_format_opens() {
     }
     assert!(run.prints("found a sensor").contains("hall_motion"));
 }
+
+#[test]
+fn two_deployments_on_one_broker_each_keep_a_session_of_their_own() {
+    let (sandbox, mosquitto) = (Sandbox::new(), Mosquitto::new());
+    let start = |home: &str| {
+        let config = format!(
+            "mqtt = {{ host = '127.0.0.1', port = {} }}\nhomes.{home}.zigbee2mqtt = '{home}'",
+            mosquitto.port
+        );
+        sandbox.write(&format!("{home}.toml"), config);
+        let run = Running::start(sandbox.command(&format!("run --config {home}.toml --out {home}")));
+        run.prints(CONNECTED);
+        run
+    };
+    assert!(!start("flat").stop().contains("no connection"));
+    let cabin = start("cabin");
+    // The broker keeps this for the flat, whose session the cabin must not take.
+    mosquitto.publish("flat/kitchen", r#"{"occupancy":true}"#);
+    mosquitto.publish("cabin/hall", r#"{"occupancy":true}"#);
+    assert!(cabin.prints("found a sensor").contains("hall"));
+    let flat = start("flat");
+    assert!(flat.prints("found a sensor").contains("kitchen"));
+    assert!(![flat.stop(), cabin.stop()].concat().contains("no connection"));
+}

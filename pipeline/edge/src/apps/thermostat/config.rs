@@ -1,32 +1,11 @@
 //! The config's `[thermostat]`.
 
+use adaparl_schemas::Unit;
 use serde::{Deserialize, Serialize};
 
 use crate::{BadSetting, within};
 
 const MAX_SET_POINTS: f64 = 64.0;
-
-/// The unit of set-points and of actions.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Unit {
-    /// Fahrenheit.
-    #[default]
-    #[serde(alias = "f")]
-    F,
-    /// Celsius.
-    #[serde(alias = "c")]
-    C,
-}
-
-impl Unit {
-    /// A temperature in this unit, in Celsius.
-    pub fn to_celsius(self, degrees: f64) -> f64 {
-        match self {
-            Self::F => (degrees - 32.0) / 1.8,
-            Self::C => degrees,
-        }
-    }
-}
 
 /// How a predicted mean vote becomes a reward.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

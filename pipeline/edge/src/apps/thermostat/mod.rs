@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::comfort::Comfort;
 pub use self::comfort::{Body, ComfortCurve};
-pub use self::config::{RewardShape, ThermostatConfig, Unit};
+pub use self::config::{RewardShape, ThermostatConfig};
 use self::input::Input;
 pub use self::pmv::{Conditions, pmv};
 use self::senses::Senses;
@@ -62,6 +62,11 @@ impl State {
     /// The name in results and labels.
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
+    }
+
+    /// The state with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.name() == name)
     }
 
     fn at(index: u8) -> Self {

@@ -1,20 +1,11 @@
 //! How each kind of thermostat reports, and how it is written to.
 
+use adaparl_edge::guard::{DeviceMode, DeviceStatus};
 use adaparl_files::parse_number;
 use serde_json::{Value as Json, json};
 
-use super::Rules;
 use crate::config::{Device, Dialect};
 use crate::sense::{Message, read_object};
-
-/// What a thermostat said of itself. A message may leave out either part.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Report {
-    /// Its set-point, in Celsius.
-    pub set_point: Option<f64>,
-    /// Whether its mode is off.
-    pub off: Option<bool>,
-}
 
 impl Device {
     /// The topic filters that bring its reports.
@@ -26,7 +17,7 @@ impl Device {
     }
 
     /// What a message says of this thermostat.
-    pub fn report(&self, rules: &Rules, message: Message) -> Option<Report> {
+    pub fn status(&self, message: Message) -> Option<DeviceStatus> {
         let (set_point, mode) = match (self.dialect, message.topic.strip_prefix(&self.topic)?) {
             (Dialect::Zigbee2mqtt, "") => {
                 let mut object = read_object(message.payload).ok()?;
@@ -47,12 +38,12 @@ impl Device {
             }
             _ => return None,
         };
-        let celsius =
-            set_point.and_then(|text| parse_number(&text)).map(|degrees| rules.unit.to_celsius(degrees));
-        Some(Report {
-            set_point: celsius.filter(|celsius| (-50.0..=100.0).contains(celsius)),
-            off: mode.map(|mode| mode == "off"),
-        })
+        let mode = mode.map(|mode| match mode.as_str() {
+            "off" => DeviceMode::Off,
+            _ if self.heating_modes.contains(&mode) => DeviceMode::Heating,
+            _ => DeviceMode::Other,
+        });
+        Some(DeviceStatus { set_point: set_point.and_then(|text| parse_number(&text)), mode })
     }
 
     /// The topic and payload that set it to `set_point`, in its own unit.

@@ -1,28 +1,29 @@
-//! Carries stored events to the sensor log, so that a service does not wait while the log is away.
+//! The transactional outbox: forwards stored events to the sensor log, so that a service does not wait while the log is away.
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use adaparl_monitor::Pulse;
+use adaparl_runtime::SensorLog;
 use adaparl_schemas::{Record, SensorEvent};
 use rumqttc::v5::Client;
 use rumqttc::v5::mqttbytes::v5::Publish;
 
 use crate::service::state::{Changes, State};
 use crate::service::status::add;
-use crate::service::{Error, SensorLog, Site, TURN};
+use crate::service::{Error, Site, TURN};
 
 /// Events that the log may not have yet, by their number.
 const OUTBOX: &str = "outbox";
-/// With this many parcels waiting, the service waits too.
-const MAX_PARCELS: usize = 1024;
-const PARCELS_PER_TRIP: usize = 32;
+/// With this many batches waiting, the service waits too.
+const MAX_BATCHES: usize = 1024;
+const BATCHES_PER_APPEND: usize = 32;
 
 /// A message, with the connection that it must be acknowledged on.
-pub(super) struct Receipt(pub Client, pub Publish);
+pub(super) struct PendingAck(pub Client, pub Publish);
 
-impl Receipt {
+impl PendingAck {
     pub fn acknowledge(self) {
         // If that connection is gone, the broker sends the message again on the next.
         let _ = self.0.try_ack(&self.1);
@@ -30,69 +31,69 @@ impl Receipt {
 }
 
 #[derive(Default)]
-pub(super) struct Parcel {
+pub(super) struct Batch {
     keys: Vec<String>,
     events: Vec<SensorEvent>,
     /// Acknowledged once the log has these events and all before them.
-    pub receipts: Vec<Receipt>,
+    pub acks: Vec<PendingAck>,
 }
 
-pub(super) struct Courier {
-    parcels: SyncSender<Parcel>,
+pub(super) struct OutboxForwarder {
+    batches: SyncSender<Batch>,
     thread: Option<JoinHandle<Result<(), Error>>>,
     next_number: u64,
     site: Site,
-    /// Of the service's loop, which calls on the courier in every turn.
+    /// Of the service's loop, which calls on the forwarder in every turn.
     pulse: Arc<Pulse>,
 }
 
-impl Courier {
+impl OutboxForwarder {
     /// Starts with what the last run left. It carries the same times, by which `infer` knows a repeat.
     pub fn start(site: &Site, state: &Arc<State>, log: Arc<dyn SensorLog>) -> Result<Self, Error> {
-        let (mut left, mut next_number) = (Parcel::default(), 0);
+        let (mut left, mut next_number) = (Batch::default(), 0);
         for (key, bytes) in state.entries(OUTBOX)? {
             left.events.push(SensorEvent::decode(&bytes).map_err(|_| state.damaged(OUTBOX))?);
             next_number = key.parse::<u64>().map_err(|_| state.damaged(OUTBOX))? + 1;
             left.keys.push(key);
         }
-        let (parcels, receiver) = sync_channel(MAX_PARCELS);
+        let (batches, receiver) = sync_channel(MAX_BATCHES);
         let (own_site, state) = (site.clone(), Arc::clone(state));
-        let thread = thread::spawn(move || carry(&own_site, &state, &*log, &receiver));
-        let courier = Self {
-            parcels,
+        let thread = thread::spawn(move || forward(&own_site, &state, &*log, &receiver));
+        let forwarder = Self {
+            batches,
             thread: Some(thread),
             next_number,
             site: site.clone(),
             pulse: site.status.new_pulse(),
         };
-        courier.send(left);
-        Ok(courier)
+        forwarder.send(left);
+        Ok(forwarder)
     }
 
-    /// Adds the events to `changes`, which must be committed before the parcel is sent.
-    pub fn pack(&mut self, events: Vec<SensorEvent>, changes: &mut Changes) -> Parcel {
+    /// Adds the events to `changes`, which must be committed before the batch is sent.
+    pub fn store(&mut self, events: Vec<SensorEvent>, changes: &mut Changes) -> Batch {
         let mut store = |event: &SensorEvent| {
             let key = format!("{:020}", self.next_number);
             self.next_number += 1;
             changes.put_bytes(OUTBOX, &key, event.encode());
             key
         };
-        Parcel { keys: events.iter().map(&mut store).collect(), events, receipts: Vec::new() }
+        Batch { keys: events.iter().map(&mut store).collect(), events, acks: Vec::new() }
     }
 
-    pub fn send(&self, mut parcel: Parcel) {
-        let is_empty = parcel.events.is_empty() && parcel.receipts.is_empty();
+    pub fn send(&self, mut batch: Batch) {
+        let is_empty = batch.events.is_empty() && batch.acks.is_empty();
         while !is_empty && self.site.is_running() {
-            let Err(TrySendError::Full(returned)) = self.parcels.try_send(parcel) else {
+            let Err(TrySendError::Full(returned)) = self.batches.try_send(batch) else {
                 return;
             };
-            parcel = returned;
+            batch = returned;
             self.pulse.beat();
             thread::sleep(TURN);
         }
     }
 
-    /// Fails if the courier has.
+    /// Fails if the forwarder has.
     pub fn check(&mut self) -> Result<(), Error> {
         self.pulse.beat();
         let ended = self.thread.take_if(|thread| thread.is_finished());
@@ -100,20 +101,20 @@ impl Courier {
     }
 }
 
-fn carry(site: &Site, state: &State, log: &dyn SensorLog, parcels: &Receiver<Parcel>) -> Result<(), Error> {
-    while let Ok(mut load) = parcels.recv() {
-        for parcel in parcels.try_iter().take(PARCELS_PER_TRIP) {
-            load.keys.extend(parcel.keys);
-            load.events.extend(parcel.events);
-            load.receipts.extend(parcel.receipts);
+fn forward(site: &Site, state: &State, log: &dyn SensorLog, batches: &Receiver<Batch>) -> Result<(), Error> {
+    while let Ok(mut merged) = batches.recv() {
+        for batch in batches.try_iter().take(BATCHES_PER_APPEND) {
+            merged.keys.extend(batch.keys);
+            merged.events.extend(batch.events);
+            merged.acks.extend(batch.acks);
         }
-        if !load.events.is_empty() && !site.append_patiently(log, &load.events) {
+        if !merged.events.is_empty() && !site.append_patiently(log, &merged.events) {
             break;
         }
-        add(&site.status.readings, load.events.len());
-        load.receipts.into_iter().for_each(Receipt::acknowledge);
+        add(&site.status.readings, merged.events.len());
+        merged.acks.into_iter().for_each(PendingAck::acknowledge);
         let mut changes = Changes::default();
-        load.keys.iter().for_each(|key| changes.remove(OUTBOX, key));
+        merged.keys.iter().for_each(|key| changes.remove(OUTBOX, key));
         state.commit(changes)?;
     }
     Ok(())

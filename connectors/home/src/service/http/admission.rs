@@ -19,34 +19,34 @@ const BURST: Duration = Duration::from_secs(10);
 const MAX_OPEN_REQUESTS: usize = 8;
 
 /// Tokens are kept as hashes, so the time that a comparison takes tells nothing about them.
-pub(super) struct Gate {
+pub(super) struct Admission {
     known: HashSet<blake3::Hash>,
-    doors: Vec<Option<Door>>,
+    homes: Vec<Option<HomeLimits>>,
     interval: Duration,
 }
 
-struct Door {
+struct HomeLimits {
     token: blake3::Hash,
-    /// When the requests so far would have ended, had they come at the lasting rate.
-    caught_up: Mutex<Instant>,
+    /// The rate is limited by the generic cell rate algorithm (GCRA). This is its theoretical arrival time.
+    arrival: Mutex<Instant>,
     open_requests: Arc<Semaphore>,
 }
 
-impl Gate {
+impl Admission {
     pub fn new(homes: &Homes, per_second: NonZeroU32) -> Result<Option<Self>, BadConfig> {
-        let door = |home: &Home| {
+        let limits = |home: &Home| {
             let token = token(home).map_err(|bad| bad.under(&format!("homes.{}", home.name)))?;
-            Ok(token.map(|token| Door {
+            Ok(token.map(|token| HomeLimits {
                 token,
-                caught_up: Mutex::new(Instant::now()),
+                arrival: Mutex::new(Instant::now()),
                 open_requests: Arc::new(Semaphore::new(MAX_OPEN_REQUESTS)),
             }))
         };
-        let doors: Vec<_> = homes.all().iter().map(door).collect::<Result<_, BadConfig>>()?;
-        let known: HashSet<_> = doors.iter().flatten().map(|door| door.token).collect();
+        let homes: Vec<_> = homes.all().iter().map(limits).collect::<Result<_, BadConfig>>()?;
+        let known: HashSet<_> = homes.iter().flatten().map(|limits| limits.token).collect();
         Ok((!known.is_empty()).then(|| Self {
             known,
-            doors,
+            homes,
             interval: Duration::from_secs(1) / per_second.get(),
         }))
     }
@@ -62,16 +62,17 @@ impl Gate {
         let token = bearer.map(|(_, token)| blake3::hash(token.trim().as_bytes()));
         let token = token.filter(|token| self.known.contains(token)).ok_or(Refusal::NoToken)?;
         let index = home.ok_or(Refusal::OtherHome)?;
-        let door = self.doors[index].as_ref().filter(|door| door.token == token).ok_or(Refusal::OtherHome)?;
+        let limits =
+            self.homes[index].as_ref().filter(|limits| limits.token == token).ok_or(Refusal::OtherHome)?;
 
-        let (now, mut caught_up) =
-            (Instant::now(), door.caught_up.lock().unwrap_or_else(PoisonError::into_inner));
-        let next = now.max(*caught_up) + self.interval;
+        let (now, mut arrival) =
+            (Instant::now(), limits.arrival.lock().unwrap_or_else(PoisonError::into_inner));
+        let next = now.max(*arrival) + self.interval;
         if next > now + BURST {
             return Err(Refusal::TooFast);
         }
-        *caught_up = next;
-        Ok((index, Arc::clone(&door.open_requests).try_acquire_owned().map_err(|_| Refusal::TooFast)?))
+        *arrival = next;
+        Ok((index, Arc::clone(&limits.open_requests).try_acquire_owned().map_err(|_| Refusal::TooFast)?))
     }
 }
 

@@ -21,7 +21,7 @@ const FILTERS_PER_PACKET: usize = 64;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-pub(super) enum Happening {
+pub(super) enum ConnectionEvent {
     /// The broker took the connection. The client is of use only until it is lost.
     Connected(Client),
     /// Every subscription stands.
@@ -30,12 +30,12 @@ pub(super) enum Happening {
     Lost,
 }
 
-struct Link {
+struct Connection {
     broker: Broker,
     service: &'static str,
     filters: Vec<String>,
     status: Arc<Status>,
-    happenings: SyncSender<Happening>,
+    events: SyncSender<ConnectionEvent>,
 }
 
 /// Keeps connecting until the receiver is dropped.
@@ -44,15 +44,16 @@ pub(super) fn open(
     service: &'static str,
     filters: Vec<String>,
     status: &Arc<Status>,
-) -> Receiver<Happening> {
-    let (happenings, receiver) = sync_channel(INBOX);
-    let link = Link { broker: broker.clone(), service, filters, status: Arc::clone(status), happenings };
+) -> Receiver<ConnectionEvent> {
+    let (events, receiver) = sync_channel(INBOX);
+    let connection =
+        Connection { broker: broker.clone(), service, filters, status: Arc::clone(status), events };
     status.disconnected.fetch_add(1, Ordering::Relaxed);
-    thread::spawn(move || link.run());
+    thread::spawn(move || connection.run());
     receiver
 }
 
-impl Link {
+impl Connection {
     fn run(self) {
         let (mut pause, mut last_cause) = (FIRST_PAUSE, String::new());
         loop {
@@ -61,7 +62,7 @@ impl Link {
             if subscribed {
                 self.status.disconnected.fetch_add(1, Ordering::Relaxed);
             }
-            if self.happenings.send(Happening::Lost).is_err() {
+            if self.events.send(ConnectionEvent::Lost).is_err() {
                 return;
             }
             if subscribed || cause != last_cause {
@@ -86,10 +87,10 @@ impl Link {
             unanswered += usize::from(client.try_subscribe_many(filters).is_ok());
         }
         for event in connection.iter() {
-            let happening = match event {
+            let event = match event {
                 Err(cause) => return cause.to_string(),
-                Ok(Event::Incoming(Packet::ConnAck(_))) => Happening::Connected(client.clone()),
-                Ok(Event::Incoming(Packet::Publish(message))) => Happening::Message(Box::new(message)),
+                Ok(Event::Incoming(Packet::ConnAck(_))) => ConnectionEvent::Connected(client.clone()),
+                Ok(Event::Incoming(Packet::Publish(message))) => ConnectionEvent::Message(Box::new(message)),
                 Ok(Event::Incoming(Packet::SubAck(answer))) => {
                     let is_refusal = |code: &&_| !matches!(code, SubscribeReasonCode::Success(_));
                     if let Some(code) = answer.return_codes.iter().find(is_refusal) {
@@ -105,7 +106,7 @@ impl Link {
                         self.service,
                         self.broker.address()
                     );
-                    Happening::Subscribed
+                    ConnectionEvent::Subscribed
                 }
                 Ok(Event::Incoming(Packet::PubAck(answer))) => {
                     if !matches!(answer.reason, PubAckReason::Success | PubAckReason::NoMatchingSubscribers) {
@@ -119,7 +120,7 @@ impl Link {
                 }
                 Ok(_) => continue,
             };
-            if self.happenings.send(happening).is_err() {
+            if self.events.send(event).is_err() {
                 break;
             }
         }

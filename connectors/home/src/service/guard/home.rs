@@ -2,15 +2,16 @@
 
 use std::sync::atomic::Ordering;
 
-use adaparl_edge::apps::thermostat::Unit;
-use adaparl_schemas::{Basis, Event, Reading, Role, SensorEvent, Value};
+use adaparl_edge::apps::thermostat::State;
+use adaparl_edge::guard::{Alert, Guard, GuardOutput, GuardState, basis_reading, manual_reading};
+use adaparl_runtime::GuardInput;
+use adaparl_schemas::{Event, Reading, Role, SensorEvent};
 
 use super::discovery::{RESUME, STATUS, Summary};
 use crate::config::Home;
-use crate::guard::{Alert, Guard, Orders, Standing};
 use crate::sense::Message;
+use crate::service::Status;
 use crate::service::status::add;
-use crate::service::{News, Status};
 
 /// What a turn comes to. Nothing of it may leave before `changed` is stored.
 #[derive(Default)]
@@ -21,7 +22,7 @@ pub(super) struct Effects<'a> {
     pub summaries: Vec<(String, String)>,
 }
 
-pub(super) struct Watch<'a> {
+pub(super) struct GuardedHome<'a> {
     pub home: &'a Home,
     guard: Guard,
     stored: Guard,
@@ -31,8 +32,9 @@ pub(super) struct Watch<'a> {
     shown: Option<Summary>,
 }
 
-impl<'a> Watch<'a> {
-    pub fn new(home: &'a Home, guard: Guard) -> Self {
+impl<'a> GuardedHome<'a> {
+    pub fn new(home: &'a Home, mut guard: Guard) -> Self {
+        guard.restarted();
         Self {
             home,
             stored: guard.clone(),
@@ -48,40 +50,38 @@ impl<'a> Watch<'a> {
         self.shown = None;
     }
 
-    pub fn hear(&mut self, message: Message, status: &Status, effects: &mut Effects, now: i64) {
+    pub fn take_message(&mut self, message: Message, status: &Status, effects: &mut Effects, now: i64) {
         let Home { own_topic, device, rules, .. } = self.home;
         if message.topic == format!("{own_topic}/{RESUME}") && !message.retained {
             self.guard.resume();
         }
-        let report = device.as_ref().and_then(|device| device.report(rules, message));
-        if let Some(celsius) = report.and_then(|report| self.guard.report(rules, report, now)) {
+        let reported = device.as_ref().and_then(|device| device.status(message));
+        if let Some(celsius) = reported.and_then(|reported| self.guard.reported(rules, reported, now)) {
             add(&status.holds, 1);
-            effects.events.push(self.reading("adaparl.manual", Role::Manual, Value::Number(celsius), now));
+            effects.events.push(self.home.event(now, manual_reading(celsius)));
         }
     }
 
-    pub fn learn(&mut self, news: News, unit: Unit, status: &Status, now: i64) {
-        match news {
-            News::Sensed(SensorEvent {
-                time, body: Event::Reading(Reading { sensor, role, value }), ..
+    pub fn take_input(&mut self, input: GuardInput, status: &Status, now: i64) {
+        let rules = &self.home.rules;
+        match input {
+            GuardInput::Sensed(SensorEvent {
+                time,
+                body: Event::Reading(Reading { sensor, role, value }),
+                ..
             }) => {
                 let role = role.or_else(|| self.home.mapped(&sensor)).or_else(|| Role::guess(&sensor));
-                let in_range =
-                    |celsius| Role::Temperature.range().is_some_and(|range| range.contains(&celsius));
-                if role == Some(Role::Temperature)
-                    && matches!(value, Value::Number(celsius) if in_range(celsius))
-                {
-                    self.guard.measured(time, now);
+                if let Some(role) = role {
+                    self.guard.sensed(rules, role, &value, time, now);
                 }
             }
-            News::Sensed(_) => {}
-            News::Decided(decision) => {
-                self.guard.decided(decision.time, unit.to_celsius(decision.action));
+            GuardInput::Sensed(_) => {}
+            GuardInput::Decided(decision) => {
+                self.guard.decided(rules, decision.time, decision.action, State::named(&decision.state));
                 self.leakage_bits = decision.mi_bits.map(|bits| (bits * 1000.0).round() / 1000.0);
             }
-            News::Control(control) => {
-                let taken =
-                    self.guard.control(&self.home.rules, control.time, unit.to_celsius(control.value), now);
+            GuardInput::Control(control) => {
+                let taken = self.guard.control(rules, control.time, control.value, now);
                 add(&status.controls, 1);
                 add(&status.dropped_controls, usize::from(!taken));
             }
@@ -90,33 +90,21 @@ impl<'a> Watch<'a> {
 
     pub fn advance(&mut self, reachable: bool, status: &Status, effects: &mut Effects<'a>, now: i64) {
         let Home { name, own_topic, device, rules, .. } = self.home;
-        let Orders { write, tell, standing, alert } = self.guard.advance(rules, reachable, now);
+        let GuardOutput { write, basis, state, alert } = self.guard.advance(rules, reachable, now);
         if let (Some(set_point), Some(device)) = (write, device) {
             add(&status.writes, 1);
             effects.commands.push(device.command(set_point));
         }
-        if let Some(basis) = tell {
-            let word = match basis {
-                Basis::Measured => "applied",
-                Basis::Modelled => "shadow",
-                Basis::Overridden => "overridden",
-            };
-            effects.events.push(self.reading(
-                "adaparl.control",
-                Role::Control,
-                Value::Name(word.into()),
-                now,
-            ));
-        }
+        effects.events.extend(basis.map(|basis| self.home.event(now, basis_reading(basis))));
         if self.guard != self.stored {
             self.stored = self.guard.clone();
             effects.changed.push((name, self.guard.clone()));
         }
-        self.raise(alert, standing == Standing::Fallback, status);
+        self.raise(alert, state == GuardState::Fallback, status);
         let summary = Summary {
             set_point: self.guard.proposed(rules),
             leakage_bits: self.leakage_bits,
-            guard: standing,
+            guard: state,
             alert: alert.map(|alert| alert.to_string()),
         };
         if self.shown.as_ref() != Some(&summary) {
@@ -141,9 +129,5 @@ impl<'a> Watch<'a> {
             }
             _ => {}
         }
-    }
-
-    fn reading(&self, sensor: &str, role: Role, value: Value, now: i64) -> SensorEvent {
-        self.home.event(now, Reading { sensor: sensor.into(), role: Some(role), value })
     }
 }

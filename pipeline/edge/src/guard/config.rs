@@ -1,0 +1,76 @@
+//! A home's `thermostat` table.
+
+use serde::{Deserialize, Serialize};
+
+/// Whether the thermostat is written to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Set-points are only proposed.
+    #[default]
+    Shadow,
+    /// They reach the device.
+    Apply,
+}
+
+/// A home's `thermostat` table. Temperatures are in the device's unit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GuardConfig {
+    /// Whether the thermostat is written to.
+    pub mode: Mode,
+    /// Its friendly name in zigbee2mqtt.
+    pub device: Option<String>,
+    /// The key of that device's set-point.
+    pub set_point_key: String,
+    /// Or its entity in Home Assistant, such as `climate.hall`.
+    pub entity: Option<String>,
+    /// What the device calls the modes in which it heats to its set-point.
+    pub heating_modes: Vec<String>,
+    /// The lowest set-point: by default 12 °C or 54 °F.
+    pub min: Option<f64>,
+    /// The highest: by default 27 °C or 80 °F.
+    pub max: Option<f64>,
+    /// The device's resolution: by default 0.5 °C or 1 °F.
+    pub step: Option<f64>,
+    /// The set-point while the room's sensor or the cloud is silent: by default 19 °C or 66 °F.
+    pub fallback: Option<f64>,
+    /// The least time from one write to the next.
+    pub dwell_minutes: f64,
+    /// How long a manual change or a vote stands. With 0 it stands until it is resumed.
+    pub hold_minutes: f64,
+    /// How long the room's thermometer may be silent.
+    pub sensor_timeout_minutes: f64,
+    /// How long the cloud may be silent. Three steps are always allowed.
+    pub control_timeout_minutes: f64,
+    /// By how many degrees the set-point is lowered while everyone is away.
+    pub setback: Option<f64>,
+    /// How long they must have been away for that.
+    pub setback_after_minutes: f64,
+    /// The lowest set-point while someone is at home and up.
+    pub boost: Option<f64>,
+}
+
+impl Default for GuardConfig {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Shadow,
+            device: None,
+            set_point_key: "occupied_heating_setpoint".to_owned(),
+            entity: None,
+            heating_modes: vec!["heat".to_owned(), "emergency_heating".to_owned()],
+            min: None,
+            max: None,
+            step: None,
+            fallback: None,
+            dwell_minutes: 30.0,
+            hold_minutes: 120.0,
+            // Many thermometers speak only of changes. zigbee2mqtt too gives a battery device 25 hours.
+            sensor_timeout_minutes: 25.0 * 60.0,
+            control_timeout_minutes: 60.0,
+            setback: None,
+            setback_after_minutes: 60.0,
+            boost: None,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Devices that do not heat, and numbers in the wrong unit.
+
+use adaparl_edge::guard::{Alert, DeviceMode, GuardOutput, GuardState};
+use adaparl_schemas::{Basis, Unit};
+use serde_json::json;
+
+use crate::rig::{MINUTE, Rig, STEP};
+
+fn entity(actions: Unit, device: Unit) -> Rig {
+    Rig::of(json!({"entity": "climate.hall"}), actions, device)
+}
+
+fn standby(alert: Alert) -> GuardOutput {
+    GuardOutput {
+        write: None,
+        basis: Some(Basis::Overridden),
+        state: GuardState::Standby,
+        alert: Some(alert),
+    }
+}
+
+#[test]
+fn an_air_conditioner_gets_neither_a_control_nor_the_fallback() {
+    let mut rig = entity(Unit::C, Unit::C);
+    rig.says(Some(26.0), Some(DeviceMode::Other));
+    assert_eq!(rig.step(0, 21.5), standby(Alert::NotHeating));
+    assert_eq!(rig.says(Some(24.0), None), None, "a cooling set-point teaches nothing");
+    assert_eq!(rig.wait(3000 * MINUTE), GuardOutput { basis: None, ..standby(Alert::NotHeating) });
+
+    // Home Assistant tells the mode, and then the set-point that goes with it.
+    rig.says(None, Some(DeviceMode::Heating));
+    assert_eq!(rig.says(Some(20.0), None), None);
+    assert_eq!(rig.step(STEP, 21.5).write, Some(21.5));
+}
+
+#[test]
+fn an_entity_that_has_said_nothing_may_be_cooling() {
+    let mut rig = entity(Unit::C, Unit::C);
+    assert_eq!(rig.step(0, 21.5), standby(Alert::ModeUnknown));
+    rig.says(None, Some(DeviceMode::Heating));
+    assert_eq!(rig.wait(0).write, Some(21.5));
+}
+
+#[test]
+fn controls_in_the_other_unit_are_refused_with_an_alert() {
+    for (unit, wrong, right) in [(Unit::C, 60..=80, 21.0), (Unit::F, 16..=26, 69.8)] {
+        let mut rig = Rig::of(json!({"control_timeout_minutes": 600}), unit, Unit::C);
+        for control in wrong {
+            assert!(!rig.control(rig.now, control.into()));
+            let GuardOutput { write, alert, .. } = rig.wait(STEP);
+            assert_eq!((write, alert), (None, Some(Alert::ImplausibleControl)));
+        }
+        let GuardOutput { write, alert, .. } = rig.step(STEP, right);
+        assert_eq!((write, alert), (Some(21.0), None));
+    }
+}
+
+#[test]
+fn the_clouds_limits_do_not_hide_an_action_in_the_other_unit() {
+    let mut rig = Rig::new(json!({}));
+    rig.guard.decided(&rig.rules, rig.now, 68.0, None);
+    assert!(!rig.control(rig.now, 26.0));
+    assert_eq!(rig.wait(0).alert, Some(Alert::ImplausibleControl));
+}
+
+#[test]
+fn an_entity_in_the_other_unit_is_left_alone() {
+    for (unit, set_point) in [(Unit::C, 68.0), (Unit::F, 21.0)] {
+        let mut rig = entity(Unit::C, unit);
+        rig.shows(set_point);
+        assert_eq!(rig.step(0, 24.0), standby(Alert::ImplausibleDevice));
+    }
+}
+
+#[test]
+fn an_entity_is_guarded_in_its_own_unit() {
+    let mut rig = entity(Unit::C, Unit::F);
+    assert_eq!(rig.shows(64.0), None);
+    assert_eq!(rig.step(0, 20.5).write, Some(69.0));
+    rig.now += MINUTE;
+    assert_eq!([69.0, 77.0].map(|set_point| rig.shows(set_point)), [None, Some(25.0)]);
+}
