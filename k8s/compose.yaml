@@ -4,7 +4,7 @@
 name: adaparl
 
 x-settings: &settings
-  ADAPARL_KAFKA__BROKERS: kafka:9092
+  ADAPARL_KAFKA__BROKERS: kafka-internal:9091
   ADAPARL_MONITOR__LISTEN: 0.0.0.0:9464
 
 x-trusted: &trusted
@@ -27,13 +27,26 @@ services:
     image: apache/kafka:4.1.2
     env_file: overlays/development/kafka.env
     environment:
-      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      # kafka-internal is its address in the default network alone, which the cloud is not in.
+      KAFKA_LISTENERS: CLIENT://:9092,INTERNAL://kafka-internal:9091,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: CLIENT://kafka:9092,INTERNAL://kafka-internal:9091
+      KAFKA_LISTENER_NAME_CLIENT_PLAIN_SASL_JAAS_CONFIG: >-
+        org.apache.kafka.common.security.plain.PlainLoginModule required user_cloud="development";
     volumes: [kafka:/var/lib/kafka/data]
-    networks: [default, cloud]
+    networks:
+      default: { aliases: [kafka-internal] }
+      cloud:
     healthcheck:
-      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:9092", --list]
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka-internal:9091", --list]
       interval: 15s
       start_period: 60s
+
+  acls:
+    image: apache/kafka:4.1.2
+    command: [sh, /etc/acls/acls.sh, "kafka-internal:9091"]
+    volumes: [./overlays/development/acls.sh:/etc/acls/acls.sh:ro]
+    depends_on:
+      kafka: { condition: service_healthy }
 
   mosquitto:
     image: eclipse-mosquitto:2
@@ -46,7 +59,7 @@ services:
     pull_policy: build
     command: [topics]
     depends_on:
-      kafka: { condition: service_healthy }
+      acls: { condition: service_completed_successfully }
 
   ingest:
     <<: *trusted
@@ -67,12 +80,15 @@ services:
   cloud:
     <<: *trusted
     command: [cloud]
-    env_file: base/cloud/cloud.env
+    env_file: [base/cloud/cloud.env, overlays/development/cloud-login.env]
+    environment:
+      <<: *settings
+      ADAPARL_KAFKA__BROKERS: kafka:9092
     volumes: []
     networks: [cloud]
 
 networks:
-  cloud:
+  cloud: { internal: true }
 
 volumes:
   data:

@@ -25,8 +25,13 @@ def output(*command, status=0, **options):
 
 
 @cache
+def built(folder):
+    return list(yaml.safe_load_all(output(tool("kustomize"), "build", K8S / folder)))
+
+
 def rendered(overlay):
-    return list(yaml.safe_load_all(output(tool("kustomize"), "build", K8S / "overlays" / overlay)))
+    """All that the manual has a user apply."""
+    return built(f"storage/{overlay}") + built(f"overlays/{overlay}")
 
 
 def of_kind(overlay, *kinds):

@@ -137,6 +137,11 @@ def test_the_compose_file_needs_a_key_and_gives_it_to_serve_alone():
         "serve"
     ]
     assert not services["cloud"].get("volumes") and list(services["cloud"]["networks"]) == ["cloud"]
+    # The listener that needs no login is bound to an address in another network than the cloud's.
+    kafka = services["kafka"]
+    assert kafka["networks"]["default"]["aliases"] == ["kafka-internal"] and not kafka["networks"]["cloud"]
+    assert "INTERNAL://kafka-internal:" in kafka["environment"]["KAFKA_LISTENERS"]
+    assert services["cloud"]["environment"]["ADAPARL_KAFKA__CLIENT__SASL__USERNAME"] == "cloud"
     for service in services.values():
         if service["image"].startswith("adaparl"):
             output(BINARY, *service["command"], "--help", env={})

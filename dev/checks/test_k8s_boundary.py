@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from k8s_manifests import COMPONENT, NAME, OVERLAYS, of_kind, pods, selects
+from k8s_manifests import COMPONENT, NAME, OVERLAYS, built, of_kind, pods, selects
 
 # Strimzi's own labels on a broker.
 BROKER = {"namespace": "adaparl", "labels": {NAME: "kafka", "strimzi.io/name": "adaparl-kafka"}}
@@ -96,6 +96,14 @@ def test_only_the_two_stages_get_the_key_and_no_secret_is_in_the_manifests(overl
     assert outside == {"cloud"}
     assert not of_kind(overlay, "Secret")
     assert not any(pod["spec"].get("automountServiceAccountToken", True) for pod in pods(overlay).values())
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_deleting_an_overlay_deletes_no_learner_key_or_archive(overlay):
+    resources = built(f"overlays/{overlay}")
+    assert not {found["kind"] for found in resources} & {"Namespace", "Kafka", "KafkaNodePool", "KafkaTopic"}
+    claims = [found["metadata"]["name"] for found in resources if found["kind"] == "PersistentVolumeClaim"]
+    assert claims == ["reports"]
 
 
 def test_budgets_and_scalers_each_name_one_workload():

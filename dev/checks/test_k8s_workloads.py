@@ -4,16 +4,16 @@ import json
 import re
 import shutil
 import subprocess
-import uuid
 from contextlib import closing, contextmanager
 
 import pytest
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource
+from k8s_development import development_kafka
 from k8s_manifests import K8S, SERVICES, alert_rules, dashboard_queries, of_kind, output, pods
 from k8s_node import Node, free_port
 from k8s_strimzi import acls, results, strimzi
-from kafka_rig import Process, dev, eventually, shared_broker
+from kafka_rig import Process, dev, eventually
 from prometheus_client.parser import text_string_to_metric_families
 from test_kafka import acl_bindings
 
@@ -101,15 +101,28 @@ def unserved(query, samples):
     ]
 
 
-def test_development_carries_a_reading_from_mqtt_to_the_guard(tmp_path):
-    port = free_port()
+def assert_the_cloud_reads_the_actions_alone(node, address):
+    prefix, environment = "ADAPARL_KAFKA__CLIENT__", node.environment(pods("development")["cloud"])
+    login = {
+        name.removeprefix(prefix).lower().replace("__", "."): value
+        for name, value in environment.items()
+        if name.startswith(prefix)
+    }
+    topics = [topic["metadata"]["name"] for topic in of_kind("production", "KafkaTopic")]
+    with closing(Consumer(login | {"bootstrap.servers": address, "group.id": "adaparl.cloud"})) as cloud:
+        errors = {topic: cloud.list_topics(topic, 30).topics[topic].error for topic in topics}
+    assert {topic for topic, error in errors.items() if not error} == {"adaparl.actions", "adaparl.controls"}
+    assert {error.code() for error in errors.values() if error} == {KafkaError.TOPIC_AUTHORIZATION_FAILED}
+
+
+def test_development_carries_a_reading_from_mqtt_to_the_guard_past_a_cloud_with_few_rights(tmp_path):
+    port, node = free_port(), Node(tmp_path, "development")
     config = (K8S / "overlays/development/mosquitto.conf").read_text().replace("1883", f"{port} 127.0.0.1")
-    with mosquitto(tmp_path, config), Node(tmp_path, "development") as node:
-        node.addresses = {
-            "kafka.adaparl.svc:9092": shared_broker(),
-            'host = "mosquitto"': f'host = "127.0.0.1"\nport = {port}',
-        }
-        running = start_all(node, "development", {"ADAPARL_KAFKA__PREFIX": f"check-{uuid.uuid4().hex[:12]}"})
+    node.addresses['host = "mosquitto"'] = f'host = "127.0.0.1"\nport = {port}'
+    node.secrets["adaparl", "kafka"] = {"password": "0-secret"}
+    with mosquitto(tmp_path, config), development_kafka(node) as address, node:
+        running = start_all(node, "development", {})
+        assert_the_cloud_reads_the_actions_alone(node, address)
         output(
             "mosquitto_pub", "-h", "127.0.0.1", "-p", port, "-t", "zigbee2mqtt/kitchen_motion", "-m", MOTION
         )

@@ -58,25 +58,27 @@ super.users=User:admin
 """
 
 
+def launch(broker: Service, settings: str, cluster: str | None = None) -> None:
+    """Starts one node, and formats its storage the first time."""
+    file = broker.folder / "server.properties"
+    file.write_text(settings)
+    if not any(broker.folder.glob("*/meta.properties")):
+        cluster = cluster or base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        format_storage = java("kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(file))
+        subprocess.run(format_storage, check=True, stdout=subprocess.DEVNULL)
+    broker.launch(java("kafka.Kafka", str(file)), lambda: "Kafka Server started" in broker.log.read_text())
+
+
 def start(broker: Service, secure: bool) -> None:
     client, controller = broker.ports(2)
     if not broker.pid():
-        settings, data = broker.folder / "server.properties", broker.folder / "data"
-        settings.write_text(f"""{(HERE / "kafka.properties").read_text()}
+        settings = f"""{(HERE / "kafka.properties").read_text()}
 controller.quorum.voters=1@127.0.0.1:{controller}
 listeners=CLIENT://127.0.0.1:{client},CONTROLLER://127.0.0.1:{controller}
 advertised.listeners=CLIENT://127.0.0.1:{client}
-log.dirs={data}
-{security(broker.folder) if secure else ""}""")
-        if not (data / "meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            format_storage = java(
-                "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(settings)
-            )
-            subprocess.run(format_storage, check=True, stdout=subprocess.DEVNULL)
-        broker.launch(
-            java("kafka.Kafka", str(settings)), lambda: "Kafka Server started" in broker.log.read_text()
-        )
+log.dirs={broker.folder / "data"}
+{security(broker.folder) if secure else ""}"""
+        launch(broker, settings)
     print(f"127.0.0.1:{client}")
 
 

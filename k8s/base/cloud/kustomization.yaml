@@ -3,7 +3,6 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: adaparl-cloud
 resources:
-  - namespace.yaml
   - network.yaml
   - cloud.yaml
 configMapGenerator:

@@ -3,7 +3,6 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: adaparl
 resources:
-  - namespace.yaml
   - network.yaml
   - topics.yaml
   - ingest.yaml

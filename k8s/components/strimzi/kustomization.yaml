@@ -1,9 +1,7 @@
-# Kafka from Strimzi 0.49 or later, with TLS, logins and ACLs. It lies in the trusted namespace, since it holds readings.
+# TLS, logins and ACLs for the Kafka of storage/production.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
-  - cluster.yaml
-  - topics.yaml
   - users.yaml
   - network.yaml
 configMapGenerator:

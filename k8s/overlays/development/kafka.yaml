@@ -24,7 +24,20 @@ spec:
           envFrom:
             - configMapRef: { name: kafka }
           env:
-            - { name: KAFKA_ADVERTISED_LISTENERS, value: "PLAINTEXT://kafka.adaparl.svc:9092" }
+            - name: KAFKA_LISTENERS
+              value: CLIENT://:9092,INTERNAL://localhost:9091,CONTROLLER://localhost:9093
+            - name: KAFKA_ADVERTISED_LISTENERS
+              value: CLIENT://kafka.adaparl.svc:9092,INTERNAL://localhost:9091
+            - name: PASSWORD
+              valueFrom:
+                secretKeyRef: { name: kafka, key: password }
+            - name: KAFKA_LISTENER_NAME_CLIENT_PLAIN_SASL_JAAS_CONFIG
+              value: >-
+                org.apache.kafka.common.security.plain.PlainLoginModule required
+                user_adaparl="$(PASSWORD)" user_cloud="development";
+          lifecycle:
+            postStart:
+              exec: { command: [sh, /etc/acls/acls.sh, "localhost:9091"] }
           ports:
             - { name: kafka, containerPort: 9092 }
           readinessProbe:
@@ -37,6 +50,10 @@ spec:
             limits: { memory: 1Gi }
           volumeMounts:
             - { name: data, mountPath: /var/lib/kafka/data }
+            - { name: acls, mountPath: /etc/acls, readOnly: true }
+      volumes:
+        - name: acls
+          configMap: { name: kafka-acls }
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -1,4 +1,4 @@
-# Needs Strimzi, KEDA and the Prometheus Operator. docs/kubernetes.md lists the names to replace.
+# Needs storage/production, KEDA and the Prometheus Operator. docs/kubernetes.md lists the names to replace.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
