@@ -140,6 +140,7 @@ impl Guard {
 
     /// Lets time pass. Nothing is written unless the device is `reachable`.
     pub fn advance(&mut self, rules: &Rules, reachable: bool, now: i64) -> GuardOutput {
+        self.rewind(now);
         let since = *self.since.get_or_insert(now);
         let stands = |start: i64| rules.hold.is_none_or(|hold| now - start < hold);
         self.held_since = self.held_since.filter(|&start| stands(start));
@@ -178,6 +179,14 @@ impl Guard {
             .or(silence)
             .or(of_device(self.dial.is_unresponsive(now).then_some(Alert::DeviceSilent)));
         GuardOutput { write: write.map(|celsius| rules.set_point(celsius)), basis, state, alert }
+    }
+
+    /// After a clock that ran ahead, no timer waits for its time to come again, and no control of then stands.
+    fn rewind(&mut self, now: i64) {
+        let arrived = self.votes.as_mut().map(|votes| &mut votes.arrived);
+        let times = [self.since.as_mut(), self.measured.as_mut(), self.held_since.as_mut(), arrived];
+        times.into_iter().flatten().for_each(|time| *time = now.min(*time));
+        self.control = self.control.filter(|control| control.due <= now + CLOCK_SKEW);
     }
 
     fn wanted(&self, rules: &Rules, state: GuardState, control: Option<Proposal>, now: i64) -> Option<f64> {

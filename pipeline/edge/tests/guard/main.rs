@@ -53,6 +53,17 @@ fn the_time_that_the_guard_was_down_is_nobodys_silence() {
 }
 
 #[test]
+fn a_clock_that_was_a_year_ahead_blocks_no_later_control() {
+    let (mut rig, year) = (Rig::new(json!({})), 365 * 1440 * MINUTE);
+    assert_eq!(rig.step(year, 22.0).write, Some(22.0));
+    rig.shows(22.0);
+    assert_eq!(rig.wait(-year).write, None);
+    assert_eq!(rig.step(30 * MINUTE, 20.0).write, Some(20.0));
+    rig.shows(20.0);
+    assert_eq!(rig.wait(SECOND).basis, Some(Basis::Measured));
+}
+
+#[test]
 fn a_home_that_never_reports_gets_the_fallback_and_an_alert() {
     let mut rig =
         Rig::of(json!({"sensor_timeout_minutes": 180, "control_timeout_minutes": 600}), Unit::C, Unit::C);
