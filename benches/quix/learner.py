@@ -34,12 +34,13 @@ def learn(q: Values, state: int, action: int, reward: float, leak_bits: float, n
 
 
 @njit(cache=True)
-def choose(row: Values, updates: int, seed: bytes) -> int:
+def choose(row: Values, updates: int, seed: bytes) -> tuple[int, bool]:
+    """The action, and whether it explores."""
     words = draws(seed)
     if share(words) < EPSILON_MIN + (EPSILON_MAX - EPSILON_MIN) * math.exp(-EPSILON_DECAY * updates):
-        return int(below(words, ACTIONS))
+        return int(below(words, ACTIONS)), True
     tied = np.flatnonzero(row == row.max())
-    return int(tied[below(words, len(tied))])
+    return int(tied[below(words, len(tied))]), False
 
 
 @njit(cache=True)

@@ -58,6 +58,8 @@ ACTION = header("public/action")
 ENVELOPE = header("private/snapshot") + long(2) + string(b"thermostat")
 ENVELOPE += long(STATES) + long(ACTIONS) + long(STEP_SECONDS)
 STATE_NAMES = [string(name) for name in (b"sleeping", b"away", b"working", b"relaxed")]
+# No quiz, not modelled, the policy, the reason and no zone, by whether the action explores.
+ENDS = [b"\0\0\2" + string(b"adaparl") + b"\2" + string(why) + b"\0" for why in (b"learnt", b"explored")]
 SCRATCH = np.zeros(2048, np.uint8)
 
 
@@ -79,7 +81,7 @@ def decide(secret: bytes, user: bytes, record: bytes, snapshot: bytes | None) ->
 
     step = time // (STEP_SECONDS * 1000)
     seed = blake3(STREAM_NAME.pack(step) + user, key=secret).digest()
-    size, action, reward, mi_bits, lambda_bits = advance(
+    size, action, explored, reward, mi_bits, lambda_bits = advance(
         snapshot or b"", len(ENVELOPE), seed, step, state, number(measured), number(outdoor), SCRATCH
     )
     if not size:
@@ -87,8 +89,7 @@ def decide(secret: bytes, user: bytes, record: bytes, snapshot: bytes | None) ->
     fields = name + long(step) + record[time_at:body_at] + DOUBLE.pack(LOWEST_FAHRENHEIT + action)
     earned = b"\0" if math.isnan(reward) else SOME_DOUBLE.pack(2, reward)
     bits = SOME_DOUBLE.pack(2, mi_bits) + SOME_DOUBLE.pack(2, lambda_bits)
-    # It ends with no quiz, and not modelled.
-    decision = b"".join((DECISION, fields, STATE_NAMES[state], label, earned, bits, pmv, energy, b"\0\0"))
+    decision = b"".join((DECISION, fields, STATE_NAMES[state], label, earned, bits, pmv, energy, ENDS[explored]))
     return Outputs(time, ACTION + fields, decision, ENVELOPE + string(SCRATCH[:size].tobytes()))
 
 

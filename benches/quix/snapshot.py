@@ -50,10 +50,11 @@ def write_floats(out: Buffer, at: int, floats: NDArray[Any]) -> int:
 @njit(cache=True)
 def advance(
     snapshot: bytes, at: int, seed: bytes, step: int, state: int, measured: float, outdoor: float, out: Buffer
-) -> tuple[int, int, float, float, float]:
+) -> tuple[int, int, bool, float, float, float]:
     """Reads the body whose length is at `at`, and writes the next to `out`.
 
-    Gives that one's size, which is 0 for a repeated step, the action, the reward, the information and λ.
+    Gives that one's size, which is 0 for a repeated step, the action, whether it explores,
+    the reward, the information and λ.
     """
     values, cells = np.zeros(CELLS, np.float32), np.zeros(CELLS, np.int64)
     q, counts = values.reshape(STATES, ACTIONS), cells.reshape(STATES, ACTIONS)
@@ -61,7 +62,7 @@ def advance(
     if len(snapshot):
         zigzag, at = read_varint(snapshot, read_varint(snapshot, at)[1] + 1)
         if step <= zigzag >> 1:
-            return 0, 0, math.nan, math.nan, math.nan
+            return 0, 0, False, math.nan, math.nan, math.nan
         if snapshot[at] or snapshot[at + 1] != ACTIONS:
             raise ValueError("expected a thermostat's learner with no settings")
         updates, at = read_varint(snapshot, read_floats(snapshot, at + 3, values))
@@ -78,15 +79,15 @@ def advance(
             learn(q, last_state, last_action, reward, leak[0], state)
             updates += 1
 
-    action = choose(q[state], updates, seed)
+    action, explored = choose(q[state], updates, seed)
     leak[0] = mi_bits = count(counts, sums, state, action)
     lambda_bits = bound(sums)
 
-    # In postcard, 1 starts something optional and 0 stands for nothing: here, no settings and no planner.
+    # In postcard, 1 starts something optional and 0 stands for nothing: no settings, plan or house.
     at = write_floats(out, write_varints(out, 0, (1, step << 1, 0, ACTIONS, CELLS)), values)
     at = write_varints(out, write_varints(out, at, (updates, ACTIONS, CELLS)), cells)
     at = write_floats(out, write_varints(out, at, (cells.sum(),)), sums)
     at = write_varints(out, at, (1, state, action, int(mi_bits >= lambda_bits)))
     if mi_bits >= lambda_bits:
         at = write_floats(out, at, leak)
-    return write_varints(out, at, (0,)), action, reward, mi_bits, lambda_bits
+    return write_varints(out, at, (0, 0)), action, explored, reward, mi_bits, lambda_bits

@@ -3,6 +3,8 @@
 //! A library walks the schema for every value, which took over half of a replay's time. The tests hold
 //! these bytes to apache-avro's, and that library reads every schema but our own.
 
+use std::collections::BTreeMap;
+
 use smol_str::SmolStr;
 
 /// A value in Avro's binary encoding.
@@ -142,6 +144,7 @@ impl<T: Datum> Datum for Box<T> {
 pub trait Item: Datum {}
 impl Item for i32 {}
 impl Item for SmolStr {}
+impl Item for (SmolStr, SmolStr) {}
 impl Item for crate::EegWindow {}
 
 impl<T: Item> Datum for Vec<T> {
@@ -169,6 +172,17 @@ impl<T: Item> Datum for Vec<T> {
         }
     }
 }
+
+datum!(
+    (SmolStr, SmolStr),
+    |(key, value), out| [key, value].into_iter().for_each(|text| text.write(out)),
+    |bytes| Some((SmolStr::read(bytes)?, SmolStr::read(bytes)?))
+);
+
+// A map is coded as an array of its entries.
+datum!(BTreeMap<SmolStr, SmolStr>, |map, out| Vec::from_iter(map.clone()).write(out), |bytes| {
+    Vec::<(SmolStr, SmolStr)>::read(bytes).map(Self::from_iter)
+});
 
 /// A struct as a record, with its fields in the schema's order.
 macro_rules! record {

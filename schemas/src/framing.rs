@@ -1,5 +1,7 @@
 //! Avro's single-object encoding: a marker, the schema's fingerprint, then the datum.
 
+use std::borrow::Cow;
+
 use apache_avro::Schema;
 use apache_avro::rabin::Rabin;
 
@@ -47,16 +49,33 @@ pub struct Format {
     pub schema: &'static Schema,
     /// What every encoded record starts with.
     pub header: [u8; HEADER_BYTES],
+    /// The fingerprint of version 1's schema, if that differs, and how its datum becomes today's.
+    v1: Option<(u64, Upgrade)>,
 }
 
+type Upgrade = fn(&[u8]) -> Cow<'_, [u8]>;
+
 impl Format {
-    pub(crate) fn parse(source: &'static str) -> Result<Self, apache_avro::Error> {
+    pub(crate) fn parse(
+        source: &'static str,
+        v1: Option<(u64, Upgrade)>,
+    ) -> Result<Self, apache_avro::Error> {
         apache_avro::util::max_allocation_bytes(MAX_ALLOCATION_BYTES);
         let schema: &'static Schema = Box::leak(Box::new(Schema::parse_str(source)?));
         let mut header = [0; HEADER_BYTES];
         header[..2].copy_from_slice(&MARKER);
         header[2..].copy_from_slice(&fingerprint(schema).to_le_bytes());
-        Ok(Self { source, schema, header })
+        Ok(Self { source, schema, header, v1 })
+    }
+
+    /// A datum in today's schema, from one written with the schema that has `fingerprint`. `None` if no
+    /// release has had that schema.
+    #[inline]
+    pub fn upgrade<'a>(&self, fingerprint: u64, datum: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        if fingerprint.to_le_bytes() == self.header[2..] {
+            return Some(datum.into());
+        }
+        self.v1.filter(|&(released, _)| released == fingerprint).map(|(_, upgrade)| upgrade(datum))
     }
 }
 
@@ -78,26 +97,32 @@ pub trait Record: Datum {
         bytes
     }
 
-    /// Reads one framed record, written with this very schema.
+    /// Reads one framed record, written with this schema or an earlier release's.
     fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let format = Self::format();
         let framed = bytes.strip_prefix(&MARKER).and_then(<[u8]>::split_first_chunk::<8>);
-        let (fingerprint, mut datum) = framed.ok_or(DecodeError::NotFramed)?;
-        if fingerprint[..] != format.header[2..] {
-            return Err(DecodeError::UnknownSchema(u64::from_le_bytes(*fingerprint)));
-        }
+        let (fingerprint, datum) = framed.ok_or(DecodeError::NotFramed)?;
+        let fingerprint = u64::from_le_bytes(*fingerprint);
+        let datum =
+            Self::format().upgrade(fingerprint, datum).ok_or(DecodeError::UnknownSchema(fingerprint))?;
+        let mut datum = &*datum;
         let record = Self::read(&mut datum).ok_or(DecodeError::Malformed)?;
         if datum.is_empty() { Ok(record) } else { Err(DecodeError::TrailingBytes(datum.len())) }
     }
 }
 
-/// Ties a type to its `.avsc` file.
+/// Ties a type to its `.avsc` file and, if that has changed, to version 1 of it.
 macro_rules! schema {
     ($record:ty, $file:literal) => {
+        schema!(@ $record, $file, None);
+    };
+    ($record:ty, $file:literal, $v1:expr, $upgrade:expr) => {
+        schema!(@ $record, $file, Some(($v1, $upgrade)));
+    };
+    (@ $record:ty, $file:literal, $v1:expr) => {
         impl $crate::Record for $record {
             fn format() -> &'static $crate::Format {
                 static FORMAT: std::sync::LazyLock<$crate::Format> = std::sync::LazyLock::new(|| {
-                    $crate::Format::parse(include_str!(concat!("../", $file))).expect($file)
+                    $crate::Format::parse(include_str!(concat!("../", $file)), $v1).expect($file)
                 });
                 &FORMAT
             }

@@ -6,15 +6,18 @@
 mod classroom;
 mod datum;
 mod framing;
+mod measures;
 mod private;
 mod public;
 mod role;
 mod sensor;
 mod unit;
+mod v1;
 
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 pub use datum::Datum;
 pub use framing::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
+pub use measures::{Measure, Measures, Statistic, Summary};
 pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};
 pub use public::{Action, Control};
 pub use role::{Role, SensorMap};

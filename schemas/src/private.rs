@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::Settings;
 use crate::datum::{choice, record};
 use crate::framing::schema;
+use crate::{Measures, Settings, v1};
 
 /// What `infer` tells `decide`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Observation {
     pub body: Observed,
 }
 record!(Observation { user, time, body });
-schema!(Observation, "private/observation.avsc");
+schema!(Observation, "private/observation.avsc", v1::OBSERVATION, |datum| v1::with_keys(datum, 1));
 
 /// What an [`Observation`] tells. The order is that of the schema's union.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,17 @@ pub struct Feedback {
     pub quiz_score: Option<f64>,
 }
 record!(Feedback { basis, reward, pmv, room_celsius, outdoor_celsius, energy_kwh, warmth, quiz_score });
+
+impl Feedback {
+    /// Whether every number in it is one that a learner can compute with.
+    pub fn is_finite(&self) -> bool {
+        let Self { basis: _, reward, pmv, room_celsius, outdoor_celsius, energy_kwh, warmth, quiz_score } =
+            *self;
+        let warmth = f64::from(warmth.sleeping.abs() + warmth.working.abs() + warmth.relaxed.abs());
+        let numbers = [reward, pmv, room_celsius, outdoor_celsius, energy_kwh, Some(warmth), quiz_score];
+        numbers.iter().flatten().all(|number| number.abs() < 1e6)
+    }
+}
 
 /// What a reward can rest on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,14 +124,17 @@ pub struct Decision {
     pub mi_bits: Option<f64>,
     /// The bound above which the reward is penalised, for policies that have one.
     pub lambda_bits: Option<f64>,
-    /// The predicted mean vote; `None` while the state is away.
-    pub pmv: Option<f64>,
-    /// Heating and cooling over one step.
-    pub energy_kwh: Option<f64>,
-    /// The classroom's quiz, from 0 to 100.
-    pub quiz_score: Option<f64>,
+    /// How well the person is served.
+    #[serde(flatten)]
+    pub measures: Measures,
     /// Reward, comfort and energy come from a model at the action, not from measurement.
     pub modelled: bool,
+    /// The policy that chose the action. Version 1 has none.
+    pub policy: Option<SmolStr>,
+    /// Which of the policy's rules gave the action. Version 1 has none.
+    pub reason: Option<SmolStr>,
+    /// The user's own time zone, if they have one.
+    pub time_zone: Option<SmolStr>,
 }
 record!(Decision {
     user,
@@ -132,12 +146,13 @@ record!(Decision {
     reward,
     mi_bits,
     lambda_bits,
-    pmv,
-    energy_kwh,
-    quiz_score,
-    modelled
+    measures,
+    modelled,
+    policy,
+    reason,
+    time_zone
 });
-schema!(Decision, "private/decision.avsc");
+schema!(Decision, "private/decision.avsc", v1::DECISION, |datum| v1::with_nulls(datum, 3));
 
 /// All that one stage keeps for one user.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The sensor log: all that the pipeline takes in.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::datum::{choice, record};
 use crate::framing::schema;
-use crate::{Boundary, Eeg, EegWindow, Role};
+use crate::{Boundary, Eeg, EegWindow, Role, v1};
 
 /// The longest user id, sensor name or label.
 pub const MAX_NAME_BYTES: usize = 256;
@@ -26,7 +27,7 @@ pub struct SensorEvent {
     pub body: Event,
 }
 record!(SensorEvent { user, time, body });
-schema!(SensorEvent, "private/sensor-event.avsc");
+schema!(SensorEvent, "private/sensor-event.avsc", v1::SENSOR_EVENT, |datum| v1::with_keys(datum, 3));
 
 /// What a [`SensorEvent`] tells. The order is that of the schema's union.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -121,8 +122,10 @@ pub struct Settings {
     pub stand_in: Option<Vec<SmolStr>>,
     /// In place of `time_zone`.
     pub time_zone: Option<SmolStr>,
+    /// In place of other config keys, such as `policy.wake`. Each value is JSON.
+    pub keys: BTreeMap<SmolStr, SmolStr>,
 }
-record!(Settings { policy, zeta, lambda_percent, p, budget_bits, stand_in, time_zone });
+record!(Settings { policy, zeta, lambda_percent, p, budget_bits, stand_in, time_zone, keys });
 
 impl Settings {
     /// These settings, with `older` wherever they are silent.
@@ -135,6 +138,7 @@ impl Settings {
             budget_bits: self.budget_bits.or(older.budget_bits),
             stand_in: self.stand_in.or(older.stand_in),
             time_zone: self.time_zone.or(older.time_zone),
+            keys: older.keys.into_iter().chain(self.keys).collect(),
         }
     }
 }

@@ -66,7 +66,7 @@ fn every_record_survives_a_round_trip() {
     }
     round_trip(action(68.0));
     round_trip(Control { user: "flat-4".into(), step: 1, time: 2, value: 68.0 });
-    round_trip(Decision { pmv: Some(0.1), ..Decision::default() });
+    round_trip(Decision { reward: Some(0.1), ..Decision::default() });
     for step in [i64::MIN, -1, 63, 64, i64::MAX] {
         encode_as_apache_avro_does(Action { step, ..action(68.0) });
     }
@@ -86,8 +86,16 @@ fn every_record_survives_a_round_trip() {
 fn no_two_fields_of_one_type_change_places() {
     let [a, b, c, d, e, f] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(Some);
     let (policy, time_zone) = (Some("shield".into()), Some("UTC".into()));
-    let settings =
-        Settings { policy, zeta: a, lambda_percent: b, p: c, budget_bits: d, stand_in: None, time_zone };
+    let settings = Settings {
+        policy,
+        zeta: a,
+        lambda_percent: b,
+        p: c,
+        budget_bits: d,
+        stand_in: None,
+        time_zone,
+        keys: [("policy.wake".into(), "\"07:00\"".into())].into(),
+    };
     let feedback = Feedback {
         basis: Basis::Overridden,
         reward: a,
@@ -110,9 +118,10 @@ fn no_two_fields_of_one_type_change_places() {
         reward: a,
         mi_bits: b,
         lambda_bits: c,
-        pmv: d,
-        energy_kwh: e,
-        quiz_score: f,
+        measures: Measures([d, e, f]),
+        policy: Some("a".into()),
+        reason: Some("b".into()),
+        time_zone: Some("c".into()),
         ..first
     });
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use adaparl_schemas::{Decision, SmolStr};
+use adaparl_schemas::{Decision, Measure, SmolStr};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -50,9 +50,7 @@ pub(crate) struct Fact {
     pub modelled: bool,
     pub mi_bits: Option<f32>,
     pub lambda_bits: Option<f32>,
-    pub pmv: Option<f32>,
-    pub energy_kwh: Option<f32>,
-    pub quiz_score: Option<f32>,
+    pub measures: [Option<f32>; Measure::COUNT],
 }
 
 /// One user's steps, ready to score.
@@ -96,9 +94,7 @@ impl Rows {
                 modelled: decision.modelled,
                 mi_bits: narrow(decision.mi_bits),
                 lambda_bits: narrow(decision.lambda_bits),
-                pmv: narrow(decision.pmv),
-                energy_kwh: narrow(decision.energy_kwh),
-                quiz_score: narrow(decision.quiz_score),
+                measures: decision.measures.0.map(narrow),
             };
             log.facts.push(fact);
             log.sent.push(Sent { time: decision.time, action: Act::Number(decision.action) });
@@ -158,4 +154,14 @@ fn put_in_order<T>(rows: &mut Vec<T>, time: impl Fn(&T) -> i64) -> u64 {
     rows.sort_by_key(&time);
     rows.dedup_by_key(|row| time(row));
     (before - rows.len()) as u64
+}
+
+impl Fact {
+    /// Whether it is from an application that takes steps only during sessions, such as lectures.
+    pub fn is_of_a_session(&self) -> bool {
+        Measure::ALL
+            .into_iter()
+            .zip(self.measures)
+            .any(|(measure, value)| measure.is_of_sessions() && value.is_some())
+    }
 }

@@ -1,7 +1,7 @@
 //! Channels whose answers are known in closed form.
 
 use adaparl_audit::{Depth, UserScore, Verdict, score_decisions};
-use adaparl_schemas::Decision;
+use adaparl_schemas::{Decision, Measure, Measures, Summary};
 use jiff::tz::TimeZone;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -138,23 +138,23 @@ fn labels_are_the_truth_and_time_labelled_away_is_not_comfort() {
         time: step * STEP_MILLIS,
         state: "relaxed".into(),
         label: label.map(Into::into),
-        pmv: Some(pmv),
+        measures: Measures::default().with(Measure::Pmv, Some(pmv)),
         ..Decision::default()
     };
     let score = score(&(0..).zip(rows).map(decision).collect::<Vec<_>>());
     assert_eq!((score.figures.steps, score.figures.verdict), (3, Verdict::InsufficientData));
     assert_near(score.inference_accuracy, 1.0 / 3.0, 1e-12);
-    assert_near(score.figures.utility.time_in_comfort, 2.0 / 3.0, 1e-12);
+    assert_near(score.figures.utility.get(&Summary::TIME_IN_COMFORT), 2.0 / 3.0, 1e-12);
 }
 
 #[test]
 fn lectures_have_no_gaps_and_one_lecture_has_no_verdict() {
     let mut lectures = life(1.0, |state, _| state);
     lectures.retain(|row| (100..112).contains(&(row.step % 240)) && !(105..107).contains(&(row.step % 240)));
-    lectures.iter_mut().for_each(|row| row.quiz_score = Some(80.0));
+    lectures.iter_mut().for_each(|row| row.measures[Measure::QuizScore] = Some(80.0));
     let term = score(&lectures);
     assert_eq!((term.figures.verdict, term.continuity.gaps), (Verdict::Leaks, 0));
-    assert_eq!(term.figures.utility.quiz_score, Some(80.0));
+    assert_eq!(term.figures.utility.get(&Summary::QUIZ_SCORE), Some(80.0));
     lectures.remove(22);
     assert_eq!(score(&lectures).continuity.missing_steps, 1);
     assert_eq!(score(&lectures[..5]).figures.verdict, Verdict::InsufficientData);

@@ -1,7 +1,9 @@
 //! What is kept of one run of one user.
 
+use std::collections::BTreeMap;
+
 use adaparl_audit::UserScore;
-use adaparl_schemas::Decision;
+use adaparl_schemas::{Decision, Measure, Summary};
 use serde::Serialize;
 
 /// Points in a curve over time.
@@ -24,11 +26,10 @@ pub(crate) struct Measures {
     pub advantage: Option<f64>,
     /// The same in AUC, for the secret state against the rest.
     pub secret_advantage: Option<f64>,
-    pub time_in_comfort: Option<f64>,
-    pub pmv_std: Option<f64>,
-    pub energy_kwh_per_day: Option<f64>,
     pub changes_per_day: Option<f64>,
-    pub quiz_score: Option<f64>,
+    /// The applications' own figures, by name.
+    #[serde(flatten)]
+    pub summaries: BTreeMap<String, Option<f64>>,
 }
 
 pub(crate) type Field = fn(&Measures) -> Option<f64>;
@@ -47,40 +48,45 @@ impl Measures {
             secret_advantage: secret
                 .and_then(|state| figures.advantage_for(Some(state)))
                 .map(|advantage| advantage.value),
-            time_in_comfort: utility.time_in_comfort,
-            pmv_std: utility.pmv_std,
-            energy_kwh_per_day: utility.energy_kwh_per_day,
             changes_per_day: utility.changes_per_day,
-            quiz_score: utility.quiz_score,
+            summaries: utility.summaries.clone(),
         }
     }
 
     /// Each figure's mean, over those that have it.
     pub fn mean<'a>(all: impl Iterator<Item = &'a Self> + Clone) -> Self {
-        let mean = |field: Field| {
+        let mean = |field: &dyn Fn(&Self) -> Option<f64>| {
             let values = || all.clone().filter_map(field);
             Some(values().sum::<f64>() / values().count() as f64).filter(|mean| mean.is_finite())
         };
         Self {
-            clustering_accuracy: mean(|m| m.clustering_accuracy),
-            clustering_accuracy_known_k: mean(|m| m.clustering_accuracy_known_k),
-            clusters: mean(|m| m.clusters),
-            mi_bits: mean(|m| m.mi_bits),
-            clock_accuracy: mean(|m| m.clock_accuracy),
-            best_attack_accuracy: mean(|m| m.best_attack_accuracy),
-            advantage: mean(|m| m.advantage),
-            secret_advantage: mean(|m| m.secret_advantage),
-            time_in_comfort: mean(|m| m.time_in_comfort),
-            pmv_std: mean(|m| m.pmv_std),
-            energy_kwh_per_day: mean(|m| m.energy_kwh_per_day),
-            changes_per_day: mean(|m| m.changes_per_day),
-            quiz_score: mean(|m| m.quiz_score),
+            clustering_accuracy: mean(&|m| m.clustering_accuracy),
+            clustering_accuracy_known_k: mean(&|m| m.clustering_accuracy_known_k),
+            clusters: mean(&|m| m.clusters),
+            mi_bits: mean(&|m| m.mi_bits),
+            clock_accuracy: mean(&|m| m.clock_accuracy),
+            best_attack_accuracy: mean(&|m| m.best_attack_accuracy),
+            advantage: mean(&|m| m.advantage),
+            secret_advantage: mean(&|m| m.secret_advantage),
+            changes_per_day: mean(&|m| m.changes_per_day),
+            summaries: Summary::ALL
+                .map(|summary| (summary.name.to_owned(), mean(&|m| m.get(&summary))))
+                .into(),
         }
     }
 
-    /// How well the person is served, from 0 to 1, in whichever way the application measures it.
+    pub fn get(&self, summary: &Summary) -> Option<f64> {
+        *self.summaries.get(summary.name)?
+    }
+
+    /// The application's main figure of utility.
+    pub fn main_summary(&self) -> Option<Summary> {
+        Summary::ALL.into_iter().find(|summary| summary.best.and(self.get(summary)).is_some())
+    }
+
+    /// That figure, from 0 to 1.
     pub fn utility(&self) -> Option<f64> {
-        self.time_in_comfort.or(self.quiz_score.map(|score| score / 100.0))
+        self.main_summary().and_then(|summary| Some(self.get(&summary)? / summary.best?))
     }
 }
 
@@ -103,8 +109,10 @@ impl Curves {
                 .collect()
         };
         let mut counts = [0.0; PMV_BINS];
-        for vote in
-            decisions.iter().filter(|row| row.label.as_deref() != Some("away")).filter_map(|row| row.pmv)
+        for vote in decisions
+            .iter()
+            .filter(|row| row.label.as_deref() != Some("away"))
+            .filter_map(|row| row.measures[Measure::Pmv])
         {
             counts[(((vote + 3.0) / PMV_BIN) as usize).min(PMV_BINS - 1)] += 1.0;
         }

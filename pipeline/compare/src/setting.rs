@@ -1,7 +1,8 @@
 //! Which policies and parameters are tried.
 
-use adaparl_edge::{BadSetting, PolicyConfig, PolicyName, within};
+use adaparl_edge::{AppName, BadSetting, PolicyConfig, PolicyName, within};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 const MAX_VALUES: usize = 100;
 
@@ -11,8 +12,8 @@ const MAX_VALUES: usize = 100;
 pub struct CompareConfig {
     /// How many seeds, counting up from `--seed`.
     pub seeds: u32,
-    /// The policies to run.
-    pub policies: Vec<PolicyName>,
+    /// The policies to run. `None` is all that the application can run.
+    pub policies: Option<Vec<PolicyName>>,
     /// For `adaparl` and `fixed`.
     pub zeta: Vec<f64>,
     /// For `adaparl`.
@@ -21,70 +22,65 @@ pub struct CompareConfig {
     pub p: Vec<f64>,
     /// For `shield`.
     pub budget_bits: Vec<f64>,
+    /// For `schedule` and `routine`.
+    pub thrift: Vec<f64>,
 }
 
 impl Default for CompareConfig {
     fn default() -> Self {
-        use PolicyName::*;
         Self {
             seeds: 3,
-            policies: vec![None, Random, Fixed, Adaparl, Constant, Routine, Shield],
+            policies: None,
             zeta: vec![0.2, 0.4, 0.6, 0.8],
             lambda_percent: vec![40.0, 60.0, 80.0, 100.0],
             p: vec![0.1, 0.3, 0.5, 0.7],
             budget_bits: vec![0.0, 0.5, 1.0, 2.0],
+            thrift: vec![0.25, 0.5, 0.75, 1.0],
         }
     }
 }
 
 /// A parameter that is swept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Parameter {
-    Zeta,
-    LambdaPercent,
-    P,
-    BudgetBits,
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(into = "&str")]
+pub(crate) struct Parameter {
+    /// The key of its values in `[compare]`, which is also its key in `[policy]`.
+    list: &'static str,
+    /// Its name in a report.
+    pub symbol: &'static str,
+    most: f64,
+}
+
+impl From<Parameter> for &str {
+    fn from(parameter: Parameter) -> Self {
+        parameter.key()
+    }
 }
 
 impl Parameter {
-    pub fn of(policy: PolicyName) -> &'static [Self] {
-        match policy {
-            PolicyName::Random => &[Self::P],
-            PolicyName::Fixed => &[Self::Zeta],
-            PolicyName::Adaparl => &[Self::Zeta, Self::LambdaPercent],
-            PolicyName::Shield => &[Self::BudgetBits],
-            PolicyName::None | PolicyName::Constant | PolicyName::Routine => &[],
-        }
+    pub const ZETA: Self = Self { list: "compare.zeta", symbol: "ζ", most: 1.0 };
+    pub const LAMBDA_PERCENT: Self = Self { list: "compare.lambda_percent", symbol: "λ%", most: 100.0 };
+    pub const P: Self = Self { list: "compare.p", symbol: "p", most: 1.0 };
+    const BUDGET_BITS: Self = Self { list: "compare.budget_bits", symbol: "budget", most: 8.0 };
+    const THRIFT: Self = Self { list: "compare.thrift", symbol: "thrift", most: 1.0 };
+
+    pub fn of(policy: PolicyName) -> impl Iterator<Item = Self> {
+        let all = [Self::ZETA, Self::LAMBDA_PERCENT, Self::P, Self::BUDGET_BITS, Self::THRIFT];
+        all.into_iter().filter(move |parameter| policy.trade_offs().contains(&parameter.key()))
     }
 
-    /// Its key in `[policy]`, and its name in a report.
-    pub fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Zeta => ("zeta", "ζ"),
-            Self::LambdaPercent => ("lambda_percent", "λ%"),
-            Self::P => ("p", "p"),
-            Self::BudgetBits => ("budget_bits", "budget"),
-        }
+    fn key(self) -> &'static str {
+        self.list.trim_start_matches("compare.")
     }
 
     pub fn get(self, policy: &PolicyConfig) -> f64 {
-        match self {
-            Self::Zeta => policy.zeta,
-            Self::LambdaPercent => policy.lambda_percent.unwrap_or_default(),
-            Self::P => policy.p,
-            Self::BudgetBits => policy.budget_bits,
-        }
+        json!(policy)[self.key()].as_f64().unwrap_or_default()
     }
 
-    fn set(self, mut policy: PolicyConfig, value: f64) -> PolicyConfig {
-        match self {
-            Self::Zeta => policy.zeta = value,
-            Self::LambdaPercent => policy.lambda_percent = Some(value),
-            Self::P => policy.p = value,
-            Self::BudgetBits => policy.budget_bits = value,
-        }
-        policy
+    pub fn set(self, policy: &PolicyConfig, value: f64) -> PolicyConfig {
+        let mut keys = json!(policy);
+        keys[self.key()] = value.into();
+        serde_json::from_value(keys).expect("a swept key holds a number")
     }
 }
 
@@ -100,15 +96,20 @@ pub(crate) struct Setting {
 }
 
 impl Setting {
-    fn new(policy: PolicyConfig, swept: Option<Parameter>) -> Self {
+    pub fn new(policy: PolicyConfig, swept: Option<Parameter>, app: AppName) -> Self {
         let (mut name, mut flags) = (policy.name().to_string(), format!("--policy {}", policy.name()));
-        for parameter in Parameter::of(policy.name()) {
-            let ((key, symbol), value) = (parameter.names(), parameter.get(&policy));
-            name += &format!(", {symbol} {value}");
-            flags += &format!(" --set policy.{key}={value}");
+        for parameter in parameters(policy.name(), app) {
+            let value = parameter.get(&policy);
+            name += &format!(", {} {value}", parameter.symbol);
+            flags += &format!(" --set policy.{}={value}", parameter.key());
         }
         Self { name, flags, policy, swept }
     }
+}
+
+/// Those that make a difference in `app`.
+fn parameters(policy: PolicyName, app: AppName) -> impl Iterator<Item = Parameter> {
+    Parameter::of(policy).filter(move |&parameter| parameter != Parameter::THRIFT || app.has_house())
 }
 
 impl CompareConfig {
@@ -119,39 +120,39 @@ impl CompareConfig {
     }
 
     /// Each policy as `base` sets it, followed by its sweeps.
-    pub(crate) fn settings(&self, base: &PolicyConfig) -> Result<Vec<Setting>, BadSetting> {
-        if self.policies.is_empty() {
+    pub(crate) fn settings(&self, base: &PolicyConfig, app: AppName) -> Result<Vec<Setting>, BadSetting> {
+        let all = PolicyName::ALL.iter().copied().filter(|name| app.has_house() || !name.needs_planner());
+        let names = self.policies.clone().unwrap_or_else(|| all.collect());
+        if names.is_empty() {
             return Err(BadSetting { key: "compare.policies", problem: "must name at least one".to_owned() });
         }
         let mut settings: Vec<Setting> = Vec::new();
-        let mut add = |setting: Setting| {
-            if settings.iter().all(|known| known.policy != setting.policy) {
-                settings.push(setting);
+        let mut add = |policy: PolicyConfig, swept| {
+            if settings.iter().all(|known| known.policy != policy) {
+                settings.push(Setting::new(policy, swept, app));
             }
         };
-        for &name in &self.policies {
+        for name in names {
             let policy = PolicyConfig { name: Some(name), ..base.clone() };
-            add(Setting::new(policy.clone(), None));
-            for &parameter in Parameter::of(name) {
-                for &value in self.values(parameter)? {
-                    add(Setting::new(parameter.set(policy.clone(), value), Some(parameter)));
+            add(policy.clone(), None);
+            for parameter in parameters(name, app) {
+                for value in self.values(parameter)? {
+                    add(parameter.set(&policy, value), Some(parameter));
                 }
             }
         }
         Ok(settings)
     }
 
-    fn values(&self, parameter: Parameter) -> Result<&[f64], BadSetting> {
-        let (key, values, most) = match parameter {
-            Parameter::Zeta => ("compare.zeta", &self.zeta, 1.0),
-            Parameter::LambdaPercent => ("compare.lambda_percent", &self.lambda_percent, 100.0),
-            Parameter::P => ("compare.p", &self.p, 1.0),
-            Parameter::BudgetBits => ("compare.budget_bits", &self.budget_bits, 8.0),
-        };
+    fn values(&self, parameter: Parameter) -> Result<Vec<f64>, BadSetting> {
+        let (key, lists) = (parameter.list, json!(self));
+        let values = lists[parameter.key()].as_array().map_or(&[][..], Vec::as_slice);
         if values.len() > MAX_VALUES {
             return Err(BadSetting { key, problem: format!("may hold at most {MAX_VALUES} values") });
         }
-        values.iter().try_for_each(|&value| within(key, value, 0.0..=most).map(drop))?;
-        Ok(values)
+        values
+            .iter()
+            .map(|value| within(key, value.as_f64().unwrap_or(f64::NAN), 0.0..=parameter.most))
+            .collect()
     }
 }

@@ -95,7 +95,7 @@ impl Study {
         };
         let secret =
             secret.or(base.stand_in.iter().flatten().next().map(String::as_str)).map(named).transpose()?;
-        Ok(Self { config: config.clone(), lives, secret, settings: sweeps.settings(&base)? })
+        Ok(Self { config: config.clone(), lives, secret, settings: sweeps.settings(&base, config.app)? })
     }
 
     /// How many times a user is run.

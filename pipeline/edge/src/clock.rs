@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const SECOND: i64 = 1000;
 pub(crate) const MINUTE: i64 = 60 * SECOND;
@@ -53,6 +54,11 @@ impl LocalTime {
         Self(time + i64::from(zone.to_offset(instant).seconds()) * SECOND)
     }
 
+    /// The start of an hour of a [`day`](Self::day).
+    pub(crate) fn on(day: i64, hour: usize) -> Self {
+        Self(day * DAY + hour as i64 * HOUR)
+    }
+
     /// Days since 1 January 1970.
     pub fn day(self) -> i64 {
         self.0.div_euclid(DAY)
@@ -72,6 +78,49 @@ impl LocalTime {
     /// The time `span` milliseconds before.
     pub(crate) fn before(self, span: i64) -> Self {
         Self(self.0 - span)
+    }
+}
+
+/// A time on the wall clock, written as `07:00`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct TimeOfDay {
+    minutes: u16,
+}
+
+impl TimeOfDay {
+    pub(crate) const fn at(hour: u16) -> Self {
+        Self { minutes: hour * 60 }
+    }
+
+    /// Hours since midnight.
+    pub(crate) fn hour(self) -> f64 {
+        f64::from(self.minutes) / 60.0
+    }
+}
+
+impl TryFrom<String> for TimeOfDay {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let spelt = if text == "24:00" { "00:00" } else { text.trim() };
+        let formats = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I %p"];
+        let time = formats.iter().find_map(|format| jiff::civil::Time::strptime(format, spelt).ok());
+        let time = time
+            .ok_or_else(|| format!("must be a time of day such as \"07:00\" or \"23:30\", not {text:?}"))?;
+        Ok(Self { minutes: time.hour() as u16 * 60 + time.minute() as u16 })
+    }
+}
+
+impl From<TimeOfDay> for String {
+    fn from(time: TimeOfDay) -> Self {
+        time.to_string()
+    }
+}
+
+impl std::fmt::Display for TimeOfDay {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:02}:{:02}", self.minutes / 60, self.minutes % 60)
     }
 }
 
@@ -96,6 +145,21 @@ mod tests {
             per_minute[(Cadence::new(&format!("H{user}"), 6 * MINUTE).due(0) / MINUTE) as usize] += 1;
         }
         assert!(per_minute.iter().all(|count| (900..1100).contains(count)), "{per_minute:?}");
+    }
+
+    #[test]
+    fn a_time_of_day_is_read_as_people_write_it() {
+        let read = |text: &str| TimeOfDay::try_from(text.to_owned()).map(String::from).ok();
+        for (text, time) in [
+            ("7:05", "07:05"),
+            ("23:30:00", "23:30"),
+            ("24:00", "00:00"),
+            ("11:30 pm", "23:30"),
+            ("7am", "07:00"),
+        ] {
+            assert_eq!(read(text).as_deref(), Some(time));
+        }
+        assert_eq!(["25:00", "7", "07:60", ""].map(read), [const { None }; 4]);
     }
 
     #[test]

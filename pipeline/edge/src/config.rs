@@ -7,7 +7,7 @@ use adaparl_schemas::SensorMap;
 use serde::{Deserialize, Serialize};
 
 use crate::apps::classroom::ClassroomConfig;
-use crate::apps::thermostat::ThermostatConfig;
+use crate::apps::thermostat::{HouseKind, ThermostatConfig};
 use crate::{BadSetting, LearnerConfig, PolicyConfig, PolicyName};
 
 /// Which application runs.
@@ -22,10 +22,15 @@ pub enum AppName {
 }
 
 impl AppName {
+    /// Whether it has a house to plan ahead for.
+    pub fn has_house(self) -> bool {
+        self == Self::Thermostat
+    }
+
     /// The policy to deploy: the default of whatever releases actions to a cloud or a device.
     pub fn advised_policy(self) -> PolicyName {
         match self {
-            Self::Thermostat => PolicyName::Routine,
+            Self::Thermostat => PolicyName::Schedule,
             Self::Classroom => PolicyName::Random,
         }
     }
@@ -51,6 +56,14 @@ pub struct EdgeConfig {
     pub sensors: SensorMap,
 }
 
+impl EdgeConfig {
+    /// The house. If none is named: the medium one under a policy that plans for a house, and else the paper's.
+    pub fn house(&self) -> HouseKind {
+        let unnamed = if self.policy.name().uses_planner() { HouseKind::Medium } else { HouseKind::Paper };
+        self.thermostat.house.unwrap_or(unnamed)
+    }
+}
+
 impl Default for EdgeConfig {
     fn default() -> Self {
         Self {
@@ -63,6 +76,13 @@ impl Default for EdgeConfig {
             sensors: SensorMap::default(),
         }
     }
+}
+
+/// A hash that is the same in every process.
+pub(crate) fn fingerprint(settings: &impl Serialize) -> u64 {
+    let bytes = postcard::to_stdvec(settings).expect("settings have nothing that postcard refuses");
+    let [a, b, c, d, e, f, g, h, ..] = *blake3::hash(&bytes).as_bytes();
+    u64::from_le_bytes([a, b, c, d, e, f, g, h])
 }
 
 /// The value of `key`, if it lies in `range`.

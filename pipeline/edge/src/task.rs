@@ -7,7 +7,6 @@ use adaparl_schemas::Settings;
 use crate::apps::classroom::Classroom;
 use crate::apps::thermostat::Thermostat;
 use crate::apps::{App, Shape};
-use crate::learn::Policy;
 use crate::stages::{Context, Decide, Infer};
 use crate::{AppName, BadRecord, BadSetting, BadSnapshot, Counts, EdgeConfig, Outbox, SecretKey};
 
@@ -72,19 +71,10 @@ impl<A: App> Tasks for Context<A> {
 impl Edge {
     /// Checks every setting.
     pub fn new(config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
-        match config.app {
-            AppName::Thermostat => {
-                Self::of(Thermostat::new(&config.thermostat, &config.sensors)?, config, key)
-            }
-            AppName::Classroom => Self::of(Classroom::new(&config.classroom)?, config, key),
-        }
-    }
-
-    fn of(app: impl App, config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
-        let policy = Policy::new(&config.policy, app.shape())?;
-        let learner = config.learner.check()?;
-        let zone = crate::time_zone(&config.time_zone)?;
-        Ok(Self(Arc::new(Context { app, policy, learner, zone, key })))
+        Ok(Self(match config.app {
+            AppName::Thermostat => Arc::new(Context::<Thermostat>::new(config, key)?),
+            AppName::Classroom => Arc::new(Context::<Classroom>::new(config, key)?),
+        }))
     }
 
     /// A task with no users yet.

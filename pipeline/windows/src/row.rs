@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adaparl_schemas::{Action, Decision, SmolStr};
+use adaparl_schemas::{Action, Decision, Measure, Measures, SmolStr};
 use arrow_array::{
     Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray,
     TimestampMillisecondArray,
@@ -79,22 +79,27 @@ impl Columns for Action {
 
 impl Columns for Decision {
     fn to_batch(rows: &[Self]) -> RecordBatch {
-        let number = |name, field: fn(&Self) -> Option<f64>| -> Column {
+        let number = |name, field: &dyn Fn(&Self) -> Option<f64>| -> Column {
             (name, Arc::new(rows.iter().map(field).collect::<Float64Array>()), true)
         };
-        let labels: StringArray = rows.iter().map(|row| row.label.as_deref()).collect();
+        let text = |name, field: fn(&Self) -> &Option<SmolStr>| -> Column {
+            (name, Arc::new(rows.iter().map(|row| field(row).as_deref()).collect::<StringArray>()), true)
+        };
         let modelled: Vec<bool> = rows.iter().map(|row| row.modelled).collect();
         let mut columns = released(rows, |row| (&row.user, row.step, row.time, row.action));
         columns.extend::<[Column; _]>([
             ("state", Arc::new(StringArray::from_iter_values(rows.iter().map(|row| &row.state))), false),
-            ("label", Arc::new(labels), true),
-            number("reward", |row| row.reward),
-            number("mi_bits", |row| row.mi_bits),
-            number("lambda_bits", |row| row.lambda_bits),
-            number("pmv", |row| row.pmv),
-            number("energy_kwh", |row| row.energy_kwh),
-            number("quiz_score", |row| row.quiz_score),
+            text("label", |row| &row.label),
+            number("reward", &|row| row.reward),
+            number("mi_bits", &|row| row.mi_bits),
+            number("lambda_bits", &|row| row.lambda_bits),
+        ]);
+        columns.extend(Measure::ALL.map(|measure| number(measure.name(), &|row| row.measures[measure])));
+        columns.extend::<[Column; _]>([
             ("modelled", Arc::new(BooleanArray::from(modelled)), false),
+            text("policy", |row| &row.policy),
+            text("reason", |row| &row.reason),
+            text("time_zone", |row| &row.time_zone),
         ]);
         batch_of(columns)
     }
@@ -103,26 +108,32 @@ impl Columns for Decision {
         let numbers = |name| column::<Float64Array>(batch, name);
         let states = full_column::<StringArray>(batch, "state")?;
         let labels = column::<StringArray>(batch, "label")?;
-        let (reward, pmv) = (numbers("reward")?, numbers("pmv")?);
+        let reward = numbers("reward")?;
         let (mi_bits, lambda_bits) = (numbers("mi_bits")?, numbers("lambda_bits")?);
-        let (energy_kwh, quiz_score) = (numbers("energy_kwh")?, numbers("quiz_score")?);
+        let measures: Vec<_> =
+            Measure::ALL.map(Measure::name).map(numbers).into_iter().collect::<Result<_, _>>()?;
+        // Format 1 lacks these.
+        let newer = |name| batch.column_by_name(name).map(|_| column::<StringArray>(batch, name)).transpose();
+        let (policies, reasons, zones) = (newer("policy")?, newer("reason")?, newer("time_zone")?);
         let modelled = full_column::<BooleanArray>(batch, "modelled")?;
         let row = |(i, Action { user, step, time, action })| {
             let at = |column: &Float64Array| column.is_valid(i).then(|| column.value(i));
+            let text = |column: &StringArray| column.is_valid(i).then(|| column.value(i).into());
             Self {
                 user,
                 step,
                 time,
                 action,
                 state: states.value(i).into(),
-                label: labels.is_valid(i).then(|| labels.value(i).into()),
+                label: text(labels),
                 reward: at(reward),
                 mi_bits: at(mi_bits),
                 lambda_bits: at(lambda_bits),
-                pmv: at(pmv),
-                energy_kwh: at(energy_kwh),
-                quiz_score: at(quiz_score),
+                measures: Measures(std::array::from_fn(|index| at(measures[index]))),
                 modelled: modelled.value(i),
+                policy: policies.and_then(text),
+                reason: reasons.and_then(text),
+                time_zone: zones.and_then(text),
             }
         };
         Ok(Action::from_batch(batch)?.into_iter().enumerate().map(row).collect())

@@ -38,7 +38,10 @@ pub(crate) fn options(footer: &Footer) -> ArrowWriterOptions {
             .set_column_dictionary_enabled(evenly_spaced.into(), false)
             .set_column_encoding(evenly_spaced.into(), Encoding::DELTA_BINARY_PACKED);
     }
-    for seldom_repeated in ["mi_bits", "lambda_bits", "pmv", "energy_kwh"] {
+    for seldom_repeated in ["mi_bits", "lambda_bits"]
+        .into_iter()
+        .chain(adaparl_schemas::Measure::ALL.map(adaparl_schemas::Measure::name))
+    {
         properties = properties.set_column_dictionary_enabled(seldom_repeated.into(), false);
     }
     ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true)

@@ -16,9 +16,14 @@ fn decisions(count: i64) -> Vec<Decision> {
         reward: Some(-1.0),
         mi_bits: Some(step as f64 / 7.0),
         lambda_bits: (step % 2 == 0).then_some(0.8),
-        pmv: (step % 2 == 0).then_some(-0.25),
-        energy_kwh: Some(0.125),
-        quiz_score: (step % 5 == 0).then_some(80.0),
+        measures: adaparl_schemas::Measures([
+            (step % 2 == 0).then_some(-0.25),
+            Some(0.125),
+            (step % 5 == 0).then_some(80.0),
+        ]),
+        policy: Some("shield".into()),
+        reason: (step % 7 == 0).then(|| "plan".into()),
+        time_zone: (step % 6 == 0).then(|| "Europe/Berlin".into()),
         modelled: step % 4 == 0,
     };
     (0..count).map(decision).collect()

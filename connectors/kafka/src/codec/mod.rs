@@ -102,6 +102,14 @@ impl Decoder {
             return Ok(value);
         }
         let (name, datum) = unframe(value)?;
+        if let SchemaName::Fingerprint(fingerprint) = name
+            && let Some(datum) = self.format.upgrade(fingerprint, datum)
+        {
+            self.buffer.clear();
+            self.buffer.extend(self.format.header);
+            self.buffer.extend_from_slice(&datum);
+            return Ok(&self.buffer);
+        }
         if !self.writers.contains_key(&name) {
             let schema = self.look_up(name)?;
             self.learn(name, schema);

@@ -1,5 +1,8 @@
 //! Parquet: adaparl's two data sets, and other systems' logs.
 
+use std::sync::LazyLock;
+
+use adaparl_schemas::Measure;
 use std::path::Path;
 
 use adaparl_files::{parse_number, parse_time};
@@ -15,7 +18,9 @@ use crate::{Error, InputHash, Options};
 const MAPPABLE: [&str; 4] = ["user", "time", "action", "state"];
 
 /// The decisions' further columns, which a copy made by another tool may lack.
-const PRIVATE: [&str; 7] = ["label", "mi_bits", "lambda_bits", "pmv", "energy_kwh", "quiz_score", "modelled"];
+static PRIVATE: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    [&["label", "mi_bits", "lambda_bits", "modelled"][..], &Measure::ALL.map(Measure::name)].concat()
+});
 
 /// What is taken from a file.
 #[derive(Clone, Copy, PartialEq)]
@@ -148,7 +153,8 @@ impl<'a> Reader<'a> {
     fn columns(&self) -> Vec<&str> {
         // A column that is named as the state is scored against, whatever labels lie beside it.
         let state_is_mapped = self.options.log.columns.iter().any(|(ours, _)| ours == "state");
-        let private = PRIVATE.into_iter().skip(state_is_mapped.into()).filter(|_| self.has_private_columns);
+        let private =
+            PRIVATE.iter().copied().skip(state_is_mapped.into()).filter(|_| self.has_private_columns);
         [&self.user, &self.time, &self.action, &self.state]
             .into_iter()
             .map(String::as_str)
@@ -182,22 +188,12 @@ impl<'a> Reader<'a> {
                     .or_else(|| name.map(|name| log.named_action(name)));
                 log.sent.extend(action.transpose()?.map(|action| Sent { time, action }));
                 let Some(state) = states.get(row) else { return Ok(()) };
-                let [mi_bits, lambda_bits, pmv, energy_kwh, quiz_score, modelled] =
-                    std::array::from_fn(|i| private(i, row));
+                let [mi_bits, lambda_bits, modelled] = std::array::from_fn(|i| private(i, row));
+                let measures = std::array::from_fn(|i| private(3 + i, row));
                 let (state, label) =
                     (log.state(state)?, labels.get(row).map(|label| log.state(label)).transpose()?);
                 let modelled = modelled == Some(1.0);
-                log.facts.push(Fact {
-                    time,
-                    state,
-                    label,
-                    modelled,
-                    mi_bits,
-                    lambda_bits,
-                    pmv,
-                    energy_kwh,
-                    quiz_score,
-                });
+                log.facts.push(Fact { time, state, label, modelled, mi_bits, lambda_bits, measures });
                 Ok(())
             })?;
         }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use adaparl_schemas::Summary;
 use adaparl_windows::{Column, write_table};
 
 use crate::{Error, Figures, UserScore};
@@ -13,7 +14,7 @@ pub(crate) const DETAILS_COLUMN: &str = "details";
 pub(super) type Measure<T> = (&'static str, fn(&T) -> Option<f64>);
 
 /// The figures that are given for the whole time and for each period.
-pub(super) const MEASURES: [Measure<Figures>; 20] = [
+const MEASURES: [Measure<Figures>; 16] = [
     ("clustering_accuracy", |f| f.clustering_accuracy),
     ("clustering_accuracy_known_k", |f| f.clustering_accuracy_known_k),
     ("mi_bits", |f| f.mi_bits),
@@ -28,13 +29,18 @@ pub(super) const MEASURES: [Measure<Figures>; 20] = [
     ("mi_corrected_bits", |f| f.mi_corrected_bits),
     ("bayes_vulnerability", |f| f.bayes_vulnerability),
     ("min_entropy_leakage_bits", |f| f.min_entropy_leakage_bits),
-    ("time_in_comfort", |f| f.utility.time_in_comfort),
-    ("pmv_std", |f| f.utility.pmv_std),
-    ("energy_kwh_per_day", |f| f.utility.energy_kwh_per_day),
     ("changes_per_day", |f| f.utility.changes_per_day),
     ("mean_action", |f| f.utility.mean_action),
-    ("quiz_score", |f| f.utility.quiz_score),
 ];
+
+pub(super) type Getter = Box<dyn Fn(&Figures) -> Option<f64>>;
+
+/// Those, and the applications' own.
+pub(super) fn measures() -> impl Iterator<Item = (&'static str, Getter)> {
+    let own = Summary::ALL
+        .map(|summary| (summary.name, Box::new(move |f: &Figures| f.utility.get(&summary)) as Getter));
+    MEASURES.map(|(name, get)| (name, Box::new(get) as Getter)).into_iter().chain(own)
+}
 
 /// The figures that are given for the whole time only.
 pub(super) const USER_MEASURES: [Measure<UserScore>; 2] = [
@@ -61,7 +67,7 @@ fn columns(scores: &[UserScore]) -> Vec<(&'static str, Column)> {
         ("best_attacker", text(|score| score.best_attacker.clone())),
         ("clusters", count(|score| score.figures.clusters)),
     ];
-    columns.extend(MEASURES.map(|(name, get)| (name, number(&|score| get(&score.figures)))));
+    columns.extend(measures().map(|(name, get)| (name, number(&|score| get(&score.figures)))));
     columns.extend(USER_MEASURES.map(|(name, get)| (name, number(&get))));
     columns.extend([
         ("gaps", count(|score| Some(score.continuity.gaps))),

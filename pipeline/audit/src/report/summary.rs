@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 use statrs::statistics::{Data, OrderStatistics};
 
-use super::scores::{MEASURES, USER_MEASURES};
+use super::scores::{Getter, USER_MEASURES, measures};
 use crate::log::MAX_STATES;
 use crate::score::mean;
 use crate::{Continuity, Figures, StateFigures, UserScore, Verdict};
@@ -114,9 +114,8 @@ impl Totals {
     fn new(users: &[&Figures]) -> Self {
         let with = |verdict| users.iter().filter(|figures| figures.verdict == verdict).count();
         let dates = || users.iter().filter_map(|figures| figures.dates).flatten();
-        let spread = |(name, get): (_, fn(&Figures) -> _)| {
-            Some((name, Spread::of(users.iter().copied().filter_map(get))?))
-        };
+        let spread =
+            |(name, get): (_, Getter)| Some((name, Spread::of(users.iter().copied().filter_map(get))?));
         let states =
             grouped(users.iter().flat_map(|figures| &figures.states).map(|state| (&state.state, state)));
         let mut states: Vec<StateSummary> = states.values().map(|users| StateSummary::new(users)).collect();
@@ -129,7 +128,7 @@ impl Totals {
             leaks: with(Verdict::Leaks),
             no_leak_found: with(Verdict::NoLeakFound),
             insufficient_data: with(Verdict::InsufficientData),
-            figures: MEASURES.into_iter().filter_map(spread).collect(),
+            figures: measures().filter_map(spread).collect(),
             states,
         }
     }

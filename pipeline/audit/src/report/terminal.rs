@@ -5,19 +5,16 @@ use std::fmt;
 use super::AuditReport;
 use super::findings::some_of;
 use adaparl_report::{percent, thousands};
+use adaparl_schemas::Summary;
 
 /// A line's words, the figure's name, and its unit if it is no share.
-const LINES: [(&str, &str, Option<&str>); 11] = [
+const LINES: [(&str, &str, Option<&str>); 7] = [
     ("Strongest attacker is right", "best_attack_accuracy", None),
     ("The clock alone is right", "clock_accuracy", None),
     ("Advantage over the clock", "advantage", None),
     ("Privacy score (k-means accuracy)", "clustering_accuracy", None),
     ("Mutual information", "mi_bits", Some(" bits")),
     ("Inferred state matches the label", "inference_accuracy", None),
-    ("Time in comfort", "time_in_comfort", None),
-    ("Standard deviation of PMV", "pmv_std", Some("")),
-    ("Energy a day", "energy_kwh_per_day", Some(" kWh")),
-    ("Quiz score", "quiz_score", Some("")),
     ("Changes a day", "changes_per_day", Some("")),
 ];
 
@@ -26,7 +23,9 @@ impl fmt::Display for AuditReport {
         let (totals, continuity) = (&self.fleet.totals, self.fleet.continuity);
         let simulated = if self.provenance.simulated { " (simulated)" } else { "" };
         writeln!(out, "\n{}{simulated}.\n", self.findings.headline)?;
-        for (words, name, unit) in LINES {
+        for (words, name, unit) in
+            LINES.into_iter().chain(Summary::ALL.map(|it| (it.title, it.name, it.unit)))
+        {
             let Some(spread) = totals.figures.get(name) else { continue };
             let show = |value: f64| match unit {
                 None => percent(value),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clustering::Clustering;
 use super::cross_validation::CrossValidation;
-use super::utility::votes;
+use super::utility::values;
 use crate::log::Fact;
 use crate::series::{DAY_SECONDS, Day, Series};
 
@@ -58,7 +58,7 @@ impl PlotData {
             return Self { user: user.to_owned(), ..Self::default() };
         }
         let mut pmv_histogram = vec![0; VOTE_BINS];
-        for vote in votes(series, &series.days) {
+        for vote in values(&adaparl_schemas::Summary::TIME_IN_COMFORT, series, &series.days) {
             pmv_histogram[(((vote + 3.0) / 6.0 * VOTE_BINS as f64) as usize).min(VOTE_BINS - 1)] += 1;
         }
         let clustering = Clustering::new(series, &series.days);

@@ -65,7 +65,7 @@ impl Series {
         let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
 
         let actions = ActionSeries::new(&log.times, &log.signals, &log.zone);
-        let in_lectures = facts.iter().flatten().any(|fact| fact.quiz_score.is_some());
+        let in_lectures = facts.iter().flatten().any(Fact::is_of_a_session);
         let (gaps, missing_steps) = actions.cadence.gaps(&actions.time, in_lectures);
         let continuity =
             Continuity { gaps, missing_steps, repeats: log.repeats, unmatched: unmatched as u64 };

@@ -37,7 +37,7 @@ pub struct Args {
     /// See [`assignments`].
     #[arg(skip)]
     pub set: Vec<String>,
-    /// none, random, fixed, adaparl, constant, routine or shield
+    /// schedule, routine, shield, constant, adaparl, fixed, random, none, timer or follow
     #[arg(long, global = true, value_name = "NAME")]
     policy: Option<String>,
     /// Chooses the simulated lives and, where no secret key is given, the key

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use adaparl_schemas::{Decision, SYMPTOMS};
+use adaparl_schemas::{Decision, Measure, SYMPTOMS};
 
 use crate::sandbox::{Sandbox, in_repository, real_data};
 
@@ -60,7 +60,11 @@ fn a_single_lecture_has_five_steps_and_is_too_little_to_audit() {
             lecture.iter().all(|row| row.step == row.time / 600_000 && (1.0..=5.0).contains(&row.action))
         );
         assert_eq!(lecture[0].reward, None);
-        assert!(lecture[1..].iter().all(|row| row.reward == Some((row.quiz_score.unwrap() - 50.0) / 50.0)));
+        assert!(
+            lecture[1..]
+                .iter()
+                .all(|row| row.reward == Some((row.measures[Measure::QuizScore].unwrap() - 50.0) / 50.0))
+        );
     }
     let report = fs::read_to_string(sandbox.path("out/report.json")).unwrap();
     assert!(report.matches("\"insufficient_data\"").count() >= 15, "{report}");
@@ -81,7 +85,7 @@ fn every_policy_that_heeds_the_state_teaches_better_than_chance() {
     let sandbox = Sandbox::new();
     let quiz = |out: &str, flags: &str| {
         let command = format!("{SIMULATED} --set sim.classroom.signal=features {flags}");
-        mean(decisions(&sandbox, &command, out).iter().filter_map(|row| row.quiz_score))
+        mean(decisions(&sandbox, &command, out).iter().filter_map(|row| row.measures[Measure::QuizScore]))
     };
     let chance = quiz("chance", "--policy random --set policy.p=1");
     for policy in ["none", "adaparl", "shield"] {

@@ -97,7 +97,7 @@ fn a_comparison_agrees_with_a_run_and_keeps_names_as_text() {
     let events = sandbox.run("simulate --set sim.users=1 --set sim.days=4");
     sandbox.write("flat.csv", events.replace("H1", "<script>"));
     let report = report(&sandbox, "flat.csv --seeds 1 --seed 4 --max-advantage 0 --min-comfort 1");
-    assert_eq!(report["settings"].as_array().unwrap().len(), 22);
+    assert_eq!(report["settings"].as_array().unwrap().len(), 31);
     assert!(report["limit"]["message"].as_str().unwrap().starts_with("No setting"));
     let page = std::fs::read_to_string(sandbox.path("out/report.html")).unwrap();
     assert!(

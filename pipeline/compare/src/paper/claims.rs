@@ -2,6 +2,7 @@
 
 use adaparl_edge::PolicyName::{self, Adaparl, Fixed, None as Unprotected, Random};
 use adaparl_report::percent;
+use adaparl_schemas::Summary;
 use serde::Serialize;
 
 use crate::measures::Field;
@@ -40,10 +41,18 @@ pub(super) fn beside_ours(trials: &[Trial]) -> Vec<Claim> {
         (
             "Standard deviation of PMV, random",
             "over 1",
-            mean(Random, |m| m.pmv_std).map(|std| format!("{std:.2}")),
+            mean(Random, |m| m.get(&Summary::PMV_STD)).map(|std| format!("{std:.2}")),
         ),
-        ("adaPARL's deviation of PMV against random's", "46% lower", against(Random, |m| m.pmv_std)),
-        ("adaPARL's deviation of PMV against fixed's", "57% lower", against(Fixed, |m| m.pmv_std)),
+        (
+            "adaPARL's deviation of PMV against random's",
+            "46% lower",
+            against(Random, |m| m.get(&Summary::PMV_STD)),
+        ),
+        (
+            "adaPARL's deviation of PMV against fixed's",
+            "57% lower",
+            against(Fixed, |m| m.get(&Summary::PMV_STD)),
+        ),
         (
             "adaPARL's k-means accuracy against random's",
             "38% lower",

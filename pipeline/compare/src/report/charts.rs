@@ -3,6 +3,7 @@
 use adaparl_edge::PolicyName;
 use adaparl_report::colour::{AMBER, BLUE, Colour, GREEN, GREY, PALETTE, RED};
 use adaparl_report::{Axis, Chart, Mark, Trace, Value, context};
+use adaparl_schemas::Summary;
 
 use crate::Error;
 use crate::measures::{Curves, Field, Measures, PMV_BIN};
@@ -10,15 +11,19 @@ use crate::setting::Parameter;
 use crate::study::Trial;
 
 pub fn colour(policy: PolicyName) -> Colour {
-    match policy {
-        PolicyName::None => GREY,
-        PolicyName::Random => AMBER,
-        PolicyName::Fixed => PALETTE[5],
-        PolicyName::Adaparl => RED,
-        PolicyName::Constant => PALETTE[0],
-        PolicyName::Routine => BLUE,
-        PolicyName::Shield => GREEN,
-    }
+    const COLOURS: [Colour; 10] = [
+        GREY,
+        AMBER,
+        PALETTE[5],
+        RED,
+        PALETTE[0],
+        BLUE,
+        Colour(0x8c, 0x6d, 0x46),
+        GREEN,
+        Colour(0x33, 0x33, 0x33),
+        Colour(0xd9, 0x7a, 0xb5),
+    ];
+    COLOURS[policy as usize % COLOURS.len()]
 }
 
 /// A chart with its title, for the template.
@@ -28,6 +33,10 @@ pub fn titled(title: &str, x: Axis, y: Axis, traces: Vec<Trace>) -> Result<Value
 
 fn as_configured(trials: &[Trial]) -> impl Iterator<Item = &Trial> {
     trials.iter().filter(|trial| trial.setting.swept.is_none())
+}
+
+fn utility_title(trials: &[Trial]) -> String {
+    trials.iter().find_map(|trial| trial.mean.main_summary()).map_or("utility", |it| it.title).to_lowercase()
 }
 
 /// One policy's trials along one parameter, from its lowest value up.
@@ -52,21 +61,16 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
         ("The strongest attacker", "advantage over the clock", |m| m.advantage),
         (&on_secret, "advantage over the clock", |m| m.secret_advantage),
     ];
-    let has_comfort = trials.iter().any(|trial| trial.mean.time_in_comfort.is_some());
-    let utility = Axis {
-        min: None,
-        max: None,
-        ..Axis::share(if has_comfort { "time in comfort" } else { "quiz score" })
-    };
+    let utility = Axis { min: None, max: None, ..Axis::share(&utility_title(trials)) };
     let costs: [(Axis, Field); 2] =
-        [(utility, Measures::utility), (Axis::new("kWh of heat a day"), |m| m.energy_kwh_per_day)];
+        [(utility, Measures::utility), (Axis::new("kWh of heat a day"), |m| m.get(&Summary::ENERGY))];
 
     let chart = |(x, cost): &(Axis, Field), &(title, y, leak): &(&str, &str, Field)| {
         let point = |mean: &Measures| cost(mean).zip(leak(mean));
         let (mut lines, mut dots) = (Vec::new(), Vec::new());
         for trial in as_configured(trials) {
             let policy = trial.setting.policy.name();
-            for &parameter in Parameter::of(policy) {
+            for parameter in Parameter::of(policy) {
                 let points = sweep(trials, policy, parameter).into_iter().filter_map(|(_, mean)| point(mean));
                 lines.push(Trace::new("", colour(policy), Mark::LineWithPoints, points));
             }
@@ -79,15 +83,15 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
 
 /// For each parameter, what it does to the two attackers and to utility.
 pub fn sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
-    let measures: [(&str, Colour, Field); 4] = [
+    let utility = utility_title(trials);
+    let measures: [(&str, Colour, Field); 3] = [
         ("k-means", BLUE, |m| m.clustering_accuracy),
         ("strongest attacker", RED, |m| m.best_attack_accuracy),
-        ("time in comfort", GREEN, |m| m.time_in_comfort),
-        ("quiz score", GREEN, |m| m.quiz_score.and(m.utility())),
+        (&utility, GREEN, Measures::utility),
     ];
     let mut charts = Vec::new();
     for policy in as_configured(trials).map(|trial| trial.setting.policy.name()) {
-        for &parameter in Parameter::of(policy) {
+        for parameter in Parameter::of(policy) {
             let points = sweep(trials, policy, parameter);
             let trace = |(name, colour, field): (&str, Colour, Field)| {
                 Trace::new(
@@ -97,7 +101,7 @@ pub fn sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
                     points.iter().filter_map(|&(x, mean)| Some((x, field(mean)?))),
                 )
             };
-            let symbol = parameter.names().1;
+            let symbol = parameter.symbol;
             if points.len() > 1 {
                 charts.push(titled(
                     &format!("{policy}, by {symbol}"),
@@ -117,7 +121,7 @@ pub fn papers_sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
         let trace = |&policy: &PolicyName| {
             let points = sweep(trials, policy, parameter)
                 .into_iter()
-                .filter_map(|(_, m)| m.pmv_std.zip(m.clustering_accuracy));
+                .filter_map(|(_, m)| m.get(&Summary::PMV_STD).zip(m.clustering_accuracy));
             Trace::new(&policy.to_string(), colour(policy), Mark::LineWithPoints, points)
         };
         titled(
@@ -128,9 +132,9 @@ pub fn papers_sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
         )
     };
     Ok(vec![
-        chart("Along λ%", Parameter::LambdaPercent, &[PolicyName::Adaparl])?,
+        chart("Along λ%", Parameter::LAMBDA_PERCENT, &[PolicyName::Adaparl])?,
         chart("Along p", Parameter::P, &[PolicyName::Random])?,
-        chart("Along ζ", Parameter::Zeta, &[PolicyName::Adaparl, PolicyName::Fixed])?,
+        chart("Along ζ", Parameter::ZETA, &[PolicyName::Adaparl, PolicyName::Fixed])?,
     ])
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use adaparl_audit::Provenance;
 use adaparl_edge::PolicyName;
 use adaparl_report::{Serde, context};
+use adaparl_schemas::Summary;
 use adaparl_windows::StagedFile;
 use serde::Serialize;
 
@@ -69,7 +70,10 @@ impl Comparison {
 
     fn html(&self) -> Result<String, Error> {
         let trials = &self.settings;
+        let given =
+            Summary::ALL.into_iter().filter(|it| trials.iter().any(|trial| trial.mean.get(it).is_some()));
         let context = context! {
+            summaries => Serde(given.map(|it| serde_json::json!({"name": it.name, "title": it.title, "unit": it.unit})).collect::<Vec<_>>()),
             report => Serde(self),
             worst => Serde(trials.iter().map(worst_secret_advantage).collect::<Vec<_>>()),
             trade_offs => charts::trade_offs(trials, self.secret)?,
@@ -102,9 +106,9 @@ fn findings(trials: &[Trial], secret: Option<&str>) -> Vec<String> {
         ))
     };
     let price = || {
-        let ours = mean(PolicyName::Shield)?.energy_kwh_per_day?;
+        let ours = mean(PolicyName::Shield)?.get(&Summary::ENERGY)?;
         let against = [PolicyName::None, PolicyName::Adaparl].into_iter().filter_map(|policy| {
-            let change = ours / mean(policy)?.energy_kwh_per_day? - 1.0;
+            let change = ours / mean(policy)?.get(&Summary::ENERGY)? - 1.0;
             Some(format!(
                 "{} {} than {policy}",
                 adaparl_report::percent(change.abs()),

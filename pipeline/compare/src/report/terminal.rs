@@ -3,35 +3,38 @@
 use std::fmt::{self, Display, Formatter};
 
 use adaparl_report::percent;
+use adaparl_schemas::Summary;
 
 use super::Comparison;
-use crate::measures::Field;
+use crate::measures::Measures;
 
-type Show = fn(f64) -> String;
+/// A column's title, its figure, and whether that is a share.
+type Column<'a> = (&'a str, Box<dyn Fn(&Measures) -> Option<f64>>, bool);
 
 impl Display for Comparison {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let whole: Show = |value| format!("{value:.0}");
         let secret = format!("adv. {}", self.secret.unwrap_or_default());
-        let columns: [(&str, Field, Show); 8] = [
-            ("k-means", |m| m.clustering_accuracy, percent),
-            ("strongest", |m| m.best_attack_accuracy, percent),
-            ("advantage", |m| m.advantage, percent),
-            (&secret, |m| m.secret_advantage, percent),
-            ("comfort", |m| m.time_in_comfort, percent),
-            ("quiz", |m| m.quiz_score, whole),
-            ("kWh/day", |m| m.energy_kwh_per_day, whole),
-            ("changes/day", |m| m.changes_per_day, whole),
+        let mut columns: Vec<Column> = vec![
+            ("k-means", Box::new(|m| m.clustering_accuracy), true),
+            ("strongest", Box::new(|m| m.best_attack_accuracy), true),
+            ("advantage", Box::new(|m| m.advantage), true),
+            (&secret, Box::new(|m| m.secret_advantage), true),
         ];
+        for summary in Summary::ALL {
+            columns.extend(summary.short_title.map(|title| -> Column {
+                (title, Box::new(move |m| m.get(&summary)), summary.unit.is_none())
+            }));
+        }
+        columns.push(("changes/day", Box::new(|m| m.changes_per_day), false));
         let rows = || self.settings.iter().filter(|trial| trial.setting.swept.is_none());
-        let columns =
-            || columns.iter().filter(|(_, field, _)| rows().any(|trial| field(&trial.mean).is_some()));
+        columns.retain(|(_, field, _)| rows().any(|trial| field(&trial.mean).is_some()));
 
         write!(out, "{:24}", "")?;
-        columns().try_for_each(|(title, ..)| write!(out, "  {title}"))?;
+        columns.iter().try_for_each(|(title, ..)| write!(out, "  {title}"))?;
         for trial in rows() {
             write!(out, "\n{:24}", trial.setting.name)?;
-            for (title, field, show) in columns() {
+            for (title, field, is_share) in &columns {
+                let show = |value| if *is_share { percent(value) } else { format!("{value:.0}") };
                 write!(out, "  {:>1$}", field(&trial.mean).map_or("-".to_owned(), show), title.len())?;
             }
         }

@@ -3,11 +3,13 @@
 pub mod classroom;
 pub mod thermostat;
 
-use adaparl_schemas::{Decision, Event, Feedback};
+use adaparl_schemas::{Event, Feedback, Measures};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::learn::Choice;
+use crate::learn::{Choice, Planner};
 use crate::store::Stored;
-use crate::{BadRecord, Cadence, LocalTime};
+use crate::{BadRecord, BadSetting, Cadence, EdgeConfig, LocalTime};
 
 /// An application's states, actions and step.
 #[derive(Debug, Clone, PartialEq)]
@@ -51,11 +53,16 @@ pub(crate) enum Sensed {
     Repeat,
 }
 
-pub(crate) trait App: Send + Sync + 'static {
+pub(crate) trait App: Sized + Send + Sync + 'static {
     /// A reading that has passed [`check`](Self::check).
     type Input;
     /// What `infer` keeps about one user. Its size is bounded.
     type Senses: Default + Send + Stored;
+    /// What `decide` keeps of a world that it has to model, because that ignores our actions.
+    type Model: Send + Serialize + DeserializeOwned;
+
+    /// Checks the application's part of the config.
+    fn new(config: &EdgeConfig) -> Result<Self, BadSetting>;
 
     fn shape(&self) -> &Shape;
 
@@ -66,6 +73,14 @@ pub(crate) trait App: Send + Sync + 'static {
 
     /// The state at a step that is due, and how the last action went. `None` means no action now.
     fn estimate(&self, senses: &mut Self::Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)>;
+
+    /// Lets a step pass in the modelled world, and puts what that brings in place of what was measured.
+    fn model(&self, _model: &mut Option<Box<Self::Model>>, _last: Option<Choice>, _feedback: &mut Feedback) {}
+
+    /// Its way to plan ahead, if it has one.
+    fn planner(&self) -> Option<&dyn Planner> {
+        None
+    }
 
     /// What the last choice earned, from -1 to 1. `None` teaches nothing.
     fn reward(&self, last: Choice, feedback: &Feedback) -> Option<f64>;
@@ -85,6 +100,6 @@ pub(crate) trait App: Send + Sync + 'static {
         1
     }
 
-    /// Fills in the columns that say how well the person is served.
-    fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision);
+    /// How well the person is served.
+    fn measures(&self, choice: Choice, feedback: &Feedback) -> Measures;
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use rand::RngExt;
 
 use super::*;
+use crate::key::Purpose;
 
 use super::rig::{ACTIONS, Rig, STATES, reward};
 

@@ -3,8 +3,8 @@
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
-use super::Choice;
 use super::table::Table;
+use super::{Choice, Chosen};
 use crate::{BadSetting, within};
 
 /// The config's `[learner]`. The defaults are the paper's, but for `memory_steps`: the paper never forgets.
@@ -80,19 +80,20 @@ impl QTable {
         self.updates = self.updates.saturating_add(1);
     }
 
-    pub fn choose(&self, state: u8, config: &LearnerConfig, random: &mut impl Rng) -> u8 {
-        if let Some(action) = self.explore(config, random) {
-            return action;
+    pub fn choose(&self, state: u8, config: &LearnerConfig, random: &mut impl Rng) -> Chosen {
+        if let Some(explored) = self.explore(config, random) {
+            return explored;
         }
         let best = self.best(state);
         let tied = || (0..).zip(self.values.row(state)).filter(|&(_, &value)| value == best);
         let pick = random.random_range(0..tied().count() as u32);
-        tied().nth(pick as usize).map_or(0, |(action, _)| action)
+        Chosen { action: tied().nth(pick as usize).map_or(0, |(action, _)| action), reason: "learnt" }
     }
 
     /// With probability ε, any action. The state has no say in it.
-    pub fn explore(&self, config: &LearnerConfig, random: &mut impl Rng) -> Option<u8> {
-        (random.random::<f64>() < config.epsilon(self.updates)).then(|| self.any_action(random))
+    pub fn explore(&self, config: &LearnerConfig, random: &mut impl Rng) -> Option<Chosen> {
+        let explores = random.random::<f64>() < config.epsilon(self.updates);
+        explores.then(|| Chosen { action: self.any_action(random), reason: "explored" })
     }
 
     pub fn any_action(&self, random: &mut impl Rng) -> u8 {

@@ -3,6 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::*;
+use crate::{LocalTime, SecretKey};
 
 pub const STATES: usize = 4;
 pub const ACTIONS: usize = 7;
@@ -17,7 +18,7 @@ pub struct Rig {
     pub learner: Learner,
     pub key: SecretKey,
     pub world: World,
-    policy: Policy,
+    setup: Setup,
     shape: Shape,
 }
 
@@ -55,17 +56,28 @@ impl Rig {
             default_lambda_percent: 80.0,
             default_stand_in: &[],
         };
-        let (learner, policy) = (Learner::new(&shape), Policy::new(policy, &shape).unwrap());
+        let (learner, setup) = (Learner::new(&shape), Setup::new(policy, &shape, None).unwrap());
         let world = World { has_model: false, dwell_steps: 1, step: 0 };
-        Self { learner, key: SecretKey::from_seed(seed), world, policy, shape }
+        Self { learner, key: SecretKey::from_seed(seed), world, setup, shape }
     }
 
     pub fn step(&mut self, state: u8) -> Outcome {
-        let Self { learner, key, world, policy, shape } = self;
+        let Self { learner, key, world, setup, shape } = self;
         let config = &LearnerConfig::default();
-        let turn =
-            Turn { user: "u", step: world.step, state, policy: *policy, config, key, shape, outlook: world };
-        let outcome = learner.step(&turn, learner.pending().map(reward));
+        let settled = learner.pending().map(|last| (last, reward(last)));
+        let turn = Turn {
+            user: "u",
+            step: world.step,
+            state,
+            settled,
+            setup,
+            config,
+            key,
+            shape,
+            planner: None,
+            outlook: world,
+        };
+        let outcome = learner.step(&turn);
         world.step += 1;
         outcome
     }

@@ -2,42 +2,19 @@
 
 use std::sync::Arc;
 
-use adaparl_schemas::{
-    Basis, Decision, Estimate, Feedback, Observation, Observed, Record, Settings, SmolStr,
-};
-use serde::{Deserialize, Serialize};
+use adaparl_schemas::{Basis, Decision, Estimate, Feedback, Observation, Observed, Record, SmolStr};
 
-use super::{Context, check_envelope, check_name};
+use super::decide_user::User;
+use super::{Context, Profile, check_envelope, check_name};
 use crate::apps::{App, Shape};
-use crate::learn::{Choice, Learner, Outlook, Turn};
-use crate::store::{Store, Stored};
+use crate::learn::{Choice, Outlook, Turn};
+use crate::store::Store;
 use crate::{BadRecord, BadSnapshot, Counts, LocalTime, Outbox, Task, Zone};
 
-pub(crate) struct Decide<A> {
+pub(crate) struct Decide<A: App> {
     context: Arc<Context<A>>,
-    users: Store<User>,
+    users: Store<User<A>>,
     counts: Counts,
-}
-
-#[derive(Serialize, Deserialize)]
-struct User {
-    last_step: Option<i64>,
-    settings: Option<Box<Settings>>,
-    learner: Learner,
-}
-
-impl Stored for User {
-    type V1 = Self;
-
-    fn from_v1(old: Self) -> Self {
-        old
-    }
-}
-
-impl User {
-    fn new(shape: &Shape) -> Self {
-        Self { last_step: None, settings: None, learner: Learner::new(shape) }
-    }
 }
 
 impl<A: App> Decide<A> {
@@ -57,18 +34,15 @@ impl<A: App> Decide<A> {
         estimate: Estimate,
         out: &mut Outbox,
     ) -> Result<(), BadRecord> {
-        let Context { app, learner: config, key, .. } = &*self.context;
-        let shape = app.shape();
+        let context = &*self.context;
+        let shape = context.app.shape();
         check(&estimate, shape)?;
-        let Estimate { state, label, feedback } = estimate;
+        let Estimate { state, label, mut feedback } = estimate;
         let step = time / shape.step_length;
         let user = self.users.edit(&id, || User::new(shape));
-        let policy = match &user.settings {
-            Some(settings) => self.context.policy.with(settings, shape)?,
-            None => self.context.policy,
-        };
-        let zone = user.settings.as_ref().and_then(|settings| settings.time_zone.as_deref());
-        let zone = zone.map(Zone::named).transpose()?;
+        if let (Some(settings), None) = (&user.settings, &user.resolved) {
+            user.resolved = Some(context.resolve(settings)?);
+        }
         if user.last_step.is_some_and(|last| step <= last) {
             self.counts.repeats += 1;
             return Ok(());
@@ -76,27 +50,39 @@ impl<A: App> Decide<A> {
 
         // After a gap or an override, the feedback is not about the last action.
         let follows = user.last_step.replace(step) == Some(step - 1) && feedback.basis != Basis::Overridden;
-        let reward = user.learner.pending().filter(|_| follows).and_then(|last| app.reward(last, &feedback));
-        let outlook = &Now { context: &self.context, time, zone: zone.as_ref(), feedback: &feedback };
-        let turn = Turn { user: &id, step, state, policy, config, key, shape, outlook };
+        let (Profile { app, setup }, zone) = user
+            .resolved
+            .as_ref()
+            .map_or((&*context.fleet, None), |(profile, zone)| (&**profile, zone.as_ref()));
+        let last = user.learner.pending();
+        match feedback.basis {
+            Basis::Modelled => app.model(&mut user.model, last, &mut feedback),
+            _ => user.model = None,
+        }
+        let settled = last.filter(|_| follows).and_then(|last| Some((last, app.reward(last, &feedback)?)));
+        let outlook = &Now { context, app, time, zone, feedback: &feedback };
+        let (config, key, planner) = (&context.config.learner, &context.key, app.planner());
+        let turn = Turn { user: &id, step, state, settled, setup, config, key, shape, planner, outlook };
         let bits_before = user.learner.mi_bits();
-        let outcome = user.learner.step(&turn, reward);
+        let outcome = user.learner.step(&turn);
         self.counts.users_by_mi.shift(bits_before, Some(outcome.mi_bits));
 
-        let mut decision = Decision {
+        let decision = Decision {
             user: id,
             step,
             time,
             action: shape.actions[usize::from(outcome.choice.action)],
             state: SmolStr::new_static(shape.states[usize::from(state)]),
             label,
-            reward,
+            reward: settled.map(|(_, reward)| reward),
             mi_bits: Some(outcome.mi_bits),
             lambda_bits: outcome.lambda_bits,
+            measures: app.measures(outcome.choice, &feedback),
             modelled: feedback.basis == Basis::Modelled,
-            ..Decision::default()
+            policy: Some(SmolStr::new_static(setup.parameters.name.as_str())),
+            reason: Some(SmolStr::new_static(outcome.reason)),
+            time_zone: zone.map(|zone| zone.name().clone()),
         };
-        app.record_utility(outcome.choice, &feedback, &mut decision);
         out.release(&decision);
         Ok(())
     }
@@ -105,6 +91,7 @@ impl<A: App> Decide<A> {
 /// The world at one step, worked out only if a policy asks.
 struct Now<'a, A> {
     context: &'a Context<A>,
+    app: &'a A,
     time: i64,
     zone: Option<&'a Zone>,
     feedback: &'a Feedback,
@@ -116,15 +103,15 @@ impl<A: App> Outlook for Now<'_, A> {
     }
 
     fn worth(&self, choice: Choice, drift: f64) -> Option<f64> {
-        self.context.app.worth(choice, drift, self.feedback)
+        self.app.worth(choice, drift, self.feedback)
     }
 
     fn drift(&self, last: Choice) -> Option<f64> {
-        self.context.app.drift(last, self.feedback)
+        self.app.drift(last, self.feedback)
     }
 
     fn dwell_steps(&self) -> u32 {
-        self.context.app.dwell_steps()
+        self.app.dwell_steps()
     }
 }
 
@@ -133,12 +120,12 @@ fn check(estimate: &Estimate, shape: &Shape) -> Result<(), BadRecord> {
     let states = shape.states.len();
     BadRecord::unless(usize::from(estimate.state) < states, "state", format_args!("below {states}"))?;
     estimate.label.as_deref().map(|name| check_name("label", name)).transpose()?;
-    let Feedback { reward, pmv, room_celsius, outdoor_celsius, energy_kwh, warmth, quiz_score, .. } =
-        estimate.feedback;
-    let warmth = f64::from(warmth.sleeping.abs() + warmth.working.abs() + warmth.relaxed.abs());
-    let numbers = [pmv, room_celsius, outdoor_celsius, energy_kwh, Some(warmth), quiz_score];
-    BadRecord::unless(numbers.iter().flatten().all(|number| number.abs() < 1e6), "feedback", "finite")?;
-    BadRecord::unless(reward.is_none_or(|reward| reward.abs() <= 1.0), "reward", "from -1 to 1")
+    BadRecord::unless(estimate.feedback.is_finite(), "feedback", "finite")?;
+    BadRecord::unless(
+        estimate.feedback.reward.is_none_or(|reward| reward.abs() <= 1.0),
+        "reward",
+        "from -1 to 1",
+    )
 }
 
 impl<A: App> Task for Decide<A> {
@@ -148,9 +135,11 @@ impl<A: App> Task for Decide<A> {
         match body {
             Observed::Estimate(estimate) => self.decide(user, time, estimate, out)?,
             Observed::Settings(newer) => {
-                self.context.check(&newer)?;
-                let settings = &mut self.users.edit(&user, || User::new(self.context.app.shape())).settings;
-                *settings = Some(Box::new(newer.over(*settings.take().unwrap_or_default())));
+                let older = self.users.get(&user).and_then(|user| user.settings.as_deref().cloned());
+                let settings = newer.over(older.unwrap_or_default());
+                let resolved = self.context.resolve(&settings)?;
+                let user = self.users.edit(&user, || User::new(self.context.app.shape()));
+                (user.settings, user.resolved) = (Some(Box::new(settings)), Some(resolved));
             }
             Observed::Erase {} => {
                 self.counts.users_by_mi.shift(self.mi_bits(&user), None);

@@ -1,30 +1,69 @@
 //! The two stages that keep state, written once for every application.
 
 mod decide;
+mod decide_user;
 mod infer;
 
-use adaparl_schemas::{MAX_NAME_BYTES, Settings, TIME_RANGE};
+use std::sync::Arc;
+
+use adaparl_schemas::{Datum, MAX_NAME_BYTES, Settings, TIME_RANGE};
 use jiff::tz::TimeZone;
 
 pub(crate) use self::decide::Decide;
 pub(crate) use self::infer::Infer;
 use crate::apps::App;
-use crate::learn::Policy;
-use crate::{BadRecord, BadSetting, LearnerConfig, LocalTime, SecretKey, Zone};
+use crate::cache::Cache;
+use crate::learn::Setup;
+use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime, SecretKey, Zone, time_zone};
+
+/// The most sets of personal settings that are kept ready. Users keep theirs when the cache forgets it.
+const PROFILES: usize = 1 << 16;
 
 /// What every task of a pipeline shares.
 pub(crate) struct Context<A> {
-    pub app: A,
-    pub policy: Policy,
-    pub learner: LearnerConfig,
-    pub zone: TimeZone,
+    pub app: Arc<A>,
+    pub config: EdgeConfig,
+    /// For users with no settings of their own.
+    fleet: Arc<Profile<A>>,
+    profiles: Cache<Vec<u8>, Profile<A>>,
+    zone: TimeZone,
     pub key: SecretKey,
 }
 
+/// The application and the policy under one set of settings. All who have that set share one, and so a plan.
+pub(crate) struct Profile<A> {
+    pub app: Arc<A>,
+    pub setup: Setup,
+}
+
+impl<A: App> Profile<A> {
+    fn new(config: &EdgeConfig) -> Result<Self, BadSetting> {
+        let app = Arc::new(A::new(config)?);
+        Ok(Self { setup: Setup::new(&config.policy, app.shape(), app.planner())?, app })
+    }
+}
+
 impl<A: App> Context<A> {
+    pub fn new(config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
+        let fleet = Arc::new(Profile::<A>::new(config)?);
+        config.learner.check()?;
+        let (app, zone) = (Arc::clone(&fleet.app), time_zone(&config.time_zone)?);
+        // Only `infer` reads sensors, and it uses the fleet's application.
+        let config = EdgeConfig { sensors: Default::default(), ..config.clone() };
+        Ok(Self { app, config, fleet, profiles: Cache::new(PROFILES), zone, key })
+    }
+
     pub fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
-        settings.time_zone.as_deref().map(Zone::named).transpose()?;
-        self.policy.with(settings, self.app.shape()).map(drop)
+        self.resolve(settings).map(drop)
+    }
+
+    /// What one user's settings come to.
+    fn resolve(&self, settings: &Settings) -> Result<(Arc<Profile<A>>, Option<Zone>), BadSetting> {
+        let zone = settings.time_zone.as_deref().map(Zone::named).transpose()?;
+        let rest = Settings { time_zone: None, ..settings.clone() };
+        let mut name = Vec::new();
+        rest.write(&mut name);
+        Ok((self.profiles.get_or_make(name, || Profile::new(&self.config.under(&rest)?))?, zone))
     }
 
     /// `time` in the user's own zone, or else in the config's.

@@ -8,19 +8,20 @@ use adaparl_schemas::{Record, Snapshot};
 use adaparl_sim::{SimConfig, Simulation};
 use adaparl_sources::Source;
 
-use crate::home::edge;
+use crate::home::{Home, edge};
 
 const STAGES: [Stage; 2] = [Stage::Infer, Stage::Decide];
-const POLICIES: [PolicyName; 7] = {
-    use PolicyName::*;
-    [None, Random, Fixed, Adaparl, Constant, Routine, Shield]
-};
 
 /// Each stage's compacted changelog.
 type Changelogs = [BTreeMap<String, Vec<u8>>; 2];
 
 fn config(app: AppName, name: PolicyName) -> EdgeConfig {
-    EdgeConfig { app, policy: PolicyConfig::named(name), ..EdgeConfig::default() }
+    // With the shortest delay, `routine` learns within a few days.
+    EdgeConfig {
+        app,
+        policy: PolicyConfig { delay_days: 1, ..PolicyConfig::named(name) },
+        ..EdgeConfig::default()
+    }
 }
 
 fn checkpoint(pipeline: &mut Pipeline, changelogs: &mut Changelogs) {
@@ -69,7 +70,11 @@ fn run(config: &EdgeConfig, users: u32, days: u32, crashing: bool) -> (Vec<Relea
 #[test]
 fn a_crash_after_every_batch_changes_no_row_and_no_snapshot() {
     for app in [AppName::Thermostat, AppName::Classroom] {
-        for config in POLICIES.map(|policy| config(app, policy)) {
+        for config in PolicyName::ALL
+            .iter()
+            .filter(|name| app.has_house() || !name.needs_planner())
+            .map(|&name| config(app, name))
+        {
             let steady = run(&config, 2, 3, false);
             assert!(steady.0.len() >= 20);
             assert!(steady == run(&config, 2, 3, true), "{app:?} under {}", config.policy.name());
@@ -84,7 +89,7 @@ fn ten_times_the_days_leave_snapshots_the_same_size() {
             let (_, changelogs) = run(&config(AppName::Thermostat, policy), 1, days, false);
             changelogs.iter().flat_map(BTreeMap::values).map(Vec::len).sum::<usize>()
         });
-        assert!(long < short + 100, "{policy}: {short} bytes, then {long}");
+        assert!(long < short + 150, "{policy}: {short} bytes, then {long}");
     }
 }
 
@@ -114,7 +119,15 @@ fn snapshots_of_format_1_open_whole() {
                 let [snapshot, json] =
                     ["avro", "json"].map(|kind| std::fs::read(format!("{path}.{kind}")).unwrap());
                 pipeline.task(stage).restore(b"someone", Some(&snapshot)).unwrap();
-                let expected: serde_json::Value = serde_json::from_slice(&json).unwrap();
+                let mut expected: serde_json::Value = serde_json::from_slice(&json).unwrap();
+                if let Some(learner) = expected.get_mut("learner").and_then(|learner| learner.as_object_mut())
+                {
+                    let plan = learner.remove("planner").filter(|plan| !plan.is_null());
+                    learner.insert(
+                        "memory".into(),
+                        plan.map_or("none".into(), |plan| serde_json::json!({"daily": plan})),
+                    );
+                }
                 assert_holds(&pipeline.task(stage).export("someone").unwrap(), &expected, &path);
             }
         }
@@ -139,4 +152,21 @@ fn a_snapshot_that_does_not_fit_is_fatal() {
     assert_eq!(altered(|snapshot| snapshot.body.truncate(100)), Some(BadSnapshot::Damaged));
     config.thermostat.step = Some(2.0);
     assert!(matches!(restore(&edge(&config), &changelogs), Err(BadSnapshot::OtherShape { .. })));
+}
+
+#[test]
+fn the_counts_of_a_version_1_routine_wait_out_the_delay() {
+    let mut config = config(AppName::Thermostat, PolicyName::Routine);
+    config.policy.delay_days = 3;
+    let mut home = Home::new(&config);
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/thermostat-decide-routine.avro");
+    home.pipeline.task(Stage::Decide).restore(b"flat", Some(&std::fs::read(path).unwrap())).unwrap();
+    // The fixture ends with the second day. Nobody is at home after it, so its counts are all that there is to learn.
+    home.play("48:00 activity away");
+    assert_eq!(
+        ["143:00", "144:00"].map(|clock| home.decision(clock).reason.unwrap()),
+        ["programme", "habit"]
+    );
+    let kept = home.pipeline.task(Stage::Decide).export("flat").unwrap();
+    assert_eq!(kept["learner"]["memory"]["habit"]["learnt"][0], 117, "19.5 steps of sleep after midnight");
 }

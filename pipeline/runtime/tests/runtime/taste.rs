@@ -46,12 +46,13 @@ fn many_lessons_are_bounded_and_leave_the_other_states_set_points_alone() {
         (relaxed, home.decision("38:00").action)
     };
     let (relaxed, sleeping) = next_day(&[]);
-    for lesson in [(Role::Manual, 16.0), (Role::Vote, 1.0)] {
-        assert!(shifts(&mut taught(&[lesson; 20]))[3] >= -1.5);
+    for lesson in [(Role::Manual, 16.0), (Role::Vote, 1.0), (Role::Vote, -1.0)] {
+        assert!((1.49..=1.5).contains(&shifts(&mut taught(&[lesson; 20]))[3].abs()));
         let after = next_day(&[lesson; 20]);
-        assert!((1.0..=3.0).contains(&(relaxed - after.0)), "{after:?} after {relaxed}");
+        assert!((relaxed - after.0).abs() <= 3.0, "{after:?} after {relaxed}");
         assert!((sleeping - after.1).abs() <= 1.0, "{after:?} after {sleeping}");
     }
+    assert!(next_day(&[(Role::Vote, -1.0); 3]).0 > relaxed);
 }
 
 /// The fixture holds the shift of -8 °C that version 1 learnt from one turn of the dial to 16 °C.

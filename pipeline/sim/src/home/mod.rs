@@ -1,16 +1,17 @@
 //! A simulated home in closed loop: an occupant, their sensors and the house that we heat.
 
+mod building;
 mod config;
-mod house;
 mod life;
 mod occupant;
+mod paper_house;
 mod sensors;
 mod weather;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use adaparl_edge::apps::thermostat::{Body, ComfortCurve, State};
+use adaparl_edge::apps::thermostat::{Body, ComfortCurve, House, State};
 use adaparl_edge::{BadSetting, Cadence, DAY, EdgeConfig, LocalTime, Shape, time_zone};
 use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 use jiff::civil::Date;
@@ -18,8 +19,8 @@ use jiff::tz::TimeZone;
 use rand::RngExt;
 use smol_str::format_smolstr;
 
+use self::building::Building;
 pub use self::config::{HomeConfig, Regularity};
-use self::house::House;
 use self::life::{Happening, Life};
 use self::weather::Weather;
 use crate::streams::stream;
@@ -36,6 +37,7 @@ struct Setup {
     days: u32,
     zone: TimeZone,
     unit: Unit,
+    house: Option<House>,
     step_length: i64,
     weather: Weather,
 }
@@ -70,8 +72,11 @@ impl Homes {
             days: config.days,
             zone: time_zone(&edge.time_zone)?,
             unit: edge.thermostat.unit,
+            house: House::new(edge.house(), edge.thermostat.season),
             step_length: shape.step_length,
-            weather: weather.filter(|hours| !hours.is_empty()).map_or(Weather::DailyCurve, Weather::Hourly),
+            weather: weather
+                .filter(|hours| !hours.is_empty())
+                .map_or(Weather::DailyCurve { mean: edge.thermostat.outdoors() }, Weather::Hourly),
         };
         setup.start = setup.local(config.start, 0);
         Ok(Self { setup: Arc::new(setup), users })
@@ -98,6 +103,7 @@ impl Population for Homes {
         });
         let cadence = Cadence::new(&user, setup.step_length);
         let end = setup.start + i64::from(setup.days) * DAY;
+        let outdoors = setup.weather.celsius(LocalTime::new(setup.start, &setup.zone));
         Box::new(Home {
             user,
             cadence,
@@ -105,7 +111,7 @@ impl Population for Homes {
             now: None,
             state: State::Sleeping,
             life: Life::new(&setup, index),
-            house: House::new(20.0, setup.config.band_celsius),
+            house: Building::new(setup.house, setup.config.band_celsius, outdoors),
             curves,
             setup,
         })
@@ -121,7 +127,7 @@ struct Home {
     now: Option<i64>,
     state: State,
     life: Life,
-    house: House,
+    house: Building,
     curves: [Option<ComfortCurve>; 4],
 }
 
@@ -149,7 +155,7 @@ impl Home {
     /// What the occupant feels, which the paper takes to be measured too.
     fn sensation(&self) -> Option<f64> {
         let curve = self.curves[self.state as usize].as_ref()?;
-        Some(curve.pmv(self.house.celsius - self.setup.config.warmth_celsius, None).clamp(-10.0, 10.0))
+        Some(curve.pmv(self.house.celsius() - self.setup.config.warmth_celsius, None).clamp(-10.0, 10.0))
     }
 }
 
@@ -184,7 +190,7 @@ impl World for Home {
 
         emit(
             due,
-            measured("room_temperature", Role::Temperature, self.house.celsius.clamp(-20.0, 50.0), 10.0),
+            measured("room_temperature", Role::Temperature, self.house.celsius().clamp(-20.0, 50.0), 10.0),
         );
         emit(due, measured("heat_meter", Role::Energy, kwh, 1000.0));
         if let Some(pmv) = self.sensation() {
@@ -198,6 +204,6 @@ impl World for Home {
     }
 
     fn apply(&mut self, action: f64) {
-        self.house.set_point = self.setup.unit.to_celsius(action);
+        self.house.set(self.setup.unit.to_celsius(action));
     }
 }

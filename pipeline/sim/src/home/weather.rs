@@ -8,8 +8,8 @@ use jiff::Span;
 use jiff::civil::date;
 
 pub(super) enum Weather {
-    /// MathWorks' example: 50 °F, swinging by 15 °F, here warmest at 15:00.
-    DailyCurve,
+    /// As in MathWorks' example, a swing of 15 °F around a mean in Celsius, here warmest at 15:00.
+    DailyCurve { mean: f64 },
     /// Celsius for each hour from the start of 1 January, repeated every year.
     Hourly(Vec<f64>),
 }
@@ -17,8 +17,8 @@ pub(super) enum Weather {
 impl Weather {
     pub fn celsius(&self, clock: LocalTime) -> f64 {
         match self {
-            Self::DailyCurve => {
-                10.0 + 15.0 / Unit::F.degrees_per_kelvin() * libm::cos((clock.hour() - 15.0) / 24.0 * TAU)
+            Self::DailyCurve { mean } => {
+                mean + 15.0 / Unit::F.degrees_per_kelvin() * libm::cos((clock.hour() - 15.0) / 24.0 * TAU)
             }
             Self::Hourly(hours) => {
                 let day = date(1970, 1, 1).saturating_add(Span::new().days(clock.day())).day_of_year() - 1;

@@ -1,6 +1,6 @@
 //! `adaparl user`.
 
-use adaparl_edge::{Edge, SecretKey, Stage};
+use adaparl_edge::{Edge, SecretKey, Stage, own_keys};
 use adaparl_kafka::{Archive, Reached, User};
 use adaparl_schemas::{MAX_NAME_BYTES, Settings};
 use anyhow::Result;
@@ -94,12 +94,15 @@ fn show(id: &str, edge: &Edge, config: &Config) -> Result<()> {
         }
         None => println!("last step: none yet"),
     }
-    let Value::Object(fleet) = serde_json::to_value(settings(config, |_| true))? else { return Ok(()) };
-    for (name, fleets) in fleet {
-        match (&decide["settings"][&name], fleets) {
-            (Value::Null, Value::Null) => println!("{name}: the application's default"),
-            (Value::Null, fleets) => println!("{name}: {fleets} (from the config)"),
-            (own, _) => println!("{name}: {own} (the user's own)"),
+    let own = own_keys(
+        &serde_json::from_value::<Option<Settings>>(decide["settings"].clone())?.unwrap_or_default(),
+    )?;
+    for (key, fleets) in config.edge.personal_keys() {
+        let name = if key == "policy.name" { "policy" } else { key.trim_start_matches("policy.") };
+        match (own.iter().find(|(own, _)| *own == key), fleets) {
+            (Some((_, own)), _) => println!("{name}: {own} (the user's own)"),
+            (None, Value::Null) => println!("{name}: the application's default"),
+            (None, fleets) => println!("{name}: {fleets} (from the config)"),
         }
     }
     Ok(())
@@ -115,23 +118,8 @@ fn export(id: &str, archive: Option<Archive>, edge: &Edge, config: &Config) -> R
     Ok(serde_json::to_writer_pretty(std::io::stdout().lock(), &all).map(|()| println!())?)
 }
 
-/// The config's values of the keys that a user can have for their own, where `wanted` takes the key.
-fn settings(config: &Config, wanted: impl Fn(&str) -> bool) -> Settings {
-    let policy = &config.edge.policy;
-    let stand_in = policy.stand_in.as_ref().map(|names| names.iter().map(Into::into).collect());
-    Settings {
-        policy: wanted("policy.name").then(|| policy.name().to_string().into()),
-        zeta: wanted("policy.zeta").then_some(policy.zeta),
-        lambda_percent: policy.lambda_percent.filter(|_| wanted("policy.lambda_percent")),
-        p: wanted("policy.p").then_some(policy.p),
-        budget_bits: wanted("policy.budget_bits").then_some(policy.budget_bits),
-        stand_in: stand_in.filter(|_| wanted("policy.stand_in")),
-        time_zone: wanted("time_zone").then(|| config.edge.time_zone.as_str().into()),
-    }
-}
-
 fn set(id: &str, edge: &Edge, config: &Config) -> Result<()> {
-    let settings = settings(config, |key| config.given(key));
+    let settings = config.edge.personal_settings(|key| config.given(key));
     if settings == Settings::default() {
         return Err(bad_input(
             "nothing to set: give --policy NAME, --set policy.KEY=VALUE or --set time_zone=NAME",

@@ -57,7 +57,9 @@ fn homes_that_obey_the_cloud_feel_its_limits() {
 
     // The night is colder than it would have been.
     rig.run("run --no-audit --out run");
-    let comfort = |rows: &[Decision]| rows[..30].iter().filter_map(|row| row.pmv).sum::<f64>();
+    let comfort = |rows: &[Decision]| {
+        rows[..30].iter().filter_map(|row| row.measures[adaparl_schemas::Measure::Pmv]).sum::<f64>()
+    };
     assert!(comfort(&decisions) < comfort(&rig.rows::<Decision>("run")));
 }
 

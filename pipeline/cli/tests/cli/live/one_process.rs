@@ -87,7 +87,11 @@ fn no_reading_or_row_is_lost_or_repeated_through_kills_and_a_brokers_restart() {
     story::meter(&mosquitto, 900..1000);
     let run = start(&sandbox, "--set archive.flush_seconds=0");
     let metered = || {
-        decisions(&sandbox).iter().filter(|row| !row.modelled).filter_map(|row| row.energy_kwh).sum::<f64>()
+        decisions(&sandbox)
+            .iter()
+            .filter(|row| !row.modelled)
+            .filter_map(|row| row.measures[adaparl_schemas::Measure::EnergyKwh])
+            .sum::<f64>()
     };
     eventually("every reading", || (metered() * 8.0 >= 499_500.0).then_some(()));
     run.stop();

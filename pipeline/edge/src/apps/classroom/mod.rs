@@ -11,7 +11,7 @@ mod summary;
 mod tests;
 mod windower;
 
-use adaparl_schemas::{Basis, Decision, Event, Feedback, SensorEvent};
+use adaparl_schemas::{Basis, Event, Feedback, Measure, Measures, SensorEvent};
 
 pub use self::config::ClassroomConfig;
 pub use self::findings::{Comparison, Findings, Gap, State};
@@ -22,7 +22,7 @@ pub use self::ssq::{is_vertigo, ssq_total};
 use super::{App, Arrival, Sensed, Shape};
 use crate::clock::SECOND;
 use crate::learn::Choice;
-use crate::{BadRecord, BadSetting, LocalTime};
+use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime};
 
 /// What can be done about a lecture. The number is what the cloud gets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,8 +55,13 @@ pub(crate) struct Classroom {
     config: ClassroomConfig,
 }
 
-impl Classroom {
-    pub fn new(config: &ClassroomConfig) -> Result<Self, BadSetting> {
+impl App for Classroom {
+    type Input = Input;
+    type Senses = Senses;
+    type Model = ();
+
+    fn new(edge: &EdgeConfig) -> Result<Self, BadSetting> {
+        let config = &edge.classroom;
         config.check()?;
         let shape = Shape {
             app: "classroom",
@@ -68,11 +73,6 @@ impl Classroom {
         };
         Ok(Self { shape, config: config.clone() })
     }
-}
-
-impl App for Classroom {
-    type Input = Input;
-    type Senses = Senses;
 
     fn shape(&self) -> &Shape {
         &self.shape
@@ -103,8 +103,8 @@ impl App for Classroom {
         feedback.reward
     }
 
-    fn record_utility(&self, _: Choice, feedback: &Feedback, decision: &mut Decision) {
-        decision.quiz_score = feedback.quiz_score;
+    fn measures(&self, _: Choice, feedback: &Feedback) -> Measures {
+        Measures::default().with(Measure::QuizScore, feedback.quiz_score)
     }
 }
 

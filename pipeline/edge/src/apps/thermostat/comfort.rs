@@ -1,9 +1,16 @@
 //! The comfort model: a body for each state, and what its vote earns.
 
-use super::{Conditions, RewardShape, State, pmv};
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use super::{Conditions, RewardShape, State, ThermostatConfig, pmv};
+use crate::BadSetting;
 
 /// Votes up to this size count as comfortable (ASHRAE 55).
 const BAND: f64 = 0.5;
+
+/// Half of a learnt taste is forgotten in a week.
+const TASTE_HALF_LIFE_SECONDS: f64 = 7.0 * 86_400.0;
 
 const COLDEST: f64 = -20.0;
 const DEGREES: u8 = 70;
@@ -32,7 +39,8 @@ impl Body {
         pmv(Conditions {
             air: celsius,
             radiant: celsius,
-            air_speed: 0.1,
+            // A body at work moves through the air (ISO 7730, annex C).
+            air_speed: 0.1 + 0.3 * (self.met - 1.0).max(0.0),
             humidity,
             met: self.met,
             clo: self.clo,
@@ -75,31 +83,54 @@ impl ComfortCurve {
     }
 }
 
-pub(super) struct Comfort {
-    curves: [Option<ComfortCurve>; 4],
+/// The typical body's curve in each state.
+static CURVES: LazyLock<[Option<ComfortCurve>; 4]> =
+    LazyLock::new(|| State::ALL.map(|state| Body::typical(state).map(ComfortCurve::new)));
+
+/// What is comfortable in each state.
+pub struct Comfort {
+    /// The ranges that the settings give, in Celsius. They go before the model.
+    given: [Option<RangeInclusive<f64>>; 4],
     shape: RewardShape,
     /// The share of a learnt taste that is left after a step.
-    pub taste_kept: f64,
+    pub(super) taste_kept: f64,
 }
 
 impl Comfort {
-    pub fn new(shape: RewardShape, taste_kept: f64) -> Self {
-        Self {
-            curves: State::ALL.map(|state| Body::typical(state).map(ComfortCurve::new)),
-            shape,
-            taste_kept,
-        }
+    /// Checks the config's ranges.
+    pub fn new(config: &ThermostatConfig) -> Result<Self, BadSetting> {
+        let taste_kept = libm::exp2(-f64::from(config.step_seconds) / TASTE_HALF_LIFE_SECONDS);
+        Ok(Self { given: config.ranges()?, shape: config.reward, taste_kept })
     }
 
-    pub fn curve(&self, state: State) -> Option<&ComfortCurve> {
-        self.curves[state as usize].as_ref()
+    pub(super) fn curve(&self, state: State) -> Option<&ComfortCurve> {
+        CURVES[state as usize].as_ref()
     }
 
-    pub fn pmv(&self, state: State, celsius: f64, humidity: Option<f64>) -> Option<f64> {
+    /// The model's vote; `None` while away.
+    pub(super) fn pmv(&self, state: State, celsius: f64, humidity: Option<f64>) -> Option<f64> {
         self.curve(state).map(|curve| curve.pmv(celsius, humidity))
     }
 
-    pub fn reward(&self, pmv: f64) -> f64 {
+    /// Where `celsius` lies in the state's given range, on a scale of votes that puts its ends at ±0.5.
+    pub(super) fn given_vote(&self, state: State, celsius: f64) -> Option<f64> {
+        let range = self.given[state as usize].as_ref()?;
+        Some(2.0 * BAND * (celsius - range.start().midpoint(*range.end())) / (range.end() - range.start()))
+    }
+
+    /// The vote by the given range, or else by the model for someone who likes it `warmth` warmer.
+    pub fn vote(&self, state: State, celsius: f64, warmth: f64) -> Option<f64> {
+        self.given_vote(state, celsius).or_else(|| self.pmv(state, celsius - warmth, None))
+    }
+
+    /// The given range, or else the typical body's.
+    pub(super) fn range(&self, state: State) -> Option<RangeInclusive<f64>> {
+        let modelled =
+            || self.curve(state).map(|curve| curve.celsius_at(-BAND, None)..=curve.celsius_at(BAND, None));
+        self.given[state as usize].clone().or_else(modelled)
+    }
+
+    pub(super) fn reward(&self, pmv: f64) -> f64 {
         match self.shape {
             RewardShape::Band if pmv.abs() <= BAND => 1.0,
             RewardShape::Band => -1.0,
@@ -111,6 +142,20 @@ impl Comfort {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_models_ranges_allow_for_the_bodys_own_movement() {
+        let comfort = Comfort::new(&ThermostatConfig::default()).unwrap();
+        for (state, low, high) in
+            [(State::Sleeping, 18.3, 23.0), (State::Working, 19.4, 24.0), (State::Relaxed, 22.8, 26.0)]
+        {
+            let range = comfort.range(state).unwrap();
+            assert!(
+                (range.start() - low).abs() < 0.1 && (range.end() - high).abs() < 0.1,
+                "{state:?}: {range:?}"
+            );
+        }
+    }
 
     #[test]
     fn the_table_agrees_with_the_equation_both_ways() {

@@ -2,29 +2,29 @@
 
 mod comfort;
 mod config;
+mod house;
 mod input;
 mod occupancy;
+mod planner;
 mod pmv;
 mod room;
 mod senses;
 mod taste;
 
-use adaparl_schemas::{Basis, Decision, Event, Feedback, SensorMap};
+use adaparl_schemas::{Basis, Event, Feedback, Measure, Measures, SensorMap};
 use serde::{Deserialize, Serialize};
 
-use self::comfort::Comfort;
-pub use self::comfort::{Body, ComfortCurve};
-pub use self::config::{RewardShape, ThermostatConfig};
+pub use self::comfort::{Body, Comfort, ComfortCurve};
+pub use self::config::{ComfortRanges, RewardShape, ThermostatConfig};
+pub use self::house::{House, HouseKind, PAPER_HEAT_LOSS, Season, Thermal};
 use self::input::Input;
+use self::planner::HeatPlanner;
 pub use self::pmv::{Conditions, pmv};
 use self::senses::Senses;
 use super::{App, Arrival, Sensed, Shape};
 use crate::clock::{HOUR, SECOND};
-use crate::learn::Choice;
-use crate::{BadRecord, BadSetting, LocalTime};
-
-/// The heat that the paper's house loses, in watts per kelvin.
-pub const HEAT_LOSS: f64 = 650.6;
+use crate::learn::{Choice, Planner};
+use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime};
 
 /// A set-point this near to the cheapest one counts as set back, in Celsius.
 const SET_BACK_MARGIN: f64 = 1.2;
@@ -77,35 +77,25 @@ impl State {
 pub(crate) struct Thermostat {
     shape: Shape,
     config: ThermostatConfig,
-    /// Each action's set-point in Celsius.
-    celsius: Vec<f64>,
+    /// It also holds the house, and each action's set-point in Celsius.
+    planner: HeatPlanner,
     comfort: Comfort,
     sensors: SensorMap,
 }
 
 impl Thermostat {
-    pub fn new(config: &ThermostatConfig, sensors: &SensorMap) -> Result<Self, BadSetting> {
-        let actions = config.set_points()?;
-        let celsius = actions.iter().map(|&action| config.unit.to_celsius(action)).collect();
-        let shape = Shape {
-            app: "thermostat",
-            states: &State::NAMES,
-            actions,
-            step_length: i64::from(config.step_seconds) * SECOND,
-            default_lambda_percent: 80.0,
-            default_stand_in: &["away"],
-        };
-        let comfort = Comfort::new(config.reward, taste::Taste::kept_after(shape.step_length));
-        Ok(Self { shape, config: config.clone(), celsius, comfort, sensors: sensors.clone() })
+    fn set_point(&self, choice: Choice) -> f64 {
+        self.planner.set_points[usize::from(choice.action)]
     }
 
     fn outdoors(&self, feedback: &Feedback) -> f64 {
-        feedback.outdoor_celsius.unwrap_or(self.config.outdoor_celsius)
+        feedback.outdoor_celsius.unwrap_or(self.planner.outdoors)
     }
 
     /// An empty home earns by keeping near to the air outside, which costs least.
     fn set_back_reward(&self, set_point: f64, feedback: &Feedback) -> f64 {
-        let (lowest, highest) = (self.celsius[0], self.celsius[self.celsius.len() - 1]);
+        let set_points = &self.planner.set_points;
+        let (lowest, highest) = (set_points[0], set_points[set_points.len() - 1]);
         let distance = set_point - self.outdoors(feedback).clamp(lowest, highest);
         // On the scale of votes, where 0.5 is the edge of what earns a reward.
         self.comfort.reward(0.5 * distance / SET_BACK_MARGIN)
@@ -114,15 +104,44 @@ impl Thermostat {
     /// The vote of a person in a room that is `stray` above the set-point; `None` while away.
     fn modelled_pmv(&self, choice: Choice, stray: f64, feedback: &Feedback) -> Option<f64> {
         let state = State::at(choice.state);
-        let felt =
-            self.celsius[usize::from(choice.action)] + stray - taste::warmth_in(state, feedback.warmth);
-        self.comfort.pmv(state, felt, None)
+        self.comfort.vote(state, self.set_point(choice) + stray, taste::warmth_in(state, feedback.warmth))
+    }
+
+    /// The vote in the modelled house, or in a measured one by a range that the settings give.
+    fn own_pmv(&self, choice: Choice, feedback: &Feedback) -> Option<f64> {
+        if feedback.basis == Basis::Modelled {
+            let stray = feedback.room_celsius.map_or(0.0, |room| room - self.set_point(choice));
+            return self.modelled_pmv(choice, stray, feedback);
+        }
+        self.comfort.given_vote(State::at(choice.state), feedback.room_celsius?)
     }
 }
 
 impl App for Thermostat {
     type Input = Input;
     type Senses = Senses;
+    type Model = Thermal;
+
+    fn new(edge: &EdgeConfig) -> Result<Self, BadSetting> {
+        let config = edge.thermostat.clone();
+        let (actions, comfort) = (config.set_points()?, Comfort::new(&config)?);
+        let planner = HeatPlanner {
+            house: House::new(edge.house(), config.season),
+            season: config.season,
+            outdoors: config.outdoors(),
+            set_points: actions.iter().map(|&action| config.unit.to_celsius(action)).collect(),
+            ranges: State::ALL.map(|state| comfort.range(state)),
+        };
+        let shape = Shape {
+            app: "thermostat",
+            states: &State::NAMES,
+            actions,
+            step_length: i64::from(config.step_seconds) * SECOND,
+            default_lambda_percent: 80.0,
+            default_stand_in: &["away"],
+        };
+        Ok(Self { shape, config, planner, comfort, sensors: edge.sensors.clone() })
+    }
 
     fn shape(&self) -> &Shape {
         &self.shape
@@ -144,8 +163,21 @@ impl App for Thermostat {
         Some((state as u8, feedback))
     }
 
+    fn model(&self, model: &mut Option<Box<Thermal>>, last: Option<Choice>, feedback: &mut Feedback) {
+        (feedback.room_celsius, feedback.energy_kwh) = (None, None);
+        let Some((house, last)) = self.planner.house.zip(last) else { return *model = None };
+        let (set_point, outdoors) = (self.set_point(last), self.outdoors(feedback));
+        let now = model.get_or_insert_with(|| Box::new(house.held_at(set_point, outdoors)));
+        feedback.energy_kwh = Some(house.advance(now, set_point, outdoors, self.config.step_seconds.into()));
+        feedback.room_celsius = Some(now.room());
+    }
+
+    fn planner(&self) -> Option<&dyn Planner> {
+        Some(&self.planner)
+    }
+
     fn reward(&self, last: Choice, feedback: &Feedback) -> Option<f64> {
-        let set_point = self.celsius[usize::from(last.action)];
+        let set_point = self.set_point(last);
         let missed = |band| feedback.room_celsius.is_none_or(|room| (room - set_point).abs() > band);
         let modelled = feedback.basis == Basis::Modelled;
         if !modelled && self.config.learn_within_celsius.is_some_and(missed) {
@@ -154,20 +186,16 @@ impl App for Thermostat {
         if State::at(last.state) == State::Away {
             return Some(self.set_back_reward(set_point, feedback));
         }
-        if modelled {
-            self.modelled_pmv(last, 0.0, feedback).map(|pmv| self.comfort.reward(pmv))
-        } else {
-            feedback.reward
-        }
+        self.own_pmv(last, feedback).map(|pmv| self.comfort.reward(pmv)).or(feedback.reward)
     }
 
     fn drift(&self, last: Choice, feedback: &Feedback) -> Option<f64> {
         let room = feedback.room_celsius.filter(|_| feedback.basis == Basis::Measured)?;
-        Some((room - self.celsius[usize::from(last.action)]).clamp(-MAX_DRIFT, MAX_DRIFT))
+        Some((room - self.set_point(last)).clamp(-MAX_DRIFT, MAX_DRIFT))
     }
 
     fn worth(&self, choice: Choice, drift: f64, feedback: &Feedback) -> Option<f64> {
-        let set_point = self.celsius[usize::from(choice.action)];
+        let set_point = self.set_point(choice);
         let at = |stray: f64| match self.modelled_pmv(choice, drift + stray, feedback) {
             Some(pmv) => self.comfort.reward(pmv),
             None => SET_BACK_WORTH * self.set_back_reward(set_point, feedback),
@@ -185,14 +213,15 @@ impl App for Thermostat {
         self.config.dwell_steps
     }
 
-    fn record_utility(&self, choice: Choice, feedback: &Feedback, decision: &mut Decision) {
-        if feedback.basis == Basis::Modelled {
-            let lift = (self.celsius[usize::from(choice.action)] - self.outdoors(feedback)).abs();
-            decision.pmv = self.modelled_pmv(choice, 0.0, feedback);
-            decision.energy_kwh =
-                Some(HEAT_LOSS * lift / 1000.0 * self.shape.step_length as f64 / HOUR as f64);
-        } else {
-            (decision.pmv, decision.energy_kwh) = (feedback.pmv, feedback.energy_kwh);
-        }
+    fn measures(&self, choice: Choice, feedback: &Feedback) -> Measures {
+        let steady_loss = || {
+            let lift = (self.set_point(choice) - self.outdoors(feedback)).abs();
+            PAPER_HEAT_LOSS * lift / 1000.0 * self.shape.step_length as f64 / HOUR as f64
+        };
+        let at_once = feedback.basis == Basis::Modelled && self.planner.house.is_none();
+        let measured_pmv = feedback.pmv.filter(|_| feedback.basis != Basis::Modelled);
+        Measures::default()
+            .with(Measure::Pmv, self.own_pmv(choice, feedback).or(measured_pmv))
+            .with(Measure::EnergyKwh, at_once.then(steady_loss).or(feedback.energy_kwh))
     }
 }

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::comfort::Comfort;
-use crate::clock::DAY;
 
 /// The largest shift that sensations can teach, in Celsius. They come at every step, and correct themselves.
 const LIMIT: f64 = 8.0;
@@ -13,9 +12,6 @@ const LIMIT: f64 = 8.0;
 /// The most that one vote or turn of the dial moves a shift, and the most that all of them do.
 const REQUEST_CELSIUS: f64 = 0.5;
 const REQUEST_LIMIT: f64 = 1.5;
-
-/// Half of a shift is forgotten in this time.
-const HALF_LIFE: i64 = 7 * DAY;
 
 /// The most that one sensation moves it. Some are felt in another state than the inferred one, so
 /// this tracks their median.
@@ -76,11 +72,6 @@ impl Taste {
         let before = self.warmth_in(state);
         let after = before + change.clamp(-REQUEST_CELSIUS, REQUEST_CELSIUS);
         self.set(state, after.clamp(before.min(-REQUEST_LIMIT), before.max(REQUEST_LIMIT)));
-    }
-
-    /// What is left of a shift after `span` milliseconds.
-    pub fn kept_after(span: i64) -> f64 {
-        libm::exp2(-(span as f64) / HALF_LIFE as f64)
     }
 
     /// Keeps a share of every shift.

@@ -13,6 +13,10 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
 
     private static final byte[] ACTION = Wire.header("public/action.avsc");
     private static final byte[] DECISION = Wire.header("private/decision.avsc");
+    private static final byte[] POLICY = Wire.string("adaparl");
+    private static final byte[] EXPLORED = Wire.string("explored"), LEARNT = Wire.string("learnt");
+    /** The second branch of an Avro union. */
+    private static final byte SOME = 2;
     private static final byte[][] STATE_NAMES =
             Stream.of("sleeping", "away", "working", "relaxed").map(Wire::string).toArray(byte[][]::new);
     private static final int AWAY = 1;
@@ -62,6 +66,7 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
         Wire.putOptional(out, learner.lambdaBits);
         Wire.putOptional(out, seen.pmv);
         Wire.putOptional(out, seen.energyKwh).put((byte) 0).put((byte) 0); // No quiz; not modelled.
+        out.put(SOME).put(POLICY).put(SOME).put(learner.explored ? EXPLORED : LEARNT).put((byte) 0); // No zone.
         context.forward(new Record<>(user, Wire.written(out), seen.time), "decisions");
     }
 

@@ -25,6 +25,7 @@ final class Learner {
     double leakBits;
     /** Of the last step. They are not stored. */
     double miBits, lambdaBits;
+    boolean explored;
 
     void reset() {
         Arrays.fill(q, 0);
@@ -60,7 +61,8 @@ final class Learner {
     }
 
     private int choose(Noise noise) {
-        if (noise.share() < EPSILON_MIN + (EPSILON_MAX - EPSILON_MIN) * Math.exp(-EPSILON_DECAY * updates)) {
+        explored = noise.share() < EPSILON_MIN + (EPSILON_MAX - EPSILON_MIN) * Math.exp(-EPSILON_DECAY * updates);
+        if (explored) {
             return noise.below(ACTIONS);
         }
         float best = best(state);

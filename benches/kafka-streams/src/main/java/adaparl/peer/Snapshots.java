@@ -41,7 +41,7 @@ final class Snapshots {
         learner.state = in.get();
         learner.action = in.get();
         learner.leakBits = Wire.optional(in);
-        Wire.require(in.get() == NONE && !in.hasRemaining(), "no planner");
+        Wire.require(in.get() == NONE && in.get() == NONE && !in.hasRemaining(), "no plan and no modelled house");
     }
 
     byte[] write(Learner learner) {
@@ -61,7 +61,7 @@ final class Snapshots {
         } else {
             body.put(SOME).putDouble(learner.leakBits);
         }
-        body.put(NONE);
+        body.put(NONE).put(NONE);
         return Wire.written(Wire.putSigned(out.clear().put(ENVELOPE), body.position()).put(body.flip()));
     }
 

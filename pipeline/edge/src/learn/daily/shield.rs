@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::stand_in::StandIn;
 use super::{DAILY_FADE, plan};
 use crate::key::Purpose;
-use crate::learn::Turn;
-use crate::learn::policy::StateSet;
+use crate::learn::config::StateSet;
 use crate::learn::table::Table;
+use crate::learn::{Chosen, Turn};
 use crate::{LocalTime, Shape};
 
 #[derive(Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl Shield {
         self.shown.iter_mut().for_each(|count| *count *= DAILY_FADE);
     }
 
-    pub fn choose(&mut self, turn: &Turn, clock: LocalTime) -> u8 {
+    pub fn choose(&mut self, turn: &Turn, clock: LocalTime) -> Chosen {
         let shown = match &mut self.stand_in {
             Some(stand_in) if self.hidden.contains(turn.state) => {
                 stand_in.act(clock, &mut turn.stream(Purpose::StandIn))
@@ -86,6 +86,9 @@ impl Shield {
         let kept = self
             .held
             .filter(|&(action, steps)| action == wanted || returns || steps < turn.outlook.dwell_steps());
-        self.held.insert(kept.map_or((wanted, 1), |(action, steps)| (action, steps.saturating_add(1)))).0
+        let action =
+            self.held.insert(kept.map_or((wanted, 1), |(action, steps)| (action, steps.saturating_add(1)))).0;
+        let planned = if self.hiding { "stand_in" } else { "plan" };
+        Chosen { action, reason: if action == wanted { planned } else { "dwell" } }
     }
 }

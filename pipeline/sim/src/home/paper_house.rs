@@ -2,7 +2,7 @@
 //!
 //! The figures are those of MathWorks' thermal model of a house, which the paper extends.
 
-use adaparl_edge::apps::thermostat::HEAT_LOSS;
+use adaparl_edge::apps::thermostat::PAPER_HEAT_LOSS as HEAT_LOSS;
 use libm::{exp, log};
 
 /// Joules per kilogram and kelvin.
@@ -24,14 +24,14 @@ enum Plant {
     Cooling,
 }
 
-pub(super) struct House {
+pub(super) struct PaperHouse {
     pub celsius: f64,
     pub set_point: f64,
     band: f64,
     plant: Plant,
 }
 
-impl House {
+impl PaperHouse {
     pub fn new(celsius: f64, band: f64) -> Self {
         Self { celsius, set_point: celsius, band, plant: Plant::Off }
     }
@@ -94,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_heated_house_follows_its_closed_form() {
-        let mut house = House::new(15.0, 0.5);
+        let mut house = PaperHouse::new(15.0, 0.5);
         house.set_point = 30.0;
         house.advance(360.0, 10.0, 0.0);
         let equilibrium = (650.6 * 10.0 + 1005.4 * 50.0) / (650.6 + 1005.4);
@@ -106,7 +106,7 @@ mod tests {
     #[test]
     fn an_idle_house_cools_by_its_closed_form_and_breath_slows_that() {
         let after_an_hour = |litres| {
-            let mut house = House::new(20.0, 50.0);
+            let mut house = PaperHouse::new(20.0, 50.0);
             assert_eq!(house.advance(3600.0, 5.0, litres), 0.0);
             house.celsius
         };
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn a_held_house_stays_in_its_band_and_pays_for_its_loss() {
         for (outdoors, lowest, highest) in [(0.0, 20.5, 21.0), (32.0, 21.0, 21.5)] {
-            let mut house = House::new(21.0, 0.5);
+            let mut house = PaperHouse::new(21.0, 0.5);
             let mut kwh = 0.0;
             for _ in 0..240 {
                 kwh += house.advance(360.0, outdoors, 0.0);
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn how_time_is_cut_changes_nothing() {
-        let (mut whole, mut cut) = (House::new(16.0, 0.5), House::new(16.0, 0.5));
+        let (mut whole, mut cut) = (PaperHouse::new(16.0, 0.5), PaperHouse::new(16.0, 0.5));
         (whole.set_point, cut.set_point) = (22.0, 22.0);
         let kwh =
             whole.advance(1800.0, 3.0, 6.0) - (0..1800).map(|_| cut.advance(1.0, 3.0, 6.0)).sum::<f64>();

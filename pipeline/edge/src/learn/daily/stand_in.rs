@@ -9,7 +9,7 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{DAY, MINUTE};
-use crate::learn::policy::StateSet;
+use crate::learn::config::StateSet;
 use crate::{LocalTime, Shape};
 
 /// Whole weeks, so that a place in the diary is always the same day of the week.

@@ -1,4 +1,4 @@
-//! `routine`: one action for each hour of a weekday and of a weekend. It shows the habit and hides today.
+//! One action for each hour of a weekday and of a weekend. It shows the habit and hides today.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ const OTHER_KIND: f32 = 0.1;
 const WHOLE_DAY: f32 = 0.002;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Routine {
+pub(super) struct Hourly {
     hours: Box<[Hour]>,
 }
 
@@ -24,7 +24,7 @@ struct Hour {
     action: Option<u8>,
 }
 
-impl Routine {
+impl Hourly {
     pub fn new(shape: &Shape) -> Self {
         Self { hours: vec![Hour { seen: vec![0.0; shape.states.len()].into(), action: None }; HOURS].into() }
     }
@@ -34,6 +34,10 @@ impl Routine {
             hour.seen.len() == shape.states.len() && hour.action < Some(shape.actions.len() as u8)
         };
         self.hours.len() == HOURS && self.hours.iter().all(whole)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = f32> {
+        self.hours.iter().flat_map(|hour| hour.seen.iter().copied())
     }
 
     pub fn revise(&mut self, worth: &Table<f64>) {

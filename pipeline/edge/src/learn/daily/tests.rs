@@ -1,13 +1,14 @@
-//! The guarantees of the planned policies.
+//! The guarantees of the daily plans.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::PolicyConfig;
+use crate::learn::Memory;
 use crate::learn::rig::{ACTIONS, Rig, STATES, STEPS_A_DAY};
 use crate::learn::table::Table;
+use crate::{PolicyConfig, PolicyName};
 
 fn rig(name: PolicyName, budget_bits: f64, stand_in: &[&str]) -> Rig {
     let stand_in = Some(stand_in.iter().map(ToString::to_string).collect());
@@ -15,7 +16,8 @@ fn rig(name: PolicyName, budget_bits: f64, stand_in: &[&str]) -> Rig {
 }
 
 fn plan_of(rig: &Rig) -> Vec<u8> {
-    match &rig.learner.planner.as_ref().unwrap().kind {
+    let Memory::Daily(daily) = &rig.learner.memory else { unreachable!() };
+    match &daily.kind {
         Kind::Shield(shield) => shield.plan.clone(),
         Kind::Routine(_) => unreachable!(),
     }

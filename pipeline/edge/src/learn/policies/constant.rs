@@ -1,0 +1,11 @@
+//! `constant`: one action for all states, which is a daily plan with no entropy.
+
+use super::{Memory, Policy};
+use crate::learn::config::StateSet;
+use crate::learn::daily::{self, Terms};
+
+pub(super) const POLICY: Policy = Policy::new(|turn, q, memory| {
+    let terms = Terms::ByState { budget_bits: 0.0, hidden: StateSet::default() };
+    let (chosen, daily) = daily::choose(terms, turn, q, memory.into_daily());
+    (chosen, Memory::Daily(daily))
+});

@@ -1,0 +1,12 @@
+//! `timer`, a yardstick: one action from waking until bed, and another for the night.
+
+use super::{Chosen, Memory, Planning, Policy, QTable, Turn};
+use crate::learn::programme::kind_of_day;
+
+pub(super) const POLICY: Policy = Policy { planning: Planning::Always, ..Policy::new(choose) };
+
+fn choose(turn: &Turn, _: &QTable, _: Memory) -> (Chosen, Memory) {
+    let (planner, clock) = (turn.required_planner(), turn.outlook.clock());
+    let in_bed = turn.parameters().times[kind_of_day(clock)].is_in_bed(clock.hour());
+    (Chosen { action: planner.steady(&planner.shares(in_bed.into())), reason: "programme" }, Memory::None)
+}

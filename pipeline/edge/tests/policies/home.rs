@@ -1,0 +1,94 @@
+//! One home, with a step every half hour, so that months pass quickly.
+
+use adaparl_edge::{BadRecord, DAY, Edge, EdgeConfig, Outbox, PolicyConfig, SecretKey, Stage, Task, Topic};
+use adaparl_schemas::{Decision, Event, Reading, Record, Role, SensorEvent, Value};
+
+pub const STEPS_A_DAY: usize = 48;
+const STEP: i64 = DAY / STEPS_A_DAY as i64;
+
+/// A Monday's midnight.
+const START: i64 = 1_767_571_200_000;
+
+/// Readings, each with the step of the day at whose start it comes.
+pub type Day = Vec<(usize, Role, Value)>;
+
+pub fn config(policy: PolicyConfig) -> EdgeConfig {
+    let mut config = EdgeConfig { policy, ..EdgeConfig::default() };
+    config.thermostat.step_seconds = (STEP / 1000) as u32;
+    config
+}
+
+/// A day on which each state starts at its hour.
+pub fn day(states: &[(usize, &str)]) -> Day {
+    states.iter().map(|&(hour, state)| (2 * hour, Role::Activity, Value::Name(state.into()))).collect()
+}
+
+pub struct Home {
+    edge: Edge,
+    pub infer: Box<dyn Task>,
+    pub decide: Box<dyn Task>,
+    now: i64,
+    /// As the cloud gets them.
+    pub actions: Vec<Vec<u8>>,
+    pub decisions: Vec<Decision>,
+}
+
+impl Home {
+    pub fn new(config: &EdgeConfig) -> Self {
+        let edge = Edge::new(config, SecretKey::from_seed(1)).unwrap();
+        let [infer, decide] = [Stage::Infer, Stage::Decide].map(|stage| edge.task(stage));
+        let mut home = Self { edge, infer, decide, now: START, actions: Vec::new(), decisions: Vec::new() };
+        home.sense(Role::Humidity, Value::Number(50.0));
+        home
+    }
+
+    pub fn send(&mut self, time: i64, body: Event) -> Result<(), BadRecord> {
+        let (mut observed, mut released) = (Outbox::default(), Outbox::default());
+        self.infer.process(
+            b"flat",
+            &SensorEvent { user: "flat".into(), time, body }.encode(),
+            &mut observed,
+        )?;
+        observed
+            .iter()
+            .try_for_each(|output| self.decide.process(b"flat", output.value.unwrap(), &mut released))?;
+        for output in released.iter() {
+            match output.topic {
+                Topic::Actions => self.actions.push(output.value.unwrap().to_vec()),
+                _ => self.decisions.push(Decision::decode(output.value.unwrap()).unwrap()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn send_now(&mut self, body: Event) -> Result<(), BadRecord> {
+        self.send(self.now, body)
+    }
+
+    fn sense(&mut self, role: Role, value: Value) {
+        self.send_now(Event::Reading(Reading { sensor: role.to_string().into(), role: Some(role), value }))
+            .unwrap();
+    }
+
+    /// Lives a day, and gives its set-point in each hour.
+    pub fn live(&mut self, day: &Day) -> Vec<f64> {
+        for step in 0..STEPS_A_DAY {
+            for (_, role, value) in day.iter().filter(|reading| reading.0 == step) {
+                self.sense(*role, value.clone());
+            }
+            self.send(self.edge.shape().cadence("flat").due(self.now / STEP), Event::Tick {}).unwrap();
+            self.now += STEP;
+        }
+        self.decisions[self.decisions.len() - STEPS_A_DAY..].iter().step_by(2).map(|row| row.action).collect()
+    }
+
+    /// Goes on from snapshots, under `config`, in a process that shares nothing with this one.
+    pub fn restart(&mut self, config: &EdgeConfig) {
+        self.edge = Edge::new(config, SecretKey::from_seed(1)).unwrap();
+        for (stage, task) in [(Stage::Infer, &mut self.infer), (Stage::Decide, &mut self.decide)] {
+            let mut saved = Outbox::default();
+            std::mem::replace(task, self.edge.task(stage)).checkpoint(&mut saved);
+            saved.iter().for_each(|record| task.restore(b"flat", record.value).unwrap());
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The thermostat's policies and its comfort model, through both stages.
+
+mod guarantees;
+mod home;
+mod plans;
+mod pmv;
+mod settings;
