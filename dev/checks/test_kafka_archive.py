@@ -11,9 +11,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import duckdb
 import pytest
-from kafka_rig import dev, eventually, fleet
+from confluent_kafka import OFFSET_END, TopicPartition
+from kafka_rig import START_MS, STEP_MS, decode, dev, eventually, fleet
 
 USERS = ["ann", "bob", "cy", "di"]
+DAY_MS = 86_400_000
 
 
 @pytest.fixture
@@ -30,10 +32,72 @@ def counts(files):
     return duckdb.execute(query, [[str(file) for file in files]]).fetchall()[0] if files else (0, 0)
 
 
-def test_a_stale_archiver_neither_shortens_a_file_nor_repeats_a_row(rig):
-    def archived():
+def archived(rig):
+    try:
         return counts(list(rig.folder.glob("archive/windows/decisions/**/*.parquet")))
+    except duckdb.IOException:  # A file was merged away.
+        return archived(rig)
 
+
+def recreate(rig, *topics):
+    names = [rig.topic(topic) for topic in topics]
+    for deleted in rig.admin.delete_topics(names).values():
+        deleted.result()
+    eventually(lambda: not set(names) & set(rig.admin.list_topics(timeout=30).topics))
+    rig.run("topics")
+
+
+def test_old_actions_are_stamped_within_the_retention(tmp_path):
+    with fleet(tmp_path) as rig:
+        rig.run("topics", "kafka.ticks=live")
+        rig.live(USERS, range(3))
+        rig.start("serve --stage infer,decide")
+        for message in rig.consume("actions", 12):
+            stamp, now = message.timestamp()[1], time.time() * 1000
+            assert stamp % DAY_MS == 0 and now - 2.1 * DAY_MS < stamp < now - DAY_MS
+            assert decode("public/action", message.value())["step"] * STEP_MS < START_MS + DAY_MS
+
+
+def test_a_first_archiver_behind_the_retention_records_the_gap(rig):
+    rig.live(USERS, range(3))
+    rig.decisions(12)
+    ends = [TopicPartition(rig.topic("decisions"), partition, OFFSET_END) for partition in [0, 1]]
+    for deleted in rig.admin.delete_records(ends).values():
+        deleted.result()
+    rig.live(USERS, range(3, 6))
+    archiver = rig.start("serve --stage archive --out archive")
+    eventually(lambda: archived(rig) == (12, 12))
+    archiver.stop()
+    assert "were deleted before they were archived" in rig.run("archive check archive", status=1)
+
+
+def test_an_erasure_is_carried_out_after_its_topic_was_recreated(rig):
+    rig.live(USERS, range(3))
+    rig.start("serve --stage archive --out archive")
+    eventually(lambda: archived(rig) == (12, 12))
+    assert "rows are gone" in rig.run("user erase ann")
+    recreate(rig, "erasures")
+    said = rig.run("user erase bob")
+    assert "rows are gone" in said and "were removed" not in said
+    assert archived(rig) == (6, 6)
+
+
+def test_an_archive_refuses_a_recreated_topic_even_once_it_is_longer(rig):
+    rig.live(USERS, range(2))
+    archiver = rig.start("serve --stage archive --out archive")
+    eventually(lambda: archived(rig) == (8, 8))
+    archiver.stop()
+    rig.processes[1].stop()
+    recreate(rig, "decisions")
+    rig.live(USERS, range(2, 10))
+    rig.start("serve --stage infer,decide")
+    rig.decisions(32)
+    assert "give new topics a new --out" in rig.run("serve --stage archive --out archive", status=2)
+    rig.start("serve --stage archive --out new")
+    eventually(lambda: counts(list(rig.folder.glob("new/windows/actions/**/*.parquet"))) == (40, 40))
+
+
+def test_a_stale_archiver_neither_shortens_a_file_nor_repeats_a_row(rig):
     rig.live(USERS, range(3))
     stale = rig.start("serve --stage archive --out archive", "archive.flush_seconds=3600")
     rig.decisions(12)
@@ -42,13 +106,13 @@ def test_a_stale_archiver_neither_shortens_a_file_nor_repeats_a_row(rig):
     stale.popen.send_signal(signal.SIGSTOP)
     rig.live(USERS, range(3, 6))
     rig.start("serve --stage archive --out archive")
-    eventually(lambda: archived() == (24, 24))
+    eventually(lambda: archived(rig) == (24, 24))
     stale.popen.send_signal(signal.SIGCONT)
-    stale.wait_for("exists already")
+    stale.wait_for("has another writer")
     stale.stop()
     rig.live(USERS, range(6, 7))
-    eventually(lambda: archived()[0] >= 28)
-    assert archived() == (28, 28)
+    eventually(lambda: archived(rig)[0] >= 28)
+    assert archived(rig) == (28, 28)
 
 
 class Unreliable(BaseHTTPRequestHandler):
@@ -66,6 +130,9 @@ class Unreliable(BaseHTTPRequestHandler):
         content = reply.read()
         if is_upload and reply.status == 200:
             self.server.stored[self.path] = body
+        if self.command == "POST" and reply.status == 200:
+            for key in re.findall("<Key>(.*?)</Key>", body.decode()):
+                self.server.stored.pop(f"/archive/{key}", None)
         if fault != "lose the reply":
             self.send_response(reply.status)
             for name in ["Content-Type", "ETag", "Last-Modified"]:
@@ -74,7 +141,7 @@ class Unreliable(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_PUT = relay
+    do_GET = do_PUT = do_POST = relay
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ mod classroom;
 mod datum;
 mod framing;
 mod measures;
+mod partition;
 mod private;
 mod public;
 mod role;
@@ -18,6 +19,7 @@ pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPT
 pub use datum::Datum;
 pub use framing::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
 pub use measures::{Measure, Measures, Statistic, Summary};
+pub use partition::partition_of;
 pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};
 pub use public::{Action, Control};
 pub use role::{Role, SensorMap};

@@ -63,9 +63,6 @@ pub enum Error {
     /// The archive's store failed.
     #[error(transparent)]
     Store(#[from] adaparl_windows::Error),
-    /// The archive's location cannot be used.
-    #[error("the archive {0}")]
-    WrongArchive(String),
 }
 
 impl From<KafkaError> for Error {
@@ -77,6 +74,9 @@ impl From<KafkaError> for Error {
 impl Error {
     /// Whether the cure is another setting, topic or location.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Setting(_) | Self::WrongTopic { .. } | Self::WrongArchive(_))
+        matches!(
+            self,
+            Self::Setting(_) | Self::WrongTopic { .. } | Self::Store(adaparl_windows::Error::WrongArchive(_))
+        )
     }
 }

@@ -26,7 +26,7 @@ mod users;
 mod worker;
 mod writer;
 
-pub use archive::{Archive, ArchiveConfig};
+pub use archive::{ArchiveConfig, ArchiveTarget, archive_locations};
 pub use config::{KafkaConfig, Ticks};
 pub use error::Error;
 pub use homes::{GuardTopics, SensorTopic};

@@ -44,6 +44,18 @@ impl Scanner {
         topic: Topic,
         partition: i32,
         is_wanted: impl Fn() -> bool,
+        each: impl FnMut(&BorrowedMessage) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.scan_from(topic, partition, 0, is_wanted, each)
+    }
+
+    /// Like [`scan`](Self::scan), but leaves out the records before `offset`.
+    pub fn scan_from(
+        &self,
+        topic: Topic,
+        partition: i32,
+        offset: i64,
+        is_wanted: impl Fn() -> bool,
         mut each: impl FnMut(&BorrowedMessage) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let name = self.cluster.config.topic(topic);
@@ -53,7 +65,7 @@ impl Scanner {
             sleep(Duration::from_millis(50));
         }
         let mut list = offsets::list(&name, [partition]);
-        list.set_all_offsets(Offset::Offset(first))?;
+        list.set_all_offsets(Offset::Offset(first.max(offset)))?;
         self.consumer.assign(&list)?;
         // The end may be a marker, an aborted batch or a gap, so no record's offset can tell it.
         while is_wanted() {
@@ -63,15 +75,6 @@ impl Scanner {
                 Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
                 _ => {}
             }
-        }
-        Ok(())
-    }
-
-    /// Hands over the records that have come since a scan.
-    pub fn follow(&self, mut each: impl FnMut(&BorrowedMessage) -> Result<(), Error>) -> Result<(), Error> {
-        // With no time at all, a poll would end at the first line of librdkafka's log.
-        while let Some(polled) = self.consumer.poll(Duration::from_millis(1)) {
-            polled.as_ref().map_or(Ok(()), &mut each)?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use adaparl_monitor::Pulse;
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Row;
 
-use crate::archive::{self, Archive, Archiver};
+use crate::archive::{self, ArchiveTarget};
 use crate::worker::{Plan, Worker};
 use crate::{Carried, Error, KafkaConfig, StageStatus, Status, Topic, cloud, lookout};
 
@@ -40,10 +40,10 @@ impl Service {
         });
     }
 
-    /// Starts `archive`, whose rows wait at most `longest_wait` for their file.
-    pub fn start_archive(&mut self, archive: &Archive, longest_wait: Duration) {
-        self.start_archiver::<Action>(archive.clone(), longest_wait);
-        self.start_archiver::<Decision>(archive.clone(), longest_wait);
+    /// Starts `archive`.
+    pub fn start_archive(&mut self, target: &ArchiveTarget) {
+        self.start_archiver::<Action>(target.clone());
+        self.start_archiver::<Decision>(target.clone());
     }
 
     /// Starts the reference cloud.
@@ -52,11 +52,9 @@ impl Service {
         self.spawn(status, move |config, status, stop| cloud::run(config, limits, &status, stop));
     }
 
-    fn start_archiver<R: Row + Carried>(&mut self, archive: Archive, longest_wait: Duration) {
+    fn start_archiver<R: Row + Carried>(&mut self, target: ArchiveTarget) {
         let status = StageStatus::new(archive::group(R::TOPIC), R::TOPIC, Pulse::new(archive::LONGEST_TURN));
-        self.spawn(status, move |config, status, stop| {
-            Archiver::<R>::join(config, &archive, longest_wait, status)?.run(stop)
-        });
+        self.spawn(status, move |config, status, stop| archive::run::<R>(config, &target, &status, stop));
     }
 
     fn spawn(

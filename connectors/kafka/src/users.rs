@@ -1,17 +1,18 @@
 //! One person's state and settings in a fleet.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, Stage};
-use adaparl_schemas::{Event, SensorEvent, Settings};
+use adaparl_schemas::{Event, SensorEvent, Settings, partition_of};
 use jiff::Timestamp;
 use rdkafka::Message;
 
-use crate::archive::{self, Progress};
+use crate::archive::{self, Progress, Stamp};
 use crate::scan::Scanner;
-use crate::topics::{Cluster, partition_of};
+use crate::topics::Cluster;
 use crate::worker::Plan;
 use crate::{Error, KafkaConfig, Topic, Writer};
 
@@ -73,23 +74,27 @@ impl User {
         if self.submit(Event::Erase {})? == Reached::Log {
             return Ok(Reached::Log);
         }
-        let mut erasure = 0;
+        let mut erasure = None;
         self.scanner("decide")?.scan(
             Topic::Erasures,
             0,
             || true,
             |message| {
                 if message.key() == Some(self.id.as_bytes()) {
-                    erasure = message.offset();
+                    erasure = Some(Stamp::of(message));
                 }
                 Ok(())
             },
         )?;
+        let Some(erasure) = erasure else { return Ok(Reached::State) };
+        let is_whole = Cell::new(false);
         let is_done = |_, note: &str| {
-            serde_json::from_str(note).is_ok_and(|told: Progress| told.next_erasure > erasure)
+            let told = Progress::read(note);
+            is_whole.set(told.unerased_files == 0);
+            told.has_passed(erasure)
         };
         for topic in [Topic::Actions, Topic::Decisions] {
-            if !self.wait(archive::group(topic), topic, is_done)? {
+            if !self.wait(archive::group(topic), topic, is_done)? || !is_whole.get() {
                 return Ok(Reached::State);
             }
         }

@@ -33,12 +33,26 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// Another process changed the manifest first. Opening it again shows what that one did.
+    #[error("{0} has another writer")]
+    Conflict(String),
+    /// Files were merged under a reader, who must start again.
+    #[error("{0} was compacted while it was being read: try again")]
+    Compacted(String),
+    /// The location cannot be used as an archive.
+    #[error("the archive {0}")]
+    WrongArchive(String),
     /// Encoding or writing failed.
     #[error("could not write Parquet: {0}")]
     Write(#[from] parquet::errors::ParquetError),
 }
 
 impl Error {
+    /// Whether the same call may well succeed later.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Io { .. } | Self::Store { .. })
+    }
+
     pub(crate) fn io(place: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::Io { place: place.display().to_string(), cause }
     }

@@ -12,14 +12,25 @@ use arrow_array::{
 pub trait Row: Columns + Clone + Send + 'static {
     /// The data set's folder inside `windows/`.
     const DATA_SET: &'static str;
+
+    /// Whose row it is, and its time in Unix milliseconds. No two rows of a data set share both.
+    fn key(&self) -> (&SmolStr, i64);
 }
 
 impl Row for Action {
     const DATA_SET: &'static str = "actions";
+
+    fn key(&self) -> (&SmolStr, i64) {
+        (&self.user, self.time)
+    }
 }
 
 impl Row for Decision {
     const DATA_SET: &'static str = "decisions";
+
+    fn key(&self) -> (&SmolStr, i64) {
+        (&self.user, self.time)
+    }
 }
 
 /// Conversion to and from Arrow. Not exported, so that Arrow stays out of this crate's surface.

@@ -19,7 +19,6 @@ impl WindowFile {
 
     /// The rows of those of the named columns that the file has, about a thousand at a time.
     pub fn select(self, names: &[&str]) -> Result<Batches, Error> {
-        self.check_version()?;
         let columns = self.columns().into_iter().enumerate();
         let wanted = columns.filter(|(_, name)| names.contains(&name.as_str())).map(|(index, _)| index);
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), wanted);

@@ -6,10 +6,11 @@ use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, Encoding};
+use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use crate::{Error, FORMAT_VERSION, Footer, Row, VERSION_KEY};
+use crate::{CHECKSUM_KEY, Error, FORMAT_VERSION, Footer, Row, VERSION_KEY};
 
 pub(crate) const BATCH_ROWS: usize = 1024;
 
@@ -48,12 +49,13 @@ pub(crate) fn options(footer: &Footer) -> ArrowWriterOptions {
 }
 
 pub(crate) struct RowWriter<R, W: Write + Send> {
-    parquet: ArrowWriter<W>,
+    parquet: ArrowWriter<Hashing<W>>,
     pending: Vec<R>,
 }
 
 impl<R: Row, W: Write + Send> RowWriter<R, W> {
     pub fn new(sink: W, footer: &Footer) -> Result<Self, Error> {
+        let sink = Hashing { sink, hasher: blake3::Hasher::new() };
         let parquet = ArrowWriter::try_new_with_options(sink, R::to_batch(&[]).schema(), options(footer))?;
         Ok(Self { parquet, pending: Vec::new() })
     }
@@ -65,12 +67,34 @@ impl<R: Row, W: Write + Send> RowWriter<R, W> {
 
     pub fn finish(mut self) -> Result<W, Error> {
         self.write_pending()?;
-        Ok(self.parquet.into_inner()?)
+        self.parquet.flush()?;
+        self.parquet.sync().map_err(ParquetError::from)?;
+        let pages = &self.parquet.inner().hasher;
+        let checksum = format!("{}:{}", pages.count(), pages.finalize());
+        self.parquet.append_key_value_metadata(KeyValue::new(CHECKSUM_KEY.to_owned(), checksum));
+        Ok(self.parquet.into_inner()?.sink)
     }
 
     fn write_pending(&mut self) -> Result<(), Error> {
         self.parquet.write(&R::to_batch(&self.pending))?;
         self.pending.clear();
         Ok(())
+    }
+}
+
+struct Hashing<W> {
+    sink: W,
+    hasher: blake3::Hasher,
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let count = self.sink.write(bytes)?;
+        self.hasher.update(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.sink.flush()
     }
 }

@@ -1,63 +1,61 @@
-//! The erasures that Kafka still has, as they bear on one topic's rows.
+//! The erasures that Kafka has, as they bear on one topic's rows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use adaparl_schemas::SmolStr;
-use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
+use super::progress::Stamp;
 use crate::erasure::Erasure;
 use crate::scan::Scanner;
 use crate::{Error, Topic};
 
-pub struct Erased {
-    /// The erasure's own offset.
-    pub offset: i64,
-    pub user: SmolStr,
-    partition: i32,
-    /// The user's rows before this offset must go.
-    pub end: i64,
-}
-
 pub struct Erasures {
     rows: Topic,
-    in_order: Vec<Erased>,
-    ends: HashMap<SmolStr, i64>,
-    is_following: bool,
+    /// For each partition, users and the offset before which their rows must go.
+    by_partition: BTreeMap<i32, BTreeSet<(SmolStr, i64)>>,
+    pub last: Option<Stamp>,
 }
 
 impl Erasures {
     pub fn new(rows: Topic) -> Self {
-        Self { rows, in_order: Vec::new(), ends: HashMap::new(), is_following: false }
+        Self { rows, by_partition: BTreeMap::new(), last: None }
     }
 
+    /// Reads every erasure that was written before the call, even one whose transaction is still open.
     pub fn catch_up(&mut self, scanner: &Scanner) -> Result<(), Error> {
-        if !self.is_following {
-            scanner.scan(Topic::Erasures, 0, || true, |message| self.add(message))?;
-            self.is_following = true;
+        let (first, end) = scanner.cluster.span(Topic::Erasures, 0)?;
+        if first == end {
+            return Ok(());
         }
-        scanner.follow(|message| self.add(message))
+        // If the last one is not where it was, the topic has been made anew, and all of it is new.
+        let (known, mut seen) = (self.last.filter(|last| (first..end).contains(&last.offset)), None);
+        scanner.scan_from(
+            Topic::Erasures,
+            0,
+            known.map_or(first, |last| last.offset),
+            || true,
+            |message| {
+                seen.get_or_insert(Stamp::of(message));
+                self.add(message)
+            },
+        )?;
+        if known.is_some() && seen != known {
+            self.last = None;
+            scanner.scan(Topic::Erasures, 0, || true, |message| self.add(message))?;
+        }
+        scanner.rest()
     }
 
     fn add(&mut self, message: &BorrowedMessage) -> Result<(), Error> {
         let erasure = Erasure::read(message)?;
-        let (end, Erasure { user, partition, .. }) = (erasure.end(self.rows), erasure);
-        self.ends.insert(user.clone(), end);
-        self.in_order.push(Erased { offset: message.offset(), user, partition, end });
+        let end = erasure.end(self.rows);
+        self.by_partition.entry(erasure.partition).or_default().insert((erasure.user, end));
+        self.last = Some(Stamp::of(message));
         Ok(())
     }
 
-    /// The offset after the last erasure.
-    pub fn next(&self) -> i64 {
-        self.in_order.last().map_or(0, |last| last.offset + 1)
-    }
-
-    pub fn covers(&self, user: &str, offset: i64) -> bool {
-        self.ends.get(user).is_some_and(|&end| offset < end)
-    }
-
-    pub fn since(&self, offset: i64, partition: i32) -> impl Iterator<Item = &Erased> {
-        let newer = &self.in_order[self.in_order.partition_point(|erased| erased.offset < offset)..];
-        newer.iter().filter(move |erased| erased.partition == partition)
+    pub fn of(&self, partition: i32) -> impl Iterator<Item = (&str, i64)> {
+        self.by_partition.get(&partition).into_iter().flatten().map(|(user, end)| (user.as_str(), *end))
     }
 }

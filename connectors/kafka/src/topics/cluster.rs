@@ -8,7 +8,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 
 use crate::client::{self, Logged, REQUEST};
-use crate::{Error, KafkaConfig, Ticks, Topic};
+use crate::{Error, KafkaConfig, Topic};
 
 pub struct Cluster {
     pub config: KafkaConfig,
@@ -70,7 +70,7 @@ impl Cluster {
             .collect()
     }
 
-    fn admin(&self) -> KafkaResult<(AdminClient<Logged>, AdminOptions)> {
+    pub(super) fn admin(&self) -> KafkaResult<(AdminClient<Logged>, AdminOptions)> {
         let admin = client::settings(&self.config, &[]).create_with_context(Logged::default())?;
         Ok((
             admin,
@@ -168,21 +168,12 @@ impl Cluster {
                 let problem = format!("has cleanup.policy={found}, which loses records: it must be {needed}");
                 return Err(self.wrong(topic, problem));
             }
-            if topic == Topic::Actions
-                && self.config.ticks == Ticks::Log
-                && setting("retention.ms") != Some("-1")
-            {
-                tracing::warn!(
-                    "Kafka will soon delete replayed actions that are dated before its retention: \
-                     for replays, create the topics with kafka.ticks = \"log\""
-                );
-            }
         }
         Ok(partitions)
     }
 }
 
-fn block_on<T>(answer: impl Future<Output = T>) -> T {
+pub(super) fn block_on<T>(answer: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().build();
     runtime.expect("a runtime with no I/O needs nothing from the system").block_on(answer)
 }

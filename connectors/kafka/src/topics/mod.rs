@@ -2,12 +2,14 @@
 
 mod acls;
 mod cluster;
+mod retention;
 mod seed;
 
 use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEvent};
 
 pub use self::acls::acls;
 pub(crate) use self::cluster::Cluster;
+pub(crate) use self::retention::earliest_stamp;
 pub use self::seed::seed;
 use crate::{Error, KafkaConfig, Ticks};
 
@@ -77,7 +79,7 @@ impl Topic {
 
     fn settings(self, config: &KafkaConfig) -> Vec<(&'static str, String)> {
         let retention = i64::from(config.retention_days) * DAY_MS;
-        // An action is stamped with its step, so Kafka would delete a replay of old days at once.
+        // With no retention, a replayed action can keep the timestamp of its step.
         let unless_replayed = |span| if config.ticks == Ticks::Log { -1 } else { span };
         let numbers = match self {
             Self::InferChangelog | Self::DecideChangelog => vec![
@@ -126,11 +128,6 @@ macro_rules! carried {
 }
 carried!(SensorEvent => SensorEvents, Observation => Observations, Action => Actions, Decision => Decisions, Control => Controls);
 
-/// The partition of a key, as Kafka's Java client chooses it.
-pub fn partition_of(key: &[u8], partitions: i32) -> i32 {
-    (murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) as i32 % partitions
-}
-
 /// What [`ensure`] found.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ensured {
@@ -155,15 +152,4 @@ pub fn delete(config: &KafkaConfig) -> Result<(), Error> {
 /// Whether a worker is writing ticks from its wall clock now.
 pub fn have_live_ticks(config: &KafkaConfig) -> Result<bool, Error> {
     Ok(crate::worker::ticks::are_live(&Cluster::connect(config)?))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn keys_are_placed_as_by_the_java_client() {
-        // The hashes are those of Kafka's own UtilsTest.
-        for (key, hash) in [("21", -973_932_308), ("foobar", -790_332_482), ("abc", 479_470_107_i32)] {
-            assert_eq!(super::partition_of(key.as_bytes(), 1000), (hash & i32::MAX) % 1000);
-        }
-    }
 }

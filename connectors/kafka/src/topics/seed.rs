@@ -1,10 +1,10 @@
 //! Giving a new fleet users who have lived before.
 
 use adaparl_edge::Stage;
-use adaparl_schemas::SmolStr;
+use adaparl_schemas::{SmolStr, partition_of};
 use rdkafka::producer::{BaseProducer, BaseRecord};
 
-use super::{Cluster, partition_of};
+use super::Cluster;
 use crate::client::{self, Logged};
 use crate::producing::{drain, json, send};
 use crate::worker::Plan;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use adaparl_edge::{BadRecord, Stage};
-use adaparl_schemas::{Event, MAX_NAME_BYTES, Observation, Observed, Record, SensorEvent};
+use adaparl_schemas::{Event, MAX_NAME_BYTES, Observation, Observed, Record, SensorEvent, partition_of};
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
@@ -11,7 +11,6 @@ use super::partition::{Detour, Partition};
 use super::ticks::{self, Ticker};
 use crate::codec::Decoder;
 use crate::dead_letters::{DeadLetters, MAX_VALUE_BYTES, Refusal};
-use crate::topics::partition_of;
 use crate::{Error, KafkaConfig, StageStatus, Ticks, Topic};
 
 /// A tick and an erasure have no fields, so each ends in its union's index. That spares nearly every

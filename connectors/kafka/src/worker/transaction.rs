@@ -19,7 +19,7 @@ use crate::codec::Framer;
 use crate::erasure::Erasure;
 use crate::member::Member;
 use crate::producing::{drain, json, send};
-use crate::topics::Cluster;
+use crate::topics::{Cluster, earliest_stamp};
 use crate::{Error, Topic, offsets};
 
 pub struct Transactions {
@@ -28,6 +28,7 @@ pub struct Transactions {
     producer: Option<Arc<BaseProducer<Logged>>>,
     routes: Vec<Route>,
     changelog: String,
+    actions_retention: Option<i64>,
     cluster: Arc<Cluster>,
     spread: i32,
     /// False only where a debug build's tests show that the fault test can fail.
@@ -77,8 +78,18 @@ impl Transactions {
             );
         }
         let changelog = config.topic(plan.changelog);
-        let mut transactions =
-            Self { settings, producer: None, routes, changelog, cluster, spread, is_atomic };
+        let actions_retention =
+            if plan.stage == Stage::Decide { cluster.retention(Topic::Actions)? } else { None };
+        let mut transactions = Self {
+            settings,
+            producer: None,
+            routes,
+            changelog,
+            actions_retention,
+            cluster,
+            spread,
+            is_atomic,
+        };
         match transactions.connect() {
             Err(error) if client::is_permanent(&error) => Err(error.into()),
             _ => Ok(transactions),
@@ -152,15 +163,16 @@ impl Transactions {
 
     fn write(&self, producer: &BaseProducer<Logged>, partition: &Partition) -> KafkaResult<()> {
         let (config, number, mut buffer) = (&self.cluster.config, partition.number, Vec::new());
+        let earliest = earliest_stamp(self.actions_retention, jiff::Timestamp::now().as_millisecond());
         for output in partition.outbox.iter() {
             let mut record = BaseRecord::to(&self.changelog).partition(number).key(output.user.as_bytes());
             record.payload = output.value;
             if let Some(route) = self.routes.iter().find(|route| route.from == output.topic) {
                 record.topic = &route.topic;
                 record.payload = output.value.map(|value| route.framer.frame(value, &mut buffer));
-                // The wall clock would tell when a decision was computed. librdkafka puts it in place of a 0.
+                // The wall clock would tell when a decision was computed.
                 record.timestamp =
-                    output.time.filter(|_| route.from == Destination::Actions).map(|time| time.max(1));
+                    output.time.filter(|_| route.from == Destination::Actions).map(|time| time.max(earliest));
             }
             send(producer, record)?;
         }

@@ -69,7 +69,7 @@ pub(super) fn read(
             *rows += batch.row_count();
             found.account.rows_read += batch.row_count() as u64;
         } else if let Some(name) = names.next() {
-            let (mut file, mut hasher) = (tables.open(name)?, blake3::Hasher::new());
+            let (file, mut hasher) = (tables.open(name)?, blake3::Hasher::new());
             file.copy_to(&mut hasher)?;
             hashes.push((name, hasher.finalize()));
             let reader = Reader::new(tables, name, &file, *side, options)?;

@@ -1,5 +1,6 @@
 //! One file per command.
 
+mod archive;
 mod audit;
 mod bench;
 mod compare;
@@ -23,6 +24,9 @@ pub enum Command {
     Run(run::Args),
     /// Scores what an eavesdropper learns from a run, an archive or any system's log
     Audit(audit::Args),
+    /// Checks or compacts an archive or a run's folder
+    #[command(subcommand)]
+    Archive(archive::Command),
     /// Runs the same users under every policy, with sweeps, and reports privacy against its price
     Compare(compare::Args),
     /// Writes simulated homes or students as files that `run` can replay
@@ -46,6 +50,7 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args, &config.load()?),
             Self::Audit(args) => audit::run(args, config),
+            Self::Archive(command) => command.run(&config.load()?),
             Self::Compare(args) => compare::run(args, config.load()?),
             Self::Simulate(args) => simulate::run(args, &config.load()?),
             Self::Stages(args) => stages::run(args, &config.load()?),

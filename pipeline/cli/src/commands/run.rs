@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use adaparl_edge::Edge;
 use adaparl_sources::Source;
-use adaparl_windows::FolderWriter;
+use adaparl_windows::{Archive, FolderWriter};
 use anyhow::{Context, Result};
 use indicatif::{HumanCount, ProgressBar};
 use rayon::prelude::*;
@@ -60,6 +60,7 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
             "no user's readings span a step of {minutes} minutes: give a longer recording"
         )));
     }
+    Archive::record_run(&windows)?;
     fs::write(staging.path().join(Config::FILE), toml::to_string(&config.recorded())?)?;
     audit::record_provenance(staging.path(), &inputs, config)?;
     for name in [Config::FILE, audit::PROVENANCE_FILE, "windows"] {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use adaparl_windows::{Row, Store};
+use adaparl_windows::{Row, Selection, Snapshot, Store, WindowFile};
 use tempfile::TempDir;
 
 pub struct Sandbox(TempDir);
@@ -49,10 +49,23 @@ impl Sandbox {
 
     /// The rows of `out/windows/<data_set>`, file by file.
     pub fn rows<R: Row>(&self, out: &str, data_set: &str) -> Vec<R> {
-        let store = Store::open(self.path(out).join("windows").to_str().unwrap()).unwrap();
-        let mut files = store.list(data_set).unwrap();
-        files.sort();
-        files.iter().flat_map(|name| store.read(name).unwrap().rows().unwrap()).collect()
+        self.read_windows(out, data_set, |file| file.rows().unwrap())
+    }
+
+    /// Reads each file of a data set as the manifests list them, which is safe beside a writer.
+    pub fn read_windows<T>(&self, out: &str, data_set: &str, read: impl Fn(WindowFile) -> Vec<T>) -> Vec<T> {
+        let Ok(windows) = Store::open(self.path(out).join("windows").to_str().unwrap()) else {
+            return Vec::new();
+        };
+        loop {
+            let Some(snapshot) = Snapshot::take(&windows, &Selection::default()).unwrap() else {
+                return Vec::new();
+            };
+            match snapshot.files(data_set).map(|found| Ok(read(found?.1))).collect::<Result<Vec<_>, _>>() {
+                Err(adaparl_windows::Error::Compacted(_)) => {}
+                found => return found.unwrap().into_iter().flatten().collect(),
+            }
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use adaparl_edge::{Edge, EdgeConfig, Outbox, SecretKey, Stage};
 use adaparl_runtime::{GuardFeed, GuardInput, LogError, Pipeline, Released, SensorLog};
 use adaparl_schemas::{Action, Control, Event, SensorEvent, SmolStr};
-use adaparl_windows::Store;
+use adaparl_windows::Archive;
 
 use super::state::{Changes, State};
 use super::{Error, Site, Status, TURN, now};
@@ -38,7 +38,7 @@ pub struct LocalPipeline {
     /// After a failed commit, its cause: memory is then ahead of the disk, and must not be used.
     pipeline: Mutex<Result<Pipeline, String>>,
     state: State,
-    windows: Store,
+    windows: Archive,
     cloud: Box<dyn Fn(&Action) -> Control + Send + Sync>,
     flush_interval: Duration,
     news: Sender<GuardInput>,
@@ -53,7 +53,7 @@ impl LocalPipeline {
     /// Goes on from the state in `folder`, if there is any. The feed tells what the pipeline does.
     pub fn open(
         folder: &Path,
-        windows: &Path,
+        run: &Path,
         settings: LocalSettings,
     ) -> Result<(Self, impl GuardFeed + Send + use<>), Error> {
         let LocalSettings { edge, key, cloud, flush_interval } = settings;
@@ -65,7 +65,7 @@ impl LocalPipeline {
                 pipeline.task(stage).restore(user.as_bytes(), Some(&snapshot))?;
             }
         }
-        let windows = Store::open_or_create(&windows.to_string_lossy())?;
+        let windows = Archive::of_run(run)?;
         let (news, feed) = channel();
         Ok((Self { pipeline: Mutex::new(Ok(pipeline)), state, windows, cloud, flush_interval, news }, feed))
     }

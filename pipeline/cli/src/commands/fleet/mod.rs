@@ -1,5 +1,6 @@
 //! The commands that run on Kafka.
 
+mod archives;
 mod send;
 mod serve;
 mod topics;
@@ -57,7 +58,8 @@ impl Command {
 
 /// Gives exit status 2 to the failures on Kafka that the user can mend.
 pub fn classify(error: anyhow::Error) -> anyhow::Error {
-    if error.downcast_ref().is_some_and(adaparl_kafka::Error::is_bad_input) {
+    let is_no_archive = matches!(error.downcast_ref(), Some(adaparl_windows::Error::WrongArchive(_)));
+    if is_no_archive || error.downcast_ref().is_some_and(adaparl_kafka::Error::is_bad_input) {
         bad_input(error)
     } else {
         error

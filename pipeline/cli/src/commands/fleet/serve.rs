@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
-use adaparl_kafka::{Archive, Service};
+use adaparl_kafka::{ArchiveTarget, Service};
 use adaparl_monitor::Monitor;
 use anyhow::Result;
 
+use super::archives;
 use crate::config::Config;
 use crate::exit::bad_input;
-use crate::{monitor, out_dir};
+use crate::monitor;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum StageName {
@@ -33,7 +34,8 @@ pub struct Args {
         ignore_case = true
     )]
     stage: Vec<StageName>,
-    /// The archive, the same for every worker: a folder or s3://bucket/prefix [default: a new folder under runs/]
+    /// The archive, the same for every worker: a folder or s3://bucket/prefix [default: where the fleet last
+    /// archived, or runs/archive-PREFIX]
     #[arg(long, value_name = "DIR")]
     out: Option<String>,
 }
@@ -46,13 +48,16 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
                       or name their file in key_file";
         workers.push((stage, config.edge(config.key()?.ok_or_else(|| bad_input(advice))?)?));
     }
-    let longest_wait = config.locate(config.fleet.archive.longest_wait())?;
     let monitor = monitor::start(config)?;
-    let archive = args.stage.contains(&StageName::Archive).then(|| open_archive(args, config)).transpose()?;
+    let archive = args
+        .stage
+        .contains(&StageName::Archive)
+        .then(|| open_archive(args, config, workers.is_empty()))
+        .transpose()?;
 
     let mut service = service(config)?;
     workers.iter().for_each(|(stage, edge)| service.start_stage(*stage, edge));
-    archive.inspect(|archive| service.start_archive(archive, longest_wait));
+    archive.inspect(|archive| service.start_archive(archive));
     wait(service, monitor.as_ref())
 }
 
@@ -64,16 +69,22 @@ pub fn cloud(config: &Config) -> Result<()> {
     wait(service, monitor.as_ref())
 }
 
-fn open_archive(args: &Args, config: &Config) -> Result<Archive> {
-    let location = match &args.out {
-        Some(location) => location.clone(),
-        None => out_dir::create(None)?.display().to_string(),
+fn open_archive(args: &Args, config: &Config, is_alone: bool) -> Result<ArchiveTarget> {
+    let target = ArchiveTarget {
+        longest_wait: config.locate(config.fleet.archive.longest_wait())?,
+        keep_decisions: config.locate(config.fleet.archive.keep_decisions())?,
+        location: archives::for_serve(args.out.as_deref(), config)?,
+        // As in a run's folder, this tells the audit the application and the unit.
+        settings: (Config::FILE, toml::to_string(&config.edge)?),
+        is_alone,
     };
-    let archive = Archive::open_or_create(&location)?;
-    // As in a run's folder, this tells the audit the application and the unit.
-    archive.keep(Config::FILE, toml::to_string(&config.edge)?)?;
-    tracing::info!("the archive is {location}");
-    Ok(archive)
+    match target.open() {
+        // The archivers go on trying, and say why they fail.
+        Err(adaparl_kafka::Error::Store(cause)) if cause.is_outage() && !is_alone => {}
+        outcome => drop(outcome?),
+    }
+    tracing::info!("the archive is {}", target.location);
+    Ok(target)
 }
 
 fn service(config: &Config) -> Result<Service> {

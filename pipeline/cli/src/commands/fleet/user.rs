@@ -1,11 +1,12 @@
 //! `adaparl user`.
 
 use adaparl_edge::{Edge, SecretKey, Stage, own_keys};
-use adaparl_kafka::{Archive, Reached, User};
+use adaparl_kafka::{Reached, User};
 use adaparl_schemas::{MAX_NAME_BYTES, Settings};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::archives::Archives;
 use crate::config::Config;
 use crate::exit::bad_input;
 
@@ -48,7 +49,7 @@ pub struct Who {
 pub struct Whose {
     #[command(flatten)]
     who: Who,
-    /// The archive, as `serve --out` has it
+    /// An archive besides those that the fleet's archivers have written
     #[arg(long, visible_alias = "archive", value_name = "DIR")]
     out: Option<String>,
 }
@@ -62,7 +63,7 @@ impl Command {
     pub fn run(self, config: &Config) -> Result<()> {
         // Nothing here draws a random number, so any key will do.
         let edge = config.edge(SecretKey::from_seed(0))?;
-        let open = |out: Option<String>| out.as_deref().map(Archive::open).transpose();
+        let open = |out: Option<String>| Archives::find(out.as_deref(), config);
         match self {
             Self::Show(Who { id }) => show(&id, &edge, config),
             Self::Export(Whose { who, out }) => export(&who.id, open(out)?, &edge, config),
@@ -108,10 +109,10 @@ fn show(id: &str, edge: &Edge, config: &Config) -> Result<()> {
     Ok(())
 }
 
-fn export(id: &str, archive: Option<Archive>, edge: &Edge, config: &Config) -> Result<()> {
-    let decisions = archive.map(|archive| archive.decisions_of(id)).transpose()?;
+fn export(id: &str, archives: Archives, edge: &Edge, config: &Config) -> Result<()> {
+    let decisions = archives.decisions_of(id)?;
     let [infer, decide] = states(id, edge, config)?;
-    if infer.is_none() && decide.is_none() && decisions.as_ref().is_none_or(Vec::is_empty) {
+    if infer.is_none() && decide.is_none() && decisions.is_empty() {
         return Err(unknown(id, config));
     }
     let all = json!({ "user": id, "infer": infer, "decide": decide, "decisions": decisions });
@@ -133,20 +134,13 @@ fn set(id: &str, edge: &Edge, config: &Config) -> Result<()> {
     Ok(())
 }
 
-fn erase(id: &str, archive: Option<Archive>, config: &Config) -> Result<()> {
+fn erase(id: &str, archives: Archives, config: &Config) -> Result<()> {
     let reached = User::locate(&config.fleet.kafka, id)?.erase()?;
     match reached {
         Reached::Log => println!("The erasure of {id}'s state is waiting. {WAITING}"),
         _ => println!("The state of {id} is erased."),
     }
-    // After a worker has finished this finds nothing, unless it names a second archive.
-    match (archive.map(|archive| archive.erase(id)).transpose()?, reached) {
-        (None | Some(0), Reached::Archive) => println!("Their rows are gone from the archive."),
-        (Some(rows), _) => println!("{rows} rows were removed from the archive."),
-        (None, _) => {
-            println!("Their rows leave the archive when `archive` reaches the erasure, or now with --out.")
-        }
-    }
+    archives.erase(id, reached == Reached::Archive)?;
     println!("Kafka keeps their past records until its retention and compaction remove them.");
     Ok(())
 }

@@ -36,7 +36,7 @@ pub fn run(out: Option<&Path>, site: &Site, config: &Config) -> Result<()> {
         None => out_dir::create(out)?,
     };
     let state = folder.join(STATE);
-    let (pipeline, feed) = LocalPipeline::open(&state, &folder.join("windows"), settings)?;
+    let (pipeline, feed) = LocalPipeline::open(&state, &folder, settings)?;
     fs::write(folder.join(Config::FILE), toml::to_string(&config.recorded())?)?;
     let shown = folder.display();
     println!("Running live until Ctrl-C. To go on from where it stops, give --out {shown}");

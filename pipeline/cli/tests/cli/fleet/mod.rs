@@ -1,6 +1,7 @@
 //! The commands that run on Kafka, against a real broker. `dev/checks/test_kafka*.py` has the tests
 //! that need a client which is not ours.
 
+mod archives;
 pub mod broker;
 mod faults;
 mod live;

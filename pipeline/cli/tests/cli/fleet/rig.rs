@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use adaparl_kafka::KafkaConfig;
-use adaparl_windows::{Row, Store};
+use adaparl_windows::Row;
 
 use super::broker::{self, PATIENCE};
 use crate::sandbox::Sandbox;
@@ -86,11 +86,10 @@ impl Rig {
 
     /// How many rows the shorter of the two data sets in `archive` has.
     pub fn archived(&self) -> usize {
-        let Ok(store) = Store::open(self.sandbox.path("archive").to_str().unwrap()) else { return 0 };
-        let count = |folder| {
-            store.list(folder).unwrap().iter().map(|name| store.read(name).unwrap().row_count()).sum::<u64>()
+        let count = |data_set| {
+            self.sandbox.read_windows("archive", data_set, |file| vec![file.row_count()]).iter().sum::<u64>()
         };
-        count("windows/actions").min(count("windows/decisions")) as usize
+        count("actions").min(count("decisions")) as usize
     }
 
     #[track_caller]

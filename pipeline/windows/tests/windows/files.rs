@@ -63,7 +63,7 @@ fn an_abandoned_writer_leaves_nothing() {
 }
 
 #[test]
-fn a_store_creates_once_and_replaces_on_request() {
+fn a_store_creates_once() {
     let folder = tempfile::tempdir().unwrap();
     let (store, name) = (store_in(folder.path()), "decisions/day=2026-01-05/0.parquet");
     let footer = Footer::from([("offsets".to_owned(), "3..9".to_owned())]);
@@ -72,11 +72,8 @@ fn a_store_creates_once_and_replaces_on_request() {
     store.create(name, file(3)).unwrap();
     assert!(matches!(store.create(name, file(4)), Err(Error::Exists(_))));
     assert_eq!(store.read(name).unwrap().row_count(), 3);
-    store.replace(name, file(0)).unwrap();
     assert_eq!(store.read(name).unwrap().footer()["offsets"], "3..9");
-    assert_eq!(store.read(name).unwrap().rows::<Decision>().unwrap(), []);
-    store.delete(name).unwrap();
-    assert!(matches!(store.read(name), Err(Error::NotFound(_))));
+    assert!(matches!(store.read("other.parquet"), Err(Error::NotFound(_))));
 }
 
 #[test]

@@ -1,0 +1,124 @@
+//! Where a fleet's archives lie, and one person's rows in them.
+
+use std::fs;
+use std::path::Path;
+
+use adaparl_kafka::archive_locations;
+use adaparl_schemas::Decision;
+use adaparl_windows::Archive;
+use anyhow::{Result, bail};
+
+use crate::config::Config;
+use crate::exit::bad_input;
+
+const RUNS: &str = "runs";
+
+/// `--out`, or else the last archive that can still be found, or else the fleet's own folder under `runs/`.
+pub fn for_serve(out: Option<&str>, config: &Config) -> Result<String> {
+    if let Some(out) = out {
+        return absolute(out);
+    }
+    let mut known = archive_locations(&config.fleet.kafka)?.into_iter();
+    let last = known.find(|location| location.contains("://") || Path::new(location).is_dir());
+    last.map_or_else(|| absolute(&format!("{RUNS}/archive-{}", config.fleet.kafka.prefix)), Ok)
+}
+
+fn absolute(location: &str) -> Result<String> {
+    if location.contains("://") {
+        return Ok(location.trim_end_matches('/').to_owned());
+    }
+    let path =
+        std::path::absolute(location).map_err(|cause| bad_input(format!("--out {location:?}: {cause}")))?;
+    Ok(path.components().as_path().to_string_lossy().into_owned())
+}
+
+/// Every archive that may hold a fleet's rows.
+pub struct Archives {
+    open: Vec<(String, Archive)>,
+    /// Those that archivers have written and that are not to be had here, each with the cause.
+    unreachable: Vec<(String, String)>,
+    /// The one that the archivers write now.
+    current: Option<String>,
+}
+
+impl Archives {
+    /// `out`, and those that the archivers have told of. With no `out`, also the fleet's under `runs/`.
+    pub fn find(out: Option<&str>, config: &Config) -> Result<Self> {
+        let mut open =
+            Vec::from_iter(out.map(|out| anyhow::Ok((absolute(out)?, Archive::open(out)?))).transpose()?);
+        let told = archive_locations(&config.fleet.kafka)?;
+        let mut unreachable = Vec::new();
+        for location in &told {
+            match Archive::open(location) {
+                Ok(archive) => open.push((location.clone(), archive)),
+                Err(error) if error.is_outage() => unreachable.push((location.clone(), error.to_string())),
+                Err(_) => unreachable.push((
+                    location.clone(),
+                    "it was moved or deleted, or lies on another machine".to_owned(),
+                )),
+            }
+        }
+        // A group's offsets expire, and 0.1.0 made a new folder here at every start.
+        for folder in fs::read_dir(RUNS).into_iter().flatten().flatten().filter(|_| out.is_none()) {
+            let location = absolute(&folder.path().to_string_lossy())?;
+            let is_ours = |archive: &Archive| archive.has_fleet(&config.fleet.kafka.prefix).unwrap_or(true);
+            open.extend(Archive::open(&location).ok().filter(is_ours).map(|archive| (location, archive)));
+        }
+        open.sort_by(|a, b| a.0.cmp(&b.0));
+        open.dedup_by(|a, b| a.0 == b.0);
+        Ok(Self { open, unreachable, current: told.into_iter().next() })
+    }
+
+    /// A person's decisions, in order. What could not be read is said on standard error.
+    pub fn decisions_of(&self, user: &str) -> Result<Vec<Decision>> {
+        let mut decisions = Vec::new();
+        for (_, archive) in &self.open {
+            let found = archive.rows_of::<Decision>(user)?;
+            found.unverified.iter().for_each(|hole| eprintln!("Decisions may be missing: {hole}"));
+            decisions.extend(found.rows);
+        }
+        for (location, cause) in &self.unreachable {
+            eprintln!("The decisions in {location} are left out: {cause}");
+        }
+        if self.open.is_empty() && self.unreachable.is_empty() {
+            eprintln!("No archive was found, so the decisions are left out: name it with --out");
+        }
+        // A new archive starts with the rows that Kafka still has.
+        decisions.sort_by_key(|row| row.time);
+        decisions.dedup();
+        Ok(decisions)
+    }
+
+    /// Removes a person's rows, and says what was verified. `is_confirmed` is the running archivers' word.
+    pub fn erase(&self, user: &str, is_confirmed: bool) -> Result<()> {
+        let mut unverified = Vec::new();
+        for (location, archive) in &self.open {
+            let erased = archive.erase(&[user])?;
+            if erased.rows > 0 || !is_confirmed {
+                println!("{} rows were removed from the archive {location}.", erased.rows);
+            }
+            unverified.extend(erased.unverified);
+        }
+        let elsewhere = self
+            .unreachable
+            .iter()
+            .filter(|(location, _)| !is_confirmed || Some(location) != self.current.as_ref());
+        let mut is_verified = is_confirmed;
+        for (location, cause) in elsewhere {
+            println!(
+                "The archive {location} was not checked: {cause}. If it exists, erase again with its --out."
+            );
+            is_verified = false;
+        }
+        if !unverified.is_empty() {
+            bail!("rows of {user} may remain:\n{}", unverified.join("\n"));
+        } else if is_verified {
+            println!("Their rows are gone from the archive.");
+        } else if !is_confirmed {
+            println!(
+                "No archiver has confirmed the erasure. One carries it out when it reaches it in the log."
+            );
+        }
+        Ok(())
+    }
+}

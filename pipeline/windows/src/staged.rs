@@ -1,0 +1,71 @@
+//! A local file that appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::Error;
+
+/// Ends the hidden name of a file that is being written.
+pub(crate) const UNFINISHED: &str = ".partial";
+
+/// A file that takes its name only once it is whole and synced, and is removed if dropped before.
+pub struct StagedFile {
+    file: File,
+    staged: TempPath,
+    folder: PathBuf,
+    target: PathBuf,
+}
+
+impl StagedFile {
+    /// Starts `folder/name`, making the folder if it is missing.
+    pub fn create(folder: &Path, name: &str) -> Result<Self, Error> {
+        fs::create_dir_all(folder).map_err(Error::io(folder))?;
+        // Opened here, because tempfile's own files ignore the umask.
+        let staged = tempfile::Builder::new()
+            .prefix(".")
+            .suffix(UNFINISHED)
+            .make_in(folder, |path| File::create_new(path));
+        let (file, staged) = staged.map_err(Error::io(folder))?.into_parts();
+        Ok(Self { file, staged, folder: folder.to_owned(), target: folder.join(name) })
+    }
+
+    /// Writes texts under their names, and then publishes them with `others`, so none appears before all are whole.
+    pub fn publish_texts(
+        folder: &Path,
+        texts: &[(&str, String)],
+        mut others: Vec<Self>,
+    ) -> Result<(), Error> {
+        for (name, text) in texts {
+            let mut file = Self::create(folder, name)?;
+            file.write_all(text.as_bytes()).map_err(Error::io(&file.target))?;
+            others.push(file);
+        }
+        others.into_iter().try_for_each(Self::publish)
+    }
+
+    /// Syncs the file and names it. A file that has the name already is left as it is.
+    pub fn publish(self) -> Result<(), Error> {
+        self.file.sync_all().map_err(Error::io(&self.target))?;
+        self.staged.persist_noclobber(&self.target).map_err(|refusal| match refusal.error.kind() {
+            std::io::ErrorKind::AlreadyExists => Error::Exists(self.target.display().to_string()),
+            _ => Error::io(&self.target)(refusal.error),
+        })?;
+        if cfg!(unix) {
+            File::open(&self.folder).and_then(|folder| folder.sync_all()).map_err(Error::io(&self.folder))?;
+        }
+        Ok(())
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.file.flush()
+    }
+}
