@@ -159,7 +159,8 @@ const HINTS: &[(Role, &str)] = &[
 
 const OUTDOORS: &str = "outdoor* outside exterior garden balcony weather";
 /// Temperatures of things, and of a sensor that may hang anywhere.
-const NOT_AIR: &str = "external device cpu processor water boiler flow fridge freezer oven color colour soil";
+const NOT_AIR: &str = "external device cpu processor water boiler flow fridge refrigerator freezer oven color \
+    colour soil";
 /// Home Assistant's entities that carry a room's name and say nothing of who is in it.
 const NOT_SENSOR_DOMAINS: &str = "automation button calendar camera climate cover event fan humidifier \
     input_number media_player number scene script select sun update vacuum water_heater weather zone";

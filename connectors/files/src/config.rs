@@ -16,6 +16,8 @@ pub struct InputConfig {
     pub temperature_unit: TemperatureUnit,
     /// The longest silence of one user. A longer one is taken for a mistyped date, and refused.
     pub max_gap_days: NonZeroU32,
+    /// The longest that a value stands in an audited log of changes.
+    pub max_hold_days: NonZeroU32,
     /// A file is refused when more of its readings than this are unusable.
     #[serde(deserialize_with = "percent")]
     pub max_unusable_percent: u8,
@@ -27,6 +29,7 @@ impl Default for InputConfig {
             date_order: DateOrder::Auto,
             temperature_unit: TemperatureUnit::Auto,
             max_gap_days: const { NonZeroU32::new(180).unwrap() },
+            max_hold_days: const { NonZeroU32::new(35).unwrap() },
             max_unusable_percent: 50,
         }
     }

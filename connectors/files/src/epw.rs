@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::civil::{Date, date};
 
 use crate::limits::MAX_MISSING_HOURS;
-use crate::text::Source;
+use crate::text::{Lines, Source};
 use crate::{Error, Problem, parse_number};
 
 const HOURS: usize = 365 * 24;
@@ -17,13 +17,14 @@ const MISSING: f64 = 99.9;
 /// The outdoor air's temperature in Celsius for the 8,760 hours from 1 January 00:00, local standard time.
 ///
 /// The file's hours run from 1 to 24 and name their end, so its last value is the first here. 29 February
-/// is left out, and short runs of missing values are filled along a straight line.
-pub fn read_epw(path: &Path) -> Result<Vec<f64>, Error> {
+/// is left out, and short runs of missing values are filled along a straight line. Long runs are refused
+/// if they reach into the `days` from `first_day`.
+pub fn read_epw(path: &Path, first_day: Date, days: u32) -> Result<Vec<f64>, Error> {
     let source = Source::open(path)?;
-    let head = source.lines()?.head()?;
+    let head = source.head()?;
     let (header_lines, separator) = header(&head).ok_or_else(|| source.whole().refuse(Problem::NotEpw))?;
     let mut hours = vec![None; HOURS];
-    let mut lines = source.lines()?;
+    let mut lines = Lines::new(&source)?;
     while lines.advance()? {
         if lines.number() > header_lines
             && let Some((hour, celsius)) = record(lines.text()?, separator).map_err(|p| lines.refuse(p))?
@@ -31,7 +32,9 @@ pub fn read_epw(path: &Path) -> Result<Vec<f64>, Error> {
             hours[hour] = Some(celsius);
         }
     }
-    filled(&hours).map_err(|problem| source.whole().refuse(problem))
+    let first = (first_day.day_of_year() as usize - 1) * 24;
+    filled(&hours, |hour| (hour + 2 * HOURS - first) % HOURS < days as usize * 24)
+        .map_err(|problem| source.whole().refuse(problem))
 }
 
 /// The header's length in lines, and the separator.
@@ -68,7 +71,7 @@ fn record(line: &str, separator: char) -> Result<Option<(usize, f64)>, Problem> 
 }
 
 /// The year as a ring, with a straight line across each hole.
-fn filled(hours: &[Option<f64>]) -> Result<Vec<f64>, Problem> {
+fn filled(hours: &[Option<f64>], is_needed: impl Fn(usize) -> bool) -> Result<Vec<f64>, Problem> {
     let known: Vec<_> =
         hours.iter().enumerate().filter_map(|(hour, celsius)| Some((hour, (*celsius)?))).collect();
     let &(first, first_celsius) = known.first().ok_or(Problem::NoRows)?;
@@ -76,7 +79,8 @@ fn filled(hours: &[Option<f64>]) -> Result<Vec<f64>, Problem> {
     let mut year = vec![0.0; HOURS];
     for (&(from, start), (to, end)) in known.iter().zip(following) {
         let missing = to - from - 1;
-        if missing > MAX_MISSING_HOURS {
+        // The midnight before a file's first hour is not in it.
+        if missing > MAX_MISSING_HOURS && (from + 1..to - 1).any(&is_needed) {
             let day = date(COMMON_YEAR, 1, 1) + jiff::Span::new().hours(from as i64 + 1);
             return Err(Problem::MissingWeather { hours: missing, from: day.strftime("%-d %B").to_string() });
         }

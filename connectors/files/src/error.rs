@@ -6,8 +6,10 @@ use std::{fmt, io};
 
 use serde::{Serialize, Serializer};
 
-use crate::limits::{MAX_COLUMNS, MAX_GZIP_RATIO, MAX_LINE_BYTES, MAX_MISSING_HOURS};
-use crate::{TimeError, Unusable};
+use crate::Unusable;
+use crate::limits::{
+    MAX_COLUMNS, MAX_GZIP_RATIO, MAX_LINE_BYTES, MAX_MISSING_HOURS, SPAN_ALLOWANCE_DAYS, SPAN_DAYS_PER_ROW,
+};
 
 /// Why a file could not be read. The message is complete: it has no source to print.
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +38,11 @@ pub enum Error {
 impl Error {
     /// Whether the input is at fault (exit status 2), and not the machine (exit status 1).
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Input { .. })
+        self.problem().is_some()
+    }
+
+    pub(crate) fn problem(&self) -> Option<&Problem> {
+        if let Self::Input { problem, .. } = self { Some(problem) } else { None }
     }
 }
 
@@ -47,9 +53,34 @@ pub struct Place {
     pub path: Arc<Path>,
     /// Counted from 1.
     pub line: Option<u64>,
+    /// Whether `line` is the number of a row, in a file that has no lines.
+    pub(crate) counts_rows: bool,
 }
 
 impl Place {
+    /// A file as a whole.
+    pub fn of(path: &Path) -> Self {
+        Self { path: path.into(), line: None, counts_rows: false }
+    }
+
+    /// A line of the same file.
+    pub fn at(self, line: u64) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    /// Sorts a failure to read into the input's fault and the machine's.
+    pub(crate) fn failed(self, cause: io::Error) -> Error {
+        use io::ErrorKind::*;
+        match cause.downcast::<Problem>() {
+            Ok(problem) => self.refuse(problem),
+            Err(cause) => match cause.kind() {
+                NotFound | PermissionDenied | IsADirectory | NotADirectory | InvalidFilename
+                | InvalidInput | InvalidData | UnexpectedEof => self.refuse(Problem::Unreadable(cause)),
+                _ => Error::Read { place: self, cause },
+            },
+        }
+    }
+
     /// The error of bad input here.
     pub fn refuse(self, problem: Problem) -> Error {
         Error::Input { place: self, problem: Box::new(problem) }
@@ -59,7 +90,8 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.path.display())?;
-        self.line.map_or(Ok(()), |line| write!(out, ", line {line}"))
+        let unit = if self.counts_rows { "row" } else { "line" };
+        self.line.map_or(Ok(()), |line| write!(out, ", {unit} {line}"))
     }
 }
 
@@ -101,8 +133,17 @@ pub enum Problem {
     Empty,
     #[error("the file has no rows of data")]
     NoRows,
-    #[error("this is {0}, not a text file such as CSV")]
-    NotText(&'static str),
+    #[error("this is {kind}, which is not read. {advice}")]
+    NotATable { kind: &'static str, advice: &'static str },
+    #[error(
+        "these are Kafka messages in a tool's wrapping. Export the bare values, one on each line: \
+         `kcat -C -e -t TOPIC` without -J, or the console consumer without its print.* properties"
+    )]
+    KafkaDump,
+    #[error("not a whole Parquet file: {0}")]
+    Parquet(String),
+    #[error("the folder holds no table")]
+    EmptyFolder,
     #[error("the text is not UTF-8; save the file with that encoding")]
     NotUtf8,
     #[error("the line is longer than the limit of {MAX_LINE_BYTES} bytes")]
@@ -122,17 +163,36 @@ pub enum Problem {
     ExtraCells { cells: usize, columns: usize },
     #[error("no column {}; the header has {}. {advice}", Quoted(.name), listed(.found))]
     MissingColumn { name: String, found: Vec<String>, advice: String },
-    #[error("two columns are called {}; rename or remove one", Quoted(.0))]
+    #[error("two columns are called {}; rename one, or give its position to --column, counting from 1", Quoted(.0))]
     RepeatedColumn(String),
-    #[error("--column takes time, action, state or user before the `=`, not {}", Quoted(.0))]
-    UnknownMapping(String),
-    #[error("not JSON Lines, which has one object on each line: {0}")]
+    #[error("--column takes {} before the `=`, not {}", .known.join(", "), Quoted(.name))]
+    UnknownMapping { name: String, known: &'static [&'static str] },
+    #[error("--column {0} is given twice, and takes one column")]
+    RepeatedMapping(String),
+    #[error("--column names {}, which is no column and no metric; the metrics are {}", Quoted(.name), listed(.found))]
+    UnknownMetric { name: String, found: Vec<String> },
+    #[error("the file has the states of one user, and does not say whose. Add a column `user`, or name the file as one of {}", listed(.0))]
+    WhoseStates(Vec<String>),
+    #[error("the column {} is in {} here, and in {} above; convert it to one unit", Quoted(.column), Quoted(.unit), Quoted(.other))]
+    TwoUnits { column: String, unit: String, other: String },
+    #[error("the interval ends before it starts")]
+    Backwards,
+    #[error("not JSON with an object for each row: {0}")]
     Json(String),
 
     #[error("the row has no time; give it one, or remove it")]
     NoTime,
     #[error("cannot read the time {}: {cause}", Quoted(.text))]
     Time { text: String, cause: TimeError },
+    #[error("the time has no offset, and later times of the same user have one; set time_zone")]
+    NoOffset,
+    #[error("{} is no IANA zone such as Europe/Berlin; correct it, or add --column ignore=NAME for its column", Quoted(.0))]
+    Zone(String),
+    #[error(
+        "{rows} rows span {days} days, all users together. The limit is {SPAN_ALLOWANCE_DAYS} days and \
+         {SPAN_DAYS_PER_ROW} for each row: check the dates"
+    )]
+    Sparse { rows: u64, days: u64 },
     #[error(
         "the time {time} lies {days} days from the rest of the recording of {} ({neighbour}). \
          Correct the date or, if the gap is real, raise input.max_gap_days",
@@ -156,10 +216,15 @@ pub enum Problem {
         listed(.0)
     )]
     NoUsableSensor(Vec<String>),
+    #[error(
+        "the tracker {} is never at home, so {} may not mean away. Write home and not_home, or ignore it under [sensors]",
+        Quoted(.sensor), Quoted(.word)
+    )]
+    NeverHome { sensor: String, word: String },
     #[error("[labels] maps {} to {}, which is none of {} or \"unknown\"", Quoted(.label), Quoted(.state), listed(.states))]
     UnknownState { label: String, state: String, states: Vec<String> },
-    #[error("no row has both an action and a state")]
-    NoUsableRow,
+    #[error("no row has {what}. {advice}")]
+    NoUsableRow { what: &'static str, advice: &'static str },
 
     #[error("not an EPW weather file, which starts with LOCATION and has a DATA PERIODS line")]
     NotEpw,
@@ -173,6 +238,31 @@ pub enum Problem {
     /// For readers that other crates build on [`Table`](crate::Table).
     #[error("{0}")]
     Other(String),
+}
+
+/// Why a text is no time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum TimeError {
+    #[error("expected a real date and time such as 2026-01-05T06:58:12Z or 2026-01-05 06:58, or Unix time")]
+    Spelling,
+    #[error("there is no such date")]
+    Impossible,
+    #[error("the year is not from 1970 to 2999")]
+    Year,
+    #[error("it may be day first or month first; set input.date_order to day_first or month_first")]
+    DateOrder,
+    #[error("its day and month are not in the order of input.date_order, or of the file's other dates")]
+    OtherOrder,
+    #[error("the number is not Unix time; in a spreadsheet, format the column as a date and time")]
+    Number,
+    #[error("the number may be Unix time, or a date with two digits for its year; write the year in full")]
+    ShortYear,
+    #[error(
+        "a zone's abbreviation has several meanings; set time_zone to the zone that uses it on that date"
+    )]
+    Abbreviation,
 }
 
 /// A file's own text in a message: escaped, and cut short.

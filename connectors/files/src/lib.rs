@@ -8,21 +8,24 @@ mod action_log;
 mod config;
 mod epw;
 mod error;
+mod input;
 pub mod limits;
 mod names;
 mod replay;
 pub mod sort;
+mod table;
 mod text;
 mod time;
 mod value;
 
-pub use action_log::{ActionLog, ActionLogOptions, ActionRow, LoggedAction};
+pub use action_log::{ActionLog, Cell, LogFacts, Series, SeriesRole, UserLog};
 pub use config::{DateOrder, InputConfig, TemperatureUnit};
 pub use epw::read_epw;
-pub use error::{Error, Place, Problem, Quoted, Tally};
+pub use error::{Error, Place, Problem, Quoted, Tally, TimeError};
+pub use input::{Fetch, InputFiles, ReadOptions};
 pub use replay::{
     Events, Facts, FileFacts, FileFormat, Recording, ReplayOptions, RoleOrigin, SensorFacts, UserSpan,
 };
-pub use text::{Row, Table};
-pub use time::{Clock, TimeError, parse_time};
+pub use table::{Row, Table};
+pub use time::{Clock, parse_time};
 pub use value::{Unusable, parse_number, parse_value};

@@ -1,6 +1,6 @@
 //! The sizes past which a file is refused.
 
-/// The longest line, and the longest row of a table. It also bounds how deep JSON can nest.
+/// The longest line, and the longest row of a table. It also bounds an object of JSON.
 pub const MAX_LINE_BYTES: usize = 256 * 1024;
 
 /// The most columns in a table, as in a spreadsheet.
@@ -11,6 +11,9 @@ pub const HEADER_SEARCH_LINES: usize = 100;
 
 /// The most users in one replay or log.
 pub const MAX_USERS: usize = 1_000_000;
+
+/// The most cells that one user of a log may have.
+pub const MAX_CELLS_PER_USER: usize = 40_000_000;
 
 /// The most sensor names in one replay.
 pub const MAX_SENSORS: usize = 200_000;
@@ -26,3 +29,9 @@ pub const GZIP_ALLOWANCE_BYTES: u64 = 16 * 1024 * 1024;
 
 /// The longest run of missing hours that is filled in a weather file.
 pub const MAX_MISSING_HOURS: usize = 72;
+
+/// The days that all users' rows may span together, besides [`SPAN_DAYS_PER_ROW`].
+pub const SPAN_ALLOWANCE_DAYS: u64 = 3_650;
+
+/// The further days that each row allows. Every day costs hundreds of steps, however few rows it has.
+pub const SPAN_DAYS_PER_ROW: u64 = 7;

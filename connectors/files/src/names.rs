@@ -28,10 +28,15 @@ impl<T: Clone> Names<T> {
         Self { ignores_case: true, ..self }
     }
 
+    /// What is known for a spelling that has been met.
+    pub fn known(&self, name: &str) -> Option<T> {
+        self.known.get(name).cloned()
+    }
+
     /// What is known for `name`; `learn` is asked on first sight.
     pub fn get(&mut self, name: &str, learn: impl FnOnce(&SmolStr) -> T) -> Result<T, Problem> {
-        if let Some(known) = self.known.get(name) {
-            return Ok(known.clone());
+        if let Some(known) = self.known(name) {
+            return Ok(known);
         }
         let composed: SmolStr = name.nfc().collect();
         if composed.len() > MAX_NAME_BYTES {

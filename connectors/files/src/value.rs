@@ -50,9 +50,29 @@ const OFF: &[&str] = &[
     "not detected",
     "inactive",
 ];
-const HOME: &[&str] = &["home", "at home", "at_home"];
-const MISSING: &[&str] =
-    &["", "unavailable", "unknown", "nan", "null", "none", "n/a", "na", "-", "--", "?", "offline"];
+const HOME: &[&str] = &["home", "at home", "at_home", "anwesend", "zuhause", "thuis", "aanwezig", "présent"];
+const AWAY: &[&str] = &["not_home", "not home", "away", "not present", "abwesend", "afwezig"];
+const MISSING: &[&str] = &[
+    "",
+    "unavailable",
+    "unknown",
+    "nan",
+    "null",
+    "none",
+    "n/a",
+    "na",
+    "-",
+    "--",
+    "?",
+    "offline",
+    "undef",
+    "undefined",
+    "nil",
+    "nat",
+    "<na>",
+    "\\N",
+    "(null)",
+];
 const CONTROL: &[&str] = &["applied", "overridden", "shadow"];
 
 fn is_among(words: &[&str], text: &str) -> bool {
@@ -68,7 +88,7 @@ pub fn parse_value(role: Role, text: &str, unit: TemperatureUnit) -> Result<Valu
     let text = text.trim();
     let value = match role {
         Role::Ignore => return Err(Unusable::Ignored),
-        Role::Presence => switch(text).or_else(|| zone(text)).map(Value::Switch).ok_or(Unusable::NotASwitch),
+        Role::Presence => at_home(text).map(Value::Switch).ok_or(Unusable::NotASwitch),
         _ if role.is_switch() => switch(text).map(Value::Switch).ok_or(Unusable::NotASwitch),
         Role::Activity if is_missing(text) || text.len() > MAX_NAME_BYTES => Err(Unusable::NotAState),
         Role::Control if !is_among(CONTROL, text) => Err(Unusable::NotAState),
@@ -102,6 +122,16 @@ pub(crate) fn switch(text: &str) -> Option<bool> {
     }
 }
 
+/// What a phone or a tracker says. The name of any zone but `home` is away.
+pub(crate) fn at_home(text: &str) -> Option<bool> {
+    switch(text).or_else(|| zone(text))
+}
+
+/// Whether a tracker's word is taken for away only because it may be a zone's name.
+pub(crate) fn is_zone_name(text: &str) -> bool {
+    switch(text).is_none() && zone(text) == Some(false) && !is_among(AWAY, text)
+}
+
 fn zone(text: &str) -> Option<bool> {
     (text.contains(char::is_alphabetic) && !is_missing(text) && text.parse::<f64>().is_err())
         .then(|| is_among(HOME, text))
@@ -109,6 +139,15 @@ fn zone(text: &str) -> Option<bool> {
 
 pub(crate) fn is_temperature(role: Role) -> bool {
     matches!(role, Role::Temperature | Role::Manual | Role::Outdoor)
+}
+
+/// The unit in a cell or a header, if it is one of temperature.
+pub(crate) fn written_unit(text: &str) -> Option<TemperatureUnit> {
+    match text.trim_start_matches(['°', 'º', ' ']) {
+        "C" | "℃" => Some(TemperatureUnit::Celsius),
+        "F" | "℉" => Some(TemperatureUnit::Fahrenheit),
+        _ => None,
+    }
 }
 
 /// A temperature's number, and the unit written after it.

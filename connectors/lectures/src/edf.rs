@@ -1,4 +1,5 @@
-//! The European Data Format (Kemp et al., 1992), and EDF+ (Kemp and Olivan, 2003).
+//! The European Data Format (Kemp et al., 1992), EDF+ (Kemp and Olivan, 2003), and BioSemi's BDF,
+//! whose samples have three bytes in place of two.
 //!
 //! Headsets bend the header's rules, so only the fields that the samples need must be right.
 
@@ -32,6 +33,7 @@ struct Signal {
 struct Layout {
     channels: [Signal; 2],
     rate_hz: f64,
+    sample_bytes: usize,
     record_bytes: usize,
     /// `None` in a file whose recorder never finished it.
     records: Option<u64>,
@@ -78,12 +80,12 @@ impl Header {
         // Each field is given for all signals before the next begins; `before` is the width of those before it.
         let field = |before: usize, index: usize| (BLOCK + before * signals + 8 * index, 8);
         let labels: Vec<_> = (0..signals).map(|index| self.text(BLOCK + 16 * index, 16)).collect();
-        let mut ends = vec![0];
+        let (mut ends, sample_bytes) = (vec![0], if self.0[0] == 0xff { 3 } else { 2 });
         for index in 0..signals {
-            let room = (MAX_RECORD_BYTES - ends[index]) / 2;
+            let room = (MAX_RECORD_BYTES - ends[index]) / sample_bytes;
             let samples =
                 self.number("number of samples in a record", field(216, index), 0.0..=room as f64)?;
-            ends.push(ends[index] + 2 * samples as usize);
+            ends.push(ends[index] + sample_bytes * samples as usize);
         }
         let signal = |name: &str| {
             let index = channels::find(name, &labels)?;
@@ -98,18 +100,18 @@ impl Header {
         if channels[0].bytes.len() != channels[1].bytes.len() {
             return Err(Problem::UnequalRates);
         }
-        let rate_hz =
-            (channels[0].bytes.len() / 2) as f64 / self.number("record duration", (244, 8), 1e-6..)?;
+        let rate_hz = (channels[0].bytes.len() / sample_bytes) as f64
+            / self.number("record duration", (244, 8), 1e-6..)?;
         if !Eeg::RATES_HZ.contains(&rate_hz) {
             return Err(Problem::Rate(rate_hz));
         }
         let records = self.number("number of records", (236, 8), -1.0..)?;
-        let onsets = self.text(192, 44).starts_with("EDF+D").then(|| {
-            let index = labels.iter().position(|label| label == "EDF Annotations");
+        let onsets = self.text(193, 43).starts_with("DF+D").then(|| {
+            let index = labels.iter().position(|label| label.ends_with("DF Annotations"));
             index.map_or(0..0, |index| ends[index]..ends[index + 1])
         });
         let records = (records > 0.0).then_some(records as u64);
-        Ok(Layout { channels, rate_hz, record_bytes: ends[signals], records, onsets })
+        Ok(Layout { channels, rate_hz, sample_bytes, record_bytes: ends[signals], records, onsets })
     }
 }
 
@@ -133,8 +135,13 @@ impl Layout {
             pad(&mut eeg.f4, position)?;
         }
         for (signal, channel) in self.channels.iter().zip([&mut eeg.f3, &mut eeg.f4]) {
-            for &word in record[signal.bytes.clone()].as_chunks().0 {
-                let sample = (f64::from(i16::from_le_bytes(word)) * signal.gain + signal.offset) as f32;
+            for bytes in record[signal.bytes.clone()].chunks(self.sample_bytes) {
+                // The last byte has the sign.
+                let (low, high) = bytes.split_at(bytes.len() - 1);
+                let digital = low
+                    .iter()
+                    .rfold(i32::from(high[0] as i8), |digital, &byte| digital << 8 | i32::from(byte));
+                let sample = (f64::from(digital) * signal.gain + signal.offset) as f32;
                 if sample.abs() > Eeg::MAX_SAMPLE {
                     return Err(Problem::Sample(sample.to_string()));
                 }
@@ -165,6 +172,11 @@ pub(crate) fn read(file: File, path: &Path, options: &Options) -> Result<Recordi
             break;
         }
         layout.append(&record, number, &mut first_onset, &mut eeg).map_err(refuse)?;
+    }
+    if let Some(records) = layout.records
+        && read(layout.record_bytes, &mut record)? == layout.record_bytes
+    {
+        return Err(refuse(Problem::MoreRecords(records)));
     }
     Ok(Recording { eeg, start: header.start(&options.time_zone), is_cut_short })
 }

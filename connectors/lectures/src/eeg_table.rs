@@ -5,9 +5,13 @@ use adaparl_schemas::Eeg;
 
 use crate::file::{Recording, is_blank, pad};
 use crate::problem::Problem;
+use crate::title::Title;
 use crate::{MAX_SAMPLES, Options, channels};
 
 const TIME_COLUMNS: &[&str] = &["time", "timestamp", "timestamps", "time_s", "seconds", "datetime"];
+
+/// A row with only these is an event between samples.
+const EVENT_COLUMNS: &[&str] = &["elements", "event", "events", "marker", "markers", "annotation"];
 
 /// A smaller number counts seconds from the start, and a larger one is Unix time.
 const UNIX_SECONDS_FROM: f64 = 1e8;
@@ -45,10 +49,20 @@ impl Pace {
         Ok(())
     }
 
-    fn rate_hz(&self) -> Result<f64, Problem> {
-        let rate =
-            Some((self.samples as f64 / self.seconds).round()).filter(|rate| Eeg::RATES_HZ.contains(rate));
-        rate.ok_or(Problem::NoRate("its times, taken as seconds, give no rate that a headset has"))
+    /// `stated` is the title's rate. With a `start`, the times are real ones and not a count of samples.
+    fn rate_hz(&self, stated: Option<f64>, start: Option<i64>, rows: usize) -> Result<f64, Problem> {
+        let times = (self.samples as f64 / self.seconds).round();
+        let overall =
+            start.zip(self.latest).map(|(start, (last, _))| rows as f64 / (last - start as f64 / 1000.0));
+        match (stated, overall) {
+            (Some(title), _) if (times / title - 1.0).abs() > 0.1 => Err(Problem::TwoRates { title, times }),
+            (Some(title), _) => {
+                Some(title).filter(|rate| Eeg::RATES_HZ.contains(rate)).ok_or(Problem::Rate(title))
+            }
+            _ if Eeg::RATES_HZ.contains(&times) => Ok(times),
+            (None, Some(rate)) if rate < *Eeg::RATES_HZ.start() => Err(Problem::TooFewSamples(rate)),
+            _ => Err(Problem::NoRate("its times, taken as seconds, give no rate that a headset has")),
+        }
     }
 
     fn with_gaps(&self, samples: &[f32], rate_hz: f64) -> Result<Vec<f32>, Problem> {
@@ -79,20 +93,29 @@ fn sample(text: &str) -> Result<f32, Problem> {
     }
 }
 
-pub(crate) fn read(mut table: Table, options: &Options) -> Result<Recording, Error> {
+pub(crate) fn read(mut table: Table, title: Option<&Title>, options: &Options) -> Result<Recording, Error> {
     let place = table.place();
     let refuse = |problem: Problem| problem.at(place.clone());
     let [left, right] = options.channels.each_ref().map(|name| channels::find(name, table.header()));
     let columns = [left.map_err(refuse)?, right.map_err(refuse)?];
     let time_column = table.any_column(TIME_COLUMNS)?;
-    if time_column.is_none() && options.rate_hz.is_none() {
+    let (event, marker) = (table.any_column(EVENT_COLUMNS)?, table.allow_marker());
+    let stated_rate = title.and_then(|title| title.rate_hz);
+    if time_column.is_none() && options.rate_hz.or(stated_rate).is_none() {
         return Err(refuse(Problem::NoRate("the file has no column of times")));
     }
 
-    let mut clock = table.clock(options.time_zone.clone(), options.date_order);
-    let (mut samples, mut pace, mut start) = ([Vec::new(), Vec::new()], Pace::default(), None);
+    let mut clock = Clock::of(&table, options.time_zone.clone(), options.date_order);
+    let (mut samples, mut pace, mut start) =
+        ([Vec::new(), Vec::new()], Pace::default(), title.and_then(|title| title.start));
+    let mut marked = Vec::new();
     while let Some(row) = table.next_row()? {
         let index = samples[0].len();
+        let is_event = !row.optional(event).is_empty() || !row.get(marker).is_empty();
+        if is_event && columns.iter().all(|&column| row.get(column).is_empty()) {
+            continue;
+        }
+        marked.extend((!row.get(marker).is_empty()).then_some(row.line()));
         match (time_column, options.rate_hz) {
             (Some(column), None) => {
                 let (seconds, instant) = time(&row, column, &mut clock)?;
@@ -115,7 +138,14 @@ pub(crate) fn read(mut table: Table, options: &Options) -> Result<Recording, Err
     if samples[0].is_empty() {
         return Err(place.refuse(adaparl_files::Problem::NoRows));
     }
-    let rate_hz = options.rate_hz.map_or_else(|| pace.rate_hz(), Ok).map_err(refuse)?;
+    // Markers are rare. Decimal commas between commas are not.
+    if marked.len() * 10 > samples[0].len() {
+        return Err(Problem::ExtraCells.at(place.at(marked[0])));
+    }
+    let rate_hz = options
+        .rate_hz
+        .map_or_else(|| pace.rate_hz(stated_rate, start, samples[0].len()), Ok)
+        .map_err(refuse)?;
     let [f3, f4] = samples.map(|channel| pace.with_gaps(&channel, rate_hz).map_err(refuse));
     Ok(Recording { eeg: Eeg { rate_hz, f3: f3?, f4: f4? }, start, is_cut_short: false })
 }

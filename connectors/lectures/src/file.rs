@@ -4,15 +4,16 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use adaparl_files::{Error, Table};
+use adaparl_files::{Error, Place, Table};
 use adaparl_schemas::Eeg;
 
-use crate::problem::{Problem, failed, whole};
+use crate::problem::{Problem, failed};
+use crate::title::Title;
 use crate::{MAX_SAMPLES, Options, answers, channels, edf, eeg_table};
 
 pub(crate) enum Kind {
     Edf(File),
-    EegTable(Table),
+    EegTable(Table, Option<Title>),
     Answers(Table),
 }
 
@@ -26,7 +27,7 @@ pub(crate) struct Recording {
 }
 
 fn open(path: &Path) -> Result<File, Error> {
-    let unreadable = |cause| whole(path).refuse(adaparl_files::Problem::Unreadable(cause));
+    let unreadable = |cause| Place::of(path).refuse(adaparl_files::Problem::Unreadable(cause));
     // A recording is read more than once, which a pipe does not allow.
     if !path.metadata().map_err(unreadable)?.is_file() {
         return Err(Problem::NotAFile.of(path));
@@ -49,19 +50,23 @@ impl Kind {
             {
                 return open(path).map(Self::Edf);
             }
-            b"\xffBIOSEMI" => return Err(Problem::Bdf.of(path)),
+            b"\xffBIOSEMI" => return open(path).map(Self::Edf),
             _ => {}
+        }
+        if let Some(title) = Title::of(&Table::first_lines(path)?, options) {
+            return Ok(Self::EegTable(Table::below(path, title.lines, title.columns.clone())?, Some(title)));
         }
         let is_channel = |label: &str| options.channels.iter().any(|name| channels::is_label_of(name, label));
         let table = Table::open(path, |name| is_channel(name) || answers::is_column(name))?;
         let has_answers = answers::are_in(&table)? && !table.header().iter().any(|label| is_channel(label));
-        Ok(if has_answers { Self::Answers(table) } else { Self::EegTable(table) })
+        Ok(if has_answers { Self::Answers(table) } else { Self::EegTable(table, None) })
     }
 
     pub fn recording(self, path: &Path, options: &Options) -> Result<Recording, Error> {
         match self {
             Self::Edf(file) => edf::read(file, path, options),
-            Self::EegTable(table) | Self::Answers(table) => eeg_table::read(table, options),
+            Self::EegTable(table, title) => eeg_table::read(table, title.as_ref(), options),
+            Self::Answers(table) => eeg_table::read(table, None, options),
         }
     }
 }

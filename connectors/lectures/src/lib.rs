@@ -11,6 +11,7 @@ mod file;
 mod lecture;
 mod problem;
 mod roster;
+mod title;
 
 use std::collections::BTreeMap;
 

@@ -14,8 +14,14 @@ pub(crate) enum Problem {
     NotAFile,
     #[error("the file is named twice")]
     NamedTwice,
-    #[error("this is BDF; export the recording as EDF or CSV")]
-    Bdf,
+    #[error("the file holds more data records than the {0} of its header; correct that, or set it to -1")]
+    MoreRecords(u64),
+    #[error("its title says {title} Hz and its times {times} Hz; give the right one in classroom.rate_hz")]
+    TwoRates { title: f64, times: f64 },
+    #[error("it has {0:.1} samples a second, too few for EEG, which needs {least}; record the raw signal at its full rate", least = Eeg::RATES_HZ.start())]
+    TooFewSamples(f64),
+    #[error("many rows have more cells than the header; quote a cell that holds the separator")]
+    ExtraCells,
     #[error("the EDF header is cut short")]
     ShortHeader,
     #[error("the EDF header's {field} cannot be {text:?}")]
@@ -82,17 +88,13 @@ impl Problem {
     }
 
     pub fn of(self, path: &Path) -> Error {
-        self.at(whole(path))
+        self.at(Place::of(path))
     }
-}
-
-pub(crate) fn whole(path: &Path) -> Place {
-    Place { path: path.into(), line: None }
 }
 
 /// The machine's failure to read a file that it could open.
 pub(crate) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Read { place: whole(path), cause }
+    move |cause| Error::Read { place: Place::of(path), cause }
 }
 
 /// Enough of `names` to show every channel of a large cap.

@@ -17,7 +17,7 @@ static SPARSE_YEAR: LazyLock<String> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for text in [bytes, &[bytes, SPARSE_YEAR.as_bytes()].concat()] {
         read_as_file(text, |path| {
-            let year = read_epw(path)?;
+            let year = read_epw(path, jiff::civil::date(2026, 1, 5), 365)?;
             assert_eq!(year.len(), 8760);
             assert!(year.iter().all(|celsius| celsius.abs() <= 70.0 + 1e-9));
             Ok(())

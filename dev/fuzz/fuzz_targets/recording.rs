@@ -9,7 +9,7 @@ const STATES: [&str; 4] = ["sleeping", "away", "working", "relaxed"];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut options = ReplayOptions::new(&STATES);
-    options.time_zone = NEW_YORK.clone();
+    options.read.time_zone = Some(NEW_YORK.clone());
     let roles = [("M0*", Role::Other), ("dial", Role::Manual), ("guard", Role::Control)];
     options.sensors.0.extend(roles.map(|(glob, role)| (glob.to_owned(), role)));
     read_as_file(bytes, |path| {
@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         for (index, user) in recording.users().iter().enumerate() {
             readings += check(user, &recording.events(index).collect::<Result<Vec<_>, _>>()?);
         }
-        assert_eq!(readings as u64, recording.facts().files[0].readings);
+        assert!(readings as u64 <= recording.facts().files[0].readings);
         Ok(())
     });
 });
@@ -37,6 +37,7 @@ fn check(user: &UserSpan, events: &[SensorEvent]) -> usize {
                 times.push(event.time);
             }
             Event::Label { state } => assert!(state.as_deref().is_none_or(|state| STATES.contains(&state))),
+            Event::Settings(settings) => assert_eq!(settings.time_zone, user.time_zone),
             other => panic!("a file gave {other:?}"),
         }
     }

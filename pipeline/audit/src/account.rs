@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+
 /// What was read of the input, and what was not.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,6 +44,25 @@ impl Account {
         self.rows_read += other.rows_read;
         other.columns.into_iter().for_each(|column| self.add_column(column));
         other.left_out.into_iter().for_each(|part| self.leave_out(part));
+    }
+
+    /// Accounts for a user's rows that differ from another at the same instant. Many of them are refused.
+    pub(crate) fn note_conflicts(&mut self, rows: usize, instants: usize, remedy: &str) -> Result<(), Error> {
+        let what = "Rows that differ from another of the same user at the same instant";
+        if rows * 10 > instants {
+            return Err(Error::input(
+                "the input",
+                format!("{what}: {rows}, in {instants} instants. {remedy}"),
+            ));
+        } else if rows > 0 {
+            self.leave_out(LeftOut {
+                what: what.to_owned(),
+                rows: rows as u64,
+                remedy: remedy.to_owned(),
+                material: true,
+            });
+        }
+        Ok(())
     }
 
     pub(crate) fn add_column(&mut self, column: ColumnUse) {

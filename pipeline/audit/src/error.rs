@@ -3,9 +3,9 @@
 /// Why an audit could not be made. The message is complete: it has no source to print.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// A CSV log could not be read.
+    /// A log could not be read.
     #[error(transparent)]
-    Csv(#[from] adaparl_files::Error),
+    Files(#[from] adaparl_files::Error),
     /// A Parquet file or a store could not be read or written.
     #[error(transparent)]
     Windows(#[from] adaparl_windows::Error),
@@ -55,7 +55,7 @@ impl Error {
     pub fn is_bad_input(&self) -> bool {
         use adaparl_windows::Error::{Content, NotFound};
         match self {
-            Self::Csv(error) => error.is_bad_input(),
+            Self::Files(error) => error.is_bad_input(),
             Self::Windows(error) => matches!(error, Content { .. } | NotFound(_)),
             Self::Thread(_) | Self::Page(_) | Self::Report(_) => false,
             _ => true,

@@ -86,7 +86,12 @@ fn each_scored(
             scope.spawn(move || alone.install(|| work(queue)));
         }
         // Sending fails only once every worker has panicked, which the end of the scope reports.
-        input::read(sources, options, &mut |log, users| drop(sender.send((log, users))))
+        input::read(
+            sources,
+            options,
+            &mut |user| options.shard.is_none_or(|shard| shard.holds(user)),
+            &mut |log, users| drop(sender.send((log, users))),
+        )
     })
 }
 

@@ -1,7 +1,5 @@
 //! One user's rows as they were read: what was sent, and apart from it what was true.
 
-use std::collections::HashMap;
-
 use adaparl_schemas::{Decision, Measure, SmolStr};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -11,8 +9,8 @@ use crate::Error;
 /// The most states that one user may have.
 pub const MAX_STATES: usize = 64;
 
-/// The most named actions that one user may have.
-pub const MAX_ACTION_NAMES: usize = 10_000;
+/// The name of the last signal of an uneven log: how many rows each step has.
+pub const MESSAGES: &str = "messages";
 
 /// The most rows that one user may have: nine years at a row a minute.
 pub const MAX_ROWS: usize = 5_000_000;
@@ -66,6 +64,9 @@ pub(crate) struct Log {
     pub states: Vec<SmolStr>,
     /// Rows at an instant that already had one.
     pub repeats: u64,
+    /// Whether the facts' states are adaparl's own inference.
+    #[expect(dead_code, reason = "the report does not say it yet")]
+    pub inferred: bool,
 }
 
 /// One user's actions and decisions, in any order.
@@ -75,7 +76,8 @@ pub(crate) struct Rows {
     pub sent: Vec<Sent>,
     pub facts: Vec<Fact>,
     pub states: Vec<SmolStr>,
-    pub action_names: HashMap<SmolStr, u16>,
+    /// The user's own zone as of their latest decision that has one, and that decision's time.
+    pub zone: Option<(i64, SmolStr)>,
 }
 
 impl Rows {
@@ -97,34 +99,44 @@ impl Rows {
                 measures: decision.measures.0.map(narrow),
             };
             log.facts.push(fact);
+            log.note_zone(decision.time, decision.time_zone.as_deref());
             log.sent.push(Sent { time: decision.time, action: Act::Number(decision.action) });
         }
         Ok(log)
     }
 
-    /// The log by the clock of `zone`, with the first row of each instant.
-    pub fn into_log(mut self, zone: &TimeZone) -> Log {
-        let repeats = put_in_order(&mut self.sent, |sent| sent.time)
-            .max(put_in_order(&mut self.facts, |fact| fact.time));
-        let mut names = vec![SmolStr::default(); self.action_names.len()];
-        self.action_names.into_iter().for_each(|(name, index)| names[usize::from(index)] = name);
+    /// Takes note of a decision's `time_zone`.
+    pub fn note_zone(&mut self, time: i64, zone: Option<&str>) {
+        if let Some(zone) = zone.filter(|_| self.zone.as_ref().is_none_or(|(latest, _)| *latest <= time)) {
+            self.zone = Some((time, zone.into()));
+        }
+    }
+
+    /// The log with the first row of each instant, and the number of further rows that differ from it.
+    ///
+    /// `zone` is the clock of a user who has none of their own.
+    pub fn into_log(mut self, zone: &TimeZone) -> Result<(Log, usize), Error> {
+        let zone = match &self.zone {
+            Some((_, own)) => {
+                TimeZone::get(own).map_err(|cause| Error::input("the column time_zone", cause))?
+            }
+            None => zone.clone(),
+        };
+        let sent = put_in_order(&mut self.sent, |sent| sent.time, |sent| sent.action);
+        let facts = put_in_order(&mut self.facts, |fact| fact.time, |fact| (fact.state, fact.label));
+        let [repeats, conflicts] = [0, 1].map(|kind| sent[kind].max(facts[kind]));
         let (times, values) = self.sent.iter().map(|sent| (sent.time, sent.action)).unzip();
-        let signals = vec![Signal { name: "action".to_owned(), values, names }];
+        let signals = vec![Signal { name: "action".to_owned(), values, names: Vec::new() }];
         let Self { user, facts, states, .. } = self;
-        Log { user, zone: zone.clone(), times, signals, facts, states, repeats }
+        Ok((
+            Log { user, zone, times, signals, facts, states, repeats: repeats as u64, inferred: true },
+            conflicts,
+        ))
     }
 
     /// The actions and facts that it holds.
     pub fn rows(&self) -> usize {
         self.sent.len() + self.facts.len()
-    }
-
-    /// Adds a row of a log that has nothing but actions and states.
-    pub fn push_both(&mut self, time: i64, action: Act, state: &str) -> Result<(), Error> {
-        let state = self.state(state)?;
-        self.sent.push(Sent { time, action });
-        self.facts.push(Fact { time, state, ..Fact::default() });
-        Ok(())
     }
 
     /// The index of a state's name, which is added if it is new.
@@ -138,22 +150,18 @@ impl Rows {
         }
         Ok(index as u8)
     }
-
-    pub fn named_action(&mut self, name: &str) -> Result<Act, Error> {
-        let next = self.action_names.len();
-        match *self.action_names.entry(name.into()).or_insert(next as u16) {
-            index if usize::from(index) < MAX_ACTION_NAMES => Ok(Act::Name(index)),
-            _ => Err(Error::TooMany { what: "named actions", limit: MAX_ACTION_NAMES }),
-        }
-    }
 }
 
-/// Sorts by time, keeps one row for each instant, and counts the rest.
-fn put_in_order<T>(rows: &mut Vec<T>, time: impl Fn(&T) -> i64) -> u64 {
-    let before = rows.len();
-    rows.sort_by_key(&time);
-    rows.dedup_by_key(|row| time(row));
-    (before - rows.len()) as u64
+/// Sorts by time and keeps one row for each instant. It counts the others: those with its value, and those without.
+fn put_in_order<T, V: PartialEq>(rows: &mut Vec<T>, time: fn(&T) -> i64, value: fn(&T) -> V) -> [usize; 2] {
+    let mut others = [0; 2];
+    rows.sort_by_key(time);
+    rows.dedup_by(|row, kept| {
+        let is_other = time(row) == time(kept);
+        others[usize::from(value(row) != value(kept))] += usize::from(is_other);
+        is_other
+    });
+    others
 }
 
 impl Fact {

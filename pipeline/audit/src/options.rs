@@ -1,8 +1,10 @@
 //! What to audit, and what to record about it.
 
+use std::ops::Range;
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use adaparl_files::ActionLogOptions;
+use adaparl_files::ReadOptions;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +12,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     /// The users' time zone, and for other systems' logs the columns' names and the order in dates.
-    pub log: ActionLogOptions,
+    pub log: ReadOptions,
+    /// Files or folders with the states of other systems' logs.
+    pub truth: Vec<PathBuf>,
     /// The first instant to score.
     pub from: Option<Timestamp>,
     /// The first instant not to score.
@@ -23,6 +27,14 @@ pub struct Options {
     pub secret: Option<String>,
     /// Where the rows came from.
     pub provenance: Provenance,
+}
+
+impl Options {
+    /// The instants to score, in Unix milliseconds.
+    pub(crate) fn period(&self) -> Range<i64> {
+        self.from.map_or(i64::MIN, |from| from.as_millisecond())
+            ..self.to.map_or(i64::MAX, |to| to.as_millisecond())
+    }
 }
 
 /// Where the audited rows came from.

@@ -1,10 +1,12 @@
 //! From the sorted entries back to events.
 
+use std::iter::Peekable;
 use std::sync::Arc;
 
-use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Value};
+use adaparl_schemas::{Event, Reading, Role, SensorEvent, Settings, SmolStr, Value};
 use serde::{Deserialize, Serialize};
 
+use super::UserSpan;
 use crate::sort::{Records, Sorted};
 use crate::value::within_range;
 use crate::{Error, TemperatureUnit};
@@ -38,16 +40,27 @@ pub(super) struct Contents {
 pub struct Events {
     contents: Arc<Contents>,
     user: SmolStr,
-    entries: Records<Entry>,
+    /// Earlier readings are left out.
+    first: i64,
+    /// Until the setting has been given.
+    time_zone: Option<SmolStr>,
+    entries: Peekable<Records<Entry>>,
     label: f64,
 }
 
 impl Events {
-    pub(super) fn new(contents: Arc<Contents>, user: SmolStr, number: u32) -> Self {
-        Self { entries: contents.entries.of_user(number), contents, user, label: UNKNOWN }
+    pub(super) fn new(contents: Arc<Contents>, user: &UserSpan, number: u32) -> Self {
+        Self {
+            entries: contents.entries.of_user(number).peekable(),
+            contents,
+            user: user.id.clone(),
+            first: user.first,
+            time_zone: user.time_zone.clone(),
+            label: UNKNOWN,
+        }
     }
 
-    fn body(&mut self, Entry { channel, value }: Entry) -> Option<Event> {
+    fn body(&mut self, time: i64, Entry { channel, value }: Entry) -> Option<Event> {
         let named = || self.contents.names[value as usize].clone();
         match &self.contents.channels[channel as usize] {
             Channel::Label if value == self.label => None,
@@ -56,6 +69,7 @@ impl Events {
                 self.label = value;
                 Some(Event::Label { state })
             }
+            Channel::Sensor { .. } if time < self.first => None,
             Channel::Sensor { name, role, unit } => {
                 let value = match role {
                     Role::Activity | Role::Control => Value::Name(named()),
@@ -73,12 +87,21 @@ impl Iterator for Events {
     type Item = Result<SensorEvent, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if let Some(zone) = self.time_zone.take() {
+            let time = self
+                .entries
+                .peek()
+                .and_then(|entry| entry.as_ref().ok())
+                .map_or(self.first, |(time, _)| *time);
+            let body = Event::Settings(Settings { time_zone: Some(zone), ..Settings::default() }.into());
+            return Some(Ok(SensorEvent { user: self.user.clone(), time, body }));
+        }
         loop {
             let (time, entry) = match self.entries.next()? {
                 Ok(entry) => entry,
                 Err(error) => return Some(Err(error)),
             };
-            if let Some(body) = self.body(entry) {
+            if let Some(body) = self.body(time, entry) {
                 return Some(Ok(SensorEvent { user: self.user.clone(), time, body }));
             }
         }

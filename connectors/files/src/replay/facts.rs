@@ -24,8 +24,10 @@ pub struct Facts {
     pub unusable: BTreeMap<Unusable, Tally>,
     /// Labels that map to no state, and so count as unknown.
     pub unmapped_labels: BTreeMap<SmolStr, Tally>,
-    /// Users who are left out because they have no usable reading.
+    /// Users who are left out because no reading tells what they do.
     pub users_without_readings: Vec<SmolStr>,
+    /// Sentences on the users' clocks.
+    pub clocks: Vec<String>,
     /// Sentences on anything else that was settled or passed over.
     pub remarks: Vec<String>,
 }
@@ -78,12 +80,13 @@ impl Facts {
         let labels = self.unmapped_labels.iter().map(|(label, rows)| {
             format!("Rows with the label {}, which is unknown until [labels] maps it: {rows}.", Quoted(label))
         });
-        let users = Some(&self.users_without_readings)
-            .filter(|users| !users.is_empty())
-            .map(|users| format!("Users left out for want of a usable reading: {}.", listed(users)));
+        let users = Some(&self.users_without_readings).filter(|users| !users.is_empty()).map(|users| {
+            format!("Users left out for want of a reading that tells what a person does: {}.", listed(users))
+        });
         (first_few(files, "files").chain(self.role_notes()).chain(unusable))
             .chain(first_few(labels, "labels that map to no state"))
             .chain(users)
+            .chain(self.clocks.iter().cloned())
             .chain(first_few(self.remarks.iter().cloned(), "remarks"))
             .collect()
     }

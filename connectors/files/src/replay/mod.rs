@@ -21,34 +21,30 @@ pub use events::Events;
 pub use facts::{Facts, FileFacts, RoleOrigin, SensorFacts};
 pub use formats::FileFormat;
 use intake::Intake;
-use jiff::tz::TimeZone;
 
-use crate::{Error, InputConfig};
+use crate::{Error, InputFiles, ReadOptions};
 
 /// How to read a [`Recording`].
 #[derive(Debug, Clone)]
 pub struct ReplayOptions {
-    /// The zone of times that carry no offset.
-    pub time_zone: TimeZone,
+    /// How to read its tables.
+    pub read: ReadOptions,
     /// The config's `[sensors]`.
     pub sensors: SensorMap,
     /// The config's `[labels]`: a file's own label, and the state that it means, or `unknown`.
     pub labels: BTreeMap<String, String>,
     /// The names of the application's states.
     pub states: Vec<String>,
-    /// The config's `[input]` table.
-    pub input: InputConfig,
 }
 
 impl ReplayOptions {
     /// The defaults for an application with these states.
     pub fn new(states: &[impl AsRef<str>]) -> Self {
         Self {
-            time_zone: TimeZone::UTC,
+            read: ReadOptions::default(),
             sensors: SensorMap::default(),
             labels: BTreeMap::new(),
             states: states.iter().map(|state| state.as_ref().to_owned()).collect(),
-            input: InputConfig::default(),
         }
     }
 }
@@ -62,6 +58,8 @@ pub struct UserSpan {
     pub first: i64,
     /// The time of the last usable reading. Labels may come later.
     pub last: i64,
+    /// The IANA name of a zone that fits the user's own offsets, unless the config's is their clock.
+    pub time_zone: Option<SmolStr>,
 }
 
 /// Sensor files of any format, checked and sorted.
@@ -74,10 +72,10 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Reads the files to their ends. Whatever is wrong with them shows here, before any event is given.
+    /// Reads the files, and those in folders, to their ends. Whatever is wrong with them shows here, before any event is given.
     pub fn open(paths: &[PathBuf], options: &ReplayOptions) -> Result<Self, Error> {
         let mut intake = Intake::new(options)?;
-        paths.iter().try_for_each(|path| intake.read(path))?;
+        intake.read(&InputFiles::of(paths)?.named(options.read.as_user.as_deref()))?;
         intake.finish()
     }
 
@@ -88,9 +86,9 @@ impl Recording {
 
     /// The readings and labels of `users()[index]`, by time, and in the files' order at equal times.
     ///
-    /// A label that repeats the one in force is left out. Each iterator holds about 6 KB.
+    /// A zone of their own comes first, as a setting. A label that repeats the one in force is left out. Each iterator holds about 6 KB.
     pub fn events(&self, index: usize) -> Events {
-        Events::new(self.contents.clone(), self.users[index].id.clone(), self.numbers[index])
+        Events::new(self.contents.clone(), &self.users[index], self.numbers[index])
     }
 
     /// What was found in the files.

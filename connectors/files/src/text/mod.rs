@@ -1,11 +1,9 @@
-//! From a file's bytes to its lines and rows.
+//! From a file's bytes to its text and lines.
 
-mod cells;
+mod decode;
 mod lines;
 mod source;
-mod table;
 
+pub(crate) use decode::Text;
 pub(crate) use lines::Lines;
 pub(crate) use source::Source;
-pub(crate) use table::TimeColumn;
-pub use table::{Row, Table};

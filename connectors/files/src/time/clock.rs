@@ -2,10 +2,13 @@
 
 use jiff::tz::TimeZone;
 
-use super::spelling::{self, YearLast};
-use super::{TimeError, instants, within_range};
+use super::UserZone;
+use super::digits::{self, Digits};
+use super::format::{Format, YearLast};
+use super::stamp::Stamp;
+use crate::table::look_ahead;
 use crate::text::Source;
-use crate::{DateOrder, Error, Problem, Tally};
+use crate::{DateOrder, Error, Problem, Table, Tally, TimeError};
 
 /// Loggers write rows a little out of order, which is not the clocks going back.
 const JITTER_MILLIS: i64 = 60_000;
@@ -16,31 +19,39 @@ const JITTER_MILLIS: i64 = 60_000;
 /// as the clocks go back, is settled by the row before it.
 pub struct Clock {
     source: Source,
-    zone: TimeZone,
-    order: DateOrder,
+    /// The config's `time_zone`.
+    zone: Option<TimeZone>,
+    format: Format,
+    digits: Option<Digits>,
     order_is_settled: bool,
     jitter: i64,
-    courses: Vec<Course>,
+    progress: Vec<Progress>,
     repeated: Option<Tally>,
 }
 
 /// Where one series of rows has got to.
 #[derive(Clone, Copy, Default)]
-struct Course {
+struct Progress {
     previous: Option<i64>,
     newest_first: bool,
 }
 
 impl Clock {
-    pub(crate) fn new(source: Source, zone: TimeZone, order: DateOrder) -> Self {
+    /// A reader for this table's times. `zone` is that of times with no offset.
+    pub fn of(table: &Table, zone: TimeZone, order: DateOrder) -> Self {
+        Self::new(table.source().clone(), Some(zone), order)
+    }
+
+    pub(crate) fn new(source: Source, zone: Option<TimeZone>, order: DateOrder) -> Self {
         let order_is_settled = order != DateOrder::Auto;
         Self {
             source,
             zone,
-            order,
+            format: Format::new(order),
+            digits: None,
             order_is_settled,
             jitter: JITTER_MILLIS,
-            courses: Vec::new(),
+            progress: Vec::new(),
             repeated: None,
         }
     }
@@ -52,17 +63,28 @@ impl Clock {
 
     /// The time on `line`, in Unix milliseconds. `series` numbers the users that share the file, from 0.
     pub fn read(&mut self, text: &str, line: u64, series: usize) -> Result<i64, Error> {
+        self.read_for(&mut UserZone::default(), text, line, series)
+    }
+
+    /// As [`read`](Self::read), for a user who may have a zone of their own.
+    pub(crate) fn read_for(
+        &mut self,
+        user: &mut UserZone,
+        text: &str,
+        line: u64,
+        series: usize,
+    ) -> Result<i64, Error> {
         if text.is_empty() {
             return Err(self.source.at(line).refuse(Problem::NoTime));
         }
         if !self.order_is_settled
-            && !text.bytes().take(3).all(|byte| byte.is_ascii_digit())
-            && let Some(date) = YearLast::starting(text)
+            && let Some(layout) = YearLast::starting(text)
         {
-            self.order = self.first_evident_order(date, line)?;
+            self.format.order =
+                look_ahead(&self.source, line, |text| layout.evident_order(text))?.unwrap_or_default();
             self.order_is_settled = true;
         }
-        self.instant(text, line, series)
+        self.instant(user, text, line, series)
             .map_err(|cause| self.source.at(line).refuse(Problem::Time { text: text.to_owned(), cause }))
     }
 
@@ -72,44 +94,50 @@ impl Clock {
         Some(format!("Times in the hour that the clocks repeat, placed by the order of rows: {times}."))
     }
 
-    fn instant(&mut self, text: &str, line: u64, series: usize) -> Result<i64, TimeError> {
-        let [earlier, later] = instants(spelling::parse(text, self.order)?, &self.zone);
-        within_range(earlier)?;
-        if self.courses.len() <= series {
-            self.courses.resize(series + 1, Course::default());
+    fn stamp(&mut self, text: &str) -> Result<Stamp, TimeError> {
+        if !digits::is_number(text) {
+            return self.format.parse(text);
         }
-        let course = &mut self.courses[series];
-        let previous = course.previous.unwrap_or(earlier - JITTER_MILLIS);
+        let digits = self.digits.map_or_else(|| Digits::of_first(text), Ok)?;
+        self.digits.insert(digits).parse(text)
+    }
+
+    fn instant(
+        &mut self,
+        user: &mut UserZone,
+        text: &str,
+        line: u64,
+        series: usize,
+    ) -> Result<i64, TimeError> {
+        let stamp = self.stamp(text)?;
+        let [earlier, later] = stamp.instants(&match stamp {
+            Stamp::Local(_) | Stamp::Abbreviated(..) => {
+                user.of_local_times(self.zone.as_ref(), || self.source.at(line))
+            }
+            Stamp::Instant(_) | Stamp::Offset(..) => TimeZone::UTC,
+        })?;
+        if let Stamp::Offset(_, offset) = stamp {
+            user.sight(earlier, offset);
+        }
+        if self.progress.len() <= series {
+            self.progress.resize(series + 1, Progress::default());
+        }
+        let progress = &mut self.progress[series];
+        let previous = progress.previous.unwrap_or(earlier - JITTER_MILLIS);
         let time = if earlier == later {
-            course.newest_first =
-                earlier < previous - JITTER_MILLIS || course.newest_first && earlier <= previous;
+            progress.newest_first =
+                earlier < previous - JITTER_MILLIS || progress.newest_first && earlier <= previous;
             earlier
         } else {
             Tally::note(&mut self.repeated, || self.source.at(line));
-            let is_later = if course.newest_first {
+            let is_later = if progress.newest_first {
                 later <= previous + self.jitter
             } else {
                 (earlier..=later + self.jitter).contains(&(previous - self.jitter - 1))
             };
             if is_later { later } else { earlier }
         };
-        course.previous = Some(time);
-        within_range(time)
-    }
-
-    /// Looks ahead, from `line`, for a date of the same layout with a day above 12.
-    fn first_evident_order(&self, like: YearLast, line: u64) -> Result<DateOrder, Error> {
-        let mut lines = self.source.lines()?;
-        while lines.advance()? {
-            if lines.number() < line {
-                continue;
-            }
-            let words = lines.text()?.split(|c: char| !c.is_ascii_digit() && c != like.layout.0);
-            let mut dates = words.filter_map(YearLast::starting).filter(|date| date.layout == like.layout);
-            if let Some(order) = dates.find_map(YearLast::evident_order) {
-                return Ok(order);
-            }
-        }
-        Ok(DateOrder::Auto)
+        progress.previous = Some(time);
+        Ok(time)
     }
 }

@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::text::Source;
-use crate::{Error, InputConfig, Problem};
+use crate::{Error, InputConfig, Place, Problem};
 
 const DAY_MILLIS: i64 = 86_400_000;
 
@@ -77,14 +76,14 @@ impl Span {
     }
 
     /// The first and last time, if there are rows. A gap is blamed on the side with fewer rows.
-    pub fn ends(&self, user: &str, files: &[Source]) -> Result<Option<(i64, i64)>, Error> {
+    pub fn ends(&self, user: &str, files: &[Place]) -> Result<Option<(i64, i64)>, Error> {
         let (stray, neighbour) = match &self.stretches[..] {
             [] => return Ok(None),
             [only] => return Ok(Some((only.first.time, only.last.time))),
             [before, after, ..] if before.rows < after.rows => (before.last, after.first),
             [before, after, ..] => (after.first, before.last),
         };
-        let place = |mark: Mark| files[mark.file].at(mark.line);
+        let place = |mark: Mark| files[mark.file].clone().at(mark.line);
         Err(place(stray).refuse(Problem::Gap {
             user: user.to_owned(),
             time: Timestamp::from_millisecond(stray.time).unwrap_or_default(),

@@ -28,9 +28,11 @@ fn a_file_that_cannot_be_replayed_says_why() {
             &["line 3", "2 of the file's 3", "\"sofa\"", "on nor off"],
         ),
         (json("{\"time\":"), &["line 2", "JSON"]),
-        (json("{\"sensor\":\"bed\"}"), &["line 2", "`time`"]),
+        (json("{\"sensor\":\"bed\"}"), &["line 2", "no time"]),
         (json("{\"time\":1,\"time\":2}"), &["line 2", "duplicate"]),
-        (format!("[{}]", json("").trim()), &["line 1", "one object on each line"]),
+        (r#"{"topic":"t","partition":0,"offset":0,"payload":"{}"}"#.into(), &["Kafka", "without -J"]),
+        ("CreateTime:1767571200000\tkey\t{}".into(), &["Kafka", "bare values"]),
+        ("SQLite format 3\0".into(), &["SQLite", "History"]),
         ("PK\u{3}\u{4}sheet".into(), &["spreadsheet"]),
     ] {
         assert_refused(open_with(text, &options()), parts);
@@ -50,7 +52,7 @@ fn broken_bytes_are_refused() {
 fn a_path_that_is_no_file_is_bad_input() {
     let file = Folder::new().file("gone.csv", "");
     assert_refused(Recording::open(&[file], &options()), &["gone.csv: cannot be read"]);
-    assert_refused(Recording::open(&[std::env::temp_dir()], &options()), &["directory"]);
+    assert_refused(Recording::open(&[Folder::new().path()], &options()), &["holds no table"]);
 }
 
 #[test]
@@ -73,7 +75,7 @@ fn long_gaps_are_fine_when_filled_later_or_allowed() {
         |days: &[&str]| days.iter().fold(minutes(&[]), |text, day| format!("{text}{day} 07:00,bed,on\n"));
     assert_eq!(times(&open(text(&["2026-01-01", "2026-11-01", "2026-06-01"])), 0).len(), 3);
     let mut options = options();
-    options.input.max_gap_days = 400.try_into().unwrap();
+    options.read.input.max_gap_days = 400.try_into().unwrap();
     assert!(open_with(text(&["2026-01-01", "2027-01-01"]), &options).is_ok());
     assert!(open_with("time,user,sensor,value\n2011-01-01,a,bed,on\n2026-01-01,b,bed,on", &options).is_ok());
 }
@@ -95,8 +97,7 @@ fn a_label_mapped_to_no_state_is_refused() {
 
 #[test]
 fn the_input_table_keeps_its_names() {
-    let defaults =
-        r#"{"date_order":"auto","temperature_unit":"auto","max_gap_days":180,"max_unusable_percent":50}"#;
+    let defaults = r#"{"date_order":"auto","temperature_unit":"auto","max_gap_days":180,"max_hold_days":35,"max_unusable_percent":50}"#;
     assert_eq!(serde_json::to_string(&InputConfig::default()).unwrap(), defaults);
     for bad in [r#"{"date_ordre":"auto"}"#, r#"{"max_gap_days":0}"#, r#"{"max_unusable_percent":101}"#] {
         assert!(serde_json::from_str::<InputConfig>(bad).is_err(), "{bad}");

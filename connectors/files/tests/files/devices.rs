@@ -67,8 +67,29 @@ fn the_day_that_the_clocks_go_back_has_300_rising_rows() {
     let rows = clock
         .map(|(hour, minute)| format!("2023-11-05,{hour:02}:{minute:02}:00,heat,Home,68,70,45,0,1,69,0\n"));
     let mut options = options();
-    options.time_zone = new_york();
+    options.read.time_zone = Some(new_york());
     let mut times = times(&open_with(ecobee('F', rows), &options).unwrap(), 0);
     times.dedup();
     assert_eq!(times, Vec::from_iter((0..300).map(|row| millis("2023-11-05T04:00:00Z") + row * 300_000)));
+}
+
+#[test]
+fn an_ecobees_reports_are_one_user_and_anothers_a_second_however_they_were_joined() {
+    let report = |day| ecobee('F', [format!("2023-11-0{day},09:00:00,heat,Home,68,70,45,0,1,69,0,")]);
+    let folder = Folder::new();
+    let paths = [folder.file("a.csv", report(1)), folder.file("b.csv", report(2))];
+    for recording in
+        [adaparl_files::Recording::open(&paths, &options()).unwrap(), open(report(1) + &report(2))]
+    {
+        assert_eq!((recording.users().len(), bodies(&recording, 0).len()), (1, 8));
+    }
+    let two = open(report(1) + "\n" + &report(2).replace("1234", "99"));
+    assert_eq!(Vec::from_iter(two.users().iter().map(|user| &*user.id)), ["99", "home"]);
+}
+
+#[test]
+fn home_assistants_json_is_read_with_its_units_in_arrays_too() {
+    let text = r#"[[{"entity_id":"sensor.outdoor_temperature","state":"32","attributes":{"unit_of_measurement":"°F"},
+        "last_changed":"2026-01-05T07:00:00+00:00"}], [{"entity_id":"person.a","state":"home","last_changed":1767600000}]]"#;
+    assert_eq!(bodies(&open(text), 0), ["sensor.outdoor_temperature:outdoor=0", "person.a:presence=on"]);
 }

@@ -16,7 +16,7 @@ fn year(year: i16) -> String {
 }
 
 fn read(content: impl AsRef<[u8]>) -> Result<Vec<f64>, Error> {
-    read_epw(&Folder::new().file("town.epw", content))
+    read_epw(&Folder::new().file("town.epw", content), date(2026, 1, 5), 365)
 }
 
 #[test]
@@ -50,4 +50,15 @@ fn a_file_that_is_no_year_of_weather_says_why() {
     assert_refused(read(clean.replacen("1.02", "75", 1)), &["line 4", "dry-bulb", "\"75\""]);
     assert_refused(read(clean.replacen("1,1,1,0", "1,1,0,0", 1)), &["line 3", "hour"]);
     assert_refused(read(clean.replacen("1,1,1,0", "2,30,1,0", 1)), &["line 3", "\"2/30\""]);
+}
+
+#[test]
+fn part_of_a_year_serves_the_days_that_it_covers() {
+    let (clean, folder) = (year(2023), Folder::new());
+    let january = folder.file("january.epw", &clean[..clean.find("2023,1,15,1,").unwrap()]);
+    assert_eq!(
+        read_epw(&january, date(2026, 1, 1), 14).unwrap()[1..=14 * 24],
+        read(&clean).unwrap()[1..=14 * 24]
+    );
+    assert_refused(read_epw(&january, date(2026, 1, 5), 11), &["from 15 January"]);
 }

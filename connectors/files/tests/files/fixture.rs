@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use adaparl_files::{Error, Recording, ReplayOptions};
+use adaparl_files::{ActionLog, Error, InputFiles, ReadOptions, Recording, ReplayOptions};
 use adaparl_schemas::{Event, Value};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -38,8 +38,13 @@ impl Folder {
 
     pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, content).unwrap();
         path
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.0.path().to_owned()
     }
 }
 
@@ -51,6 +56,17 @@ pub fn open_with(content: impl AsRef<[u8]>, options: &ReplayOptions) -> Result<R
 #[track_caller]
 pub fn open(content: impl AsRef<[u8]>) -> Recording {
     open_with(content, &options()).unwrap()
+}
+
+pub fn mapping(columns: &[(&str, &str)]) -> Vec<(String, String)> {
+    columns.iter().map(|&(ours, theirs)| (ours.into(), theirs.into())).collect()
+}
+
+/// Opens logs whose local times are New York's.
+pub fn open_logs(paths: &[PathBuf], columns: &[(&str, &str)]) -> Result<ActionLog, Error> {
+    let options =
+        ReadOptions { columns: mapping(columns), time_zone: Some(new_york()), ..ReadOptions::default() };
+    ActionLog::open([InputFiles::of(paths)?, InputFiles::default()], &options, None, &mut |_| true)
 }
 
 /// Asserts that the input is blamed, in a message with all of `parts`.
@@ -84,6 +100,7 @@ pub fn bodies(recording: &Recording, user: usize) -> Vec<String> {
             format!("{}:{}={value}", reading.sensor, reading.role.unwrap())
         }
         Event::Label { state } => format!("label={}", state.as_deref().unwrap_or("unknown")),
+        Event::Settings(settings) => format!("zone={}", settings.time_zone.unwrap()),
         other => panic!("a file gave {other:?}"),
     };
     recording.events(user).map(|event| describe(event.unwrap().body)).collect()

@@ -47,5 +47,20 @@ fn deep_json_does_not_overflow_the_stack() {
     let nested = "[".repeat(100_000) + &"]".repeat(100_000);
     let line = |key| format!(r#"{{"time":1767600000,"sensor":"bed","value":1,"{key}":{nested}}}"#);
     assert_eq!(bodies(&open(line("more")), 0), ["bed:bed=on"]);
-    assert_refused(open_with(line("label"), &options()), &["line 1", "a string, a number"]);
+    assert_refused(open_with(line("label"), &options()), &["line 1", "256 bytes"]);
+}
+
+#[test]
+fn a_few_rows_may_not_span_centuries() {
+    let text = |rows: i64, users: i64, days: i64| {
+        let row = |row: i64| {
+            format!("{},u{},bed,on,70,x\n", 1_000_000_000 + row / users * days * 86_400, row % users)
+        };
+        format!("time,user,sensor,value,action,state\n{}", String::from_iter((0..rows).map(row)))
+    };
+    for sparse in [text(500, 1, 179), text(2_000, 1_000, 179)] {
+        assert_refused(open_with(&sparse, &options()), &["rows span", "3650 days and 7 for each row"]);
+        assert_refused(open_logs(&[Folder::new().file("log.csv", sparse)], &[]), &["rows span"]);
+    }
+    assert_eq!(open(text(1_000, 1, 7)).users().len(), 1);
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use adaparl_files::{ActionLog, ActionLogOptions, Recording, read_epw};
+use adaparl_files::{Recording, read_epw};
 use adaparl_schemas::Role;
 
 use crate::fixture::*;
@@ -56,18 +56,24 @@ fn a_history_of_a_meter_has_no_usable_sensor() {
 #[test]
 fn a_nest_export_is_read_to_its_end() {
     let Some(path) = real("thermostats/nest.csv") else { return };
-    let columns = [("time", "interval_start"), ("action", "heating_target"), ("state", "away")];
-    let columns = columns.map(|(ours, theirs)| (ours.into(), theirs.into())).into();
-    let mut log =
-        ActionLog::open(&path, &ActionLogOptions { columns, ..ActionLogOptions::default() }).unwrap();
-    let rows = log.by_ref().map(Result::unwrap).count() as u64;
-    assert_eq!(rows + log.skipped().map_or(0, |skipped| skipped.count), 2_880);
+    assert_eq!(open_logs(&[path], &[]).unwrap().facts().rows, 2_880);
+}
+
+#[test]
+fn ten_months_of_an_ecobee_are_one_user() {
+    let Some(folder) = real("thermostats/ecobee") else { return };
+    let mut months: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    months.sort();
+    for paths in [months, vec![folder]] {
+        let log = open_logs(&paths, &[("state", "Bedroom2")]).unwrap();
+        assert_eq!((log.users().len(), log.facts().rows / 1000), (1, 87));
+    }
 }
 
 #[test]
 fn weather_files_start_as_they_are_written() {
     for (name, first) in [("weather/chicago.epw", [-12.2, -11.7]), ("weather/mannheim.epw", [5.7, 7.2])] {
         let Some(path) = real(name) else { continue };
-        assert_eq!(read_epw(&path).unwrap()[1..3], first);
+        assert_eq!(read_epw(&path, jiff::civil::date(2026, 1, 5), 365).unwrap()[1..3], first);
     }
 }

@@ -106,8 +106,8 @@ fn unusable_readings_are_counted_by_cause_and_never_read_as_off() {
 
 #[test]
 fn a_column_that_is_not_read_is_named() {
-    let recording = open("time,house,sensor,value\n2026-01-05T07:00:00Z,a,bed,on\n");
-    assert_noted(&recording.notes(), &["not read", "\"house\""]);
+    let recording = open("time,floor,sensor,value\n2026-01-05T07:00:00Z,a,bed,on\n");
+    assert_noted(&recording.notes(), &["not read", "\"floor\""]);
 }
 
 #[test]
@@ -140,4 +140,63 @@ fn a_pipe_is_read_like_a_file() {
     drop(writer);
     let recording = Recording::open(&[format!("/dev/fd/{}", reader.as_raw_fd()).into()], &options()).unwrap();
     assert_eq!(bodies(&recording, 0), ["bed:bed=on"]);
+}
+
+#[test]
+fn a_diary_labels_the_only_home_by_its_clock_and_is_refused_beside_two() {
+    let folder = Folder::new();
+    let diary = folder.file("diary.csv", "time,label,note\n2026-01-05 06:00,away,dentist\n");
+    let home = |name| folder.file(name, "time,sensor,value\n2026-01-05T07:00+01:00,bed,on\n");
+    let recording =
+        Recording::open(&[diary.clone(), home("january.csv"), home("february.csv")], &options()).unwrap();
+    assert_eq!(transcript(&recording)[1], "january 2026-01-05T05:00:00Z label=away");
+    assert_eq!(recording.users().len(), 1);
+    assert_refused(
+        Recording::open(&[diary, home("al.csv"), home("bo.csv")], &options()),
+        &["diary.csv", "whose", "\"al\""],
+    );
+}
+
+#[test]
+fn a_column_may_be_a_sensor_and_a_device_may_have_several() {
+    let wide = open(
+        "Date,Time,avg(temp),max(pir),Porch Temperature (F)\n2026-01-05,07:00,20.5,30.00,41\n2026-01-05,08:00,,0,\n",
+    );
+    assert_eq!(
+        bodies(&wide, 0),
+        [
+            "avg(temp):temperature=20.5",
+            "max(pir):other=on",
+            "Porch Temperature (F):temperature=5",
+            "max(pir):other=off"
+        ]
+    );
+    let mut options = options();
+    options.read.columns = mapping(&[("time", "1"), ("sensor", "Thing")]);
+    options.read.as_user = Some("flat".into());
+    let long =
+        "When,Thing,Event Name,Event Value\n1767600000,Hall,motion,active\n1767600001,Hall,illuminance,1\n";
+    assert_eq!(
+        transcript(&open_with(long, &options).unwrap()),
+        ["flat 2026-01-05T08:00:00Z Hall motion:other=on"]
+    );
+}
+
+#[test]
+fn days_and_users_with_only_a_thermometer_get_no_steps() {
+    let recording =
+        open("time,user,sensor,value\n2026-01-01,a,temp,20\n2026-01-01,b,temp,20\n2026-01-11,a,bed,on\n");
+    assert_eq!(transcript(&recording), ["a 2026-01-11T00:00:00Z bed:bed=on"]);
+    assert_noted(&recording.notes(), &["Days left out", ": 10."]);
+    assert_noted(&recording.notes(), &["Users left out", "\"b\""]);
+}
+
+#[test]
+fn a_trackers_unknown_word_is_away_only_if_it_has_one_for_home() {
+    let known = open(minutes(&["phone,anwesend", "phone,UNDEF", "phone,Office", "person.al,Gym"]));
+    assert_eq!(bodies(&known, 0), ["phone:presence=on", "phone:presence=off", "person.al:presence=off"]);
+    assert_refused(
+        open_with(minutes(&["phone,kotona", "phone,poissa"]), &options()),
+        &["line 2", "never at home"],
+    );
 }

@@ -45,7 +45,7 @@ fn the_setting_wins_over_the_values_and_a_written_unit_over_both() {
         (TemperatureUnit::Fahrenheit, &["5", "21.111111", "21", "21"]),
     ] {
         let mut options = options();
-        options.input.temperature_unit = unit;
+        options.read.input.temperature_unit = unit;
         let expected = Vec::from_iter(expected.iter().map(|celsius| format!("temperature={celsius}")));
         assert_eq!(degrees(&open_with(&text, &options).unwrap(), 0), expected);
     }

@@ -29,6 +29,11 @@ fn the_usual_spellings_give_one_instant() {
         "1/13/2026 1:05:00\u{202f}pm",
         "13-Jan-26 13:05",
         "January 13th, 2026 at 1:05 p.m.",
+        "2026-01-13 13:05:00 EST",
+        "2026-01-13 19:05:00.000 Europe/Berlin",
+        "2026-01-13 19:05 GMT+1",
+        "202601131305",
+        "20260113130500",
         "1768327500",
         "1768327500.0",
         "1768327500000",
@@ -50,10 +55,11 @@ fn what_is_no_time_says_why() {
             "|07:00|2026-01|26-01-05 07:00|2026-01-05 07|2026-01-05 07:00 soon|2026-01-05T07:00+01:75",
             TimeError::Spelling,
         ),
-        ("2026-02-30 07:00|2026-01-05T25:00:00Z|2026-01-05 13:00 pm|13/13/2026", TimeError::Impossible),
+        ("2026-01-05T25:00:00Z|2026-01-05 13:00 pm|13/13/2026|2026015 07:00", TimeError::Spelling),
+        ("2026-02-30 07:00", TimeError::Impossible),
         ("1926-01-05 07:00|9999-12-31T23:59:59Z", TimeError::Year),
         ("01/02/2026 07:00", TimeError::DateOrder),
-        ("46033.37|2026|20260105070000", TimeError::Number),
+        ("46033.37|2026|20261305070000", TimeError::Number),
         ("2026-01-05 07:00 CST", TimeError::Abbreviation),
     ] {
         for text in texts.split('|') {
@@ -84,7 +90,7 @@ fn file(times: &[&str]) -> String {
 fn a_later_row_or_the_setting_settles_day_and_month() {
     let first = |text: String, order| {
         let mut options = options();
-        options.input.date_order = order;
+        options.read.input.date_order = order;
         open_with(text, &options).map(|recording| recording.users()[0].first)
     };
     let [january, february] = ["2026-01-02T07:00:00Z", "2026-02-01T07:00:00Z"].map(millis);
@@ -100,7 +106,7 @@ fn a_later_row_or_the_setting_settles_day_and_month() {
 /// The times of the rows, in minutes from the first.
 fn in_new_york(rows: &[&str]) -> Vec<i64> {
     let mut options = options();
-    options.time_zone = new_york();
+    options.read.time_zone = Some(new_york());
     let times = times(&open_with(file(rows), &options).unwrap(), 0);
     times.iter().map(|time| (time - times[0]) / 60_000).collect()
 }
@@ -128,4 +134,49 @@ fn rows_a_little_out_of_order_do_not_turn_the_clocks_back() {
 #[test]
 fn the_skipped_hour_takes_no_time() {
     assert_eq!(in_new_york(&["2023-03-12 01:55", "2023-03-12 03:00", "2023-03-12 02:30"]), [0, 5, 35]);
+}
+
+#[test]
+fn a_compact_date_is_not_unix_time() {
+    for (first, expected) in [("2026011307", "07:00"), ("202601130730", "07:30"), ("20260113", "00:00")] {
+        assert_eq!(open(file(&[first])).users()[0].first, millis(&format!("2026-01-13T{expected}:00Z")));
+    }
+    assert_refused(open_with(file(&["260113073000"]), &options()), &["line 2", "two digits for its year"]);
+}
+
+#[test]
+fn the_zones_own_abbreviation_tells_the_repeated_hour_apart() {
+    assert_eq!(in_new_york(&["2023-11-05 01:30 EST", "2023-11-05 01:30 EDT"]), [0, 60]);
+}
+
+#[test]
+fn a_users_own_offsets_give_their_clock_unless_the_config_does() {
+    for (times, zone) in [
+        (&["2026-06-01T07:00-08:00", "2026-06-02T07:00Z"][..], Some("Etc/GMT+8")),
+        (&["2026-03-08T01:59-05:00", "2026-03-08T03:00-04:00"], Some("America/New_York")),
+        (&["2026-03-29T00:59+00:00", "2026-03-29T02:00+01:00"], Some("Europe/London")),
+        (&["2026-04-05T02:59+10:30", "2026-04-05T02:00+09:30"], Some("Australia/Adelaide")),
+        (&["2026-06-01T07:00+05:30"], Some("Asia/Kolkata")),
+        (&["2026-06-01T07:00+00:00"], None),
+    ] {
+        let recording = open(file(times));
+        assert_eq!(recording.users()[0].time_zone.as_deref(), zone);
+        assert_eq!(
+            bodies(&recording, 0)[0],
+            zone.map_or("bed:bed=on".to_owned(), |zone| format!("zone={zone}"))
+        );
+        let mut options = options();
+        options.read.time_zone = Some(TimeZone::UTC);
+        assert_eq!(open_with(file(times), &options).unwrap().users()[0].time_zone, None);
+    }
+}
+
+#[test]
+fn local_times_follow_the_offsets_before_them_and_are_refused_before_any() {
+    assert_eq!(
+        open(file(&["2026-06-01T07:00-08:00", "2026-06-01 08:00"])).users()[0].last,
+        millis("2026-06-01T16:00:00Z")
+    );
+    let late = file(&["2026-06-01 08:00", "2026-06-01T09:00-08:00"]);
+    assert_refused(open_with(late, &options()), &["line 2", "set time_zone"]);
 }

@@ -52,6 +52,17 @@ fn samples_are_scaled_and_dated_as_the_header_says() {
 }
 
 #[test]
+fn bdf_has_three_bytes_for_each_sample() {
+    let edf = continuous();
+    let wider = edf[1024..].chunks(2).flat_map(|word| {
+        (-i32::from(i16::from_le_bytes([word[0], word[1]]))).to_le_bytes().into_iter().take(3)
+    });
+    let folder = Folder::of([b"\xffBIOSEMI", &edf[8..1024], &Vec::from_iter(wider)].concat());
+    let eeg = folder.lecture().eeg().unwrap();
+    assert_eq!((eeg.rate_hz, eeg.f3.len(), eeg.f3[300], eeg.f4[300]), (64.0, 9 * 64, 300.0, -150.0));
+}
+
+#[test]
 fn a_discontinuous_file_keeps_its_gaps() {
     let folder = Folder::of(edf("EDF+D", &[10, 11, 12, 13, 17, 18]));
     let eeg = folder.lecture().eeg().unwrap();
@@ -73,6 +84,7 @@ fn unfinished_and_anonymous_files_are_read() {
 fn a_broken_header_is_refused_by_field() {
     changed(244, "0").refuses("record duration cannot be \"0\"");
     changed(244, "2").refuses("a rate of 32 Hz");
+    changed(236, "8").refuses("more data records than the 8");
     changed(252, "9999").refuses("cut short");
     changed(256, "Cz")
         .refuses("no channel \"F4\"; the file has \"Cz..\", \"EDF Annotations\", \"EEG F3-REF\"");

@@ -60,3 +60,41 @@ fn what_is_no_sample_is_never_taken_for_one() {
     with("1e30").refuses("line 5: the sample \"1e30\"");
     Folder::of("AF3,AF4\n1,2\n").refuses("no channel \"F3\"; the file has \"AF3\", \"AF4\"");
 }
+
+#[test]
+fn events_and_markers_take_no_sample_away() {
+    let plain = eeg_table(8, |seconds| seconds.to_string());
+    let samples = |table: &str| Folder::of(table).lecture().eeg().unwrap();
+    let columns = plain.lines().next().unwrap().split(',').count();
+    let blink = format!("\n2{}/muse/elements/blink\n2,", ",".repeat(columns));
+    assert_eq!(samples(&plain.replacen('\n', ",Elements\n", 1).replace("\n2,", &blink)), samples(&plain));
+    assert_eq!(samples(&plain.replace("\n2,", ",1\n2,")), samples(&plain));
+    Folder::of(plain.replace('\n', ",5\n").replacen(",5\n", "\n", 1))
+        .refuses("line 2: many rows have more cells");
+}
+
+#[test]
+fn a_title_may_give_the_columns_and_the_rate_and_must_agree_with_the_times() {
+    let rows = |time: &dyn Fn(u64) -> String| {
+        String::from_iter((0..1024).map(|row| format!("{}, {row}, 7{}\n", row % 128, time(row))))
+    };
+    let emotiv = "title:a, recorded:05.01.26 09.00.00, sampling:128, labels:COUNTER F4 F3, chan:3\n"
+        .to_owned()
+        + &rows(&|_| String::new());
+    let open_bci = |rate| {
+        format!("%OpenBCI Raw EEG Data\n%Number of channels = 2\n%Sample Rate = {rate} Hz\n")
+            + &rows(&|row| format!(", {}", 1000 * START as u64 + row * 1000 / 128))
+    };
+    for (text, f3) in [(emotiv, 7.0), (open_bci(128), 9.0)] {
+        let folder = Folder::of(text);
+        let (start, eeg) = (folder.lecture().start(), folder.lecture().eeg().unwrap());
+        assert_eq!((eeg.rate_hz, start, eeg.f3[9]), (128.0, Some(1000 * START as i64), f3));
+    }
+    Folder::of(open_bci(250)).refuses("says 250 Hz and its times 128 Hz");
+}
+
+#[test]
+fn a_sample_a_second_is_too_few() {
+    Folder::of(eeg_table(1, |seconds| (START + 128.0 * seconds).to_string()))
+        .refuses("1.0 samples a second, too few");
+}

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::mem::{replace, take};
+use std::ops::Range;
 
 use adaparl_files::sort::{Sorted, Sorter};
 use adaparl_schemas::SmolStr;
 
 use crate::log::{Fact, MAX_ROWS, Rows, Sent};
-use crate::{Error, Options};
+use crate::{Account, Error, LeftOut};
 
 /// Past this many waiting rows, all move to the sorter. They take some 150 MB at most.
 const WAITING_ROWS: usize = 2_000_000;
@@ -17,9 +18,12 @@ const CHUNK_ROWS: usize = 256;
 
 type Chunk = (Vec<Sent>, Vec<Fact>);
 
+/// Takes a user's rows, and the number of users known.
+type Whole<'a> = dyn FnMut(Rows, usize) -> Result<(), Error> + 'a;
+
 struct Pending {
     log: Rows,
-    in_shard: bool,
+    is_wanted: bool,
     /// The rows still to come, if they were counted.
     expected: Option<u64>,
     kept: usize,
@@ -27,34 +31,40 @@ struct Pending {
 }
 
 pub(super) struct Gather<'a> {
-    options: &'a Options,
-    whole: &'a mut dyn FnMut(Rows, usize),
+    wanted: &'a mut dyn FnMut(&str) -> bool,
+    whole: &'a mut Whole<'a>,
     users: Vec<Pending>,
     numbers: HashMap<SmolStr, usize>,
     /// The user of the last row, who mostly has the next one too.
     last: usize,
-    users_in_shard: usize,
-    period: std::ops::Range<i64>,
-    rows_seen: u64,
-    rows_in_period: u64,
+    users_wanted: usize,
+    period: Range<i64>,
+    /// The wanted users' rows: all, those that lack a value, and those outside the period.
+    rows: u64,
+    incomplete: u64,
+    outside: u64,
     waiting: usize,
     waiting_limit: usize,
     sorter: Option<Sorter<Chunk>>,
 }
 
 impl<'a> Gather<'a> {
-    pub fn new(options: &'a Options, whole: &'a mut dyn FnMut(Rows, usize)) -> Self {
-        let millis = |instant: Option<jiff::Timestamp>, open| instant.map_or(open, |at| at.as_millisecond());
+    pub fn new(
+        period: Range<i64>,
+        wanted: &'a mut dyn FnMut(&str) -> bool,
+        whole: &'a mut Whole<'a>,
+    ) -> Self {
         Self {
-            options,
+            wanted,
             whole,
             users: Vec::new(),
             numbers: HashMap::new(),
             last: 0,
-            users_in_shard: 0,
-            period: millis(options.from, i64::MIN)..millis(options.to, i64::MAX),
-            rows_seen: 0,
-            rows_in_period: 0,
+            users_wanted: 0,
+            period,
+            rows: 0,
+            incomplete: 0,
+            outside: 0,
             waiting: 0,
             waiting_limit: WAITING_ROWS,
             sorter: None,
@@ -76,9 +86,12 @@ impl<'a> Gather<'a> {
     ) -> Result<(), Error> {
         let number = self.number(user);
         let (pending, wanted) = (&mut self.users[number], time.filter(|time| self.period.contains(time)));
-        self.rows_seen += u64::from(time.is_some());
-        self.rows_in_period += u64::from(wanted.is_some());
-        if let Some(time) = wanted.filter(|_| pending.in_shard) {
+        if pending.is_wanted {
+            self.rows += 1;
+            self.incomplete += u64::from(time.is_none());
+            self.outside += u64::from(time != wanted);
+        }
+        if let Some(time) = wanted.filter(|_| pending.is_wanted) {
             let before = pending.log.rows();
             fill(&mut pending.log, time)?;
             pending.kept += pending.log.rows() - before;
@@ -94,24 +107,33 @@ impl<'a> Gather<'a> {
         if self.waiting > self.waiting_limit { self.spill() } else { Ok(()) }
     }
 
-    pub fn finish(mut self) -> Result<(), Error> {
-        match (self.rows_seen, self.rows_in_period) {
-            (0, _) => Err(Error::NoRows("no row has a time, an action and a state")),
-            (_, 0) => Err(Error::NoRows("no row lies between --from and --to")),
-            _ => {
-                let spilled = self.sorter.take().map(Sorter::finish).transpose()?;
-                (0..self.users.len()).try_for_each(|number| self.hand_over(number, spilled.as_ref()))
-            }
-        }
+    pub fn finish(mut self) -> Result<Account, Error> {
+        let spilled = self.sorter.take().map(Sorter::finish).transpose()?;
+        (0..self.users.len()).try_for_each(|number| self.hand_over(number, spilled.as_ref()))?;
+        let parts = [
+            (
+                "Rows that lack a time, an action or a state",
+                self.incomplete,
+                "Give the windows as adaparl wrote them.",
+            ),
+            ("Rows outside --from and --to", self.outside, ""),
+        ];
+        let parts = parts.into_iter().filter(|(_, rows, _)| *rows > 0).map(|(what, rows, remedy)| LeftOut {
+            what: what.to_owned(),
+            rows,
+            remedy: remedy.to_owned(),
+            material: !remedy.is_empty(),
+        });
+        Ok(Account { columns: Vec::new(), rows_read: self.rows, left_out: parts.collect() })
     }
 
     fn number(&mut self, user: &str) -> usize {
         if self.users.get(self.last).is_none_or(|last| last.log.user != user) {
             self.last = *self.numbers.entry(user.into()).or_insert_with(|| {
-                let in_shard = self.options.shard.is_none_or(|shard| shard.holds(user));
-                self.users_in_shard += usize::from(in_shard);
+                let is_wanted = (self.wanted)(user);
+                self.users_wanted += usize::from(is_wanted);
                 let log = Rows::new(user.into());
-                self.users.push(Pending { log, in_shard, expected: None, kept: 0, has_spilled: false });
+                self.users.push(Pending { log, is_wanted, expected: None, kept: 0, has_spilled: false });
                 self.users.len() - 1
             });
         }
@@ -150,7 +172,7 @@ impl<'a> Gather<'a> {
         log.sent.splice(..0, earlier.0);
         log.facts.splice(..0, earlier.1);
         if log.rows() > 0 {
-            (self.whole)(log, self.users_in_shard);
+            (self.whole)(log, self.users_wanted)?;
         }
         Ok(())
     }
@@ -163,12 +185,20 @@ mod tests {
 
     #[test]
     fn interleaved_rows_come_back_whole_and_in_order_from_the_temporary_file() {
-        let (options, mut logs) = (Options::default(), Vec::new());
-        let mut keep = |log, _| logs.push(log);
-        let mut gather = Gather { waiting_limit: 7, ..Gather::new(&options, &mut keep) };
+        let (mut logs, mut everyone) = (Vec::new(), |_: &str| true);
+        let mut keep = |log, _| {
+            logs.push(log);
+            Ok(())
+        };
+        let mut gather = Gather { waiting_limit: 7, ..Gather::new(0..100, &mut everyone, &mut keep) };
         for time in 0..100 {
             let user = ["a", "b", "c"][time as usize % 3];
-            gather.add(user, Some(time), |log, time| log.push_both(time, Act::Number(1.0), user)).unwrap();
+            let fill = |log: &mut Rows, time| {
+                log.sent.push(Sent { time, action: Act::Number(1.0) });
+                log.facts.push(Fact { time, ..Fact::default() });
+                Ok(())
+            };
+            gather.add(user, Some(time), fill).unwrap();
             assert!(gather.waiting <= 7);
         }
         gather.finish().unwrap();

@@ -1,10 +1,12 @@
 //! From paths to each user's rows.
 
-mod csv;
 mod gather;
+mod logs;
 mod merge;
-mod parquet;
 mod source;
+mod windows;
+
+use std::collections::HashSet;
 
 use self::gather::Gather;
 pub(crate) use self::merge::merge;
@@ -18,27 +20,74 @@ pub(crate) struct Found {
     pub inputs: Vec<InputHash>,
     pub notes: Vec<String>,
     pub account: Account,
+    has_steps: bool,
 }
 
 /// Hands over each user's log as soon as it is whole, with the number of users known.
+///
+/// `wanted` is asked once for each user. The account speaks only of those whom it wants.
 pub(crate) fn read(
     sources: &[Source],
     options: &Options,
+    wanted: &mut dyn FnMut(&str) -> bool,
     whole: &mut dyn FnMut(Log, usize),
 ) -> Result<Found, Error> {
-    let mut whole = |rows: Rows, users| whole(rows.into_log(&options.log.time_zone), users);
-    let (mut gather, mut found) = (Gather::new(options, &mut whole), Found::default());
-    // Where counting each user's rows first is cheap, scoring need not wait for the end of the input.
-    let countable: Option<Vec<_>> = sources.iter().map(Source::local_tables).collect();
-    for tables in countable.into_iter().flatten() {
-        parquet::count(tables, options, &mut gather)?;
-    }
+    let tables: Vec<_> = sources.iter().filter_map(Source::tables).collect();
+    let (mut found, mut users, mut is_any_twice) = (Found::default(), HashSet::new(), false);
+    let mut is_any_wanted = false;
+    let mut wanted = |user: &str| {
+        is_any_twice |= tables.len() < sources.len() && !tables.is_empty() && !users.insert(user.to_owned());
+        let is_wanted = wanted(user);
+        is_any_wanted |= is_wanted;
+        is_wanted
+    };
     for source in sources {
-        match source {
-            Source::Csv(path) => csv::read(path, options, &mut gather, &mut found)?,
-            Source::Parquet(tables) => parquet::read(tables, options, &mut gather, &mut found)?,
+        if let Source::Logs(files) = source {
+            logs::read(files.clone(), options, &mut wanted, whole, &mut found)?;
         }
     }
-    gather.finish()?;
-    Ok(found)
+    if !tables.is_empty() {
+        read_windows(&tables, options, &mut wanted, whole, &mut found)?;
+    }
+    match () {
+        () if is_any_twice => {
+            Err(Error::input("the input", "a user is in both a log and a run: audit them apart"))
+        }
+        () if found.has_steps || !is_any_wanted => Ok(found),
+        () if options.from.is_some() || options.to.is_some() => {
+            Err(Error::NoRows("no row lies between --from and --to"))
+        }
+        () => Err(Error::NoRows("no user has an action")),
+    }
+}
+
+fn read_windows(
+    all: &[&source::Tables],
+    options: &Options,
+    wanted: &mut dyn FnMut(&str) -> bool,
+    whole: &mut dyn FnMut(Log, usize),
+    found: &mut Found,
+) -> Result<(), Error> {
+    if !options.truth.is_empty() {
+        return Err(Error::input(&all[0].path, "--truth is for other systems' logs; give `run` the labels"));
+    }
+    let (zone, mut account, mut has_steps) = (options.log.zone_or_utc(), Account::default(), false);
+    let mut whole = |rows: Rows, users| {
+        let (log, differing) = rows.into_log(&zone)?;
+        let remedy = "If two runs have the same users, audit each on its own.";
+        account.note_conflicts(differing, log.times.len(), remedy)?;
+        has_steps = true;
+        whole(log, users);
+        Ok(())
+    };
+    let mut gather = Gather::new(options.period(), wanted, &mut whole);
+    // Where counting each user's rows first is cheap, scoring need not wait for the end of the input.
+    if all.iter().all(|tables| tables.is_local()) {
+        all.iter().try_for_each(|tables| windows::count(tables, options, &mut gather))?;
+    }
+    all.iter().try_for_each(|tables| windows::read(tables, options, &mut gather, found))?;
+    found.account.merge(gather.finish()?);
+    found.account.merge(account);
+    found.has_steps |= has_steps;
+    Ok(())
 }

@@ -1,7 +1,9 @@
 //! What kind of input a path is.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use adaparl_files::{Fetch, InputFiles};
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::{Row, Store, WindowFile};
 
@@ -15,8 +17,9 @@ pub(crate) enum Input {
 }
 
 pub(crate) enum Source {
-    Csv(PathBuf),
-    Parquet(Box<Tables>),
+    /// Other systems' logs, all together.
+    Logs(InputFiles),
+    Windows(Box<Tables>),
 }
 
 /// Parquet files under one path.
@@ -27,13 +30,13 @@ pub(crate) struct Tables {
     /// The two data sets of adaparl's windows.
     pub actions: Vec<String>,
     pub decisions: Vec<String>,
-    /// Files that hold both actions and states.
+    /// Other Parquet files. Those that adaparl wrote are decisions, which hold both actions and states.
     pub logs: Vec<String>,
 }
 
 impl Input {
     pub fn find(paths: &[PathBuf]) -> Result<Self, Error> {
-        let (mut sources, mut scores) = (Vec::new(), Vec::new());
+        let (mut sources, mut scores, mut logs) = (Vec::new(), Vec::new(), InputFiles::default());
         for path in paths {
             let is_scores = path.file_name().is_some_and(|name| name == SCORES_FILE) && path.is_file();
             let folder =
@@ -47,19 +50,27 @@ impl Input {
                 for prefix in &shards {
                     scores.push((Tables::in_store(path)?, (*prefix).to_owned()));
                 }
-                sources.extend(shards.is_empty().then_some(Source::Parquet(tables.into())));
-            } else if path
-                .extension()
-                .is_some_and(|ending| ["parquet", "pq"].iter().any(|e| ending.eq_ignore_ascii_case(e)))
-            {
-                sources.push(Source::Parquet(Box::new(Tables {
+                if !shards.is_empty() {
+                    refuse_logs_beside_scores(path)?;
+                } else if tables.are_ours() {
+                    sources.push(Source::Windows(tables.into()));
+                } else if let Some(store) = tables.store.filter(|store| !store.is_local()) {
+                    let fetch: Fetch =
+                        Arc::new(move |name| store.get(name).map(Vec::from).map_err(std::io::Error::other));
+                    logs.add_listed(path, tables.logs, Some(&fetch))?;
+                } else {
+                    logs.add(path)?;
+                }
+            } else if path.is_file() && WindowFile::open(path).is_ok_and(|file| file.is_ours()) {
+                sources.push(Source::Windows(Box::new(Tables {
                     logs: vec![path.display().to_string()],
                     ..Tables::none(path)
                 })));
             } else {
-                sources.push(Source::Csv(path.clone()));
+                logs.add(path)?;
             }
         }
+        sources.extend((!logs.is_empty()).then_some(Source::Logs(logs)));
         match (sources.is_empty(), scores.is_empty()) {
             (_, true) => Ok(Self::Rows(sources)),
             (true, false) => Ok(Self::Scores(scores)),
@@ -68,12 +79,29 @@ impl Input {
     }
 }
 
+/// Merging the scores would pass over the logs.
+fn refuse_logs_beside_scores(folder: &Path) -> Result<(), Error> {
+    let mut names = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let is_log = |name: &String| {
+        name != SCORES_FILE
+            && [".csv", ".gz", ".jsonl", ".parquet"].iter().any(|ending| name.ends_with(ending))
+    };
+    names.find(is_log).map_or(Ok(()), |name| {
+        Err(Error::input(
+            folder.display(),
+            format!("it holds both {name:?} and an audit's scores: give the one or the other"),
+        ))
+    })
+}
+
 impl Source {
-    pub fn local_tables(&self) -> Option<&Tables> {
-        match self {
-            Self::Parquet(tables) if tables.store.as_ref().is_none_or(Store::is_local) => Some(tables),
-            _ => None,
-        }
+    pub fn tables(&self) -> Option<&Tables> {
+        if let Self::Windows(tables) = self { Some(tables) } else { None }
     }
 }
 
@@ -100,12 +128,20 @@ impl Tables {
         (self.actions, self.decisions) = (data_set(Action::DATA_SET), data_set(Decision::DATA_SET));
         let lacks = match (self.actions.is_empty(), self.decisions.is_empty()) {
             (false, false) => return Ok(self),
-            (true, true) if !names.is_empty() => return Ok(Self { logs: names, ..self }),
-            (true, true) => "it holds no Parquet file: give a run's folder, an archive, or a log's own path",
+            (true, true) => return Ok(Self { logs: names, ..self }),
             (true, false) => "it holds decisions, but no file under windows/actions",
             (false, true) => "it holds actions, but no file under windows/decisions to score against",
         };
         Err(Error::input(self.path, lacks))
+    }
+
+    fn are_ours(&self) -> bool {
+        let first = self.logs.first().and_then(|name| self.open(name).ok());
+        !self.actions.is_empty() || first.is_some_and(|file| file.is_ours())
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.store.as_ref().is_none_or(Store::is_local)
     }
 
     pub fn open(&self, name: &str) -> Result<WindowFile, Error> {

@@ -44,7 +44,7 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn of(options: &Options) -> Self {
-        let time_zone = options.log.time_zone.iana_name().unwrap_or("a fixed offset").to_owned();
+        let time_zone = options.log.zone_or_utc().iana_name().unwrap_or("a fixed offset").to_owned();
         Self { time_zone, from: options.from, to: options.to, shard: options.shard }
     }
 }

@@ -74,7 +74,7 @@ pub fn score_decisions(
     time_zone: &TimeZone,
     depth: Depth,
 ) -> Result<UserScore, Error> {
-    Ok(Scored::new(Rows::from_decisions(decisions)?.into_log(time_zone), depth).score)
+    Ok(Scored::new(Rows::from_decisions(decisions)?.into_log(time_zone)?.0, depth).score)
 }
 
 /// A score, with what it takes to draw its pictures.

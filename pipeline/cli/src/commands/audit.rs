@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use adaparl_audit::{AuditReport, GateOutcome, InputHash, Options, Provenance, Shard};
-use adaparl_files::{ActionLogOptions, parse_time};
+use adaparl_files::parse_time;
 use adaparl_sources::Source;
 use adaparl_windows::{Bytes, Store};
 use anyhow::Result;
@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use crate::config::{self, Config};
 use crate::exit::bad_input;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, ReadFlags};
 use crate::{out_dir, progress};
 
 /// In a run's folder: where its rows came from, for later audits.
@@ -28,15 +28,17 @@ pub const PROVENANCE_FILE: &str = "provenance.json";
 
 Exit status with a gate: 0 passed, 3 failed, 4 undecided.")]
 pub struct Args {
-    /// A run's folder, an archive (a folder or s3://), a CSV or Parquet log, or the results of shards
+    /// A run's folder, an archive (a folder or s3://), a log (CSV, JSON or Parquet; files or a folder), or the results of shards
     #[arg(required = true)]
     paths: Vec<PathBuf>,
     /// A new or empty folder for the report [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// A log's own name for time, action, state or user; may be repeated
-    #[arg(long, value_name = "OURS=THEIRS", value_parser = column)]
-    column: Vec<(String, String)>,
+    #[command(flatten)]
+    read: ReadFlags,
+    /// A log's states, as `time,state` or `start,end,state`, each with an optional `user`; may be repeated
+    #[arg(long, value_name = "FILE")]
+    truth: Vec<PathBuf>,
     /// A gate: the greatest advantage over the clock that any user may give an attacker, from 0 to 1
     #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true)]
     max_advantage: Option<f64>,
@@ -52,11 +54,6 @@ pub struct Args {
     /// Scores one of N parts of the users; I counts from 0 or from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-}
-
-fn column(text: &str) -> Result<(String, String), &'static str> {
-    let (ours, theirs) = text.split_once('=').ok_or("write it as in action=heating_target")?;
-    Ok((ours.trim().to_lowercase(), theirs.trim().to_owned()))
 }
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
@@ -79,10 +76,10 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
         provenance.config.get_or_insert(serde_json::to_value(run_config.recorded())?);
     }
 
-    let log = ActionLogOptions { columns: args.column, ..log_options(&config)? };
+    let log = args.read.options(&config)?;
     let instant = |flag: &str, text: Option<String>| {
         let parse = |text: String| {
-            let millis = parse_time(&text, &log.time_zone, log.input.date_order);
+            let millis = parse_time(&text, &log.zone_or_utc(), log.input.date_order);
             anyhow::Ok(Timestamp::from_millisecond(
                 millis.map_err(|cause| bad_input(format!("{flag} {text}: {cause}")))?,
             )?)
@@ -90,15 +87,18 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
         text.map(parse).transpose()
     };
     let (from, to) = (instant("--from", args.from)?, instant("--to", args.to)?);
-    let Args { paths, out, shard, max_advantage, secret, .. } = args;
-    let report = audit(&paths, &Options { log, from, to, shard, max_advantage, secret, provenance })?;
+    let Args { paths, truth, out, shard, max_advantage, secret, .. } = args;
+    let report = audit(&paths, &Options { log, truth, from, to, shard, max_advantage, secret, provenance })?;
     publish(&report, &out_dir::create(out.as_deref())?)
 }
 
 /// Audits the windows that `run` has just written to `folder`, and puts the report beside them.
 pub fn after_run(folder: &Path, inputs: &Inputs, config: &Config) -> Result<ExitCode> {
-    let options =
-        Options { log: log_options(config)?, provenance: provenance(inputs, config)?, ..Options::default() };
+    let options = Options {
+        log: ReadFlags::default().options(config)?,
+        provenance: provenance(inputs, config)?,
+        ..Options::default()
+    };
     publish(&audit(&[folder.join("windows")], &options)?, folder)
 }
 
@@ -131,14 +131,6 @@ fn run_file(paths: &[PathBuf], name: &str) -> Result<Option<(String, Bytes)>> {
         Err(adaparl_windows::Error::NotFound(_)) => Ok(None),
         found => Ok(Some((folder.join(name).display().to_string(), found?))),
     }
-}
-
-fn log_options(config: &Config) -> Result<ActionLogOptions> {
-    Ok(ActionLogOptions {
-        columns: Vec::new(),
-        time_zone: config.time_zone()?,
-        input: config.run.input.clone(),
-    })
 }
 
 fn audit(paths: &[PathBuf], options: &Options) -> Result<AuditReport> {

@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::audit::share;
 use crate::config::Config;
 use crate::exit::bad_input;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, ReadFlags};
 use crate::{out_dir, progress};
 
 #[derive(clap::Args)]
@@ -25,6 +25,8 @@ use crate::{out_dir, progress};
 pub struct Args {
     /// The files that `run` takes; with none, simulated users
     input: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadFlags,
     /// A new or empty folder for the report [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -55,7 +57,7 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
     }
     let edge = config.edge(SecretKey::from_seed(config.run.seed))?;
     let shape = edge.shape();
-    let inputs = Inputs::open(&args.input, &config, shape)?;
+    let inputs = Inputs::open(&args.input, &args.read, &config, shape)?;
     let provenance = super::audit::provenance(&inputs, &config)?;
     let lives = lives(inputs.source, &config, shape)?;
     let study =
@@ -77,7 +79,15 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
 }
 
 fn paper(config: &Config, shape: &Shape) -> Result<Paper> {
-    let weather = config.run.sim.home.weather.as_deref().map(read_epw).transpose()?;
+    // The paper's experiments have lengths of their own.
+    let weather = config
+        .run
+        .sim
+        .home
+        .weather
+        .as_deref()
+        .map(|path| read_epw(path, config.run.sim.start, 365))
+        .transpose()?;
     config.locate(Paper::new(&config.edge, &config.run.sim, shape, config.run.seed, weather))
 }
 

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::{audit, live};
 use crate::config::Config;
 use crate::exit::bad_input;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, ReadFlags};
 use crate::{out_dir, progress};
 
 /// Users are dealt into at most this many files, whatever the number of threads.
@@ -32,6 +32,8 @@ pub struct Args {
     /// Event CSV, JSON Lines, CASAS, Home Assistant or ecobee files. For the classroom, EEG (EDF or CSV)
     /// and a CSV of answers. With none, simulated users
     input: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadFlags,
     /// A new or empty folder for the results [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -47,7 +49,7 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
     }
     out_dir::check(out)?;
     let edge = config.edge(config.key_or_seeded()?)?;
-    let inputs = Inputs::open(&args.input, config, edge.shape())?;
+    let inputs = Inputs::open(&args.input, &args.read, config, edge.shape())?;
     let folder = out_dir::create(out)?;
 
     // Until the last file is whole the folder has a hidden name, so that a killed run is not taken for a short one.

@@ -95,6 +95,10 @@ impl Document {
         self.places.insert(path.join("."), place.to_owned());
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.places.contains_key(key)
+    }
+
     pub fn is_from_a_flag(&self, key: &str) -> bool {
         self.places.get(key).is_some_and(|place| place.starts_with("--"))
     }

@@ -168,6 +168,11 @@ impl Config {
         self.document.is_from_a_flag(key)
     }
 
+    /// Whether anything but a default gave `key` its value.
+    pub fn is_set(&self, key: &str) -> bool {
+        self.document.has(key)
+    }
+
     pub fn time_zone(&self) -> Result<TimeZone> {
         self.locate(adaparl_edge::time_zone(&self.edge.time_zone))
     }

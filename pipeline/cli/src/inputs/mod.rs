@@ -1,5 +1,6 @@
 //! From a command's `INPUT...` to its users: those of the files, or with none, simulated ones.
 
+mod flags;
 pub mod lectures;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use adaparl_sim::Simulation;
 use adaparl_sources::Source;
 use anyhow::Result;
 
+pub use self::flags::ReadFlags;
 use crate::config::Config;
 use crate::exit::bad_input;
 
@@ -33,10 +35,13 @@ impl std::fmt::Display for Inputs {
 
 impl Inputs {
     /// Reads and checks the files to their ends, and prints the notes.
-    pub fn open(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {
+    pub fn open(paths: &[PathBuf], flags: &ReadFlags, config: &Config, shape: &Shape) -> Result<Self> {
+        if flags.is_given() && (paths.is_empty() || config.edge.app == AppName::Classroom) {
+            return Err(bad_input("--column and --as-user are for the files of homes"));
+        }
         let inputs = match config.edge.app {
             _ if paths.is_empty() => Self::simulated(config, shape)?,
-            AppName::Thermostat => Self::homes(paths, config, shape)?,
+            AppName::Thermostat => Self::homes(paths, flags, config, shape)?,
             AppName::Classroom => Self::lectures(paths, config, shape)?,
         };
         inputs.notes.iter().for_each(|note| eprintln!("{note}"));
@@ -45,7 +50,8 @@ impl Inputs {
 
     pub fn simulated(config: &Config, shape: &Shape) -> Result<Self> {
         let sim = &config.run.sim;
-        let weather = sim.home.weather.as_deref().map(read_epw).transpose()?;
+        let weather =
+            sim.home.weather.as_deref().map(|path| read_epw(path, sim.start, sim.days)).transpose()?;
         let simulation =
             config.locate(Simulation::new(sim, &config.edge, shape, config.run.seed, weather))?;
         Ok(Self { source: Source::Simulated(simulation), notes: Vec::new(), files: Vec::new() })
@@ -57,8 +63,11 @@ impl Inputs {
         Ok(Self { notes, files: lectures.files, source: Source::Lectures(lectures.students) })
     }
 
-    fn homes(paths: &[PathBuf], config: &Config, shape: &Shape) -> Result<Self> {
-        let is_edf = |path: &&PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("edf"));
+    fn homes(paths: &[PathBuf], flags: &ReadFlags, config: &Config, shape: &Shape) -> Result<Self> {
+        let is_edf = |path: &&PathBuf| {
+            path.extension()
+                .is_some_and(|end| end.eq_ignore_ascii_case("edf") || end.eq_ignore_ascii_case("bdf"))
+        };
         if let Some(path) = paths.iter().find(is_edf) {
             return Err(bad_input(format!(
                 "{}: EEG is for the classroom; add --set app=classroom",
@@ -66,10 +75,9 @@ impl Inputs {
             )));
         }
         let options = ReplayOptions {
-            time_zone: config.time_zone()?,
+            read: flags.options(config)?,
             sensors: config.edge.sensors.clone(),
             labels: config.run.labels.clone(),
-            input: config.run.input.clone(),
             ..ReplayOptions::new(shape.states)
         };
         let recording = Recording::open(paths, &options)?;

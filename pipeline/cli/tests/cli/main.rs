@@ -3,6 +3,7 @@
 mod audit;
 mod bench;
 mod classroom;
+mod clocks;
 mod compare;
 mod fleet;
 mod formats;

@@ -14,7 +14,7 @@ use crate::replay::sensors::{LABELS, Sensor};
 use crate::replay::thermometer::Thermometer;
 use crate::text::Source;
 use crate::time::Mark;
-use crate::value::{degrees, is_temperature};
+use crate::value::{degrees, is_temperature, is_zone_name};
 use crate::{Clock, Error, FileFacts, FileFormat, Problem, Tally, TemperatureUnit, Unusable, parse_value};
 
 /// Readings of one sensor that are unusable for one cause.
@@ -30,7 +30,8 @@ pub(super) struct FileIntake<'a, 'o> {
     intake: &'a mut Intake<'o>,
     source: Source,
     format: FileFormat,
-    stem: SmolStr,
+    /// Of rows that name none.
+    user: SmolStr,
     clock: Clock,
     /// By user and sensor.
     thermometers: HashMap<(u32, u32), Thermometer>,
@@ -42,12 +43,15 @@ pub(super) struct FileIntake<'a, 'o> {
 }
 
 impl<'a, 'o> FileIntake<'a, 'o> {
-    pub fn new(intake: &'a mut Intake<'o>, source: Source, format: FileFormat) -> Self {
-        let clock =
-            Clock::new(source.clone(), intake.options.time_zone.clone(), intake.options.input.date_order);
+    pub fn new(intake: &'a mut Intake<'o>, source: Source, format: FileFormat, user: SmolStr) -> Self {
+        let clock = Clock::new(
+            source.clone(),
+            intake.options.read.time_zone.clone(),
+            intake.options.read.input.date_order,
+        );
         Self {
             intake,
-            stem: source.stem(),
+            user,
             source,
             format,
             clock,
@@ -61,10 +65,13 @@ impl<'a, 'o> FileIntake<'a, 'o> {
     }
 
     pub fn take(&mut self, row: &TextRow<'_>) -> Result<(), Error> {
-        let id = if row.user.is_empty() { &self.stem } else { row.user };
-        let user = self.intake.user(id).map_err(|problem| self.source.at(row.line).refuse(problem))?;
-        let time = self.clock.read(row.time, row.line, user as usize)?;
-        let mark = Mark { time, file: self.intake.sources.len() - 1, line: row.line };
+        let users = &mut self.intake.users;
+        let user = users
+            .number(row.owner, &self.user)
+            .map_err(|problem| self.source.at(row.line).refuse(problem))?;
+        let time =
+            self.clock.read_for(&mut users.all[user as usize].zone, row.time, row.line, user as usize)?;
+        let mark = Mark { time, file: users.files.len() - 1, line: row.line };
         if !row.sensor.is_empty() {
             self.take_reading(user, mark, row)?;
         } else if !row.value.is_empty() {
@@ -81,7 +88,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
             self.ignored.insert(channel);
             return Ok(());
         }
-        let input = &self.intake.options.input;
+        let input = &self.intake.options.read.input;
         let unit = row.unit.unwrap_or(input.temperature_unit);
         if is_temperature(role)
             && unit == TemperatureUnit::Auto
@@ -95,14 +102,30 @@ impl<'a, 'o> FileIntake<'a, 'o> {
         match parse_value(role, row.value, unit).and_then(|value| self.encode(role, value)) {
             Ok(value) => {
                 self.usable += 1;
-                self.intake.tells_activity |= role.is_switch() || role == Role::Activity;
-                self.intake.users[user as usize].readings.add(mark);
+                if role.is_switch() || role == Role::Activity {
+                    let first = self.intake.first_activity.entry(user).or_insert(mark.time);
+                    *first = mark.time.min(*first);
+                }
+                if role == Role::Presence {
+                    self.note_tracker(channel, value != 0.0, row);
+                }
+                self.intake.users.all[user as usize].span.add(mark);
                 self.intake.sorter.push(user, mark.time, &Entry { channel, value })
             }
             Err(cause) => {
                 self.count(Fault { cause, channel, count: 1, first_line: row.line });
                 Ok(())
             }
+        }
+    }
+
+    fn note_tracker(&mut self, channel: u32, is_home: bool, row: &TextRow<'_>) {
+        // Home Assistant's own words are known, and all its others are zones.
+        if is_home || row.sensor.starts_with("person.") || row.sensor.starts_with("device_tracker.") {
+            self.intake.doubtful_trackers.insert(channel, None);
+        } else if is_zone_name(row.value) {
+            let doubt = || Some((self.source.at(row.line), row.value.to_owned()));
+            self.intake.doubtful_trackers.entry(channel).or_insert_with(doubt);
         }
     }
 
@@ -166,7 +189,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
         self.intake.facts.files.push(FileFacts {
             path: self.source.whole().to_string(),
             format: self.format,
-            blake3: self.source.hash()?,
+            blake3: self.source.hash()?.to_string(),
             readings: self.usable,
         });
         Ok(())
@@ -191,7 +214,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
                 in_fahrenheit.insert(name);
             }
             self.intake.sensors.set_unit(channel, outcome.unit);
-            self.intake.users[user as usize].readings.merge(&outcome.usable);
+            self.intake.users.all[user as usize].span.merge(&outcome.usable);
             self.usable += outcome.usable.rows();
             if let Some((count, first_line)) = outcome.out_of_range {
                 self.count(Fault { cause: Unusable::OutOfRange, channel, count, first_line });
@@ -207,7 +230,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
     fn check_usable(&self) -> Result<(), Error> {
         let (unusable, readings) = (self.unusable, self.usable + self.unusable);
         let name = |channel| self.intake.sensors.name(channel).to_owned();
-        let allowed = u64::from(self.intake.options.input.max_unusable_percent);
+        let allowed = u64::from(self.intake.options.read.input.max_unusable_percent);
         if let Some(Fault { cause, channel, first_line, .. }) = self.first_fault
             && (unusable * 100 > readings * allowed || self.usable == 0)
         {
@@ -215,7 +238,9 @@ impl<'a, 'o> FileIntake<'a, 'o> {
             return Err(self.source.at(first_line).refuse(problem));
         }
         let problem = match (self.usable, self.ignored.is_empty()) {
-            (0, false) => Problem::NoUsableSensor(self.ignored.iter().copied().map(name).collect()),
+            (0, false) if !self.has_labels => {
+                Problem::NoUsableSensor(self.ignored.iter().copied().map(name).collect())
+            }
             (0, true) if !self.has_labels => Problem::NoRows,
             _ => return Ok(()),
         };

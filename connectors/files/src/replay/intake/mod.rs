@@ -2,90 +2,123 @@
 
 mod file;
 
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adaparl_schemas::SmolStr;
 use file::FileIntake;
+use foldhash::HashMap;
 
 use super::events::{Contents, Entry};
+use super::formats::{self, Reader};
 use super::labels::Labels;
 use super::sensors::Sensors;
-use super::{Facts, Recording, ReplayOptions, UserSpan, formats};
-use crate::limits::MAX_USERS;
-use crate::names::Names;
+use super::{Facts, Recording, ReplayOptions, UserSpan};
+use crate::input::{InputFile, Users, columns};
 use crate::sort::Sorter;
 use crate::text::Source;
-use crate::time::Span;
 use crate::{Error, Place, Problem};
 
-struct User {
-    id: SmolStr,
-    readings: Span,
-}
+/// Steps that begin this long before anything tells what a person does would have made-up states.
+const LEAD_MILLIS: i64 = 86_400_000;
 
 pub(super) struct Intake<'a> {
     options: &'a ReplayOptions,
-    sources: Vec<Source>,
-    user_numbers: Names<u32>,
-    users: Vec<User>,
+    users: Users<'a>,
     sensors: Sensors<'a>,
     labels: Labels,
     /// The states, and then any other names that readings carry.
     names: Vec<SmolStr>,
     sorter: Sorter<Entry>,
     facts: Facts,
-    /// Whether any reading tells what a person does, as a temperature does not.
-    tells_activity: bool,
+    /// For each user, the first reading that tells what a person does, as a temperature does not.
+    first_activity: HashMap<u32, i64>,
+    /// For each tracker that has never been at home, its first unknown word.
+    doubtful_trackers: BTreeMap<u32, Option<(Place, String)>>,
 }
 
 impl<'a> Intake<'a> {
     pub fn new(options: &'a ReplayOptions) -> Result<Self, Error> {
-        let config = Place { path: Path::new("the config").into(), line: None };
+        columns::check(&options.read, formats::MAPPABLE, &["ignore"])?;
         Ok(Self {
             options,
-            sources: Vec::new(),
-            user_numbers: Names::new("users", MAX_USERS),
-            users: Vec::new(),
+            users: Users::new(&options.read),
             sensors: Sensors::new(&options.sensors),
-            labels: Labels::new(options).map_err(|problem| config.refuse(problem))?,
+            labels: Labels::new(options)
+                .map_err(|problem| Place::of("the config".as_ref()).refuse(problem))?,
             names: options.states.iter().map(SmolStr::new).collect(),
             sorter: Sorter::new()?,
             facts: Facts::default(),
-            tells_activity: false,
+            first_activity: HashMap::default(),
+            doubtful_trackers: BTreeMap::new(),
         })
     }
 
-    pub fn read(&mut self, path: &Path) -> Result<(), Error> {
-        let source = Source::open(path)?;
-        let mut reader = formats::recognise(&source)?;
-        self.sources.push(source.clone());
+    /// Diaries come last, when it is known whose they can be.
+    pub fn read(&mut self, files: &[InputFile]) -> Result<(), Error> {
+        let (mut diaries, recognise) =
+            (Vec::new(), |file, source: &Source| formats::recognise(file, source, &self.options.read));
+        for file in files {
+            let source = file.source()?;
+            let outcome =
+                recognise(file, &source).and_then(|reader| match reader.is_diary() && files.len() > 1 {
+                    true => {
+                        diaries.push((file, source));
+                        Ok(())
+                    }
+                    false => self.read_file(source, reader, file.user.clone()),
+                });
+            outcome.or_else(|error| if file.is_empty_part(&error) { Ok(()) } else { Err(error) })?;
+        }
+        for (file, source) in diaries {
+            let has_readings = self.users.all.iter().any(|user| user.span.rows() > 0);
+            let user = if has_readings { self.users.beside(&file.user) } else { Ok(file.user.clone()) };
+            let user = user.map_err(|problem| source.whole().refuse(problem))?;
+            self.read_file(source.clone(), recognise(file, &source)?, user)?;
+        }
+        match files.first() {
+            Some(file) if self.facts.files.is_empty() => Err(Place::of(&file.path).refuse(Problem::NoRows)),
+            _ => Ok(()),
+        }
+    }
+
+    fn read_file(&mut self, source: Source, mut reader: Box<dyn Reader>, user: SmolStr) -> Result<(), Error> {
+        self.users.files.push(source.whole());
         self.facts.remarks.extend(reader.remark());
-        let mut file = FileIntake::new(self, source, reader.format());
-        formats::relay(reader.as_mut(), |row| file.take(row))?;
+        let mut file = FileIntake::new(self, source, reader.format(), user);
+        formats::read_on_two_threads(reader.as_mut(), |row| file.take(row))?;
         file.finish()
     }
 
-    fn user(&mut self, id: &str) -> Result<u32, Problem> {
-        self.user_numbers.get(id, |id| {
-            self.users.push(User { id: id.clone(), readings: Span::new(&self.options.input) });
-            self.users.len() as u32 - 1
-        })
-    }
-
     pub fn finish(mut self) -> Result<Recording, Error> {
+        if let Some((channel, (place, word))) =
+            self.doubtful_trackers.into_iter().find_map(|(channel, doubt)| Some((channel, doubt?)))
+        {
+            return Err(
+                place.refuse(Problem::NeverHome { sensor: self.sensors.name(channel).to_owned(), word })
+            );
+        }
         let channels;
         (channels, self.facts.sensors) = self.sensors.finish();
-        if let Some(source) = self.sources.first().filter(|_| !self.tells_activity) {
+        if let Some(file) = self.users.files.first().filter(|_| self.first_activity.is_empty()) {
             let names = self.facts.sensors.iter().map(|sensor| sensor.name.to_string()).collect();
-            return Err(source.whole().refuse(Problem::NoUsableSensor(names)));
+            return Err(file.clone().refuse(Problem::NoUsableSensor(names)));
         }
-        let mut users = Vec::new();
-        for (number, User { id, readings }) in (0..).zip(self.users) {
-            match readings.ends(&id, &self.sources)? {
-                Some((first, last)) => users.push((UserSpan { id, first, last }, number)),
-                None => self.facts.users_without_readings.push(id),
-            }
+        let (mut users, mut days_left_out) = (Vec::new(), 0);
+        for (number, user) in (0..).zip(self.users.settle(&mut self.facts.clocks)?) {
+            let time_zone = user.zone.and_then(|zone| zone.iana_name().map(SmolStr::new));
+            let Some(((earliest, last), &activity)) = user.ends.zip(self.first_activity.get(&number)) else {
+                self.facts.users_without_readings.push(user.id);
+                continue;
+            };
+            let first = if activity - earliest > LEAD_MILLIS { activity } else { earliest };
+            days_left_out += (first - earliest) / LEAD_MILLIS;
+            users.push((UserSpan { id: user.id, first, last, time_zone }, number));
+        }
+        if days_left_out > 0 {
+            let remark =
+                format!("Days left out, before any sensor tells what a person does: {days_left_out}.");
+            self.facts.remarks.insert(0, remark);
         }
         users.sort_unstable_by(|(one, _), (other, _)| one.id.cmp(&other.id));
         let (users, numbers) = users.into_iter().unzip();

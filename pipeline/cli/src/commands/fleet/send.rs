@@ -8,7 +8,7 @@ use indicatif::{HumanCount, ProgressBar};
 
 use crate::config::Config;
 use crate::exit::bad_input;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, ReadFlags};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -18,6 +18,8 @@ use crate::inputs::Inputs;
 pub struct Args {
     /// Files, as for `run`; with none, simulated users
     input: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadFlags,
     /// How many times faster than life [default: as fast as possible]
     #[arg(long, value_name = "TIMES", value_parser = speed)]
     speed: Option<f64>,
@@ -32,7 +34,7 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args, config: &Config) -> Result<()> {
     let (kafka, edge) = (&config.fleet.kafka, config.edge(config.key_or_seeded()?)?);
-    let inputs = Inputs::open(&args.input, config, edge.shape())?;
+    let inputs = Inputs::open(&args.input, &args.read, config, edge.shape())?;
     let (replay, spinner) =
         (Replay { speed: args.speed, through_cloud: args.through_cloud }, ProgressBar::new_spinner());
     let show = |sent: Sent| {

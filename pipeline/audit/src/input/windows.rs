@@ -1,11 +1,11 @@
-//! Parquet: adaparl's two data sets, and other systems' logs.
+//! adaparl's two data sets, as it wrote them or as another tool copied them.
 
 use std::sync::LazyLock;
 
 use adaparl_schemas::Measure;
 use std::path::Path;
 
-use adaparl_files::{parse_number, parse_time};
+use adaparl_files::parse_time;
 use adaparl_schemas::TIME_RANGE;
 use adaparl_windows::{Batch, Batches, WindowFile};
 
@@ -21,6 +21,9 @@ const MAPPABLE: [&str; 4] = ["user", "time", "action", "state"];
 static PRIVATE: LazyLock<Vec<&str>> = LazyLock::new(|| {
     [&["label", "mi_bits", "lambda_bits", "modelled"][..], &Measure::ALL.map(Measure::name)].concat()
 });
+
+/// The user's own zone, which format 1 lacks.
+const ZONE: &str = "time_zone";
 
 /// What is taken from a file.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,16 +61,15 @@ pub(super) fn read(
 ) -> Result<(), Error> {
     let mut streams =
         Vec::from(sides(tables).map(|(side, names)| (side, names.iter(), None::<(Reader, Batches)>, 0)));
-    let (mut hashes, mut skipped) = (Vec::new(), 0);
+    let mut hashes = Vec::new();
     // The data set that is behind is read next, so that both halves of a user arrive together.
     while let Some(behind) = (0..streams.len()).min_by_key(|&index| streams[index].3) {
         let (side, names, open, rows) = &mut streams[behind];
         if let Some((reader, batches)) = open
             && let Some(batch) = batches.next().transpose()?
         {
-            skipped += reader.add(&batch, gather).map_err(|error| error.at(&reader.place))?;
+            reader.add(&batch, gather).map_err(|error| error.at(&reader.place))?;
             *rows += batch.row_count();
-            found.account.rows_read += batch.row_count() as u64;
         } else if let Some(name) = names.next() {
             let (file, mut hasher) = (tables.open(name)?, blake3::Hasher::new());
             file.copy_to(&mut hasher)?;
@@ -85,9 +87,6 @@ pub(super) fn read(
         _ => blake3::hash(&hashes.iter().flat_map(|(_, hash)| *hash.as_bytes()).collect::<Vec<u8>>()),
     };
     found.inputs.push(InputHash { path: tables.path.clone(), blake3: hash.to_string() });
-    let note =
-        || format!("Rows of {} left out for want of a time, an action or a state: {skipped}.", tables.path);
-    found.notes.extend((skipped > 0).then(note));
     Ok(())
 }
 
@@ -120,9 +119,14 @@ impl<'a> Reader<'a> {
                 format!("--column takes one of {MAPPABLE:?}, and not {unknown:?}"),
             ));
         }
-        let mapped =
-            |ours: &str| mapping.iter().rfind(|(name, _)| name == ours).map(|(_, theirs)| theirs.as_str());
-        let find = |ours: &str, required: bool| {
+        if let Some(ours) = MAPPABLE.into_iter().find(|ours| options.log.mapped(ours).count() > 1) {
+            return Err(Error::input(
+                place,
+                format!("in adaparl's own windows, --column {ours} takes one column"),
+            ));
+        }
+        let mapped = |ours| options.log.mapped(ours).next();
+        let find = |ours: &'a str, required: bool| {
             let name = mapped(ours).unwrap_or(ours);
             let exact = columns.iter().find(|column| *column == name);
             match exact.or_else(|| columns.iter().find(|column| column.trim().eq_ignore_ascii_case(name))) {
@@ -159,15 +163,16 @@ impl<'a> Reader<'a> {
             .into_iter()
             .map(String::as_str)
             .chain(private)
+            .chain([ZONE])
             .collect()
     }
 
-    /// Adds a batch's rows, and counts those that lack a value.
-    fn add(&mut self, batch: &Batch, gather: &mut Gather) -> Result<u64, Error> {
+    /// Adds a batch's rows.
+    fn add(&mut self, batch: &Batch, gather: &mut Gather) -> Result<(), Error> {
         let (users, states, times) =
             (batch.texts(&self.user)?, batch.texts(&self.state)?, self.times(batch)?);
-        let numbers = batch.numbers(&self.action)?;
-        let names = numbers.is_none().then(|| batch.texts(&self.action)).transpose()?;
+        let not_numbers = || Error::input(&self.place, format!("column {:?} holds no numbers", self.action));
+        let (numbers, zones) = (batch.numbers(&self.action)?.ok_or_else(not_numbers)?, batch.texts(ZONE)?);
         let labels = batch.texts(if self.state == PRIVATE[0] { "" } else { PRIVATE[0] })?;
         let private: Vec<_> =
             PRIVATE[1..].iter().map(|name| batch.numbers(name)).collect::<Result<_, _>>()?;
@@ -175,18 +180,12 @@ impl<'a> Reader<'a> {
             private[column].as_ref()?[row].map(|n| n as f32).filter(|n| n.is_finite())
         };
 
-        let mut skipped = 0;
         for (row, time) in times.into_iter().enumerate() {
-            let name = names.as_ref().and_then(|names| names.get(row));
-            let number = numbers.as_ref().map_or_else(|| parse_number(name?), |numbers| numbers[row]);
-            let has_action = self.action.is_empty() || number.is_some() || name.is_some();
+            let has_action = self.action.is_empty() || numbers[row].is_some();
             let time = time.filter(|_| has_action && (self.state.is_empty() || states.get(row).is_some()));
-            skipped += u64::from(time.is_none());
             gather.add(users.get(row).unwrap_or(&self.stem), time, |log, time| {
-                let action = number
-                    .map(|number| Ok(Act::Number(number)))
-                    .or_else(|| name.map(|name| log.named_action(name)));
-                log.sent.extend(action.transpose()?.map(|action| Sent { time, action }));
+                log.sent.extend(numbers[row].map(|number| Sent { time, action: Act::Number(number) }));
+                log.note_zone(time, zones.get(row));
                 let Some(state) = states.get(row) else { return Ok(()) };
                 let [mi_bits, lambda_bits, modelled] = std::array::from_fn(|i| private(i, row));
                 let measures = std::array::from_fn(|i| private(3 + i, row));
@@ -198,7 +197,7 @@ impl<'a> Reader<'a> {
             })?;
         }
         self.rows_read += batch.row_count();
-        Ok(skipped)
+        Ok(())
     }
 
     /// Times that are text, numbers or timestamps without a zone are read as they would be in CSV.
@@ -214,7 +213,7 @@ impl<'a> Reader<'a> {
         }
         let (texts, log) = (batch.texts(&self.time)?, &self.options.log);
         let parse = |row| {
-            let time = texts.get(row).map(|text| parse_time(text, &log.time_zone, log.input.date_order));
+            let time = texts.get(row).map(|text| parse_time(text, &log.zone_or_utc(), log.input.date_order));
             time.transpose().map_err(|cause| refuse(row, &cause))
         };
         (0..batch.row_count()).map(parse).collect()

@@ -5,6 +5,7 @@ use std::{io, mem, panic, thread};
 
 use super::{Reader, TextRow};
 use crate::Error;
+use crate::input::Owner;
 
 const BATCH_ROWS: usize = 2048;
 const BATCH_BYTES: usize = 1 << 18;
@@ -14,13 +15,22 @@ const WAITING_BATCHES: usize = 4;
 #[derive(Default)]
 struct Batch {
     text: String,
-    rows: Vec<(TextRow<'static>, [usize; 5])>,
+    rows: Vec<(TextRow<'static>, [usize; 7])>,
 }
 
 impl Batch {
     fn push(&mut self, row: &TextRow<'_>) {
-        let &TextRow { line, time, user, sensor, has_two_names, value, unit, label } = row;
-        let ends = [time, user, sensor, value, label].map(|text| {
+        let &TextRow {
+            line,
+            time,
+            owner: Owner { user, thermostat, zone },
+            sensor,
+            has_two_names,
+            value,
+            unit,
+            label,
+        } = row;
+        let ends = [time, user, thermostat, zone, sensor, value, label].map(|text| {
             self.text.push_str(text);
             self.text.len()
         });
@@ -34,15 +44,15 @@ impl Batch {
     fn rows(&self) -> impl Iterator<Item = TextRow<'_>> {
         let mut start = 0;
         self.rows.iter().map(move |(row, ends)| {
-            let [time, user, sensor, value, label] =
+            let [time, user, thermostat, zone, sensor, value, label] =
                 ends.map(|end| &self.text[mem::replace(&mut start, end)..end]);
-            TextRow { time, user, sensor, value, label, ..*row }
+            TextRow { time, owner: Owner { user, thermostat, zone }, sensor, value, label, ..*row }
         })
     }
 }
 
 /// Of two errors, it gives the one that comes first in the file.
-pub(in crate::replay) fn relay(
+pub(in crate::replay) fn read_on_two_threads(
     reader: &mut dyn Reader,
     mut sink: impl FnMut(&TextRow<'_>) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {

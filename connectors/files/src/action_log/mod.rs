@@ -1,0 +1,166 @@
+//! Another system's log of actions and true states, for an audit.
+//!
+//! A layout says what each cell of a row is. The cells are sorted on disk, and come back as each user's series.
+
+mod cells;
+mod intake;
+mod layout;
+mod number;
+mod vendors;
+
+use std::collections::BTreeSet;
+
+use adaparl_schemas::SmolStr;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use self::cells::{Dictionary, Entry};
+use self::intake::Intake;
+use crate::input::InputFiles;
+use crate::limits::MAX_CELLS_PER_USER;
+use crate::sort::Sorted;
+use crate::{Error, Place, Problem, ReadOptions};
+
+/// What a series is to an audit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SeriesRole {
+    /// What the system did. The number is its place among the signals.
+    Action(u8),
+    /// What the person did.
+    State,
+    /// Whether one of a home's people is [`HOME`](ActionLog::HOME) or [`AWAY`](ActionLog::AWAY).
+    Resident,
+    /// Neither, as far as is known.
+    Unread,
+}
+
+/// One value of a series.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Cell {
+    /// A finite number.
+    Number(f64),
+    /// An index into the log's actions or states. In an unread series, a hash of the text.
+    Name(u32),
+    /// `unavailable`, `NA` and the like, or nothing at all in its row.
+    Missing,
+    /// Blank, in a row with an action.
+    BlankBesideAction,
+    /// Blank, in a row with a state and no action.
+    BlankBesideState,
+}
+
+/// A column, or one metric of a long table, for one user.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Series {
+    /// As the files have it.
+    pub name: SmolStr,
+    /// What it is.
+    pub role: SeriesRole,
+    /// By time, and at equal times in the files' order.
+    pub cells: Vec<(i64, Cell)>,
+    /// The end of each cell's interval, where it has one: the cell's index, and the time.
+    pub ends: Vec<(usize, i64)>,
+}
+
+/// All that the files hold of one user.
+#[derive(Debug, Clone)]
+pub struct UserLog {
+    /// From a column, the path or the file's name.
+    pub id: SmolStr,
+    /// Their clock.
+    pub zone: TimeZone,
+    /// By role, and then by name.
+    pub series: Vec<Series>,
+    /// Whether any row has both an action and a state.
+    pub has_whole_rows: bool,
+}
+
+/// What was found in the files.
+#[derive(Debug, Default)]
+pub struct LogFacts {
+    /// Each column or metric, and what it is used as.
+    pub columns: BTreeSet<(String, Option<&'static str>)>,
+    /// The rows of the users who are wanted.
+    pub rows: u64,
+    /// Each path that was given, and its BLAKE3 hash: for a folder, that of its files' hashes.
+    pub hashes: Vec<(String, String)>,
+    /// The other files of a Nest Takeout.
+    pub files_passed_over: u64,
+    /// Sentences on what was settled.
+    pub notes: Vec<String>,
+}
+
+/// Logs of any format and shape, checked and sorted.
+pub struct ActionLog {
+    /// With their numbers among the entries, and with no series yet.
+    users: Vec<(u32, UserLog)>,
+    entries: Sorted<Entry>,
+    dictionary: Dictionary,
+    facts: LogFacts,
+}
+
+impl ActionLog {
+    /// The cell of a resident who is at home.
+    pub const HOME: Cell = Cell::Name(0);
+    /// The cell of one who is anywhere else.
+    pub const AWAY: Cell = Cell::Name(1);
+
+    /// Reads the files to their ends. `truth` holds states, which go before any in `logs`.
+    ///
+    /// A state is spelt as `secret` if it is the same name. `wanted` is asked once for each user.
+    pub fn open(
+        [logs, truth]: [InputFiles; 2],
+        options: &ReadOptions,
+        secret: Option<&str>,
+        wanted: &mut dyn FnMut(&str) -> bool,
+    ) -> Result<Self, Error> {
+        let [logs, truth] = [logs, truth].map(|files| files.named(options.as_user.as_deref()));
+        let mut intake = Intake::new(options, secret, wanted)?;
+        intake.read(&logs, &truth)?;
+        intake.finish()
+    }
+
+    /// What was found in the files.
+    pub fn facts(&self) -> &LogFacts {
+        &self.facts
+    }
+
+    /// The names that actions index.
+    pub fn actions(&self) -> &[SmolStr] {
+        &self.dictionary.actions.spellings
+    }
+
+    /// The names that states index.
+    pub fn states(&self) -> &[SmolStr] {
+        &self.dictionary.states.spellings
+    }
+
+    /// The users who are wanted, one in memory at a time.
+    pub fn users(&self) -> impl ExactSizeIterator<Item = Result<UserLog, Error>> {
+        self.users.iter().map(|(number, user)| Ok(UserLog { series: self.series(*number)?, ..user.clone() }))
+    }
+
+    fn series(&self, user: u32) -> Result<Vec<Series>, Error> {
+        let mut all = foldhash::HashMap::<u32, Series>::default();
+        for (count, entry) in self.entries.of_user(user).enumerate() {
+            let (time, entry) = entry?;
+            if count == MAX_CELLS_PER_USER {
+                let problem = Problem::TooMany { what: "cells for one user", limit: MAX_CELLS_PER_USER };
+                return Err(Place::of("the input".as_ref()).refuse(problem));
+            }
+            let column = self.dictionary.column(entry.column);
+            let new = || Series {
+                name: column.name.clone(),
+                role: column.role,
+                cells: Vec::new(),
+                ends: Vec::new(),
+            };
+            let series = all.entry(entry.column).or_insert_with(new);
+            series.ends.extend(entry.end.map(|end| (series.cells.len(), end)));
+            series.cells.push((time, column.settle(&entry)));
+        }
+        let mut all: Vec<_> = all.into_values().collect();
+        all.sort_by(|one, other| (one.role, &one.name).cmp(&(other.role, &other.name)));
+        Ok(all)
+    }
+}

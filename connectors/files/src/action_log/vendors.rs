@@ -1,0 +1,76 @@
+//! What the exports of Nest, ecobee and Home Assistant hold, by their own names.
+
+use crate::Table;
+use crate::names::key;
+
+/// Seconds of an interval for which a Nest took the home to be empty.
+pub(super) const NEST_AWAY: &[&str] = &["auto_away_time", "manual_away_time"];
+
+/// A `climate` entity's attributes. Its state, which is its mode, comes after the set-points.
+pub(super) const CLIMATE: &[&str] = &[
+    "temperature",
+    "target_temp_low",
+    "target_temp_high",
+    "",
+    "hvac_action",
+    "current_temperature",
+    "preset_mode",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Vendor {
+    Nest,
+    Ecobee,
+    HomeAssistant,
+    /// A copy of our own decisions, whose other columns are private.
+    Adaparl,
+    Other,
+}
+
+/// Each vendor, and the names that its header has together.
+const MARKS: &[(Vendor, &[&str])] = &[
+    (Vendor::Nest, &["interval_start", "heating_target"]),
+    (Vendor::Ecobee, &["system_setting", "program_mode"]),
+    (Vendor::Adaparl, &["step", "mi_bits", "lambda_bits"]),
+    (Vendor::HomeAssistant, &["entity_id", "state"]),
+];
+
+impl Vendor {
+    pub fn of(table: &Table) -> Self {
+        let has = |name: &&str| table.header().iter().any(|own| key(own) == *name);
+        let found = MARKS.iter().find(|(_, names)| names.iter().all(has)).map(|(vendor, _)| *vendor);
+        found
+            .filter(|&vendor| vendor != Self::HomeAssistant || !has(&"action") && !has(&"value"))
+            .unwrap_or(Self::Other)
+    }
+
+    pub fn is_mark(name: &str) -> bool {
+        MARKS.iter().any(|(_, names)| names.contains(&name))
+    }
+
+    /// The columns that its cloud is sent, the main one first.
+    pub fn actions(self) -> &'static [&'static str] {
+        match self {
+            Self::Nest => {
+                &["heating_target", "cooling_target", "indoor_temp", "heating_time", "cooling_time"]
+            }
+            Self::Ecobee => &[
+                "heat_set_temp_f",
+                "heat_set_temp_c",
+                "cool_set_temp_f",
+                "cool_set_temp_c",
+                "system_setting",
+                "current_temp_f",
+                "current_temp_c",
+                "heat_stage_1_sec",
+                "cool_stage_1_sec",
+                "fan_sec",
+            ],
+            _ => &["action"],
+        }
+    }
+
+    pub fn states(self) -> &'static [&'static str] {
+        if self == Self::Nest { &["state", "away"] } else { &["state", "label"] }
+    }
+}
