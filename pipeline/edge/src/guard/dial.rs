@@ -125,6 +125,14 @@ impl Dial {
         self.reported.is_some_and(|reported| rules.same(reported, set_point))
     }
 
+    /// A clock that was set back must not lock the device for as long.
+    pub fn rewind(&mut self, now: i64) {
+        self.last_write
+            .iter_mut()
+            .chain(&mut self.unanswered)
+            .for_each(|write| write.time = write.time.min(now));
+    }
+
     pub fn written_at(&self) -> Option<i64> {
         self.last_write.map(|write| write.time)
     }
@@ -135,8 +143,6 @@ impl Dial {
 
     /// Notes a write of `set_point` and gives true, unless it is needless, or too soon and not `urgent`.
     pub fn write(&mut self, rules: &Rules, set_point: f64, urgent: bool, now: i64) -> bool {
-        // A clock that was set back must not lock the device for as long.
-        self.last_write.iter_mut().for_each(|write| write.time = write.time.min(now));
         let too_soon = self.last_write.is_some_and(|write| {
             let is_repeat = !self.unanswered.is_empty() && rules.same(write.set_point, set_point);
             let dwell = if urgent { 0 } else { rules.dwell };

@@ -186,6 +186,7 @@ impl Guard {
         let arrived = self.votes.as_mut().map(|votes| &mut votes.arrived);
         let times = [self.since.as_mut(), self.measured.as_mut(), self.held_since.as_mut(), arrived];
         times.into_iter().flatten().for_each(|time| *time = now.min(*time));
+        self.dial.rewind(now);
         self.control = self.control.filter(|control| control.due <= now + CLOCK_SKEW);
     }
 

@@ -34,8 +34,9 @@ fn a_thermometer_that_speaks_only_of_changes_may_be_steady_for_a_day() {
     rig.step(0, 21.0);
     rig.shows(21.0);
     for _ in 0..240 {
+        rig.now += STEP;
         assert!(rig.control(rig.now, 21.0));
-        let GuardOutput { state, alert, .. } = rig.wait(STEP);
+        let GuardOutput { state, alert, .. } = rig.wait(0);
         assert_eq!((state, alert), (GuardState::Active, None));
     }
 }
