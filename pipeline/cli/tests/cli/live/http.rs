@@ -51,7 +51,7 @@ fn start(sandbox: &Sandbox, flags: &str) -> Running {
     sandbox.write("token", format!("{TOKEN}\n"));
     sandbox.write(
         "home.toml",
-        "thermostat.step_seconds = 1\narchive.flush_seconds = 0\nhttp.listen = '127.0.0.1:0'\n\
+        "thermostat = { step_seconds = 1, unit = 'C' }\narchive.flush_seconds = 0\nhttp.listen = '127.0.0.1:0'\n\
          homes.flat.token_file = 'token'\nhomes.next-door.token_env = 'NEIGHBOURS'",
     );
     let mut command = sandbox.command(&format!("run --config home.toml --out out {flags}"));
