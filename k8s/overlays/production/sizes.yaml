@@ -1,4 +1,4 @@
-# Every size of this overlay, for 100,000 users.
+# Every size of this overlay, for 100,000 users. Kafka's are in storage/production/cluster.yaml.
 # By docs/benchmarks.md, a stage takes up to 150 MB plus 1.1 KB a user. Each asks for enough to hold
 # every user, which it must when it is the last one left. There is no CPU limit, which would slow a restore.
 apiVersion: apps/v1
@@ -100,12 +100,3 @@ metadata: { name: reports, namespace: adaparl }
 spec:
   resources:
     requests: { storage: 50Gi }
----
-apiVersion: kafka.strimzi.io/v1
-kind: KafkaNodePool
-metadata: { name: nodes, namespace: adaparl }
-spec:
-  storage: { size: 200Gi }
-  resources:
-    requests: { cpu: "1", memory: 4Gi }
-    limits: { memory: 4Gi }

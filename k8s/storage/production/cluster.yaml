@@ -64,7 +64,11 @@ metadata:
 spec:
   replicas: 3
   roles: [controller, broker]
+  # For 100,000 users.
+  resources:
+    requests: { cpu: "1", memory: 4Gi }
+    limits: { memory: 4Gi }
   storage:
     type: persistent-claim
-    size: 10Gi
+    size: 200Gi
     deleteClaim: false
