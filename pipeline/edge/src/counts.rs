@@ -18,6 +18,10 @@ pub struct Counts {
     pub repeats: u64,
     /// Steps that no tick asked for, as after an outage.
     pub skipped_steps: u64,
+    /// Times that a user's steps went back, after a tick from the future.
+    pub rewinds: u64,
+    /// Records that were dropped, since they were dated before their user's erasure.
+    pub erased_readings: u64,
 }
 
 /// Users, counted by the mutual information at their last decision.

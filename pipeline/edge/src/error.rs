@@ -1,6 +1,6 @@
 //! What can go wrong, sorted by remedy. No message holds a reading, a state or the key.
 
-use adaparl_schemas::DecodeError;
+use adaparl_schemas::{DecodeError, SmolStr};
 
 /// A setting that cannot be used. Change the key that it names.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -29,6 +29,9 @@ pub enum BadRecord {
         /// What it may hold.
         expected: String,
     },
+    /// Neither the reading, the config nor its sensor's name gives it a role.
+    #[error("the sensor {0:?} has no known role: give it one in [sensors], or the role \"ignore\"")]
+    NoRole(SmolStr),
     /// The record carries a setting that cannot be used.
     #[error(transparent)]
     Setting(#[from] BadSetting),

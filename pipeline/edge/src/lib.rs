@@ -30,5 +30,6 @@ pub use key::SecretKey;
 pub use learn::{LearnerConfig, PolicyConfig, PolicyName, local_epsilon};
 pub use outbox::{Outbox, Output, Topic};
 pub use personal::own_keys;
-pub use task::{Edge, Stage, Task};
+pub use stages::erasure_key;
+pub use task::{Edge, Stage, Standing, Task};
 pub use zone::{Zone, time_zone};

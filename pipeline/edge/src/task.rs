@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use adaparl_schemas::Settings;
+use serde::{Deserialize, Serialize};
 
 use crate::apps::classroom::Classroom;
 use crate::apps::thermostat::Thermostat;
@@ -19,6 +20,23 @@ pub enum Stage {
     Decide,
 }
 
+/// What a stage knows of a user.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    /// Nothing.
+    Unknown,
+    /// It keeps state for them.
+    Known {
+        /// `None` until their first tick.
+        last_step: Option<i64>,
+    },
+    /// They were erased, and `infer` drops what is dated no later than that.
+    Erased {
+        /// When.
+        at: i64,
+    },
+}
+
 /// One stage over one partition's users.
 ///
 /// A driver commits a task's outputs, its checkpoint and its input's position together. After any
@@ -32,6 +50,12 @@ pub trait Task: Send {
 
     /// Takes one changelog record.
     fn restore(&mut self, key: &[u8], snapshot: Option<&[u8]>) -> Result<(), BadSnapshot>;
+
+    /// Ends the steps of users who are no longer served, and keeps their state. A restore resumes them.
+    fn suspend(&mut self, _is_removed: &dyn Fn(&str) -> bool) {}
+
+    /// What it knows of one user.
+    fn standing(&self, user: &str) -> Standing;
 
     /// All that is kept about one user, for that user to see.
     fn export(&self, user: &str) -> Option<serde_json::Value>;

@@ -43,8 +43,10 @@ impl Shape {
 pub(crate) struct Arrival {
     /// The time that it carries.
     pub dated: i64,
-    /// That time, moved into the step in which it arrived.
+    /// That time by the ticks' clock. If it lies past the next step, [`App::redate`] corrects it first.
     pub now: i64,
+    /// Whether the very same record may have come lately. If not, it has not.
+    pub came_before: bool,
 }
 
 pub(crate) enum Sensed {
@@ -70,6 +72,9 @@ pub(crate) trait App: Sized + Send + Sync + 'static {
     fn check(&self, event: Event) -> Result<Option<Self::Input>, BadRecord>;
 
     fn sense(&self, senses: &mut Self::Senses, input: Self::Input, arrival: Arrival) -> Sensed;
+
+    /// Maps every instant that is remembered by the ticks' clock, after an outage or a wrong clock.
+    fn redate(&self, _senses: &mut Self::Senses, _moved: &dyn Fn(i64) -> i64) {}
 
     /// The state at a step that is due, and how the last action went. `None` means no action now.
     fn estimate(&self, senses: &mut Self::Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)>;

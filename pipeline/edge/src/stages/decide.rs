@@ -9,7 +9,7 @@ use super::{Context, Profile, check_envelope, check_name};
 use crate::apps::{App, Shape};
 use crate::learn::{Choice, Outlook, Turn};
 use crate::store::Store;
-use crate::{BadRecord, BadSnapshot, Counts, LocalTime, Outbox, Task, Zone};
+use crate::{BadRecord, BadSnapshot, Counts, LocalTime, Outbox, Standing, Task, Zone};
 
 pub(crate) struct Decide<A: App> {
     context: Arc<Context<A>>,
@@ -43,10 +43,11 @@ impl<A: App> Decide<A> {
         if let (Some(settings), None) = (&user.settings, &user.resolved) {
             user.resolved = Some(context.resolve(settings)?);
         }
-        if user.last_step.is_some_and(|last| step <= last) {
+        if !user.history.is_open(step, user.last_step, shape.step_length) {
             self.counts.repeats += 1;
             return Ok(());
         }
+        user.history.close(step, user.last_step, shape.step_length);
 
         // After a gap or an override, the feedback is not about the last action.
         let follows = user.last_step.replace(step) == Some(step - 1) && feedback.basis != Basis::Overridden;
@@ -159,6 +160,10 @@ impl<A: App> Task for Decide<A> {
         self.counts.users_by_mi.shift(bits_before, self.mi_bits(&user));
         let fits = self.users.get(&user).is_none_or(|user| user.learner.fits(self.context.app.shape()));
         if fits { Ok(()) } else { Err(BadSnapshot::Damaged) }
+    }
+
+    fn standing(&self, user: &str) -> Standing {
+        self.users.get(user).map_or(Standing::Unknown, |known| Standing::Known { last_step: known.last_step })
     }
 
     fn export(&self, user: &str) -> Option<serde_json::Value> {

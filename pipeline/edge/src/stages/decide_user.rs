@@ -6,6 +6,7 @@ use adaparl_schemas::{Settings, SmolStr};
 use serde::{Deserialize, Serialize};
 
 use super::Profile;
+use super::history::StepHistory;
 use crate::apps::App;
 use crate::learn::Learner;
 use crate::store::Stored;
@@ -15,6 +16,7 @@ use crate::{Shape, Zone};
 #[serde(bound = "")]
 pub(super) struct User<A: App> {
     pub last_step: Option<i64>,
+    pub history: StepHistory,
     pub settings: Option<Box<Settings>>,
     pub learner: Learner,
     /// Only while the real world ignores our actions.
@@ -26,7 +28,7 @@ pub(super) struct User<A: App> {
 
 impl<A: App> User<A> {
     pub fn new(shape: &Shape) -> Self {
-        Self { last_step: None, settings: None, learner: Learner::new(shape), model: None, resolved: None }
+        Self { last_step: None, history: StepHistory::default(), settings: None, learner: Learner::new(shape), model: None, resolved: None }
     }
 }
 
@@ -66,6 +68,6 @@ impl<A: App> Stored for User<A> {
                 })
             },
         );
-        Self { last_step, settings, learner, model: None, resolved: None }
+        Self { last_step, history: StepHistory::default(), settings, learner, model: None, resolved: None }
     }
 }

@@ -4,60 +4,30 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use adaparl_schemas::{Estimate, Event, Observation, Observed, Record, SensorEvent, SmolStr};
-use serde::{Deserialize, Serialize};
 
+use super::arrivals::in_milliseconds;
+use super::erasures::{self, Erasures};
+use super::timeline::{Progress, Timeline};
 use super::{Context, check_envelope, check_name, check_time};
-use crate::apps::{App, Arrival, Sensed};
-use crate::store::{Store, Stored};
-use crate::{BadRecord, BadSnapshot, Cadence, Counts, Outbox, Task, Zone};
+use crate::apps::App;
+use crate::store::Store;
+use crate::{BadRecord, BadSnapshot, Cadence, Counts, Outbox, Standing, Task, Zone};
 
 pub(crate) struct Infer<A: App> {
     context: Arc<Context<A>>,
-    users: Store<User<A::Senses>>,
+    users: Store<Timeline<A::Senses>>,
+    erasures: Erasures,
     /// Every user who gets steps, under a time that is not after their next one.
     agenda: BTreeSet<(i64, SmolStr)>,
+    /// The last tick for everyone, by which the agenda was drawn up.
+    agenda_time: i64,
     counts: Counts,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct User<S> {
-    progress: Progress,
-    label: Option<SmolStr>,
-    time_zone: Option<Zone>,
-    senses: S,
-    /// Kept once it is known, since it takes a hash.
-    #[serde(skip)]
-    cadence: Option<Cadence>,
-}
-
-impl<S: Stored> Stored for User<S> {
-    type V1 = User<S::V1>;
-
-    fn from_v1(old: Self::V1) -> Self {
-        let User { progress, label, time_zone, senses, cadence } = old;
-        Self { progress, label, time_zone, senses: S::from_v1(senses), cadence }
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-enum Progress {
-    /// Only labels or settings have come, and those start no steps.
-    #[default]
-    Unheard,
-    /// A sensor has spoken, and no tick has come since.
-    Heard,
-    /// The latest step is over, and was due at `due`.
-    Stepped { step: i64, due: i64 },
 }
 
 impl<A: App> Infer<A> {
     pub fn new(context: Arc<Context<A>>) -> Self {
-        let users = Store::new(context.app.shape());
-        Self { context, users, agenda: BTreeSet::new(), counts: Counts::default() }
-    }
-
-    fn progress(&self, user: &str) -> Progress {
-        self.users.get(user).map_or(Progress::Unheard, |user| user.progress)
+        let (users, erasures) = (Store::new(context.app.shape()), Erasures::new(context.app.shape()));
+        Self { context, users, erasures, agenda: BTreeSet::new(), agenda_time: 0, counts: Counts::default() }
     }
 
     fn cadence(&self, id: &str) -> Cadence {
@@ -65,44 +35,34 @@ impl<A: App> Infer<A> {
         known.unwrap_or_else(|| self.context.app.shape().cadence(id))
     }
 
-    fn sense(&mut self, id: &SmolStr, time: i64, event: Event) -> Result<(), BadRecord> {
+    fn sense(&mut self, id: &SmolStr, record: &[u8], time: i64, event: Event) -> Result<(), BadRecord> {
         let app = &self.context.app;
         let Some(input) = app.check(event)? else { return Ok(()) };
-        let user = self.users.edit(id, User::default);
-        // A reading counts in the step in which it arrives, whatever its device's clock says.
-        let step = match user.progress {
-            Progress::Stepped { due, .. } => due..=due + app.shape().step_length,
-            _ => time..=time,
-        };
-        let arrival = Arrival { dated: time, now: time.clamp(*step.start(), *step.end()) };
-        match app.sense(&mut user.senses, input, arrival) {
-            Sensed::New => self.counts.late_readings += u64::from(time < *step.start()),
-            Sensed::Repeat => self.counts.repeats += 1,
-        }
+        let user = self.users.edit(id, Timeline::default);
         if user.progress == Progress::Unheard {
-            user.progress = Progress::Heard;
             self.agenda.insert((i64::MIN, id.clone()));
         }
+        user.sense(app, input, (record, time), &mut self.counts);
         Ok(())
     }
 
     /// Decides the latest step that is due by `time`, unless that was done before.
     fn tick(&mut self, id: &SmolStr, time: i64, out: &mut Outbox) {
-        let cadence = self.cadence(id);
+        let (app, cadence) = (&self.context.app, self.cadence(id));
         let step = cadence.latest_step(time);
-        let skipped = match self.progress(id) {
-            Progress::Unheard => return,
-            Progress::Stepped { step: last, .. } if step <= last => return self.counts.repeats += 1,
-            Progress::Stepped { step: last, .. } => step - last - 1,
-            Progress::Heard => 0,
-        };
-        let due = cadence.due(step);
-        let user = self.users.edit(id, User::default);
-        (user.progress, user.cadence) = (Progress::Stepped { step, due }, Some(cadence));
+        let Some(user) = self.users.get(id).filter(|user| user.progress != Progress::Unheard) else { return };
+        if !user.is_open(step, app.shape().step_length) {
+            return self.counts.repeats += 1;
+        }
+        let skipped = user.last_step().map_or(0, |last| step - last - 1);
+        self.counts.rewinds += u64::from(skipped < 0);
+
+        let (user, due) = (self.users.edit(id, Timeline::default), cadence.due(step));
+        user.advance(app, cadence, due);
         let clock = self.context.local_time(due, user.time_zone.as_ref());
-        if let Some((state, feedback)) = self.context.app.estimate(&mut user.senses, due, clock) {
+        if let Some((state, feedback)) = app.estimate(&mut user.senses, due, clock) {
             // Steps between lectures are not missed.
-            self.counts.skipped_steps += skipped as u64;
+            self.counts.skipped_steps += skipped.max(0) as u64;
             let body = Observed::Estimate(Estimate { state, label: user.label.clone(), feedback });
             out.observe(&Observation { user: id.clone(), time: due, body });
         }
@@ -110,22 +70,20 @@ impl<A: App> Infer<A> {
 
     /// Ticks every user who is due, in an order that depends on nothing but their ids.
     fn tick_all(&mut self, time: i64, out: &mut Outbox) {
-        let waiting = self.agenda.split_off(&(time + 1, SmolStr::default()));
+        let waiting = match time < std::mem::replace(&mut self.agenda_time, time) {
+            true => BTreeSet::new(),
+            false => self.agenda.split_off(&(time + 1, SmolStr::default())),
+        };
         let mut due = Vec::new();
         for (_, id) in std::mem::replace(&mut self.agenda, waiting) {
-            let cadence = self.cadence(&id);
+            let (app, cadence) = (&self.context.app, self.cadence(&id));
             let step = cadence.latest_step(time);
-            match self.progress(&id) {
-                Progress::Unheard => continue,
+            match self.users.get(&id).map(|user| (user.progress, user.is_open(step, app.shape().step_length))) {
+                None | Some((Progress::Unheard, _)) => continue,
                 // A first action off the cadence would tell when the first sensor spoke.
-                Progress::Heard => {
-                    self.users.edit(&id, User::default).progress =
-                        Progress::Stepped { step, due: cadence.due(step) };
-                }
-                Progress::Stepped { step: last, .. } if step > last => {
-                    due.push((cadence.due(step), id.clone()))
-                }
-                Progress::Stepped { .. } => {}
+                Some((Progress::Heard, _)) => self.users.edit(&id, Timeline::default).advance(app, cadence, time),
+                Some((_, true)) => due.push((cadence.due(step), id.clone())),
+                Some((_, false)) => {}
             }
             self.agenda.insert((cadence.due(step + 1), id));
         }
@@ -141,39 +99,65 @@ impl<A: App> Task for Infer<A> {
     fn process(&mut self, key: &[u8], value: &[u8], out: &mut Outbox) -> Result<(), BadRecord> {
         let SensorEvent { user, time, body } = SensorEvent::decode(value)?;
         if user.is_empty() && matches!(body, Event::Tick {}) {
-            return check_time(time).map(|()| self.tick_all(time, out));
+            check_time(time)?;
+            self.erasures.expire(time);
+            self.tick_all(time, out);
+            return Ok(());
         }
         check_envelope(key, &user, time)?;
         match body {
-            Event::Tick {} => self.tick(&user, time, out),
-            Event::Label { state } => {
-                state.as_deref().map(|name| check_name("label", name)).transpose()?;
-                self.users.edit(&user, User::default).label = state;
-            }
-            Event::Settings(settings) => {
-                self.context.check(&settings)?;
-                if let Some(zone) = settings.time_zone.as_deref().map(Zone::named).transpose()? {
-                    self.users.edit(&user, User::default).time_zone = Some(zone);
-                }
-                out.observe(&Observation { user, time, body: Observed::Settings(settings) });
+            Event::Tick {} => {
+                self.erasures.expire(time);
+                self.tick(&user, time, out);
             }
             Event::Erase {} => {
                 self.users.erase(&user);
+                self.erasures.note(&user, time);
                 out.observe(&Observation { user, time, body: Observed::Erase {} });
             }
-            reading => self.sense(&user, time, reading)?,
+            // Not even a dead letter may keep it.
+            _ if matches!(self.standing(&user), Standing::Erased { at } if in_milliseconds(time) <= at) => {
+                self.counts.erased_readings += 1;
+            }
+            Event::Label { state } => {
+                state.as_deref().map(|name| check_name("label", name)).transpose()?;
+                self.users.edit(&user, Timeline::default).label = state;
+            }
+            Event::Settings(settings) => {
+                self.context.check(&settings)?;
+                let zone = settings.time_zone.as_deref().map(Zone::named).transpose()?;
+                let known = &mut self.users.edit(&user, Timeline::default).time_zone;
+                *known = zone.or(known.take());
+                out.observe(&Observation { user, time, body: Observed::Settings(settings) });
+            }
+            reading => self.sense(&user, value, time, reading)?,
         }
         Ok(())
     }
 
     fn checkpoint(&mut self, out: &mut Outbox) {
         self.users.checkpoint(out);
+        self.erasures.checkpoint(out);
     }
 
     fn restore(&mut self, key: &[u8], snapshot: Option<&[u8]>) -> Result<(), BadSnapshot> {
+        if key.starts_with(erasures::PREFIX.as_bytes()) {
+            return self.erasures.restore(key, snapshot);
+        }
         let user = self.users.restore(key, snapshot)?;
         self.agenda.insert((i64::MIN, user));
         Ok(())
+    }
+
+    fn suspend(&mut self, is_removed: &dyn Fn(&str) -> bool) {
+        self.agenda.retain(|(_, user)| !is_removed(user));
+    }
+
+    fn standing(&self, user: &str) -> Standing {
+        match self.users.get(user) {
+            Some(known) => Standing::Known { last_step: known.last_step() },
+            None => self.erasures.time_of(user).map_or(Standing::Unknown, |at| Standing::Erased { at }),
+        }
     }
 
     fn export(&self, user: &str) -> Option<serde_json::Value> {

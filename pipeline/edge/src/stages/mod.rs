@@ -1,8 +1,13 @@
 //! The two stages that keep state, written once for every application.
 
+mod arrivals;
 mod decide;
 mod decide_user;
+mod erasures;
+mod history;
 mod infer;
+mod recent;
+mod timeline;
 
 use std::sync::Arc;
 
@@ -10,6 +15,7 @@ use adaparl_schemas::{Datum, MAX_NAME_BYTES, Settings, TIME_RANGE};
 use jiff::tz::TimeZone;
 
 pub(crate) use self::decide::Decide;
+pub use self::erasures::erasure_key;
 pub(crate) use self::infer::Infer;
 use crate::apps::App;
 use crate::cache::Cache;
@@ -75,6 +81,7 @@ impl<A: App> Context<A> {
 /// The checks that every record about one user must pass.
 fn check_envelope(key: &[u8], user: &str, time: i64) -> Result<(), BadRecord> {
     check_name("user", user)?;
+    BadRecord::unless(!user.starts_with(erasures::PREFIX), "user", "a name that does not start with NUL")?;
     check_time(time)?;
     if key == user.as_bytes() { Ok(()) } else { Err(BadRecord::WrongKey) }
 }

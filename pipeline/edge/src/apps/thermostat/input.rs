@@ -28,7 +28,8 @@ impl Input {
     ) -> Result<Option<Self>, BadRecord> {
         let Reading { sensor, role, value } = reading;
         check_name("sensor", &sensor)?;
-        let role = role.unwrap_or_else(|| sensors.role(&sensor));
+        let role = role.or_else(|| sensors.mapped(&sensor)).or_else(|| Role::guess(&sensor));
+        let role = role.ok_or_else(|| BadRecord::NoRole(sensor.clone()))?;
         let signal = match (role, value) {
             (Role::Ignore, _) => return Ok(None),
             (Role::Activity, Value::Name(name)) => {

@@ -158,6 +158,10 @@ impl App for Thermostat {
         senses.take(input, arrival, &self.comfort)
     }
 
+    fn redate(&self, senses: &mut Senses, moved: &dyn Fn(i64) -> i64) {
+        senses.redate(moved);
+    }
+
     fn estimate(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)> {
         let (state, feedback) = senses.step(now, clock, &self.comfort);
         Some((state as u8, feedback))

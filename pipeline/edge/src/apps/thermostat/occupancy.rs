@@ -120,7 +120,6 @@ impl Occupancy {
     }
 
     pub fn estimate(&mut self, sensors: &[Sensor], now: i64, clock: LocalTime) -> State {
-        self.rewind(now);
         // A bed or a seat that stays pressed is no misfire.
         let rests = [Role::Bed, Role::Seat]
             .into_iter()
@@ -161,15 +160,17 @@ impl Occupancy {
         state
     }
 
-    /// Readings that came before the first tick can be dated after it.
-    fn rewind(&mut self, now: i64) {
+    pub fn redate(&mut self, moved: &dyn Fn(i64) -> i64) {
+        self.chore = self.chore.map(|(start, end)| (moved(start), moved(end)));
         let times = [
             self.last.as_mut().map(|sign| &mut sign.time),
+            self.doubted.as_mut().map(|(sign, _)| &mut sign.time),
             self.at_door.as_mut(),
-            self.chore.as_mut().map(|(_, end)| end),
             self.reported.as_mut().map(|(_, time)| time),
+            self.asleep.as_mut(),
+            self.empty.as_mut(),
         ];
-        times.into_iter().flatten().for_each(|time| *time = now.min(*time));
+        times.into_iter().flatten().for_each(|time| *time = moved(*time));
     }
 
     fn sensed(&self, sensors: &[Sensor], now: i64, clock: LocalTime) -> State {

@@ -55,6 +55,10 @@ impl Room {
         self.basis = basis;
     }
 
+    pub fn redate(&mut self, moved: &dyn Fn(i64) -> i64) {
+        self.air = self.air.map(|(celsius, read)| (celsius, moved(read)));
+    }
+
     fn celsius(&self, now: i64) -> Option<f64> {
         let is_alive = |&(_, read): &(f32, i64)| self.basis == Basis::Measured || (now - read).abs() <= FRESH;
         self.air.filter(is_alive).map(|(celsius, _)| celsius.into())

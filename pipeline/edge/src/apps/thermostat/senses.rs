@@ -10,7 +10,7 @@ use super::occupancy::Occupancy;
 use super::room::Room;
 use crate::LocalTime;
 use crate::apps::{Arrival, Sensed};
-use crate::clock::{DAY, MINUTE};
+use crate::clock::MINUTE;
 use crate::store::Stored;
 
 /// Past this many sensors in a home, the one that has been quiet longest is forgotten.
@@ -58,18 +58,22 @@ impl Sensor {
         self.is_on() && self.releases
     }
 
-    /// Whether it has already given this reading, or a later one.
-    fn has_given(&self, dated: i64, value: f32) -> bool {
-        // A clock that ran ahead, or is set back by days, must not silence its sensor.
-        let superseded = self.dated <= self.heard + MINUTE && (1..DAY).contains(&(self.dated - dated));
-        superseded || (dated, value) == (self.dated, self.value)
+    /// Whether it has given this reading already, or has just given a later one. Any other reading that
+    /// is older than its last one comes from a clock that was set back.
+    fn has_given(&self, arrival: Arrival, value: f32) -> bool {
+        match self.dated - arrival.dated {
+            ..0 => false,
+            0 => value == self.value,
+            1..MINUTE => true,
+            _ => arrival.came_before,
+        }
     }
 }
 
 impl Senses {
     pub(super) fn take(&mut self, input: Input, arrival: Arrival, comfort: &Comfort) -> Sensed {
         let Input { sensor: name, role, signal } = input;
-        let Arrival { dated, now } = arrival;
+        let Arrival { dated, now, .. } = arrival;
         let value = match signal {
             Signal::Switch(on) => f32::from(on),
             Signal::Number(number) => number as f32,
@@ -78,7 +82,7 @@ impl Senses {
         };
         let known = self.sensors.iter().position(|sensor| sensor.name == name);
         let before = known.map(|index| &self.sensors[index]);
-        if before.is_some_and(|sensor| sensor.has_given(dated, value)) {
+        if before.is_some_and(|sensor| sensor.has_given(arrival, value)) {
             return Sensed::Repeat;
         }
         let was_on = before.is_some_and(Sensor::is_on);
@@ -108,9 +112,13 @@ impl Senses {
         self.sensors.len() - 1
     }
 
+    pub(super) fn redate(&mut self, moved: &dyn Fn(i64) -> i64) {
+        self.sensors.iter_mut().for_each(|sensor| sensor.heard = moved(sensor.heard));
+        self.occupancy.redate(moved);
+        self.room.redate(moved);
+    }
+
     pub(super) fn step(&mut self, now: i64, clock: LocalTime, comfort: &Comfort) -> (State, Feedback) {
-        // Readings that came before the first tick can be dated after it.
-        self.sensors.iter_mut().for_each(|sensor| sensor.heard = sensor.heard.min(now));
         let state = self.occupancy.estimate(&self.sensors, now, clock);
         (state, self.room.step(state, now, comfort))
     }

@@ -1,0 +1,96 @@
+//! One user in `infer`: what their ticks and readings make of time.
+
+use std::ops::RangeInclusive;
+
+use adaparl_schemas::SmolStr;
+use serde::{Deserialize, Serialize};
+
+use super::arrivals::Arrivals;
+use super::history::StepHistory;
+use crate::apps::{App, Sensed};
+use crate::store::Stored;
+use crate::{Cadence, Counts, Zone};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Timeline<S> {
+    pub progress: Progress,
+    pub label: Option<SmolStr>,
+    pub time_zone: Option<Zone>,
+    pub senses: S,
+    history: StepHistory,
+    arrivals: Arrivals,
+    /// Kept once it is known, since it takes a hash.
+    #[serde(skip)]
+    pub cadence: Option<Cadence>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum Progress {
+    /// Only labels or settings have come, and those start no steps.
+    #[default]
+    Unheard,
+    /// A sensor has spoken, and no tick has come since.
+    Heard,
+    /// The latest step is over, and was due at `due`.
+    Stepped { step: i64, due: i64 },
+}
+
+impl<S: Stored> Stored for Timeline<S> {
+    type V1 = (Progress, Option<SmolStr>, Option<Zone>, S::V1);
+
+    fn from_v1((progress, label, time_zone, senses): Self::V1) -> Self {
+        let (history, arrivals) = (StepHistory::default(), Arrivals::with_unknown_past());
+        Self { progress, label, time_zone, senses: S::from_v1(senses), history, arrivals, cadence: None }
+    }
+}
+
+impl<S> Timeline<S> {
+    pub fn last_step(&self) -> Option<i64> {
+        match self.progress {
+            Progress::Stepped { step, .. } => Some(step),
+            _ => None,
+        }
+    }
+
+    fn current_step(&self, step_length: i64) -> Option<RangeInclusive<i64>> {
+        match self.progress {
+            Progress::Stepped { due, .. } => Some(due..=due + step_length),
+            _ => None,
+        }
+    }
+
+    /// Whether a tick for `step` would decide it.
+    pub fn is_open(&self, step: i64, step_length: i64) -> bool {
+        self.progress != Progress::Unheard && self.history.is_open(step, self.last_step(), step_length)
+    }
+
+    /// Takes a checked reading, whose `record` carries the time `dated`.
+    pub fn sense<A>(&mut self, app: &A, input: A::Input, (record, dated): (&[u8], i64), counts: &mut Counts)
+    where
+        A: App<Senses = S>,
+    {
+        let step = self.current_step(app.shape().step_length);
+        let reading = self.arrivals.place(record, dated, step.as_ref());
+        match app.sense(&mut self.senses, input, reading.arrival) {
+            Sensed::Repeat => counts.repeats += 1,
+            Sensed::New => {
+                counts.late_readings += u64::from(step.as_ref().is_some_and(|step| dated < *step.start()));
+                self.arrivals.accept(reading, step.as_ref());
+            }
+        }
+        if self.progress == Progress::Unheard {
+            self.progress = Progress::Heard;
+        }
+    }
+
+    /// Moves to the open step that is due by `now`.
+    pub fn advance<A: App<Senses = S>>(&mut self, app: &A, cadence: Cadence, now: i64) {
+        let (step, step_length) = (cadence.latest_step(now), app.shape().step_length);
+        let before = self.current_step(step_length).map(|step| *step.start());
+        if let Some(redating) = self.arrivals.tick(before, now, step_length) {
+            app.redate(&mut self.senses, &|time| redating.apply(time));
+        }
+        self.history.close(step, self.last_step(), step_length);
+        (self.progress, self.cadence) = (Progress::Stepped { step, due: cadence.due(step) }, Some(cadence));
+    }
+}
