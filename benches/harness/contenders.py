@@ -52,6 +52,7 @@ class Contender:
             "--brokers",
             place.broker.address,
             f"--set=kafka.prefix={place.name}",
+            "--policy=adaparl",
             "--set=kafka.ticks=log",
             f"--set=kafka.commit_ms={self.commit_ms}",
         ]

@@ -95,7 +95,7 @@ def test_bad_records_are_set_aside_until_there_are_too_many(rig):
         (letter,) = [letter for letter in letters if reason in letter["reason"]]
         assert (letter["key"], letter["value"]) == (key, value and value[: 900 << 10])
 
-    rig.produce([(b"ann", b"noise")] * 30)
+    rig.produce([(f"home-{number}", b"noise") for number in range(30)])
     assert "max_dead_letters_per_minute" in worker.exits(1)
 
 

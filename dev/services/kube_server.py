@@ -10,15 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from service import Service, installed
+from service import Service, from_conda
 
 PACKAGES = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kustomize=5", "docker-compose"]
 PARTS = ["etcd", "kube-apiserver", "kube-controller-manager"]
 
 
 def tool(name: str) -> str:
-    create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge", *PACKAGES, "--prefix"]
-    return str(installed("kubernetes-1.34", lambda folder: [*create, str(folder)]) / "bin" / name)
+    return str(from_conda("kubernetes-1.34", *PACKAGES) / "bin" / name)
 
 
 def write_kubeconfig(folder: Path, port: int) -> Path:

@@ -1,14 +1,14 @@
 """Starts or stops an S3 server (SeaweedFS) on loopback. `start` prints its URL as the last line.
 
 The access key is `adaparl` and the secret key `adaparl-secret`. The bucket `archive` exists.
-It takes `weed` from PATH, or installs it from conda-forge with micromamba.
+It takes `weed` from PATH, or installs it from conda-forge.
 """
 
 import json
 import shutil
 import urllib.request
 
-from service import Service, arguments, installed, locked
+from service import Service, arguments, from_conda, locked
 
 IDENTITY = {
     "name": "adaparl",
@@ -18,10 +18,7 @@ IDENTITY = {
 
 
 def weed() -> str:
-    create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge", "seaweedfs", "--prefix"]
-    return shutil.which("weed") or str(
-        installed("seaweedfs", lambda folder: [*create, str(folder)]) / "bin/weed"
-    )
+    return shutil.which("weed") or str(from_conda("seaweedfs", "seaweedfs") / "bin/weed")
 
 
 def answers(url: str, body: bytes | None = None) -> bool:

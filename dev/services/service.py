@@ -57,6 +57,10 @@ def installed(name: str, install: Callable[[Path], list[str]]) -> Path:
     return folder
 
 
+def from_conda(name: str, *packages: str) -> Path:
+    return installed(name, lambda folder: [str(HERE.parent / "conda"), str(folder), *packages])
+
+
 def is_free(port: int) -> bool:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

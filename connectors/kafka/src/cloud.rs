@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::cloud::Limits;
+use adaparl_runtime::status::{Metric, Status};
 use adaparl_schemas::{Action, Control};
 
-use crate::{Error, KafkaConfig, Reader, StageStatus, Start, Writer};
+use crate::{Error, KafkaConfig, Reader, Start, Writer};
 
 pub(crate) const GROUP: &str = "cloud";
 
@@ -16,7 +17,7 @@ const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 pub(crate) fn run(
     config: &KafkaConfig,
     limits: Limits,
-    status: &StageStatus,
+    status: &Status,
     stop: &AtomicBool,
 ) -> Result<(), Error> {
     let mut actions = Reader::<Action>::join(config, GROUP, Start::Earliest)?;
@@ -27,11 +28,11 @@ pub(crate) fn run(
         while started.elapsed() < COMMIT_INTERVAL && !stop.load(Ordering::Relaxed) {
             if let Some(action) = actions.poll(Duration::from_millis(100))? {
                 controls.send(&limits.control(&action))?;
-                status.records.fetch_add(1, Ordering::Relaxed);
+                status.add(Metric::Records, 1);
                 answered = true;
             }
         }
-        status.dead_letters.store(actions.passed_over, Ordering::Relaxed);
+        status.set(Metric::DeadLetters, actions.passed_over);
         if answered {
             let flushing = Instant::now();
             controls.flush()?;

@@ -34,7 +34,7 @@ pub struct KafkaConfig {
     pub tick_ms: u64,
     /// How long a busy worker gathers records for one transaction.
     pub commit_ms: u64,
-    /// A stage that refuses more records than this within a minute stops its worker.
+    /// A stage stops its worker if it refuses more records than this within a minute, from most of its users.
     pub max_dead_letters_per_minute: u32,
     /// The partitions of each new topic. It cannot change later.
     pub partitions: i32,

@@ -43,7 +43,7 @@ pub enum Error {
     Lost(String),
     /// So many records were refused that the fault is likely ours.
     #[error(
-        "more than {limit} records were refused within a minute (kafka.max_dead_letters_per_minute): {topic} has the reasons"
+        "most users' records are refused, more than {limit} within a minute (kafka.max_dead_letters_per_minute): {topic} has the reasons"
     )]
     TooManyDeadLetters {
         /// The limit.

@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use adaparl_runtime::status::Positions;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use crate::client::{self, Logged};
 use crate::codec::{Decoder, Lookups};
-use crate::status::Positions;
 use crate::topics::Cluster;
 use crate::{Carried, Error, KafkaConfig, offsets};
 

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use adaparl_edge::cloud::Limits;
 use adaparl_edge::{Edge, Stage};
-use adaparl_monitor::Pulse;
+use adaparl_runtime::status::{Component, Pulse, Status};
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Row;
 
 use crate::archive::{self, ArchiveTarget};
 use crate::worker::{Plan, Worker};
-use crate::{Carried, Error, KafkaConfig, StageStatus, Status, Topic, cloud, lookout};
+use crate::{Carried, Error, KafkaConfig, Topic, cloud, lag};
 
 /// With no broker, a client never finishes closing. Nothing is lost by not waiting for it.
 const STOP_DEADLINE: Duration = Duration::from_secs(8);
@@ -23,60 +23,67 @@ pub struct Service {
     config: KafkaConfig,
     stop: Arc<AtomicBool>,
     threads: Vec<JoinHandle<Result<(), Error>>>,
-    status: Status,
+    /// Each stage's input, and its status.
+    stages: Vec<(Topic, Arc<Status>)>,
 }
 
 impl Service {
     /// A service with no stage yet.
     pub fn new(config: &KafkaConfig, stop: Arc<AtomicBool>) -> Self {
-        Self { config: config.clone(), stop, threads: Vec::new(), status: Status::new() }
+        Self { config: config.clone(), stop, threads: Vec::new(), stages: Vec::new() }
     }
 
     /// Starts `infer` or `decide`.
     pub fn start_stage(&mut self, stage: Stage, edge: &Edge) {
         let (plan, edge) = (Plan::of(stage), edge.clone());
-        self.spawn(StageStatus::new(plan.name, plan.input, Pulse::default()), move |config, status, stop| {
+        self.spawn((plan.component, plan.input), Pulse::PATIENCE, move |config, status, stop| {
             Worker::join(config, edge, plan, status)?.run(stop)
         });
     }
 
     /// Starts `archive`.
     pub fn start_archive(&mut self, target: &ArchiveTarget) {
-        self.start_archiver::<Action>(target.clone());
-        self.start_archiver::<Decision>(target.clone());
+        self.start_archiver::<Action>(Component::ArchiveActions, target.clone());
+        self.start_archiver::<Decision>(Component::ArchiveDecisions, target.clone());
     }
 
     /// Starts the reference cloud.
     pub fn start_cloud(&mut self, limits: Limits) {
-        let status = StageStatus::new(cloud::GROUP, Topic::Actions, Pulse::default());
-        self.spawn(status, move |config, status, stop| cloud::run(config, limits, &status, stop));
+        self.spawn((Component::Cloud, Topic::Actions), Pulse::PATIENCE, move |config, status, stop| {
+            cloud::run(config, limits, &status, stop)
+        });
     }
 
-    fn start_archiver<R: Row + Carried>(&mut self, target: ArchiveTarget) {
-        let status = StageStatus::new(archive::group(R::TOPIC), R::TOPIC, Pulse::new(archive::LONGEST_TURN));
-        self.spawn(status, move |config, status, stop| archive::run::<R>(config, &target, &status, stop));
+    fn start_archiver<R: Row + Carried>(&mut self, component: Component, target: ArchiveTarget) {
+        self.spawn((component, R::TOPIC), archive::LONGEST_TURN, move |config, status, stop| {
+            archive::run::<R>(config, &target, &status, stop)
+        });
     }
 
     fn spawn(
         &mut self,
-        status: StageStatus,
-        work: impl FnOnce(&KafkaConfig, Arc<StageStatus>, &AtomicBool) -> Result<(), Error> + Send + 'static,
+        (component, input): (Component, Topic),
+        longest_turn: Duration,
+        work: impl FnOnce(&KafkaConfig, Arc<Status>, &AtomicBool) -> Result<(), Error> + Send + 'static,
     ) {
-        let name = status.name;
-        let (config, status, stop) = (self.config.clone(), Arc::new(status), Arc::clone(&self.stop));
-        self.status.push(Arc::clone(&status));
-        let thread = thread::Builder::new().name(name.to_owned()).spawn(move || work(&config, status, &stop));
+        let (config, status, stop) =
+            (self.config.clone(), Arc::new(Status::new(component)), Arc::clone(&self.stop));
+        status.new_pulse(longest_turn);
+        self.stages.push((input, Arc::clone(&status)));
+        let thread = thread::Builder::new()
+            .name(component.name().to_owned())
+            .spawn(move || work(&config, status, &stop));
         self.threads.push(thread.expect("the system can start a thread"));
     }
 
     /// The stages' counters, which go on changing.
-    pub fn status(&self) -> Status {
-        self.status.clone()
+    pub fn status(&self) -> Vec<Arc<Status>> {
+        self.stages.iter().map(|(_, status)| Arc::clone(status)).collect()
     }
 
     /// Measures the lag of the stages so far from now on, at the price of one more client for each.
     pub fn watch_lag(&self) -> Result<(), Error> {
-        self.status.iter().try_for_each(|status| lookout::watch_lag(&self.config, status))
+        self.stages.iter().try_for_each(|(input, status)| lag::watch_lag(&self.config, *input, status))
     }
 
     /// Waits for the stop, and then a few seconds for the last commits. The process should end after it.
@@ -95,8 +102,8 @@ impl Service {
                 break;
             }
         }
-        for status in &self.status {
-            status.ready.store(false, Relaxed);
+        for (_, status) in &self.stages {
+            status.set_working(false);
         }
         outcome
     }

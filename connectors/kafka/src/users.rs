@@ -5,88 +5,90 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Edge, Stage};
-use adaparl_schemas::{Event, SensorEvent, Settings, partition_of};
-use jiff::Timestamp;
+use adaparl_edge::{Edge, Stage, Standing};
+use adaparl_runtime::users::{Deployment, Reached, UserState};
+use adaparl_schemas::{Event, SensorEvent, partition_of};
 use rdkafka::Message;
 
 use crate::archive::{self, Progress, Stamp};
 use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::worker::Plan;
-use crate::{Error, KafkaConfig, Topic, Writer};
+use crate::{Error, KafkaConfig, Topic, Writer, lookup};
 
 /// How long to wait for one stage that is running.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// How far a change has come. It is in the log in any case, and the stages carry it out when they reach it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reached {
-    /// `infer` or `decide` is not running, or is far behind.
-    Log,
-    /// The user's stored state has changed.
-    State,
-    /// An erasure has left the archive too.
-    Archive,
-}
-
-/// A fleet's view of one user.
-pub struct User {
-    id: String,
-    partition: i32,
+/// A fleet, as `adaparl user` sees it.
+pub struct Fleet {
     cluster: Arc<Cluster>,
+    edge: Edge,
+    partition_count: i32,
 }
 
-impl User {
-    /// Finds the user's partition. The fleet need not know the user.
-    pub fn locate(config: &KafkaConfig, id: &str) -> Result<Self, Error> {
-        let cluster = Arc::new(Cluster::connect(config)?);
-        let partition = partition_of(id.as_bytes(), cluster.partitions(Topic::SensorEvents)?);
-        Ok(Self { id: id.to_owned(), partition, cluster })
+impl Deployment for Fleet {
+    type Error = Error;
+
+    fn standing(&self, user: &str) -> Result<Standing, Error> {
+        Ok(match lookup::standings(&self.cluster, &self.edge, &[user.into()])?[0] {
+            // Observations can come from elsewhere than `infer`.
+            Standing::Unknown if self.snapshot(Stage::Decide, user)?.is_some() => {
+                Standing::Known { last_step: None }
+            }
+            standing => standing,
+        })
     }
 
-    /// All that a stage has committed about the user.
-    pub fn state(&self, stage: Stage, edge: &Edge) -> Result<Option<serde_json::Value>, Error> {
-        let (plan, key, mut latest) = (Plan::of(stage), self.id.as_bytes(), None);
-        self.scanner(plan.name)?.scan(
-            plan.changelog,
-            self.partition,
-            || true,
-            |message| {
-                if message.key() == Some(key) {
-                    latest = message.payload().map(<[u8]>::to_vec);
-                }
-                Ok(())
-            },
-        )?;
-        let mut task = edge.task(stage);
-        task.restore(key, latest.as_deref())?;
-        Ok(task.export(&self.id))
+    fn state(&self, user: &str) -> Result<UserState, Error> {
+        let export = |stage| {
+            let mut task = self.edge.task(stage);
+            task.restore(user.as_bytes(), self.snapshot(stage, user)?.as_deref())?;
+            Ok::<_, Error>(task.export(user))
+        };
+        Ok(UserState { infer: export(Stage::Infer)?, decide: export(Stage::Decide)? })
     }
 
-    /// Changes the user's settings, and waits for the stages that are running.
-    pub fn set(&self, settings: Settings) -> Result<Reached, Error> {
-        self.submit(Event::Settings(Box::new(settings)))
-    }
-
-    /// Erases the user, and waits for the stages that are running.
-    pub fn erase(&self) -> Result<Reached, Error> {
-        if self.submit(Event::Erase {})? == Reached::Log {
-            return Ok(Reached::Log);
+    fn submit(&self, event: SensorEvent) -> Result<Reached, Error> {
+        let partition = Writer::connect(&self.cluster.config)?.try_send(&event)?.wait()?.partition;
+        for Plan { component, input, .. } in [Stage::Infer, Stage::Decide].map(Plan::of) {
+            let (_, end) = self.cluster.span(input, partition)?;
+            if !self.wait(component.name(), (input, partition), |offset, _| offset >= end)? {
+                return Ok(Reached::Log);
+            }
         }
+        let is_archived = event.body == Event::Erase {} && self.wait_for_archivers(&event.user, partition)?;
+        Ok(if is_archived { Reached::Archive } else { Reached::State })
+    }
+}
+
+impl Fleet {
+    /// Waits for a broker. `edge` says how the snapshots are read.
+    pub fn connect(config: &KafkaConfig, edge: &Edge) -> Result<Self, Error> {
+        let cluster = Arc::new(Cluster::connect(config)?);
+        Ok(Self { partition_count: cluster.partitions(Topic::SensorEvents)?, cluster, edge: edge.clone() })
+    }
+
+    fn snapshot(&self, stage: Stage, user: &str) -> Result<Option<Vec<u8>>, Error> {
+        let scanner = self.scanner(Plan::of(stage).component.name())?;
+        let partition = partition_of(user.as_bytes(), self.partition_count);
+        Ok(lookup::snapshots(&scanner, stage, partition, |key| key == user)?.by_key.remove(user))
+    }
+
+    /// Whether both archivers have confirmed the user's latest erasure.
+    fn wait_for_archivers(&self, user: &str, partition: i32) -> Result<bool, Error> {
         let mut erasure = None;
         self.scanner("decide")?.scan(
             Topic::Erasures,
             0,
             || true,
             |message| {
-                if message.key() == Some(self.id.as_bytes()) {
+                if message.key() == Some(user.as_bytes()) {
                     erasure = Some(Stamp::of(message));
                 }
                 Ok(())
             },
         )?;
-        let Some(erasure) = erasure else { return Ok(Reached::State) };
+        let Some(erasure) = erasure else { return Ok(false) };
         let is_whole = Cell::new(false);
         let is_done = |_, note: &str| {
             let told = Progress::read(note);
@@ -94,31 +96,23 @@ impl User {
             told.has_passed(erasure)
         };
         for topic in [Topic::Actions, Topic::Decisions] {
-            if !self.wait(archive::group(topic), topic, is_done)? || !is_whole.get() {
-                return Ok(Reached::State);
+            if !self.wait(archive::group(topic), (topic, partition), is_done)? || !is_whole.get() {
+                return Ok(false);
             }
         }
-        Ok(Reached::Archive)
-    }
-
-    fn submit(&self, body: Event) -> Result<Reached, Error> {
-        let event =
-            SensorEvent { user: self.id.as_str().into(), time: Timestamp::now().as_millisecond(), body };
-        Writer::connect(&self.cluster.config)?.try_send(&event)?.wait()?;
-        for Plan { name, input, .. } in [Stage::Infer, Stage::Decide].map(Plan::of) {
-            let (_, end) = self.cluster.span(input, self.partition)?;
-            if !self.wait(name, input, |offset, _| offset >= end)? {
-                return Ok(Reached::Log);
-            }
-        }
-        Ok(Reached::State)
+        Ok(true)
     }
 
     /// Whether the group's offset and its note came to satisfy `is_done`.
-    fn wait(&self, group: &str, topic: Topic, is_done: impl Fn(i64, &str) -> bool) -> Result<bool, Error> {
+    fn wait(
+        &self,
+        group: &str,
+        (topic, partition): (Topic, i32),
+        is_done: impl Fn(i64, &str) -> bool,
+    ) -> Result<bool, Error> {
         let (scanner, started) = (self.scanner(group)?, Instant::now());
         while started.elapsed() < PATIENCE && !self.cluster.members(group).is_empty() {
-            let committed = scanner.committed(topic, self.partition).ok().flatten();
+            let committed = scanner.committed(topic, partition).ok().flatten();
             if committed.is_some_and(|(offset, note)| is_done(offset, &note)) {
                 return Ok(true);
             }

@@ -4,6 +4,7 @@ use std::io;
 use std::net::TcpListener;
 use std::sync::{Arc, OnceLock};
 
+use adaparl_runtime::status::Status;
 use axum::Router;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -13,10 +14,10 @@ use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use tokio::runtime::Builder;
 
 use crate::http::Serving;
-use crate::{Monitored, Sheet};
+use crate::scrape;
 
 /// Empty while the process starts.
-type Stages = Arc<OnceLock<Vec<Arc<dyn Monitored>>>>;
+type Stages = Arc<OnceLock<Vec<Arc<Status>>>>;
 
 /// Answers probes and scrapes until it is dropped, on a thread that no stage can hold up.
 pub struct Monitor {
@@ -40,37 +41,33 @@ impl Monitor {
     }
 
     /// Names all of the process's stages. Only the first call counts.
-    pub fn watch(&self, stages: impl IntoIterator<Item = Arc<impl Monitored + 'static>>) {
-        self.stages.get_or_init(|| stages.into_iter().map(|stage| stage as Arc<dyn Monitored>).collect());
+    pub fn watch(&self, stages: impl IntoIterator<Item = Arc<Status>>) {
+        self.stages.get_or_init(|| stages.into_iter().collect());
     }
 }
 
 async fn alive(State(stages): State<Stages>) -> (StatusCode, String) {
-    verdict(known(&stages), "stuck", |stage| stage.is_alive())
+    verdict(known(&stages), "stuck", Status::is_alive)
 }
 
 async fn ready(State(stages): State<Stages>) -> (StatusCode, String) {
     match known(&stages) {
         [] => (StatusCode::SERVICE_UNAVAILABLE, "starting\n".to_owned()),
-        stages => verdict(stages, "not ready", |stage| stage.is_ready()),
+        stages => verdict(stages, "not ready", Status::is_ready),
     }
 }
 
 async fn metrics(State(stages): State<Stages>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, CONTENT_TYPE)], Sheet::text(known(&stages)))
+    ([(header::CONTENT_TYPE, CONTENT_TYPE)], scrape::text(known(&stages)))
 }
 
-fn known(stages: &Stages) -> &[Arc<dyn Monitored>] {
+fn known(stages: &Stages) -> &[Arc<Status>] {
     stages.get().map_or(&[], Vec::as_slice)
 }
 
-fn verdict(
-    stages: &[Arc<dyn Monitored>],
-    fault: &str,
-    is_well: fn(&dyn Monitored) -> bool,
-) -> (StatusCode, String) {
+fn verdict(stages: &[Arc<Status>], fault: &str, is_well: fn(&Status) -> bool) -> (StatusCode, String) {
     let ill: Vec<_> =
-        stages.iter().filter(|stage| !is_well(stage.as_ref())).map(|stage| stage.stage()).collect();
+        stages.iter().filter(|stage| !is_well(stage.as_ref())).map(|stage| stage.name()).collect();
     if ill.is_empty() {
         return (StatusCode::OK, "ok\n".to_owned());
     }
@@ -81,25 +78,17 @@ fn verdict(
 mod tests {
     use std::io::{Read, Write};
     use std::net::TcpStream;
+    use std::time::Duration;
+
+    use adaparl_runtime::status::Component;
 
     use super::*;
 
-    struct Fake(&'static str, bool);
-
-    impl Monitored for Fake {
-        fn stage(&self) -> &'static str {
-            self.0
-        }
-
-        fn is_alive(&self) -> bool {
-            self.1
-        }
-
-        fn is_ready(&self) -> bool {
-            true
-        }
-
-        fn measure(&self, _: &mut Sheet) {}
+    fn working(component: Component, patience: Duration) -> Arc<Status> {
+        let status = Status::new(component);
+        status.new_pulse(patience);
+        status.set_working(true);
+        Arc::new(status)
     }
 
     #[test]
@@ -116,9 +105,10 @@ mod tests {
         answers("/livez", "200", "ok\n");
         answers("/readyz", "503", "starting\n");
 
-        monitor.watch([Fake("infer", true), Fake("decide", false)].map(Arc::new));
+        let stages = [(Component::Infer, Duration::from_secs(3600)), (Component::Decide, Duration::ZERO)];
+        monitor.watch(stages.map(|(component, patience)| working(component, patience)));
         answers("/livez", "503", "stuck: decide\n");
-        answers("/readyz", "200", "ok\n");
-        answers("/metrics", "200", "adaparl_ready{stage=\"infer\"} 1\nadaparl_ready{stage=\"decide\"} 1\n");
+        answers("/readyz", "503", "not ready: decide\n");
+        answers("/metrics", "200", "adaparl_repeats_total{stage=\"decide\"} 0\n");
     }
 }

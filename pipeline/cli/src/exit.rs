@@ -13,19 +13,22 @@ pub fn bad_input(cause: impl std::fmt::Display) -> anyhow::Error {
     BadInput(anyhow::anyhow!("{cause:#}")).into()
 }
 
-/// Prints a failure, and gives its status.
-pub fn report(error: anyhow::Error) -> ExitCode {
-    if is_closed_pipe(&error) {
-        return ExitCode::SUCCESS;
-    }
-    crate::logs::last_words(&error);
-    let in_a_file =
-        error.downcast_ref::<adaparl_files::Error>().is_some_and(adaparl_files::Error::is_bad_input);
-    ExitCode::from(if in_a_file || error.is::<BadInput>() { 2 } else { 1 })
+/// The status of a failure.
+pub fn status(error: &anyhow::Error) -> ExitCode {
+    ExitCode::from(if is_bad_input(error) { 2 } else { 1 })
+}
+
+fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.is::<BadInput>()
+        || error.downcast_ref().is_some_and(adaparl_files::Error::is_bad_input)
+        || error.downcast_ref().is_some_and(adaparl_home::service::Error::is_bad_input)
+        || error.downcast_ref().is_some_and(adaparl_kafka::Error::is_bad_input)
+        || error.downcast_ref().is_some_and(adaparl_runtime::Error::is_bad_input)
+        || matches!(error.downcast_ref(), Some(adaparl_windows::Error::WrongArchive(_)))
 }
 
 /// Whether the reader of our output has had enough, as `head` does. Sockets' errors come wrapped in others.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let of_table = || match error.downcast_ref::<csv::Error>()?.kind() {
         csv::ErrorKind::Io(cause) => Some(cause.kind()),
         _ => None,

@@ -31,7 +31,7 @@ pub fn start() -> Result<()> {
         "json" => {
             log.json().flatten_event(true).init();
             IS_JSON.store(true, Relaxed);
-            std::panic::set_hook(Box::new(|panic| last_words(panic)));
+            std::panic::set_hook(Box::new(|panic| fatal(panic)));
         }
         other => return Err(bad_input(format!("{FORMAT}: must be text or json, not {other:?}"))),
     }
@@ -39,7 +39,7 @@ pub fn start() -> Result<()> {
 }
 
 /// Says why the process ends, whatever the filter.
-pub fn last_words(cause: impl std::fmt::Display) {
+pub fn fatal(cause: impl std::fmt::Display) {
     if IS_JSON.load(Relaxed) && tracing::enabled!(Level::ERROR) {
         tracing::error!("{cause:#}");
     } else {

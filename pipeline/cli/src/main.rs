@@ -17,6 +17,7 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use nix::sys::stat::{Mode, umask};
 
 /// It serves librdkafka too, which allocates each record on one thread and frees it on another.
 #[global_allocator]
@@ -49,10 +50,19 @@ fn command_line() -> clap::Command {
 }
 
 fn main() -> ExitCode {
+    // Nearly all that it writes tells when someone is at home.
+    umask(Mode::S_IRWXG | Mode::S_IRWXO);
     let matches = command_line().get_matches();
     let Cli { command, mut config } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     config.set = config::assignments::collect(&matches);
-    logs::start().and_then(|()| command.run(&config)).unwrap_or_else(exit::report)
+    match logs::start().and_then(|()| command.run(&config)) {
+        Ok(status) => status,
+        Err(error) if exit::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            logs::fatal(&error);
+            exit::status(&error)
+        }
+    }
 }
 
 #[cfg(test)]

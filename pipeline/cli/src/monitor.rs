@@ -5,16 +5,8 @@ use std::net::TcpListener;
 use adaparl_edge::BadSetting;
 use adaparl_monitor::Monitor;
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-
-/// The config's `[monitor]`.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MonitorConfig {
-    listen: Option<String>,
-}
 
 /// Starts answering, if the config asks for it. Call it before anything that may take long.
 pub fn start(config: &Config) -> Result<Option<Monitor>> {

@@ -1,27 +1,32 @@
-//! What every driver shares, and the drivers that need no broker.
+//! What every driver shares, and the two drivers that need no Kafka: a replay, and a live run.
+//!
+//! What a tick or a reading means is decided in `adaparl-edge`, from the log alone. Here are the rules that
+//! need a clock, a disk or a person's command.
 
+mod archive_config;
+mod error;
+pub mod live;
 mod pipeline;
 mod ports;
+mod refusals;
 mod replay;
+pub mod send;
+pub mod state;
+pub mod status;
+pub mod users;
+mod wall_clock;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use archive_config::{ArchiveConfig, ArchiveTimes};
+pub use error::Error;
 pub use pipeline::{Pipeline, Released};
 pub use ports::{GuardFeed, GuardInput, LogError, SensorLog};
+pub use refusals::{Refusal, Refusals};
 pub use replay::{Feed, RecordedFeed, replay};
+pub use wall_clock::WallClock;
 
-/// Why a user's run stopped.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The user's log could not be read.
-    #[error(transparent)]
-    Feed(Box<dyn std::error::Error + Send + Sync>),
-    /// A stage refused an event that its source had let through.
-    #[error("an event was refused: {0}")]
-    Refused(#[from] adaparl_edge::BadRecord),
-}
-
-impl Error {
-    /// A [`Feed`]'s own failure.
-    pub fn feed(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
-        Self::Feed(Box::new(cause))
-    }
+/// A panic in any thread ends the process, so the others may as well go on until then.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use adaparl_runtime::SensorLog;
+use adaparl_runtime::status::Metric;
 use adaparl_schemas::{Event, SensorEvent, Settings};
 
 use super::mqtt::{Acknowledge, Input, Session};
-use super::status::add;
 use super::{Broker, Error, HttpServer, Site, TURN, now};
 use crate::config::Home;
 use crate::sense::{self, Memory, Refusal, Sensed};
@@ -29,7 +28,7 @@ pub fn run_ingest(
     if let Some(broker) = &site.broker {
         return listen(site, broker, folder, log);
     }
-    site.status.started.store(true, Ordering::Relaxed);
+    site.status.set_working(true);
     while site.is_running() {
         std::thread::sleep(TURN);
     }
@@ -71,12 +70,12 @@ fn listen(site: &Site, broker: &Broker, folder: &Path, log: Arc<dyn SensorLog>) 
 /// Each sensor, and each cause of refusal in a home, is logged once: more would show when people move.
 fn report(site: &Site, index: usize, sensed: &Sensed, warned: &mut HashSet<(usize, Refusal)>) {
     let home = site.homes.all()[index].name.as_str();
-    add(&site.status.repeats, sensed.repeats);
+    site.status.add(Metric::Repeats, sensed.repeats);
     for (sensor, role) in &sensed.found {
         tracing::info!(home, ?sensor, %role, "found a sensor");
     }
     for (sensor, cause) in &sensed.refused {
-        site.status.refuse(*cause);
+        site.refuse(*cause);
         if *cause != Refusal::Missing && warned.insert((index, *cause)) {
             tracing::warn!(home, ?sensor, "refused a reading: {cause}");
         }

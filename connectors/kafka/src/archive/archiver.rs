@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use adaparl_runtime::Refusal;
+use adaparl_runtime::status::{Metric, Status};
 use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition, Row};
 use rdkafka::consumer::{CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord};
@@ -16,12 +18,12 @@ use super::progress::{Stamp, group};
 use super::target::ArchiveTarget;
 use crate::client::{self, Logged};
 use crate::codec::Decoder;
-use crate::dead_letters::{DeadLetters, Refusal};
+use crate::dead_letters::DeadLetters;
 use crate::member::Member;
 use crate::producing::{drain, send};
 use crate::scan::Scanner;
 use crate::topics::Cluster;
-use crate::{Carried, Error, KafkaConfig, StageStatus, Topic, offsets};
+use crate::{Carried, Error, KafkaConfig, Topic, offsets};
 
 /// Also how long erasure and compaction may take before rows are read again.
 const CHORES_INTERVAL: Duration = Duration::from_millis(200);
@@ -55,15 +57,11 @@ pub struct Archiver<R> {
     decoder: Decoder,
     dead_letters: DeadLetters,
     producer: Option<BaseProducer<Logged>>,
-    status: Arc<StageStatus>,
+    status: Arc<Status>,
 }
 
 impl<R: Row + Carried> Archiver<R> {
-    pub fn join(
-        config: &KafkaConfig,
-        target: &ArchiveTarget,
-        status: Arc<StageStatus>,
-    ) -> Result<Self, Error> {
+    pub fn join(config: &KafkaConfig, target: &ArchiveTarget, status: Arc<Status>) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
         let longest_turn = LONGEST_TURN.as_millis().to_string();
         let settings = client::consumer(config, group(R::TOPIC), &[("max.poll.interval.ms", &longest_turn)]);
@@ -82,7 +80,7 @@ impl<R: Row + Carried> Archiver<R> {
             decoder: Decoder::new(config, R::format())?.reporting_to(Arc::clone(&status)),
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
             producer: None,
-            member: Member::join(&settings, config.topic(R::TOPIC), status.name)?,
+            member: Member::join(&settings, config.topic(R::TOPIC), status.name())?,
             status,
         })
     }
@@ -121,7 +119,7 @@ impl<R: Row + Carried> Archiver<R> {
         else {
             return Ok(true);
         };
-        self.status.records.fetch_add(1, Relaxed);
+        self.status.add(Metric::Records, 1);
         match self.decoder.decode(message.payload()) {
             Ok(row) => feed.push(Stamp::of(&message), row),
             Err(reason) => {
@@ -244,7 +242,7 @@ impl<R: Row + Carried> Archiver<R> {
             Error::Kafka(cause) if !client::is_permanent(cause) => tracing::warn!("{error}; trying again"),
             _ => return Err(error),
         }
-        self.status.aborts.fetch_add(1, Relaxed);
+        self.status.add(Metric::CommitFailures, 1);
         Ok(false)
     }
 }

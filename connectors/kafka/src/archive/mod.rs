@@ -4,7 +4,6 @@
 //! its offsets only report.
 
 mod archiver;
-mod config;
 mod erasures;
 mod feed;
 mod progress;
@@ -14,14 +13,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use adaparl_runtime::status::{Metric, Status};
 use adaparl_windows::Row;
 
 use self::archiver::Archiver;
 pub use self::archiver::LONGEST_TURN;
-pub use self::config::ArchiveConfig;
 pub use self::progress::{Progress, Stamp, archive_locations, group};
 pub use self::target::ArchiveTarget;
-use crate::{Carried, Error, KafkaConfig, StageStatus};
+use crate::{Carried, Error, KafkaConfig};
 
 const RESTART_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -29,7 +28,7 @@ const RESTART_INTERVAL: Duration = Duration::from_secs(5);
 pub fn run<R: Row + Carried>(
     config: &KafkaConfig,
     target: &ArchiveTarget,
-    status: &Arc<StageStatus>,
+    status: &Arc<Status>,
     stop: &AtomicBool,
 ) -> Result<(), Error> {
     while !stop.load(Relaxed) {
@@ -41,10 +40,10 @@ pub fn run<R: Row + Carried>(
             Err(error @ Error::Lost(_)) => tracing::warn!("{error}"),
             Err(error) if target.is_alone => return Err(error),
             Err(error) => {
-                tracing::error!("{} has failed, and will try again. Deciding goes on: {error}", status.name)
+                tracing::error!("{} has failed, and will try again. Deciding goes on: {error}", status.name())
             }
         }
-        status.aborts.fetch_add(1, Relaxed);
+        status.add(Metric::CommitFailures, 1);
         let failed = Instant::now();
         while failed.elapsed() < RESTART_INTERVAL && !stop.load(Relaxed) {
             status.report(Default::default(), false);

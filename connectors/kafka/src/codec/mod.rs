@@ -9,13 +9,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use adaparl_edge::BadSetting;
+use adaparl_runtime::status::Status;
 use adaparl_schemas::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
 use apache_avro::Schema;
 
 pub use self::lookups::Lookups;
 use self::registry::Registry;
 use self::resolve::Resolver;
-use crate::{Error, KafkaConfig, StageStatus, Topic};
+use crate::{Error, KafkaConfig, Topic};
 
 /// Why a record's value cannot be read. No message quotes the value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -73,7 +74,7 @@ enum SchemaName {
 pub struct Decoder {
     format: &'static Format,
     registry: Option<Registry>,
-    status: Option<Arc<StageStatus>>,
+    status: Option<Arc<Status>>,
     /// `None` is our own schema under another name.
     writers: HashMap<SchemaName, Option<Resolver>>,
     buffer: Vec<u8>,
@@ -91,7 +92,7 @@ impl Decoder {
     }
 
     /// While it waits for the registry, the stage is then alive but not ready.
-    pub fn reporting_to(self, status: Arc<StageStatus>) -> Self {
+    pub fn reporting_to(self, status: Arc<Status>) -> Self {
         Self { status: Some(status), ..self }
     }
 

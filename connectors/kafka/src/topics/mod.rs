@@ -149,6 +149,19 @@ pub fn delete(config: &KafkaConfig) -> Result<(), Error> {
     Cluster::connect(config)?.delete_all()
 }
 
+/// Whether no stage has stored anything yet.
+pub fn is_new(config: &KafkaConfig) -> Result<bool, Error> {
+    let cluster = Cluster::connect(config)?;
+    for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
+        for partition in 0..cluster.partitions(changelog)? {
+            if cluster.span(changelog, partition)?.1 > 0 {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
 /// Whether a worker is writing ticks from its wall clock now.
 pub fn have_live_ticks(config: &KafkaConfig) -> Result<bool, Error> {
     Ok(crate::worker::ticks::are_live(&Cluster::connect(config)?))

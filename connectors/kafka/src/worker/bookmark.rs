@@ -3,6 +3,7 @@
 //! A group's offsets expire and a changelog's records can be deleted. With a bookmark in every
 //! transaction, the first costs nothing and the second is noticed.
 
+use adaparl_edge::BadSnapshot;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -21,6 +22,12 @@ pub struct Bookmark {
     pub users: u64,
     /// How many partitions the users were spread over.
     pub partitions: i32,
+}
+
+impl Bookmark {
+    pub fn read(json: &[u8]) -> Result<Self, BadSnapshot> {
+        serde_json::from_slice(json).map_err(|_| BadSnapshot::Damaged)
+    }
 }
 
 pub fn repartitioned(topic: String, partitions: i32) -> Error {

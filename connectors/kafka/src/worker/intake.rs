@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use adaparl_edge::{BadRecord, Stage};
+use adaparl_runtime::Refusal;
+use adaparl_runtime::status::Status;
 use adaparl_schemas::{Event, MAX_NAME_BYTES, Observation, Observed, Record, SensorEvent, partition_of};
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
@@ -10,8 +12,8 @@ use rdkafka::message::BorrowedMessage;
 use super::partition::{Detour, Partition};
 use super::ticks::{self, Ticker};
 use crate::codec::Decoder;
-use crate::dead_letters::{DeadLetters, MAX_VALUE_BYTES, Refusal};
-use crate::{Error, KafkaConfig, StageStatus, Ticks, Topic};
+use crate::dead_letters::{DeadLetters, MAX_VALUE_BYTES};
+use crate::{Error, KafkaConfig, Ticks, Topic};
 
 /// A tick and an erasure have no fields, so each ends in its union's index. That spares nearly every
 /// other record a second decoding.
@@ -21,7 +23,7 @@ const ERASE_END: u8 = 4;
 pub struct Intake {
     stage: Stage,
     ticks: Ticks,
-    spread: i32,
+    partition_count: i32,
     decoder: Decoder,
     pub dead_letters: DeadLetters,
     has_forwarded: bool,
@@ -34,8 +36,7 @@ enum Failure {
 
 impl From<BadRecord> for Failure {
     fn from(bad: BadRecord) -> Self {
-        let is_about_time = matches!(bad, BadRecord::Field { field: "time", .. });
-        Self::Refused(Refusal { reason: bad.to_string(), is_about_time })
+        Self::Refused(bad.into())
     }
 }
 
@@ -43,13 +44,13 @@ impl Intake {
     pub fn new(
         config: &KafkaConfig,
         stage: Stage,
-        spread: i32,
-        status: Arc<StageStatus>,
+        partition_count: i32,
+        status: Arc<Status>,
     ) -> Result<Self, Error> {
         let format = if stage == Stage::Infer { SensorEvent::format() } else { Observation::format() };
         let decoder = Decoder::new(config, format)?.reporting_to(Arc::clone(&status));
         let dead_letters = DeadLetters::new(config, status)?;
-        Ok(Self { stage, ticks: config.ticks, spread, decoder, dead_letters, has_forwarded: false })
+        Ok(Self { stage, ticks: config.ticks, partition_count, decoder, dead_letters, has_forwarded: false })
     }
 
     pub fn take(
@@ -101,7 +102,7 @@ impl Intake {
             (Some(_), Ticks::Log) if is_for_everyone && key == ticks::KEY => return Ok(()),
             _ => {}
         }
-        let home = partition_of(key, self.spread);
+        let home = partition_of(key, self.partition_count);
         if home == partition.number || is_for_everyone || !(1..=MAX_NAME_BYTES).contains(&key.len()) {
             return Ok(partition.task.process(key, value, &mut partition.outbox)?);
         }
@@ -133,7 +134,7 @@ fn check_lead(time: i64, message: &BorrowedMessage, ticker: Option<&Ticker>) -> 
     }
     let reason =
         format!("the tick is {} s ahead of the broker's clock, and kafka.ticks is \"live\"", lead / 1000);
-    Err(Failure::Refused(Refusal { reason, is_about_time: true }))
+    Err(Failure::Refused(Refusal { reason, is_harmless: true }))
 }
 
 #[cfg(test)]

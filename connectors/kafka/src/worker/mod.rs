@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, Stage};
+use adaparl_runtime::status::{Component, Metric, Status};
 use rdkafka::Message;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
@@ -30,7 +31,7 @@ use self::ticks::Ticker;
 use self::transaction::Transactions;
 use crate::member::Member;
 use crate::topics::Cluster;
-use crate::{Error, KafkaConfig, StageStatus, Ticks, Topic, client, offsets};
+use crate::{Error, KafkaConfig, Ticks, Topic, client, offsets};
 
 const CHORES_INTERVAL: Duration = Duration::from_millis(50);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
@@ -47,7 +48,7 @@ const CONSUMER_SETTINGS: [(&str, &str); 3] = [
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub stage: Stage,
-    pub name: &'static str,
+    pub component: Component,
     pub input: Topic,
     pub changelog: Topic,
     outputs: &'static [Topic],
@@ -55,23 +56,25 @@ pub struct Plan {
 
 impl Plan {
     pub fn of(stage: Stage) -> Self {
-        let (name, input, changelog, outputs): (_, _, _, &[_]) = match stage {
-            Stage::Infer => ("infer", Topic::SensorEvents, Topic::InferChangelog, &[Topic::Observations]),
+        let (component, input, changelog, outputs): (_, _, _, &[_]) = match stage {
+            Stage::Infer => {
+                (Component::Infer, Topic::SensorEvents, Topic::InferChangelog, &[Topic::Observations])
+            }
             Stage::Decide => (
-                "decide",
+                Component::Decide,
                 Topic::Observations,
                 Topic::DecideChangelog,
                 &[Topic::Actions, Topic::Decisions, Topic::Erasures],
             ),
         };
-        Self { stage, name, input, changelog, outputs }
+        Self { stage, component, input, changelog, outputs }
     }
 }
 
 pub struct Worker {
     member: Member,
     /// How many partitions the input had at the start.
-    spread: i32,
+    partition_count: i32,
     restoring: BTreeMap<i32, Restoration>,
     running: BTreeMap<i32, Partition>,
     /// The last rebalance's proof of ownership.
@@ -83,36 +86,37 @@ pub struct Worker {
     restorer: Restorer,
     transactions: Transactions,
     ticker: Option<Ticker>,
-    status: Arc<StageStatus>,
+    status: Arc<Status>,
 }
 
 impl Worker {
-    pub fn join(
-        config: &KafkaConfig,
-        edge: Edge,
-        plan: Plan,
-        status: Arc<StageStatus>,
-    ) -> Result<Self, Error> {
+    pub fn join(config: &KafkaConfig, edge: Edge, plan: Plan, status: Arc<Status>) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
-        let spread =
+        let partition_count =
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
-        let mut settings = client::consumer(config, plan.name, &CONSUMER_SETTINGS);
+        let mut settings = client::consumer(config, plan.component.name(), &CONSUMER_SETTINGS);
         if is_clock {
             ticks::announce(&mut settings);
         }
         Ok(Self {
-            spread,
+            partition_count,
             restoring: BTreeMap::new(),
             running: BTreeMap::new(),
             generation: None,
             is_verified: false,
             batch: Batch::new(Duration::from_millis(config.commit_ms)),
-            intake: Intake::new(config, plan.stage, spread, Arc::clone(&status))?,
-            restorer: Restorer::start(Arc::clone(&cluster), edge, plan, spread, Arc::clone(&status))?,
-            transactions: Transactions::new(cluster, plan, spread)?,
+            intake: Intake::new(config, plan.stage, partition_count, Arc::clone(&status))?,
+            restorer: Restorer::start(
+                Arc::clone(&cluster),
+                edge,
+                plan,
+                partition_count,
+                Arc::clone(&status),
+            )?,
+            transactions: Transactions::new(cluster, plan, partition_count)?,
             ticker: is_clock.then(|| Ticker::new(config)).transpose()?,
-            member: Member::join(&settings, config.topic(plan.input), status.name)?,
+            member: Member::join(&settings, config.topic(plan.input), status.name())?,
             status,
         })
     }
@@ -157,7 +161,7 @@ impl Worker {
             if partition.erased.is_some() || self.intake.dead_letters.check_rate().is_err() {
                 self.batch.seal();
             }
-            self.status.records.fetch_add(1, Relaxed);
+            self.status.add(Metric::Records, 1);
         }
         Ok(true)
     }
@@ -169,8 +173,8 @@ impl Worker {
                 self.running.remove(number);
             }
             for number in rebalance.gained {
-                if number >= self.spread {
-                    return Err(bookmark::repartitioned(self.member.topic.clone(), self.spread));
+                if number >= self.partition_count {
+                    return Err(bookmark::repartitioned(self.member.topic.clone(), self.partition_count));
                 }
                 self.restoring.insert(number, self.restorer.begin(number));
             }
@@ -227,8 +231,8 @@ impl Worker {
             Ok(()) => self.batch.committed(started),
             Err(error) if client::is_permanent(&error) => return Err(error.into()),
             Err(error) => {
-                tracing::warn!("{} could not commit, and will try again: {error}", self.status.name);
-                self.status.aborts.fetch_add(1, Relaxed);
+                tracing::warn!("{} could not commit, and will try again: {error}", self.status.name());
+                self.status.add(Metric::CommitFailures, 1);
                 self.is_verified = false;
                 self.batch.failed(Instant::now());
                 self.steer();

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{BadSnapshot, Edge};
+use adaparl_edge::Edge;
+use adaparl_runtime::status::Status;
 use rdkafka::Message;
 
 use super::Plan;
@@ -13,7 +14,7 @@ use super::bookmark::{self, Bookmark};
 use super::partition::Partition;
 use crate::scan::Scanner;
 use crate::topics::Cluster;
-use crate::{Error, StageStatus, client};
+use crate::{Error, client};
 
 type Slot = Arc<Mutex<Option<Result<Partition, Error>>>>;
 
@@ -27,17 +28,18 @@ impl Restorer {
         cluster: Arc<Cluster>,
         edge: Edge,
         plan: Plan,
-        spread: i32,
-        status: Arc<StageStatus>,
+        partition_count: i32,
+        status: Arc<Status>,
     ) -> Result<Self, Error> {
-        let source = Source { scanner: Scanner::new(cluster, plan.name)?, edge, plan, spread };
+        let source =
+            Source { scanner: Scanner::new(cluster, plan.component.name())?, edge, plan, partition_count };
         let (sender, jobs) = mpsc::channel::<(i32, Slot)>();
         thread::spawn(move || {
             for (number, slot) in jobs {
                 let started = Instant::now();
                 let Some(outcome) = source.persist(number, || Arc::strong_count(&slot) > 1) else { continue };
                 status.restores.add(started);
-                tracing::debug!(partition = number, took = ?started.elapsed(), "{} restored", plan.name);
+                tracing::debug!(partition = number, took = ?started.elapsed(), "{} restored", plan.component.name());
                 if let Ok(mut slot) = slot.lock() {
                     *slot = Some(outcome);
                 }
@@ -63,7 +65,7 @@ struct Source {
     scanner: Scanner,
     edge: Edge,
     plan: Plan,
-    spread: i32,
+    partition_count: i32,
 }
 
 impl Source {
@@ -72,7 +74,11 @@ impl Source {
         while is_wanted() {
             match self.restore(number, &is_wanted) {
                 Err(Error::Kafka(error)) if !client::is_permanent(&error) => {
-                    tracing::info!(partition = number, "{} is waiting to restore: {error}", self.plan.name);
+                    tracing::info!(
+                        partition = number,
+                        "{} is waiting to restore: {error}",
+                        self.plan.component.name()
+                    );
                     thread::sleep(Duration::from_millis(200));
                 }
                 outcome => return is_wanted().then_some(outcome),
@@ -88,16 +94,14 @@ impl Source {
         let (mut task, mut mark) = (self.edge.task(stage), None::<Bookmark>);
         self.scanner.scan(changelog, number, is_wanted, |message| {
             match (message.key().unwrap_or_default(), message.payload()) {
-                (bookmark::KEY, Some(json)) => {
-                    mark = Some(serde_json::from_slice(json).map_err(|_| BadSnapshot::Damaged)?)
-                }
+                (bookmark::KEY, Some(json)) => mark = Some(Bookmark::read(json)?),
                 (user, snapshot) => task.restore(user, snapshot)?,
             }
             Ok(())
         })?;
         self.scanner.rest()?;
 
-        if let Some(mark) = mark.filter(|mark| mark.partitions != self.spread) {
+        if let Some(mark) = mark.filter(|mark| mark.partitions != self.partition_count) {
             return Err(bookmark::repartitioned(cluster.config.topic(input), mark.partitions));
         }
         let bookmarked = mark.map(|mark| mark.next_offset);

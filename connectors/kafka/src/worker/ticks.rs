@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
+use adaparl_runtime::WallClock;
 use adaparl_schemas::{Event, Record, SensorEvent, SmolStr};
-use jiff::Timestamp;
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord};
 
@@ -36,6 +36,7 @@ pub struct Ticker {
     producer: BaseProducer<Logged>,
     topic: String,
     framer: Framer,
+    clock: WallClock,
     interval: Duration,
     next: Instant,
     /// The times of our first and our latest tick.
@@ -56,6 +57,7 @@ impl Ticker {
             producer: client::producer(config, &defaults).create_with_context(Logged::default())?,
             topic: config.topic(Topic::SensorEvents),
             framer: Framer::new(config, Topic::SensorEvents, SensorEvent::format())?,
+            clock: WallClock::default(),
             interval: Duration::from_millis(config.tick_ms),
             next: Instant::now(),
             written: None,
@@ -67,7 +69,7 @@ impl Ticker {
         if now < self.next {
             return self.next;
         }
-        let time = Timestamp::now().as_millisecond();
+        let time = self.clock.now();
         self.written = Some(self.written.as_ref().map_or(time, |written| *written.start())..=time);
         let (tick, mut buffer) =
             (SensorEvent { user: SmolStr::default(), time, body: Event::Tick {} }.encode(), Vec::new());

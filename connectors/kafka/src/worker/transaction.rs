@@ -30,7 +30,7 @@ pub struct Transactions {
     changelog: String,
     actions_retention: Option<i64>,
     cluster: Arc<Cluster>,
-    spread: i32,
+    partition_count: i32,
     /// False only where a debug build's tests show that the fault test can fail.
     is_atomic: bool,
 }
@@ -43,7 +43,7 @@ struct Route {
 }
 
 impl Transactions {
-    pub fn new(cluster: Arc<Cluster>, plan: Plan, spread: i32) -> Result<Self, Error> {
+    pub fn new(cluster: Arc<Cluster>, plan: Plan, partition_count: i32) -> Result<Self, Error> {
         let config = &cluster.config;
         let route = |from, topic, format| {
             Framer::new(config, topic, format).map(|framer| Route {
@@ -74,7 +74,7 @@ impl Transactions {
         if is_atomic {
             settings.set(
                 "transactional.id",
-                config.named(&format!("{}.{:016x}", plan.name, rand::random::<u64>())),
+                config.named(&format!("{}.{:016x}", plan.component.name(), rand::random::<u64>())),
             );
         }
         let changelog = config.topic(plan.changelog);
@@ -87,7 +87,7 @@ impl Transactions {
             changelog,
             actions_retention,
             cluster,
-            spread,
+            partition_count,
             is_atomic,
         };
         match transactions.connect() {
@@ -196,7 +196,7 @@ impl Transactions {
         let mark = Bookmark {
             next_offset: partition.next,
             users: partition.task.counts().users,
-            partitions: self.spread,
+            partitions: self.partition_count,
         };
         send(
             producer,

@@ -1,16 +1,18 @@
 //! One file per command.
 
 mod archive;
+mod archives;
 mod audit;
 mod bench;
 mod compare;
 mod completions;
-pub mod fleet;
-pub mod live;
+mod fleet;
+mod live;
 mod print_config;
 mod run;
 mod simulate;
 mod stages;
+mod user;
 
 use std::process::ExitCode;
 
@@ -37,6 +39,9 @@ pub enum Command {
     Fleet(fleet::Command),
     #[command(flatten)]
     Live(live::Command),
+    /// One person's stored state and privacy settings, in a fleet or a live run
+    #[command(subcommand)]
+    User(user::Command),
     /// Measures load and latency against a broker
     Bench(bench::Args),
     /// Prints every config key with its default and its meaning, as a file to start from
@@ -48,7 +53,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, config: &config::Args) -> Result<ExitCode> {
         match self {
-            Self::Run(args) => run::run(args, &config.load()?),
+            Self::Run(args) => run::run(args, config),
             Self::Audit(args) => audit::run(args, config),
             Self::Archive(command) => command.run(&config.load()?),
             Self::Compare(args) => compare::run(args, config.load()?),
@@ -56,7 +61,8 @@ impl Command {
             Self::Stages(args) => stages::run(args, &config.load()?),
             Self::Fleet(command) => command.run(&config.load()?),
             Self::Live(command) => command.run(&config.load()?),
-            Self::Bench(args) => bench::run(&args, &config.load()?),
+            Self::User(command) => command.run(config),
+            Self::Bench(args) => bench::run(&args, &config.load()?.deployed()),
             Self::Config(_) => print_config::run(),
             Self::Completions(args) => completions::run(&args),
         }

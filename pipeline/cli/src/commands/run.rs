@@ -6,20 +6,23 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use adaparl_edge::Edge;
+use adaparl_runtime::live::has_run_in;
 use adaparl_sources::Source;
 use adaparl_windows::{Archive, FolderWriter};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
 use rayon::prelude::*;
 
 use super::{audit, live};
-use crate::config::Config;
+use crate::config::{self, Config, secret};
 use crate::exit::bad_input;
 use crate::inputs::{Inputs, ReadFlags};
-use crate::{out_dir, progress};
+use crate::out_dir::{self, Staging};
+use crate::progress;
 
 /// Users are dealt into at most this many files, whatever the number of threads.
 const PARTS: usize = 64;
+const KEY_FILE: &str = "key";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -34,7 +37,7 @@ pub struct Args {
     input: Vec<PathBuf>,
     #[command(flatten)]
     read: ReadFlags,
-    /// A new or empty folder for the results [default: a new one under runs/]
+    /// A new or empty folder for the results [default: a new one under runs/, or runs/live for a live run]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Stops after writing the windows
@@ -42,18 +45,24 @@ pub struct Args {
     no_audit: bool,
 }
 
-pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
-    let out = args.out.as_deref();
-    if let Some(ended) = args.input.is_empty().then(|| live::run_if_configured(out, config)).flatten() {
-        return ended;
+pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
+    let (out, mut config) = (args.out.as_deref(), flags.load()?);
+    if args.input.is_empty() && (config.live.names_a_source() || out.is_some_and(has_run_in)) {
+        return live::run::run(out, flags);
     }
+    let is_default_policy = config.edge.policy.name.is_none();
+    config.edge.policy.name.get_or_insert_default();
+    let config = &config;
     out_dir::check(out)?;
-    let edge = config.edge(config.key_or_seeded()?)?;
+    // Whoever can guess the key of a real recording's replay can undo its noise.
+    let is_unkeyed = !args.input.is_empty() && !config.is_set("seed") && config.key()?.is_none();
+    let own_key = is_unkeyed.then(secret::random);
+    let edge =
+        config.edge(own_key.as_ref().map_or_else(|| config.key_or_seeded(), |hex| Ok(hex.parse()?))?)?;
     let inputs = Inputs::open(&args.input, &args.read, config, edge.shape())?;
     let folder = out_dir::create(out)?;
 
-    // Until the last file is whole the folder has a hidden name, so that a killed run is not taken for a short one.
-    let staging = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(&folder)?;
+    let staging = Staging::new(&folder)?;
     let windows = staging.path().join("windows");
     let steps = write_windows(&inputs.source, &edge, &windows)?;
     if steps == 0 {
@@ -63,14 +72,20 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
         )));
     }
     Archive::record_run(&windows)?;
-    fs::write(staging.path().join(Config::FILE), toml::to_string(&config.recorded())?)?;
+    let key_file = own_key.as_ref().map(|_| std::path::absolute(folder.join(KEY_FILE))).transpose()?;
+    own_key.map_or(Ok(()), |hex| fs::write(staging.path().join(KEY_FILE), hex + "\n"))?;
+    fs::write(staging.path().join(Config::FILE), config.to_repeat(key_file.as_deref())?)?;
     audit::record_provenance(staging.path(), &inputs, config)?;
-    for name in [Config::FILE, audit::PROVENANCE_FILE, "windows"] {
-        fs::rename(staging.path().join(name), folder.join(name))
-            .with_context(|| format!("cannot write {name} in {}", folder.display()))?;
-    }
+    staging.publish(&folder, "windows")?;
 
     println!("{} decisions for {inputs}, under the policy {}", HumanCount(steps), config.edge.policy.name());
+    if is_default_policy {
+        let advised = config.edge.app.advised_policy();
+        println!("That is the paper's policy. A deployment would use {advised}: try --policy {advised}");
+    }
+    if let Some(path) = key_file {
+        println!("Its random key is in {}. Keep it private: it undoes the noise", path.display());
+    }
     if args.no_audit {
         println!("Windows: {}", folder.join("windows").display());
         return Ok(ExitCode::SUCCESS);

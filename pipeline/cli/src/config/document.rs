@@ -182,7 +182,7 @@ fn to_json(value: &DeValue) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::commands::fleet::FleetConfig;
+    use crate::config::FleetConfig;
 
     #[test]
     fn a_password_that_looks_like_toml_stays_the_very_text() {

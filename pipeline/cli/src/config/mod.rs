@@ -3,28 +3,25 @@
 pub mod assignments;
 mod document;
 mod environment;
+mod kept;
 mod keys;
+mod parts;
 mod reference;
-mod secret;
+pub mod secret;
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use adaparl_compare::CompareConfig;
 use adaparl_edge::{BadSetting, Edge, EdgeConfig, SecretKey};
-use adaparl_files::InputConfig;
 use adaparl_home::HomeConfig;
-use adaparl_sim::SimConfig;
 use anyhow::Result;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use self::document::Document;
+pub use self::parts::{FleetConfig, LiveConfig};
+use self::parts::{ProcessConfig, RunConfig, StudyConfig};
 pub use self::reference::REFERENCE;
-use crate::commands::fleet::FleetConfig;
-use crate::commands::live::LiveConfig;
-use crate::monitor::MonitorConfig;
 
 /// The flags that every command takes.
 #[derive(clap::Args)]
@@ -40,37 +37,12 @@ pub struct Args {
     /// schedule, routine, shield, constant, adaparl, fixed, random, none, timer or follow
     #[arg(long, global = true, value_name = "NAME")]
     policy: Option<String>,
-    /// Chooses the simulated lives and, where no secret key is given, the key
+    /// Chooses the simulated lives and, where no secret key is given, a guessable one
     #[arg(long, global = true, value_name = "N")]
     seed: Option<u64>,
     /// The Kafka brokers, as host:port,host:port
     #[arg(long, global = true, value_name = "LIST")]
     brokers: Option<String>,
-}
-
-/// The keys that say whom a run is about. With [`EdgeConfig`] they decide every row.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RunConfig {
-    pub seed: u64,
-    pub sim: SimConfig,
-    pub input: InputConfig,
-    pub labels: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct StudyConfig {
-    pub compare: CompareConfig,
-}
-
-/// The keys of the process itself, whatever its command.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ProcessConfig {
-    /// A file with the secret key, for when `ADAPARL_KEY` is not set.
-    key_file: Option<PathBuf>,
-    pub monitor: MonitorConfig,
 }
 
 /// Every config key. The parts share one TOML document, each with its own top-level keys.
@@ -158,7 +130,7 @@ impl Config {
         secret::read(self.process.key_file.as_deref())
     }
 
-    /// The key of a replay or a simulation.
+    /// The key of a simulation, or of a replay whose actions are not kept.
     pub fn key_or_seeded(&self) -> Result<SecretKey> {
         Ok(self.key()?.unwrap_or_else(|| SecretKey::from_seed(self.run.seed)))
     }
@@ -173,6 +145,19 @@ impl Config {
         self.document.has(key)
     }
 
+    /// The config of whatever releases actions to a cloud or a device: by default, the policy that we advise.
+    pub fn deployed(&self) -> Self {
+        let mut config = self.clone();
+        config.edge.policy.name.get_or_insert(self.edge.app.advised_policy());
+        config
+    }
+
+    /// Gives `time_zone` a value that was found at `place`.
+    pub fn set_time_zone(&mut self, name: String, place: &str) {
+        self.document.set(&["time_zone"], name.as_str().into(), place);
+        self.edge.time_zone = name;
+    }
+
     pub fn time_zone(&self) -> Result<TimeZone> {
         self.locate(adaparl_edge::time_zone(&self.edge.time_zone))
     }
@@ -180,6 +165,15 @@ impl Config {
     /// Adds to a refused setting the line, variable or flag that it came from.
     pub fn locate<T>(&self, checked: Result<T, BadSetting>) -> Result<T> {
         checked.map_err(|setting| self.document.refuse(setting.key, &setting))
+    }
+
+    /// The text of [`Self::FILE`]. A seed or a zone that was not given is left out: it would choose a
+    /// guessable key, or go before a file's own offsets.
+    pub fn to_repeat(&self, key_file: Option<&Path>) -> Result<String> {
+        let mut table = toml::Table::try_from(self.recorded())?;
+        table.retain(|key, _| !["seed", "time_zone"].contains(&key) || self.is_set(key));
+        table.extend(key_file.map(|path| ("key_file".to_owned(), path.to_string_lossy().as_ref().into())));
+        Ok(table.to_string())
     }
 
     /// The keys that decide a run's rows, to be kept with its results. No credential is among them.

@@ -18,3 +18,8 @@ pub fn read(key_file: Option<&Path>) -> Result<Option<SecretKey>> {
     let text = text.map_err(|error| bad_input(format!("{place}: {error}")))?;
     text.parse().map(Some).map_err(|error| bad_input(format!("{place}: {error}")))
 }
+
+/// A new key's hex digits.
+pub fn random() -> String {
+    format!("{:032x}{:032x}", rand::random::<u128>(), rand::random::<u128>())
+}

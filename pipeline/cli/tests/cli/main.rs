@@ -5,6 +5,7 @@ mod bench;
 mod classroom;
 mod clocks;
 mod compare;
+mod contract;
 mod fleet;
 mod formats;
 mod live;

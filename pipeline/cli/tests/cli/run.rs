@@ -43,6 +43,35 @@ fn the_key_and_not_the_seed_decides_the_noise_once_it_is_given() {
 }
 
 #[test]
+fn a_recording_gets_a_random_key_that_repeats_it_and_results_are_private() {
+    let sandbox = Sandbox::new();
+    sandbox.write("flat.csv", sandbox.run("simulate --set sim.users=1 --set sim.days=2"));
+    sandbox.write("defaults.toml", sandbox.run("config"));
+    let actions = |out: &str, flags: &str| {
+        sandbox.run(&format!("run flat.csv --no-audit --out {out} {flags}"));
+        sandbox.rows::<Action>(out, "actions")
+    };
+    let (public, first) = (actions("public", "--seed 0"), actions("first", ""));
+    assert!(
+        first != public
+            && first != actions("second", "")
+            && public != actions("third", "--config defaults.toml")
+    );
+    assert_eq!(first, actions("again", "--config first/config.toml"));
+
+    let printed = sandbox.run("run flat.csv --out audited");
+    assert!(
+        printed.contains("under the policy adaparl") && printed.contains("A deployment would use"),
+        "{printed}"
+    );
+    sandbox.assert_private("audited");
+    let key = std::fs::read_to_string(sandbox.path("audited/key")).unwrap();
+    for name in ["report.json", "report.html", "config.toml"] {
+        assert!(!std::fs::read_to_string(sandbox.path("audited").join(name)).unwrap().contains(key.trim()));
+    }
+}
+
+#[test]
 fn labels_change_nothing_but_the_label() {
     let sandbox = Sandbox::new();
     let events = sandbox.run("simulate --set sim.users=1 --set sim.days=3");
@@ -124,6 +153,8 @@ fn a_killed_run_leaves_no_windows() {
     run.wait().unwrap();
     let mut left = std::fs::read_dir(sandbox.path("out")).unwrap().map(|entry| entry.unwrap().file_name());
     assert!(left.all(|name| name.to_string_lossy().starts_with(".unfinished")));
+    sandbox.run("run --no-audit --set sim.days=1 --out out");
+    assert!(std::fs::read_dir(sandbox.path("out")).unwrap().count() == 3);
 }
 
 #[test]

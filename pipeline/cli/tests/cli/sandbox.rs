@@ -1,6 +1,7 @@
 //! A temporary folder to run the binary in.
 
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -45,6 +46,16 @@ impl Sandbox {
         let printed = String::from_utf8([stdout, stderr].concat()).unwrap();
         assert_eq!(ended.code(), Some(status), "adaparl {arguments}\n{printed}");
         printed
+    }
+
+    /// Fails if another account could open `name`, or anything in it.
+    #[track_caller]
+    pub fn assert_private(&self, name: &str) {
+        let mut paths = vec![self.path(name)];
+        while let Some(path) = paths.pop() {
+            assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{}", path.display());
+            paths.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
+        }
     }
 
     /// The rows of `out/windows/<data_set>`, file by file.

@@ -28,7 +28,14 @@ pub(super) struct User<A: App> {
 
 impl<A: App> User<A> {
     pub fn new(shape: &Shape) -> Self {
-        Self { last_step: None, history: StepHistory::default(), settings: None, learner: Learner::new(shape), model: None, resolved: None }
+        Self {
+            last_step: None,
+            history: StepHistory::default(),
+            settings: None,
+            learner: Learner::new(shape),
+            model: None,
+            resolved: None,
+        }
     }
 }
 

@@ -36,7 +36,7 @@ impl<A: App> Infer<A> {
     }
 
     fn sense(&mut self, id: &SmolStr, record: &[u8], time: i64, event: Event) -> Result<(), BadRecord> {
-        let app = &self.context.app;
+        let app = &*self.context.app;
         let Some(input) = app.check(event)? else { return Ok(()) };
         let user = self.users.edit(id, Timeline::default);
         if user.progress == Progress::Unheard {
@@ -48,7 +48,7 @@ impl<A: App> Infer<A> {
 
     /// Decides the latest step that is due by `time`, unless that was done before.
     fn tick(&mut self, id: &SmolStr, time: i64, out: &mut Outbox) {
-        let (app, cadence) = (&self.context.app, self.cadence(id));
+        let (app, cadence) = (&*self.context.app, self.cadence(id));
         let step = cadence.latest_step(time);
         let Some(user) = self.users.get(id).filter(|user| user.progress != Progress::Unheard) else { return };
         if !user.is_open(step, app.shape().step_length) {
@@ -76,12 +76,15 @@ impl<A: App> Infer<A> {
         };
         let mut due = Vec::new();
         for (_, id) in std::mem::replace(&mut self.agenda, waiting) {
-            let (app, cadence) = (&self.context.app, self.cadence(&id));
+            let (app, cadence) = (&*self.context.app, self.cadence(&id));
             let step = cadence.latest_step(time);
-            match self.users.get(&id).map(|user| (user.progress, user.is_open(step, app.shape().step_length))) {
+            match self.users.get(&id).map(|user| (user.progress, user.is_open(step, app.shape().step_length)))
+            {
                 None | Some((Progress::Unheard, _)) => continue,
                 // A first action off the cadence would tell when the first sensor spoke.
-                Some((Progress::Heard, _)) => self.users.edit(&id, Timeline::default).advance(app, cadence, time),
+                Some((Progress::Heard, _)) => {
+                    self.users.edit(&id, Timeline::default).advance(app, cadence, time)
+                }
                 Some((_, true)) => due.push((cadence.due(step), id.clone())),
                 Some((_, false)) => {}
             }

@@ -22,7 +22,9 @@ pub(super) struct RecentReadings {
 
 /// Three of the bits: the half, the byte and the mask of each.
 fn places(fingerprint: u32) -> [(usize, usize, u8); 3] {
-    [0, 9, 18].map(|shift| (fingerprint >> shift) as usize).map(|bit| (bit >> 8 & 1, bit >> 3 & 31, 1 << (bit & 7)))
+    [0, 9, 18]
+        .map(|shift| (fingerprint >> shift) as usize)
+        .map(|bit| (bit >> 8 & 1, bit >> 3 & 31, 1 << (bit & 7)))
 }
 
 impl RecentReadings {
@@ -37,7 +39,8 @@ impl RecentReadings {
     }
 
     pub fn holds(&self, fingerprint: u32) -> bool {
-        let is_in = |bits: &Bits| places(fingerprint).iter().all(|&(half, byte, mask)| bits[half][byte] & mask != 0);
+        let is_in =
+            |bits: &Bits| places(fingerprint).iter().all(|&(half, byte, mask)| bits[half][byte] & mask != 0);
         is_in(&self.current) || is_in(&self.previous)
     }
 

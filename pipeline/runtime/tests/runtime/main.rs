@@ -3,6 +3,5 @@
 mod home;
 mod inference;
 mod recovery;
-mod simulated;
 mod steps;
 mod taste;

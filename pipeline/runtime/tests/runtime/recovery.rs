@@ -6,7 +6,6 @@ use adaparl_edge::{AppName, BadSnapshot, Edge, EdgeConfig, Outbox, PolicyConfig,
 use adaparl_runtime::{Pipeline, Released};
 use adaparl_schemas::{Record, Snapshot};
 use adaparl_sim::{SimConfig, Simulation};
-use adaparl_sources::Source;
 
 use crate::home::{Home, edge};
 
@@ -46,14 +45,14 @@ fn restore(edge: &Edge, changelogs: &Changelogs) -> Result<Pipeline, BadSnapshot
 fn run(config: &EdgeConfig, users: u32, days: u32, crashing: bool) -> (Vec<Released>, Changelogs) {
     let edge = edge(config);
     let sim = SimConfig { users: Some(users), days, ..SimConfig::default() }.for_sweeps();
-    let source = Source::Simulated(Simulation::new(&sim, config, edge.shape(), 5, None).unwrap());
-    let mut feeds: Vec<_> = (0..source.users()).map(|user| source.feed(user, edge.shape())).collect();
+    let simulation = Simulation::new(&sim, config, edge.shape(), 5, None).unwrap();
+    let mut feeds: Vec<_> = (0..simulation.users()).map(|user| simulation.world(user)).collect();
     let (mut pipeline, mut released, mut changelogs) =
         (Pipeline::new(&edge), Vec::new(), Changelogs::default());
     while !feeds.is_empty() {
         feeds.retain_mut(|feed| {
             let (mut batch, done) = (Vec::new(), released.len());
-            let more = feed.next_step(&mut batch).unwrap();
+            let more = feed.live_step(&mut batch);
             batch.iter().for_each(|event| pipeline.submit(event, &mut released).unwrap());
             released[done..].iter().for_each(|step| feed.apply(step.action.action));
             if crashing {

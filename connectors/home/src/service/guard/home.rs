@@ -1,17 +1,14 @@
 //! One home's guard, with the messages and records that go in and out of it.
 
-use std::sync::atomic::Ordering;
-
 use adaparl_edge::apps::thermostat::State;
 use adaparl_edge::guard::{Alert, Guard, GuardOutput, GuardState, basis_reading, manual_reading};
 use adaparl_runtime::GuardInput;
+use adaparl_runtime::status::{Component, Metric, Status};
 use adaparl_schemas::{Event, Reading, Role, SensorEvent};
 
 use super::discovery::{RESUME, STATUS, Summary};
 use crate::config::Home;
 use crate::sense::Message;
-use crate::service::Status;
-use crate::service::status::add;
 
 /// What a turn comes to. Nothing of it may leave before `changed` is stored.
 #[derive(Default)]
@@ -57,7 +54,7 @@ impl<'a> GuardedHome<'a> {
         }
         let reported = device.as_ref().and_then(|device| device.status(message));
         if let Some(celsius) = reported.and_then(|reported| self.guard.reported(rules, reported, now)) {
-            add(&status.holds, 1);
+            status.add(Metric::Holds, 1);
             effects.events.push(self.home.event(now, manual_reading(celsius)));
         }
     }
@@ -82,8 +79,8 @@ impl<'a> GuardedHome<'a> {
             }
             GuardInput::Control(control) => {
                 let taken = self.guard.control(rules, control.time, control.value, now);
-                add(&status.controls, 1);
-                add(&status.dropped_controls, usize::from(!taken));
+                status.add(Metric::Records, usize::from(status.component == Component::Guard));
+                status.add(Metric::DroppedControls, usize::from(!taken));
             }
         }
     }
@@ -92,7 +89,7 @@ impl<'a> GuardedHome<'a> {
         let Home { name, own_topic, device, rules, .. } = self.home;
         let GuardOutput { write, basis, state, alert } = self.guard.advance(rules, reachable, now);
         if let (Some(set_point), Some(device)) = (write, device) {
-            add(&status.writes, 1);
+            status.add(Metric::DeviceWrites, 1);
             effects.commands.push(device.command(set_point));
         }
         effects.events.extend(basis.map(|basis| self.home.event(now, basis_reading(basis))));
@@ -116,15 +113,15 @@ impl<'a> GuardedHome<'a> {
     /// Faults are logged. Holds and writes are not, since they tell what people do.
     fn raise(&mut self, alert: Option<Alert>, in_fallback: bool, status: &Status) {
         let home = self.home.name.as_str();
-        add(&status.fallbacks, usize::from(in_fallback && !self.in_fallback));
+        status.add(Metric::Fallbacks, usize::from(in_fallback && !self.in_fallback));
         self.in_fallback = in_fallback;
         match (std::mem::replace(&mut self.alert, alert), alert) {
             (before, Some(alert)) if before != Some(alert) => {
-                add(&status.alerts, usize::from(before.is_none()));
+                status.add(Metric::Alerts, usize::from(before.is_none()));
                 tracing::warn!(home, in_fallback, "{alert}");
             }
             (Some(over), None) => {
-                status.alerts.fetch_sub(1, Ordering::Relaxed);
+                status.subtract(Metric::Alerts, 1);
                 tracing::info!(home, "it is no longer so that {over}");
             }
             _ => {}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use adaparl_runtime::SensorLog;
+use adaparl_runtime::status::Metric;
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -16,7 +17,6 @@ use tokio::time::timeout;
 
 use super::admission::Admission;
 use crate::sense::{BadBody, Posted, Refusal, read_posted};
-use crate::service::status::add;
 use crate::service::{Site, now};
 
 /// How long a request's body may take to arrive, and then the sensor log to take it.
@@ -55,7 +55,7 @@ pub(super) fn router(site: &Site, admission: Admission, log: Arc<dyn SensorLog>)
 
 async fn answer(State(shared): State<Arc<Shared>>, Path(home): Path<String>, request: Request) -> Response {
     take(&shared, &home, request).await.unwrap_or_else(|refused| {
-        shared.site.status.refuse(refused.0);
+        shared.site.refuse(refused.0);
         refused.into_response()
     })
 }
@@ -87,12 +87,12 @@ async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response,
         log.append(&events)
     });
     if !matches!(timeout(TIMEOUT, appended).await, Ok(Ok(Ok(())))) {
-        add(&site.status.log_failures, 1);
+        site.status.add(Metric::CommitFailures, 1);
         return Err(Refusal::Unavailable.into());
     }
-    site.status.appends.add(started);
-    add(&site.status.readings, accepted);
-    refused.iter().for_each(|&(_, cause)| site.status.refuse(cause));
+    site.status.commits.add(started);
+    site.count_readings(accepted);
+    refused.iter().for_each(|&(_, cause)| site.refuse(cause));
 
     let all_wrong = accepted == 0 && refused.iter().any(|&(_, cause)| cause != Refusal::Missing);
     let listed = refused

@@ -1,17 +1,16 @@
 //! One connection after another, on a thread of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 use std::time::Duration;
 
+use adaparl_runtime::status::{Metric, Status};
 use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{Filter, Packet, PubAckReason, Publish, SubscribeReasonCode};
 use rumqttc::v5::{Client, Event};
 
 use super::Broker;
-use crate::service::Status;
 
 /// With this many messages waiting, the connection is not read, which pushes back on the broker.
 const INBOX: usize = 4096;
@@ -48,7 +47,7 @@ pub(super) fn open(
     let (events, receiver) = sync_channel(INBOX);
     let connection =
         Connection { broker: broker.clone(), service, filters, status: Arc::clone(status), events };
-    status.disconnected.fetch_add(1, Ordering::Relaxed);
+    status.add(Metric::MqttDown, 1);
     thread::spawn(move || connection.run());
     receiver
 }
@@ -60,7 +59,7 @@ impl Connection {
             let mut subscribed = false;
             let cause = self.connect(&mut subscribed);
             if subscribed {
-                self.status.disconnected.fetch_add(1, Ordering::Relaxed);
+                self.status.add(Metric::MqttDown, 1);
             }
             if self.events.send(ConnectionEvent::Lost).is_err() {
                 return;
@@ -100,7 +99,7 @@ impl Connection {
                     if unanswered > 0 || std::mem::replace(subscribed, true) {
                         continue;
                     }
-                    self.status.disconnected.fetch_sub(1, Ordering::Relaxed);
+                    self.status.subtract(Metric::MqttDown, 1);
                     tracing::info!(
                         "{} is connected to the MQTT broker at {}",
                         self.service,

@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use adaparl_monitor::Pulse;
 use adaparl_runtime::SensorLog;
+use adaparl_runtime::status::Pulse;
 use adaparl_schemas::{Record, SensorEvent};
 use rumqttc::v5::Client;
 use rumqttc::v5::mqttbytes::v5::Publish;
 
-use crate::service::state::{Changes, State};
-use crate::service::status::add;
 use crate::service::{Error, Site, TURN};
+use adaparl_runtime::state::{Changes, State};
 
 /// Events that the log may not have yet, by their number.
 const OUTBOX: &str = "outbox";
@@ -64,7 +63,7 @@ impl OutboxForwarder {
             thread: Some(thread),
             next_number,
             site: site.clone(),
-            pulse: site.status.new_pulse(),
+            pulse: site.status.new_pulse(Pulse::PATIENCE),
         };
         forwarder.send(left);
         Ok(forwarder)
@@ -111,7 +110,7 @@ fn forward(site: &Site, state: &State, log: &dyn SensorLog, batches: &Receiver<B
         if !merged.events.is_empty() && !site.append_patiently(log, &merged.events) {
             break;
         }
-        add(&site.status.readings, merged.events.len());
+        site.count_readings(merged.events.len());
         merged.acks.into_iter().for_each(PendingAck::acknowledge);
         let mut changes = Changes::default();
         merged.keys.iter().for_each(|key| changes.remove(OUTBOX, key));

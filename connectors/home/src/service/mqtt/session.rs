@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use adaparl_runtime::SensorLog;
+use adaparl_runtime::status::Metric;
 use adaparl_schemas::SensorEvent;
 use rumqttc::v5::Client;
 use rumqttc::v5::mqttbytes::QoS;
@@ -19,9 +19,8 @@ use super::broker::{MAX_UNACKNOWLEDGED, NAME};
 use super::connection::{self, ConnectionEvent};
 use super::forwarder::{OutboxForwarder, PendingAck};
 use crate::sense::Message;
-use crate::service::state::{Changes, State};
-use crate::service::status::add;
 use crate::service::{Error, Site};
+use adaparl_runtime::state::{Changes, State};
 
 const HOMES: &str = "homes";
 const SESSION: &str = "session";
@@ -96,7 +95,7 @@ impl Session {
             acks: Vec::new(),
             changes: Changes::default(),
         };
-        site.status.started.store(true, Ordering::Relaxed);
+        site.status.set_working(true);
         Ok(session)
     }
 
@@ -133,7 +132,7 @@ impl Session {
             ConnectionEvent::Subscribed => Some(Input::Subscribed),
             ConnectionEvent::Lost => self.client.take().map(|_| Input::Lost),
             ConnectionEvent::Message(message) if self.is_redelivery(&message) => {
-                add(&self.site.status.repeats, 1);
+                self.site.status.add(Metric::Repeats, 1);
                 None
             }
             ConnectionEvent::Message(message) => Some(Input::Message(Received(message))),

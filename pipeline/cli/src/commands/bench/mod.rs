@@ -15,7 +15,6 @@ use anyhow::Result;
 use clap::value_parser;
 
 use self::trial::Trial;
-use super::fleet;
 use crate::config::Config;
 use crate::exit::bad_input;
 use crate::{out_dir, progress, signals};
@@ -104,10 +103,10 @@ pub fn run(args: &Args, config: &Config) -> Result<ExitCode> {
     config.locate(config.fleet.kafka.check())?;
     out_dir::check(args.out.as_deref())?;
     let report = measure(args, config).map_err(|error| match error.downcast() {
-        Ok(Error::Kafka(error)) => fleet::classify(error.into()),
+        Ok(Error::Kafka(error)) => error.into(),
         Ok(Error::Setting(setting)) => bad_input(setting),
         Ok(other) => other.into(),
-        Err(other) => fleet::classify(other),
+        Err(other) => other,
     })?;
     let folder = out_dir::create(args.out.as_deref())?;
     let texts = [("bench.json", serde_json::to_string_pretty(&report)?), ("bench.html", report.html()?)];

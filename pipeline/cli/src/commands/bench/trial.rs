@@ -9,8 +9,7 @@ use anyhow::{Context, Result};
 use sysinfo::{Pid, ProcessesToUpdate, System};
 use tempfile::NamedTempFile;
 
-use crate::commands::fleet::FleetConfig;
-use crate::config::Config;
+use crate::config::{Config, FleetConfig};
 
 pub struct Trial {
     pub kafka: KafkaConfig,

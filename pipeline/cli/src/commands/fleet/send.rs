@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use adaparl_kafka::{Replay, Sent, Ticks, Topic};
+use adaparl_edge::DAY;
+use adaparl_kafka::{ReplayTarget, Ticks, Topic};
+use adaparl_runtime::send::{Sender, Sent};
+use adaparl_sources::Source;
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar};
 
@@ -35,18 +38,38 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: &Args, config: &Config) -> Result<()> {
     let (kafka, edge) = (&config.fleet.kafka, config.edge(config.key_or_seeded()?)?);
     let inputs = Inputs::open(&args.input, &args.read, config, edge.shape())?;
-    let (replay, spinner) =
-        (Replay { speed: args.speed, through_cloud: args.through_cloud }, ProgressBar::new_spinner());
+    let source = &inputs.source;
+    // A home's files carry on from each other. Nothing lies between lectures, or before a simulation.
+    let gap_days =
+        if matches!(source, Source::Recorded(_)) { config.run.input.max_gap_days.get() } else { 0 };
+    let is_closed_loop = matches!(source, Source::Simulated(_));
+    let sender = Sender { speed: args.speed, is_closed_loop, max_gap: i64::from(gap_days) * DAY };
+    let mut fleet = ReplayTarget::connect(kafka, &edge, args.through_cloud)?;
+
+    let spinner = ProgressBar::new_spinner();
     let show = |sent: Sent| {
         if sent.steps.is_multiple_of(100) {
             spinner.set_message(format!("{} steps", HumanCount(sent.steps)));
         }
     };
-    let sent = replay.send(kafka, &inputs.source, &edge, show);
+    let feeds = (0..source.users()).map(|index| (source.user(index), source.feed(index, edge.shape())));
+    let sent = sender.send(feeds, &edge, &mut fleet, show).and_then(|sent| fleet.flush().map(|()| sent));
     spinner.finish_and_clear();
-    let Sent { events, steps } = sent?;
-    if steps == 0 {
+
+    let Sent { events, steps, past, erased } = sent?;
+    if steps + past + erased == 0 {
         return Err(bad_input("no user's readings span a step: give a longer recording"));
+    }
+    if past > 0 {
+        let advice = "To decide them anew, use another kafka.prefix";
+        println!("Skipped {} steps, since the fleet is already past them. {advice}", HumanCount(past));
+    }
+    if erased > 0 {
+        println!("Skipped {} steps from before their user was erased", HumanCount(erased));
+    }
+    if steps == 0 {
+        println!("No step was sent, and nothing will be decided");
+        return Ok(());
     }
     let [events, steps] = [events, steps].map(HumanCount);
     println!("Sent {steps} steps ({events} records) of {inputs} to {}", kafka.topic(Topic::SensorEvents));

@@ -3,11 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
-use adaparl_kafka::{ArchiveTarget, Service};
+use adaparl_kafka::{ArchiveTarget, Service, Ticks, topics};
 use adaparl_monitor::Monitor;
+use adaparl_runtime::status::Metric;
 use anyhow::Result;
 
-use super::archives;
+use crate::commands::archives;
 use crate::config::Config;
 use crate::exit::bad_input;
 use crate::monitor;
@@ -49,6 +50,9 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
         workers.push((stage, config.edge(config.key()?.ok_or_else(|| bad_input(advice))?)?));
     }
     let monitor = monitor::start(config)?;
+    if !workers.is_empty() {
+        check_time_zone(config)?;
+    }
     let archive = args
         .stage
         .contains(&StageName::Archive)
@@ -69,10 +73,25 @@ pub fn cloud(config: &Config) -> Result<()> {
     wait(service, monitor.as_ref())
 }
 
+/// By UTC, a programme would heat at the wrong hours, and nothing would say so.
+fn check_time_zone(config: &Config) -> Result<()> {
+    if config.fleet.kafka.ticks == Ticks::Log || config.is_set("time_zone") {
+        return Ok(());
+    }
+    if topics::is_new(&config.fleet.kafka)? {
+        return Err(bad_input(
+            "time_zone must be given for a new fleet with live ticks, as in --set time_zone=Europe/Berlin",
+        ));
+    }
+    tracing::warn!("time_zone is not given, so users with no zone of their own live by UTC");
+    Ok(())
+}
+
 fn open_archive(args: &Args, config: &Config, is_alone: bool) -> Result<ArchiveTarget> {
+    let times = config.locate(config.fleet.archive.times())?;
     let target = ArchiveTarget {
-        longest_wait: config.locate(config.fleet.archive.longest_wait())?,
-        keep_decisions: config.locate(config.fleet.archive.keep_decisions())?,
+        longest_wait: times.longest_wait,
+        keep_decisions: times.keep_decisions,
         location: archives::for_serve(args.out.as_deref(), config)?,
         // As in a run's folder, this tells the audit the application and the unit.
         settings: (Config::FILE, toml::to_string(&config.edge)?),
@@ -99,10 +118,10 @@ fn wait(service: Service, monitor: Option<&Monitor>) -> Result<()> {
     }
     service.wait()?;
     for stage in status {
-        let [records, commits, aborts, restores, dead_letters] =
-            [&stage.records, &stage.commits.count, &stage.aborts, &stage.restores.count, &stage.dead_letters]
-                .map(|counter| counter.load(Relaxed));
-        tracing::info!(records, commits, aborts, restores, dead_letters, "{} has stopped", stage.name);
+        let [records, aborts, dead_letters] =
+            [Metric::Records, Metric::CommitFailures, Metric::DeadLetters].map(|metric| stage.get(metric));
+        let [commits, restores] = [&stage.commits, &stage.restores].map(|timed| timed.count.load(Relaxed));
+        tracing::info!(records, commits, aborts, restores, dead_letters, "{} has stopped", stage.name());
     }
     Ok(())
 }

@@ -3,11 +3,13 @@
 
 mod archives;
 pub mod broker;
+mod defaults;
 mod faults;
 mod live;
 mod monitoring;
 mod replay;
 pub mod rig;
+mod send;
 mod tally;
 mod topics;
 mod users;

@@ -43,7 +43,7 @@ fn expect_distribution(probes: &Probes, last_bits: &HashMap<String, f64>) {
 
 #[test]
 fn a_restoring_worker_is_alive_and_lags_but_is_not_ready() {
-    let rig = Rig::new(broker::shared(), &format!("--set sim.users={USERS} --set sim.days=1 {LISTEN}"));
+    let rig = Rig::new(broker::shared(), &format!("--policy adaparl --set sim.users={USERS} --set sim.days=1 {LISTEN}"));
     let stranger = hold_up_restores(&rig);
     rig.run("send");
     let worker = rig.spawn(rig.command("serve --out archive").env("ADAPARL_LOG_FORMAT", "json"));
@@ -88,8 +88,8 @@ fn a_restoring_worker_is_alive_and_lags_but_is_not_ready() {
 #[test]
 fn the_manual_lists_every_metric() {
     let manual = std::fs::read_to_string(crate::sandbox::in_repository("docs/monitoring.md")).unwrap();
-    for metric in adaparl_monitor::metric::ALL {
-        let is_listed = |suffix| manual.contains(&format!("| `adaparl_{}{suffix}`", metric.name));
-        assert!(is_listed("") || is_listed("_total"), "{}", metric.name);
+    for (name, ..) in adaparl_runtime::status::Metric::ALL.iter().map(|metric| metric.describe()) {
+        let is_listed = |suffix| manual.contains(&format!("| `adaparl_{name}{suffix}`"));
+        assert!(is_listed("") || is_listed("_total"), "{name}");
     }
 }

@@ -32,7 +32,7 @@ fn a_worker_needs_its_topics_its_key_and_an_archive_of_its_own() {
 fn with_no_broker_a_writer_pushes_back_and_a_worker_still_stops() {
     let broker = OwnBroker::new();
     let rig = Rig::new(&broker.address, "");
-    let worker = rig.start("serve --out archive --set kafka.ticks=live");
+    let worker = rig.start("serve --out archive --set kafka.ticks=live --set time_zone=UTC");
     worker.wait_for("infer is ready");
     let mut config = rig.config.clone();
     config.client.insert("queue.buffering.max.messages".into(), 3.into());

@@ -5,13 +5,13 @@ use adaparl_schemas::{Action, Decision};
 use super::broker;
 use super::rig::Rig;
 
-/// Two homes' readings on one day, which span four steps.
-fn send_day(rig: &Rig, day: u32) {
-    let row = |user, time| format!("2026-01-{day:02}T{time}Z,{user},kitchen_motion,on\n");
+/// Two homes' readings on one day, which span four steps. The steps between days are left out.
+fn send_day(rig: &Rig, day: &str) -> String {
+    let row = |user, time| format!("{day}T{time}Z,{user},kitchen_motion,on\n");
     let rows: String =
         ["ann", "bob"].iter().flat_map(|user| [row(user, "08:00:00"), row(user, "08:23:59.999")]).collect();
     rig.sandbox.write("day.csv", format!("time,user,sensor,value\n{rows}"));
-    rig.run("send day.csv");
+    rig.run("send day.csv --set input.max_gap_days=1")
 }
 
 fn rows_of(rig: &Rig, user: &str) -> [usize; 2] {
@@ -25,8 +25,8 @@ fn rows_of(rig: &Rig, user: &str) -> [usize; 2] {
 #[test]
 fn settings_change_one_user_while_the_fleet_runs() {
     let rig = Rig::new(broker::shared(), "");
-    let _worker = rig.start("serve --out archive");
-    send_day(&rig, 5);
+    let _worker = rig.start("serve --out archive --policy adaparl");
+    send_day(&rig, "2026-01-05");
     rig.wait_for_archive(8);
     assert!(rig.exits(2, "user set ann").contains("nothing to set"));
     assert!(rig.exits(2, "user set ann --set policy.zeta=7").contains("policy.zeta"));
@@ -38,7 +38,7 @@ fn settings_change_one_user_while_the_fleet_runs() {
     );
     assert!(!rig.run("user show bob").contains("own"));
 
-    send_day(&rig, 6);
+    send_day(&rig, "2026-01-07");
     rig.wait_for_archive(16);
     let decisions: Vec<Decision> = rig.rows("archive");
     let has_bound: Vec<bool> = decisions.chunks(4).map(|day| day[3].lambda_bits.is_some()).collect();
@@ -52,13 +52,13 @@ fn settings_change_one_user_while_the_fleet_runs() {
 fn an_erased_user_stays_erased_and_can_start_anew() {
     let rig = Rig::new(broker::shared(), "--set kafka.partitions=1");
     let worker = rig.start("serve --out archive");
-    send_day(&rig, 5);
+    send_day(&rig, "2026-01-05");
     rig.wait_for_archive(8);
     worker.stop();
 
     // Now some of the rows are in files, and some wait in memory.
     let worker = rig.start("serve --out archive --set archive.flush_seconds=3600");
-    send_day(&rig, 6);
+    send_day(&rig, "2026-01-07");
     broker::read::<Action>(&rig.config, 16);
     ["archive-actions is ready", "archive-decisions is ready"]
         .iter()
@@ -69,14 +69,15 @@ fn an_erased_user_stays_erased_and_can_start_anew() {
     assert_eq!([rows_of(&rig, "ann"), rows_of(&rig, "bob")], [[0, 0], [8, 8]]);
     rig.exits(2, "user show ann");
 
-    // A new archive reads the old rows from Kafka again, and a step that was erased can come again.
+    // A new archive reads the old rows from Kafka again, and only a later reading starts a user anew.
     std::fs::remove_dir_all(rig.sandbox.path("archive")).unwrap();
     let worker = rig.start("serve --out archive");
-    send_day(&rig, 5);
-    rig.wait_for_archive(12);
+    assert!(send_day(&rig, "2026-01-05").contains("4 steps from before their user was erased"));
+    send_day(&rig, "2126-01-05");
+    rig.wait_for_archive(16);
     worker.stop();
-    assert_eq!([rows_of(&rig, "ann"), rows_of(&rig, "bob")], [[4, 4], [8, 8]]);
+    assert_eq!([rows_of(&rig, "ann"), rows_of(&rig, "bob")], [[4, 4], [12, 12]]);
 
-    assert!(rig.run("user erase bob --out archive").contains("16 rows were removed"));
+    assert!(rig.run("user erase bob --out archive").contains("24 rows were removed"));
     assert_eq!([rows_of(&rig, "ann"), rows_of(&rig, "bob")], [[4, 4], [0, 0]]);
 }

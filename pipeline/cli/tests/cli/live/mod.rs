@@ -1,5 +1,6 @@
 //! Live homes, against a real Mosquitto and a real Kafka.
 
+mod folder;
 mod http;
 mod mosquitto;
 mod on_kafka;

@@ -14,6 +14,7 @@ pub fn config(mosquitto: &Mosquitto) -> String {
     format!(
         r#"
         thermostat.step_seconds = 1
+        time_zone = "UTC"
         policy.name = "random"
         mqtt = {{ host = "127.0.0.1", port = {} }}
 

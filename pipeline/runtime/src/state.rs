@@ -1,43 +1,60 @@
 //! A service's state on disk: named tables in one file, which a kill leaves as of the last commit.
 
-use std::fs::DirBuilder;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use redb::{Database, DatabaseError, ReadableDatabase, TableDefinition, TableError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Error;
+use crate::Error;
 
 /// The format of every table. A change to a stored type needs a new one, a migration and a fixture.
 const VERSION: u32 = 1;
+const EXTENSION: &str = "redb";
 const ABOUT: &str = "about";
 const CACHE_BYTES: usize = 4 << 20;
 
-pub(super) struct State {
+/// One service's tables.
+pub struct State {
     database: Database,
     path: PathBuf,
 }
 
 /// Writes that happen together or not at all.
 #[derive(Default)]
-pub(super) struct Changes(Vec<(&'static str, String, Option<Vec<u8>>)>);
+pub struct Changes(Vec<(&'static str, String, Option<Vec<u8>>)>);
 
 impl Changes {
+    /// Stores bytes as they are.
     pub fn put_bytes(&mut self, table: &'static str, key: &str, value: Vec<u8>) {
         self.0.push((table, key.to_owned(), Some(value)));
     }
 
+    /// Stores a value as JSON.
     pub fn put(&mut self, table: &'static str, key: &str, value: &impl Serialize) {
         self.put_bytes(table, key, serde_json::to_vec(value).expect("stored types are plain data"));
     }
 
+    /// Removes a key, if it is there.
     pub fn remove(&mut self, table: &'static str, key: &str) {
         self.0.push((table, key.to_owned(), None));
     }
 
+    /// Whether there is nothing to write.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+}
+
+/// Closes a file or a folder to other accounts, where this one may. A mounted volume's root is seldom ours.
+pub fn restrict(path: &Path) {
+    const STICKY: u32 = 0o1000;
+    if let Some(mode) =
+        fs::metadata(path).ok().map(|it| it.permissions().mode()).filter(|mode| mode & STICKY == 0)
+    {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode & !0o077)).ok();
     }
 }
 
@@ -46,23 +63,26 @@ fn definition(table: &str) -> TableDefinition<'_, &'static str, &'static [u8]> {
 }
 
 impl State {
-    pub fn path(folder: &Path, name: &str) -> PathBuf {
-        folder.join(name).with_extension("redb")
+    pub(crate) fn path(folder: &Path, name: &str) -> PathBuf {
+        folder.join(name).with_extension(EXTENSION)
     }
 
-    /// Opens or makes `folder/name.redb`, and locks it. A new folder is for its owner's eyes only.
+    /// Opens or makes `folder/name.redb`, and locks it. It is for its owner's eyes only.
     pub fn open(folder: &Path, name: &str) -> Result<Self, Error> {
         let path = Self::path(folder, name);
         let failed = |cause: &dyn ToString| Error::State { path: path.clone(), cause: cause.to_string() };
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(folder).map_err(|cause| failed(&cause))?;
+        fs::create_dir_all(folder).map_err(|cause| failed(&cause))?;
+        // A folder that holds other things, such as /var/lib, is not ours to close.
+        let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        if entries.all(|entry| entry.path().extension().is_some_and(|extension| extension == EXTENSION)) {
+            restrict(folder);
+        }
         let database = match Database::builder().set_cache_size(CACHE_BYTES).create(&path) {
             Ok(database) => database,
             Err(DatabaseError::DatabaseAlreadyOpen) => return Err(Error::InUse(path)),
             Err(cause) => return Err(failed(&cause)),
         };
+        restrict(&path);
         let state = Self { database, path };
         match state.get_or_insert("version", || VERSION)? {
             VERSION => Ok(state),
@@ -85,6 +105,7 @@ impl State {
         self.commit(changes).map(|()| value)
     }
 
+    /// A value that [`Changes::put`] stored.
     pub fn get<T: DeserializeOwned>(&self, table: &str, key: &str) -> Result<Option<T>, Error> {
         let found = self.range(table, key..=key)?.pop();
         found.map(|(_, bytes)| serde_json::from_slice(&bytes).map_err(|_| self.damaged(table))).transpose()
@@ -129,6 +150,7 @@ impl State {
         if changes.is_empty() { Ok(()) } else { write().map_err(|cause| self.failed(cause)) }
     }
 
+    /// The error for a table that cannot be read.
     pub fn damaged(&self, table: &str) -> Error {
         self.failed(format!("its table of {table} is damaged"))
     }

@@ -4,14 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use adaparl_kafka::archive_locations;
-use adaparl_schemas::Decision;
+use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Archive;
 use anyhow::{Result, bail};
 
 use crate::config::Config;
 use crate::exit::bad_input;
-
-const RUNS: &str = "runs";
+use crate::out_dir::RUNS;
 
 /// `--out`, or else the last archive that can still be found, or else the fleet's own folder under `runs/`.
 pub fn for_serve(out: Option<&str>, config: &Config) -> Result<String> {
@@ -67,6 +66,19 @@ impl Archives {
         open.sort_by(|a, b| a.0.cmp(&b.0));
         open.dedup_by(|a, b| a.0 == b.0);
         Ok(Self { open, unreachable, current: told.into_iter().next() })
+    }
+
+    /// The one archive of a live run.
+    pub fn of_run(folder: &Path) -> Result<Self> {
+        let open = vec![(folder.display().to_string(), Archive::of_run(folder)?)];
+        Ok(Self { open, unreachable: Vec::new(), current: None })
+    }
+
+    /// Whether any may hold a row of `user`.
+    pub fn may_hold(&self, user: &str) -> bool {
+        let lacks =
+            |archive: &Archive| archive.rows_of::<Action>(user).is_ok_and(|found| found.rows.is_empty());
+        !self.open.iter().all(|(_, archive)| lacks(archive))
     }
 
     /// A person's decisions, in order. What could not be read is said on standard error.

@@ -14,7 +14,8 @@ const BOUNDS_SECONDS: [f64; 15] =
 pub struct Timed {
     /// How often.
     pub count: AtomicU64,
-    pub(crate) seconds: Histogram,
+    /// How long.
+    pub seconds: Histogram,
 }
 
 impl Default for Timed {

@@ -5,57 +5,52 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
+use adaparl_runtime::status::{Metric, Positions, Status};
 use rdkafka::Offset;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
 
 use crate::client::{self, Logged, REQUEST};
-use crate::status::Positions;
-use crate::{Error, KafkaConfig, StageStatus, Topic, offsets};
+use crate::{Error, KafkaConfig, Topic, offsets};
 
 const INTERVAL: Duration = Duration::from_secs(2);
 
 /// Keeps a stage's lag up to date, for as long as its status lives.
-pub(crate) fn watch_lag(config: &KafkaConfig, status: &Arc<StageStatus>) -> Result<(), Error> {
-    Lookout::new(config, status.input, status.name)?.repeat(status, |lookout, status| {
-        let lag = lookout.lag(status.positions()).map(|lag| status.lag.store(lag, Relaxed));
-        if let (false, Err(error)) = (status.is_cut_off.swap(lag.is_err(), Relaxed), lag) {
-            tracing::warn!("{} is not ready, since Kafka does not answer: {error}", status.name);
+pub(crate) fn watch_lag(config: &KafkaConfig, input: Topic, status: &Arc<Status>) -> Result<(), Error> {
+    LagMonitor::new(config, input, status.name())?.repeat(status, |monitor, status| {
+        let lag = monitor.lag(status.positions()).map(|lag| status.set(Metric::Lag, lag));
+        if let (false, Err(error)) = (status.set_cut_off(lag.is_err()), lag) {
+            tracing::warn!("{} is not ready, since Kafka does not answer: {error}", status.name());
         }
     });
     Ok(())
 }
 
-/// Tells `listener` every few seconds whether Kafka answers about `topic`, for as long as the listener lives.
-pub fn watch_topic<L: Send + Sync + 'static>(
-    config: &KafkaConfig,
-    topic: Topic,
-    listener: &Arc<L>,
-    tell: fn(&L, bool),
-) -> Result<(), Error> {
-    let lookout = Lookout::new(config, topic, "reader")?;
-    lookout.repeat(listener, move |lookout, listener| tell(listener, lookout.ping().is_ok()));
+/// Keeps `status` up to date with whether Kafka answers about `topic`, for as long as it lives.
+pub fn watch_topic(config: &KafkaConfig, topic: Topic, status: &Arc<Status>) -> Result<(), Error> {
+    LagMonitor::new(config, topic, "reader")?.repeat(status, |monitor, status| {
+        status.set_cut_off(monitor.ping().is_err());
+    });
     Ok(())
 }
 
-struct Lookout {
+struct LagMonitor {
     /// It reads its group's offsets, and never joins it.
     client: BaseConsumer<Logged>,
     topic: String,
 }
 
-impl Lookout {
+impl LagMonitor {
     fn new(config: &KafkaConfig, topic: Topic, group: &str) -> Result<Self, Error> {
         // Records that an open transaction holds back are waiting too.
         let settings = client::consumer(config, group, &[("isolation.level", "read_uncommitted")]);
         Ok(Self { client: settings.create_with_context(Logged::default())?, topic: config.topic(topic) })
     }
 
-    fn repeat<T: Send + Sync + 'static>(self, target: &Arc<T>, look: impl Fn(&Self, &T) + Send + 'static) {
+    fn repeat(self, target: &Arc<Status>, look: impl Fn(&Self, &Status) + Send + 'static) {
         let target = Arc::downgrade(target);
         thread::spawn(move || {
             while target.upgrade().map(|target| look(&self, &target)).is_some() {

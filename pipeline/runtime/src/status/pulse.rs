@@ -12,6 +12,9 @@ pub struct Pulse {
 }
 
 impl Pulse {
+    /// For most loops: over twice the longest time-out of a write to Kafka.
+    pub const PATIENCE: Duration = Duration::from_secs(300);
+
     /// A pulse that has just beaten, for a loop whose longest sound turn is shorter than `patience`.
     pub fn new(patience: Duration) -> Self {
         Self { born: Instant::now(), beaten_after_ms: AtomicU64::new(0), patience }
@@ -25,13 +28,6 @@ impl Pulse {
     /// Whether the last turn was recent.
     pub fn is_alive(&self) -> bool {
         self.born.elapsed() < Duration::from_millis(self.beaten_after_ms.load(Relaxed)) + self.patience
-    }
-}
-
-/// Five minutes: over twice the longest time-out of a write to Kafka.
-impl Default for Pulse {
-    fn default() -> Self {
-        Self::new(Duration::from_secs(300))
     }
 }
 

@@ -1,0 +1,104 @@
+//! How `adaparl user` reaches a run that has its state locked: by a file for each request and answer.
+//!
+//! They lie in the state's own folder, so its permissions say who may ask, and no port is opened.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use adaparl_edge::Standing;
+use adaparl_schemas::SensorEvent;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::driver::LiveDriver;
+use super::folder::state_folder;
+use crate::Error;
+use crate::users::UserState;
+
+const REQUEST: &str = "request";
+const ANSWER: &str = "answer";
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    LookUp(String),
+    Submit(SensorEvent),
+}
+
+/// What is known of the user, once a request is carried out.
+pub(super) type Answer = (Standing, UserState);
+
+impl Request {
+    pub fn answer(&self, driver: &LiveDriver) -> Result<Answer, Error> {
+        match self {
+            Self::LookUp(user) => Ok(driver.look_up(user)),
+            Self::Submit(event) => {
+                driver.process(std::slice::from_ref(event)).map(|()| driver.look_up(&event.user))
+            }
+        }
+    }
+}
+
+pub(super) fn are_waiting(folder: &Path) -> bool {
+    with_extension(folder, REQUEST).next().is_some()
+}
+
+/// Answers every request that waits in a run's `folder`.
+pub(super) fn answer_all(folder: &Path, driver: &LiveDriver) -> Result<(), Error> {
+    for path in with_extension(folder, REQUEST) {
+        match take::<Request>(&path) {
+            Ok(Some(request)) => {
+                let answer = request.answer(driver)?;
+                if let Err(cause) = put(&path.with_extension(ANSWER), &answer) {
+                    tracing::warn!("`adaparl user` could not be answered: {cause}");
+                }
+            }
+            Ok(None) => {}
+            Err(cause) => tracing::warn!("a request of `adaparl user` could not be read: {cause}"),
+        }
+    }
+    Ok(())
+}
+
+/// Removes what a killed command left, since an answer holds a person's state.
+pub(super) fn clear_answers(folder: &Path) {
+    with_extension(folder, ANSWER).for_each(|path| drop(fs::remove_file(path)));
+}
+
+/// A request that was made. Dropping it withdraws it.
+pub(super) struct Asked(PathBuf);
+
+impl Asked {
+    pub fn new(folder: &Path, request: &Request) -> io::Result<Self> {
+        let path = state_folder(folder).join(format!("{:016x}.{REQUEST}", rand::random::<u64>()));
+        put(&path, request).map(|()| Self(path))
+    }
+
+    pub fn answer(&self) -> io::Result<Option<Answer>> {
+        take(&self.0.with_extension(ANSWER))
+    }
+}
+
+impl Drop for Asked {
+    fn drop(&mut self) {
+        fs::remove_file(&self.0).ok();
+    }
+}
+
+fn with_extension(folder: &Path, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = fs::read_dir(state_folder(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
+}
+
+fn put(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let unfinished = path.with_extension("unfinished");
+    fs::write(&unfinished, serde_json::to_vec(value)?)?;
+    fs::rename(unfinished, path)
+}
+
+fn take<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
+    match fs::read(path).and_then(|bytes| fs::remove_file(path).map(|()| bytes)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        bytes => Ok(Some(serde_json::from_slice(&bytes?)?)),
+    }
+}
