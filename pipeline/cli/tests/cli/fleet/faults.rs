@@ -42,7 +42,10 @@ struct Fleet {
 impl Fleet {
     /// Three workers, and a sender that does not end.
     fn under_load(brokers: &str, flags: &str) -> (Self, Process) {
-        let rig = Rig::new(brokers, &format!("--policy adaparl --set sim.users=24 --set kafka.partitions=6 {flags}"));
+        let rig = Rig::new(
+            brokers,
+            &format!("--policy adaparl --set sim.users=24 --set kafka.partitions=6 {flags}"),
+        );
         let cloud = Reader::alone(&rig.config, Start::Earliest).unwrap();
         let mut fleet = Self { rig, workers: Vec::new(), exits: 0, cloud, seen: Vec::new() };
         fleet.workers = (0..3).map(|_| fleet.worker()).collect();

@@ -25,7 +25,8 @@ fn silent_homes_get_their_actions_after_a_crash() {
     broker::read::<Action>(&rig.config, 720);
     drop(replaying);
 
-    let (started, _live) = (now(), rig.start("serve --stage infer,decide --set kafka.ticks=live --set time_zone=UTC"));
+    let (started, _live) =
+        (now(), rig.start("serve --stage infer,decide --set kafka.ticks=live --set time_zone=UTC"));
     let actions: Vec<Action> = broker::read(&rig.config, 723);
     // The steps of the outage are skipped.
     assert_eq!(actions.iter().filter(|row| (started - STEP..=now()).contains(&row.time)).count(), 3);
@@ -34,7 +35,8 @@ fn silent_homes_get_their_actions_after_a_crash() {
 
 #[test]
 fn a_step_comes_at_its_time_whatever_other_clocks_say() {
-    let rig = Rig::new(broker::shared(), "--set kafka.ticks=live --set time_zone=UTC --set kafka.partitions=1");
+    let rig =
+        Rig::new(broker::shared(), "--set kafka.ticks=live --set time_zone=UTC --set kafka.partitions=1");
     let worker = rig.start("serve --stage infer,decide");
     worker.wait_for("infer is ready");
     let writer = Writer::connect(&rig.config).unwrap();

@@ -43,7 +43,10 @@ fn expect_distribution(probes: &Probes, last_bits: &HashMap<String, f64>) {
 
 #[test]
 fn a_restoring_worker_is_alive_and_lags_but_is_not_ready() {
-    let rig = Rig::new(broker::shared(), &format!("--policy adaparl --set sim.users={USERS} --set sim.days=1 {LISTEN}"));
+    let rig = Rig::new(
+        broker::shared(),
+        &format!("--policy adaparl --set sim.users={USERS} --set sim.days=1 {LISTEN}"),
+    );
     let stranger = hold_up_restores(&rig);
     rig.run("send");
     let worker = rig.spawn(rig.command("serve --out archive").env("ADAPARL_LOG_FORMAT", "json"));

@@ -22,7 +22,8 @@ fn assert_as_run(rig: &Rig, input: &str) {
 #[test]
 fn simulated_homes_get_the_rows_of_run() {
     let homes = std::env::var("ADAPARL_HOMES").unwrap_or("10".to_owned());
-    let rig = Rig::new(broker::shared(), &format!("--policy adaparl --set sim.users={homes} --set sim.days=2"));
+    let rig =
+        Rig::new(broker::shared(), &format!("--policy adaparl --set sim.users={homes} --set sim.days=2"));
     let _worker = rig.start("serve --out archive");
     rig.run("send");
     assert_as_run(&rig, "");
@@ -31,7 +32,10 @@ fn simulated_homes_get_the_rows_of_run() {
 #[test]
 fn a_real_home_gets_the_rows_of_run() {
     let Some(home) = real_data("homes/kasteren-a.csv") else { return };
-    let rig = Rig::new(broker::shared(), &format!("--policy adaparl --config {}", home.with_extension("toml").display()));
+    let rig = Rig::new(
+        broker::shared(),
+        &format!("--policy adaparl --config {}", home.with_extension("toml").display()),
+    );
     rig.run(&format!("send {}", home.display()));
     let _workers = ["infer", "decide", "archive"]
         .map(|stage| rig.start(&format!("serve --stage {stage} --out archive")));
@@ -40,7 +44,10 @@ fn a_real_home_gets_the_rows_of_run() {
 
 #[test]
 fn homes_that_obey_the_cloud_feel_its_limits() {
-    let rig = Rig::new(broker::shared(), "--policy adaparl --set sim.users=1 --set sim.days=1 --set kafka.commit_ms=0");
+    let rig = Rig::new(
+        broker::shared(),
+        "--policy adaparl --set sim.users=1 --set sim.days=1 --set kafka.commit_ms=0",
+    );
     let _worker = rig.start("serve --out archive");
     let cloud = rig.start("cloud --set cloud.max=64");
     let _sender = rig.start("send --through-cloud");
