@@ -169,8 +169,13 @@ pub enum Problem {
     UnknownMapping { name: String, known: &'static [&'static str] },
     #[error("--column {0} is given twice, and takes one column")]
     RepeatedMapping(String),
-    #[error("--column names {}, which is no column and no metric; the metrics are {}", Quoted(.name), listed(.found))]
-    UnknownMetric { name: String, found: Vec<String> },
+    #[error(
+        "no row has a value for {}; the columns and metrics are {}. Name the right one with --column {ours}=NAME{}",
+        Quoted(.name), listed(.found), if *.ours == "state" { ", or give a file of states with --truth" } else { "" }
+    )]
+    NoSeries { ours: &'static str, name: String, found: Vec<String> },
+    #[error("rows stand above this header; if files with different headers were joined, give them apart")]
+    RowsAboveHeader,
     #[error("the file has the states of one user, and does not say whose. Add a column `user`, or name the file as one of {}", listed(.0))]
     WhoseStates(Vec<String>),
     #[error("the column {} is in {} here, and in {} above; convert it to one unit", Quoted(.column), Quoted(.unit), Quoted(.other))]
@@ -223,8 +228,6 @@ pub enum Problem {
     NeverHome { sensor: String, word: String },
     #[error("[labels] maps {} to {}, which is none of {} or \"unknown\"", Quoted(.label), Quoted(.state), listed(.states))]
     UnknownState { label: String, state: String, states: Vec<String> },
-    #[error("no row has {what}. {advice}")]
-    NoUsableRow { what: &'static str, advice: &'static str },
 
     #[error("not an EPW weather file, which starts with LOCATION and has a DATA PERIODS line")]
     NotEpw,

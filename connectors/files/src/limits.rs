@@ -6,6 +6,9 @@ pub const MAX_LINE_BYTES: usize = 256 * 1024;
 /// The most columns in a table, as in a spreadsheet.
 pub const MAX_COLUMNS: usize = 16_384;
 
+/// The most columns in an audited log, each of which is tested.
+pub const MAX_LOG_COLUMNS: usize = 1_024;
+
 /// How many lines from the top a header is looked for.
 pub const HEADER_SEARCH_LINES: usize = 100;
 

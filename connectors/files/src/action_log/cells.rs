@@ -33,9 +33,43 @@ pub(super) struct Column {
     pub role: SeriesRole,
     notation: Notation,
     unit: &'static str,
+    has_numbers: bool,
+    /// Its first name with a digit, which may be a number in a format that is not known.
+    odd_name: Option<SmolStr>,
 }
 
 impl Column {
+    fn doubts(&self) -> impl Iterator<Item = String> {
+        let name = Quoted(&self.name);
+        let grouping = self.notation.guess().map(|(written, read)| {
+            format!("In {name}, a number such as {written} is read as {read}: if that is wrong, save it unformatted.")
+        });
+        let odd = self.odd_name.as_ref().filter(|odd| self.has_numbers || odd.starts_with(char::is_numeric));
+        grouping.into_iter().chain(
+            odd.map(|odd| format!("In {name}, {} is read as a name, and not as a number.", Quoted(odd))),
+        )
+    }
+
+    fn check_unit(&mut self, unit: &'static str) -> Result<(), Problem> {
+        let other = std::mem::replace(&mut self.unit, unit);
+        let plain = |unit: &str| match key(unit
+            .trim_start_matches('º')
+            .trim_start_matches("degrees")
+            .trim_start_matches("deg"))
+        {
+            name if ["celsius", "fahrenheit"].contains(&&*name) => name[..1].to_owned(),
+            name => name,
+        };
+        if other == unit || plain(other).is_empty() || plain(unit).is_empty() || plain(other) == plain(unit) {
+            return Ok(());
+        }
+        Err(Problem::TwoUnits {
+            column: self.name.to_string(),
+            unit: unit.to_owned(),
+            other: other.to_owned(),
+        })
+    }
+
     pub fn settle(&self, entry: &Entry) -> Cell {
         match (entry.cell, entry.doubt) {
             (Cell::Number(number), Some(mark)) if self.notation.groups(mark.into()) => {
@@ -121,7 +155,14 @@ impl Dictionary {
         if number as usize == MAX_COLUMNS {
             return Err(Problem::TooMany { what: "columns and metrics", limit: MAX_COLUMNS });
         } else if number as usize == next {
-            self.columns.push(Column { name: name.into(), role, notation: Notation::default(), unit: "" });
+            self.columns.push(Column {
+                name: name.into(),
+                role,
+                notation: Notation::default(),
+                unit: "",
+                has_numbers: false,
+                odd_name: None,
+            });
         }
         Ok(number)
     }
@@ -140,13 +181,19 @@ impl Dictionary {
                     if role != SeriesRole::Unread && !read.unit.is_empty() {
                         column.check_unit(read.unit)?;
                     }
+                    column.has_numbers = true;
                     return Ok(Entry { doubt: read.doubt, ..Entry::new(number, Cell::Number(read.value)) });
                 }
                 None if is("true") || is("false") => Cell::Number(is("true").into()),
                 // Doing `none` is an action like any other.
                 None if is_missing(text) && !is("none") || text.parse::<f64>().is_ok() => Cell::Missing,
                 None if role == SeriesRole::Unread => Cell::Name(hash(text)),
-                None => Cell::Name(self.actions.number(text, words)?),
+                None => {
+                    if column.odd_name.is_none() && text.contains(char::is_numeric) {
+                        column.odd_name = Some(text.into());
+                    }
+                    Cell::Name(self.actions.number(text, words)?)
+                }
             },
         };
         Ok(Entry::new(number, cell))
@@ -160,26 +207,7 @@ impl Dictionary {
         {
             self.states.spellings[number as usize] = secret.clone();
         }
-        self.columns.iter().filter(|column| column.role != SeriesRole::Unread).filter_map(|column| {
-            let (written, read) = column.notation.guess()?;
-            let name = Quoted(&column.name);
-            Some(format!("In {name}, a number such as {written} is read as {read}: if that is wrong, save it unformatted."))
-        })
-    }
-}
-
-impl Column {
-    fn check_unit(&mut self, unit: &'static str) -> Result<(), Problem> {
-        let other = std::mem::replace(&mut self.unit, unit);
-        let plain = |unit: &str| key(unit.trim_start_matches('º'));
-        if other == unit || plain(other).is_empty() || plain(unit).is_empty() || plain(other) == plain(unit) {
-            return Ok(());
-        }
-        Err(Problem::TwoUnits {
-            column: self.name.to_string(),
-            unit: unit.to_owned(),
-            other: other.to_owned(),
-        })
+        self.columns.iter().filter(|column| column.role != SeriesRole::Unread).flat_map(Column::doubts)
     }
 }
 

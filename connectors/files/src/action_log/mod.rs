@@ -5,6 +5,7 @@
 mod cells;
 mod intake;
 mod layout;
+mod metrics;
 mod number;
 mod vendors;
 
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::cells::{Dictionary, Entry};
 use self::intake::Intake;
-use crate::input::InputFiles;
+use crate::input::{self, InputFiles};
 use crate::limits::MAX_CELLS_PER_USER;
 use crate::sort::Sorted;
 use crate::{Error, Place, Problem, ReadOptions};
@@ -32,6 +33,16 @@ pub enum SeriesRole {
     Resident,
     /// Neither, as far as is known.
     Unread,
+}
+
+impl SeriesRole {
+    fn used_as(self) -> Option<&'static str> {
+        match self {
+            Self::Action(_) => Some("action"),
+            Self::State | Self::Resident => Some("state"),
+            Self::Unread => None,
+        }
+    }
 }
 
 /// One value of a series.
@@ -84,8 +95,8 @@ pub struct LogFacts {
     pub rows: u64,
     /// Each path that was given, and its BLAKE3 hash: for a folder, that of its files' hashes.
     pub hashes: Vec<(String, String)>,
-    /// The other files of a Nest Takeout.
-    pub files_passed_over: u64,
+    /// Files in folders that are not read: unfinished ones, documents, and the rest of a Nest Takeout.
+    passed_over: Vec<String>,
     /// Sentences on what was settled.
     pub notes: Vec<String>,
 }
@@ -114,10 +125,14 @@ impl ActionLog {
         secret: Option<&str>,
         wanted: &mut dyn FnMut(&str) -> bool,
     ) -> Result<Self, Error> {
+        let passed_over = [&logs.passed_over[..], &truth.passed_over].concat();
         let [logs, truth] = [logs, truth].map(|files| files.named(options.as_user.as_deref()));
         let mut intake = Intake::new(options, secret, wanted)?;
         intake.read(&logs, &truth)?;
-        intake.finish()
+        let mut log = intake.finish(logs.first().map_or("the input".as_ref(), |file| &file.path))?;
+        log.facts.passed_over.extend(passed_over);
+        log.facts.notes.extend(input::passed_over_note(&log.facts.passed_over));
+        Ok(log)
     }
 
     /// What was found in the files.

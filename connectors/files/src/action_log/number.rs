@@ -2,10 +2,9 @@
 
 use crate::parse_number;
 
-const UNITS: &[&str] = &[
-    "°C", "°F", "ºC", "ºF", "℃", "℉", "°", "C", "F", "%", "%RH", "kWh", "Wh", "kW", "W", "ppm", "sec", "min",
-    "s",
-];
+/// Of two that end alike, the longer comes first.
+const UNITS: &str =
+    "°C °F ºC ºF degC degF Celsius Fahrenheit degrees ℃ ℉ ° C F % %RH kWh Wh kW W ppm sec min s €";
 const MARKS: [char; 2] = [',', '.'];
 /// These stand only between thousands.
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
@@ -32,10 +31,12 @@ pub(super) struct Notation {
 impl Notation {
     /// The number in `text`, if there is one. `is_european` says that its file has semicolons between cells.
     pub fn read(&mut self, text: &str, is_european: bool) -> Option<Number> {
-        let with_unit = |unit: &&'static str| Some((text.strip_suffix(unit)?.trim_end(), *unit));
+        let with_unit =
+            |unit| Some((text.strip_suffix(unit)?.trim_end_matches([' ', '\u{a0}', '\u{202f}', '°']), unit));
         let is_bare = text.ends_with(|c: char| c.is_ascii_digit());
         let (text, unit) =
-            if is_bare { None } else { UNITS.iter().find_map(with_unit) }.unwrap_or((text, ""));
+            if is_bare { None } else { UNITS.split(' ').find_map(with_unit) }.unwrap_or((text, ""));
+        let text = text.trim_start_matches(['$', '€', '£']);
         let mark = |at: usize| usize::from(text.as_bytes()[at] == b'.');
         let last = text.rfind(MARKS);
         if let Some(value) = parse_number(text) {

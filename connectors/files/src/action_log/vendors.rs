@@ -1,17 +1,17 @@
 //! What the exports of Nest, ecobee and Home Assistant hold, by their own names.
 
-use crate::Table;
 use crate::names::key;
+use crate::{Row, Table, parse_number};
 
 /// Seconds of an interval for which a Nest took the home to be empty.
 pub(super) const NEST_AWAY: &[&str] = &["auto_away_time", "manual_away_time"];
 
-/// A `climate` entity's attributes. Its state, which is its mode, comes after the set-points.
+/// What a `climate` entity sends, the main one first. Its state is its mode.
 pub(super) const CLIMATE: &[&str] = &[
     "temperature",
     "target_temp_low",
     "target_temp_high",
-    "",
+    "state",
     "hvac_action",
     "current_temperature",
     "preset_mode",
@@ -70,7 +70,19 @@ impl Vendor {
         }
     }
 
+    /// The names of the time that go before the usual ones.
+    pub fn times(self) -> &'static [&'static str] {
+        // An entity's `last_changed` stands still while only its attributes change.
+        if self == Self::HomeAssistant { &["last_updated"] } else { &[] }
+    }
+
     pub fn states(self) -> &'static [&'static str] {
         if self == Self::Nest { &["state", "away"] } else { &["state", "label"] }
     }
+}
+
+/// A Nest's state, from its columns of [`NEST_AWAY`].
+pub(super) fn nest_state(row: &Row<'_>, away: &[usize]) -> &'static str {
+    let seconds = away.iter().filter_map(|&column| parse_number(row.get(column))).reduce(f64::max);
+    seconds.map_or("", |seconds| if seconds > 0.0 { "away" } else { "home" })
 }

@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use walkdir::WalkDir;
 
 use super::naming;
+use crate::error::listed;
 use crate::text::Source;
 use crate::{Error, Place, Problem, Table};
 
@@ -33,7 +34,11 @@ const NOT_DATA: &[&str] = &[
 
 /// The files of one command.
 #[derive(Default, Clone)]
-pub struct InputFiles(Vec<InputFile>);
+pub struct InputFiles {
+    files: Vec<InputFile>,
+    /// Files in folders that hold no rows, but for the marks that every job leaves.
+    pub(crate) passed_over: Vec<String>,
+}
 
 #[derive(Clone)]
 pub(crate) struct InputFile {
@@ -56,7 +61,12 @@ impl InputFiles {
     /// Adds a file, or the files under a folder.
     pub fn add(&mut self, path: &Path) -> Result<(), Error> {
         if !path.is_dir() {
-            self.0.push(InputFile { path: path.into(), folder: None, user: SmolStr::default(), fetch: None });
+            self.files.push(InputFile {
+                path: path.into(),
+                folder: None,
+                user: SmolStr::default(),
+                fetch: None,
+            });
             return Ok(());
         }
         let mut names = Vec::new();
@@ -86,17 +96,20 @@ impl InputFiles {
             );
         }
         let is_unfinished = |part: &str| part.starts_with(['.', '_']) && !part.contains('=');
-        names.retain(|name| {
-            let plain = name.to_lowercase();
+        let is_data = |name: &str| {
             !name.split('/').any(is_unfinished)
-                && !NOT_DATA.iter().any(|ending| plain.ends_with(ending))
-                && !["readme", "license"].contains(&&*naming::stem(Path::new(&plain)))
-        });
+                && !NOT_DATA.iter().any(|ending| name.ends_with(ending))
+                && !["readme", "license"].contains(&&*naming::stem(Path::new(name)))
+        };
+        names.sort_unstable();
+        let others = names
+            .extract_if(.., |name| !is_data(&name.to_lowercase()))
+            .filter(|name| !name.ends_with("_SUCCESS"));
+        self.passed_over.extend(others.map(|name| folder.join(name).display().to_string()));
         if names.is_empty() {
             return Err(Place::of(folder).refuse(Problem::EmptyFolder));
         }
-        names.sort_unstable();
-        self.0.extend(names.into_iter().map(|name| InputFile {
+        self.files.extend(names.into_iter().map(|name| InputFile {
             path: folder.join(&name),
             folder: Some(folder.into()),
             user: SmolStr::default(),
@@ -107,16 +120,16 @@ impl InputFiles {
 
     /// Whether there is no file.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.files.is_empty()
     }
 
     /// The files, each with its user.
     pub(crate) fn named(mut self, as_user: Option<&str>) -> Vec<InputFile> {
-        let paths: Vec<_> = self.0.iter().map(|file| (&*file.path, file.folder.as_deref())).collect();
-        for (user, file) in naming::users(&paths).into_iter().zip(&mut self.0) {
+        let paths: Vec<_> = self.files.iter().map(|file| (&*file.path, file.folder.as_deref())).collect();
+        for (user, file) in naming::users(&paths).into_iter().zip(&mut self.files) {
             file.user = as_user.unwrap_or(&user).into();
         }
-        self.0
+        self.files
     }
 }
 
@@ -142,4 +155,9 @@ impl InputFile {
     pub fn is_empty_part(&self, error: &Error) -> bool {
         self.folder.is_some() && matches!(error.problem(), Some(Problem::Empty | Problem::NoRows))
     }
+}
+
+pub(crate) fn passed_over_note(paths: &[String]) -> Option<String> {
+    (!paths.is_empty())
+        .then(|| format!("Files that are not read, as they hold no finished rows: {}.", listed(paths)))
 }

@@ -7,8 +7,8 @@ mod users;
 
 use jiff::tz::TimeZone;
 
-pub(crate) use self::files::InputFile;
 pub use self::files::{Fetch, InputFiles};
+pub(crate) use self::files::{InputFile, passed_over_note};
 pub(crate) use self::users::{Owner, Users};
 use crate::InputConfig;
 

@@ -45,10 +45,10 @@ pub(super) struct Labels {
 
 impl Labels {
     pub fn new(options: &ReplayOptions) -> Result<Self, Problem> {
-        let states: Vec<_> = options.states.iter().map(|state| key(state)).collect();
+        let states: Vec<_> = options.states.iter().map(|state| label_key(state)).collect();
         let mut configured: HashMap<_, _> = states.iter().cloned().zip((0..).map(Meaning::State)).collect();
         for (label, state) in &options.labels {
-            let meaning = named(&states, &key(state)).ok_or_else(|| Problem::UnknownState {
+            let meaning = named(&states, &label_key(state)).ok_or_else(|| Problem::UnknownState {
                 label: label.clone(),
                 state: state.clone(),
                 states: options.states.clone(),
@@ -60,9 +60,12 @@ impl Labels {
 
     pub fn meaning(&mut self, label: &str, is_casas: bool) -> Result<Meaning, Problem> {
         let meanings = self.seen.get(label, |label| {
-            let key = label_key(label);
-            let given = self.configured.get(&key).copied().or(is_missing(label).then_some(Meaning::Unknown));
-            let usual = || named(&self.states, casas_state(&key)?);
+            let given = self
+                .configured
+                .get(&label_key(label))
+                .copied()
+                .or(is_missing(label).then_some(Meaning::Unknown));
+            let usual = || named(&self.states, casas_state(&key(label))?);
             [given, given.or_else(usual)].map(|meaning| meaning.unwrap_or(Meaning::Unmapped))
         })?;
         Ok(meanings[usize::from(is_casas)])
@@ -71,7 +74,7 @@ impl Labels {
 
 /// Labels such as `-1` or `+` keep their punctuation, which is all that tells them apart.
 fn label_key(label: &str) -> String {
-    if label.contains(char::is_alphabetic) { key(label) } else { label.to_owned() }
+    if label.contains(char::is_alphabetic) { key(label).replace('_', "") } else { label.to_owned() }
 }
 
 fn named(states: &[String], name: &str) -> Option<Meaning> {

@@ -22,7 +22,7 @@ pub use facts::{Facts, FileFacts, RoleOrigin, SensorFacts};
 pub use formats::FileFormat;
 use intake::Intake;
 
-use crate::{Error, InputFiles, ReadOptions};
+use crate::{Error, InputFiles, ReadOptions, input};
 
 /// How to read a [`Recording`].
 #[derive(Debug, Clone)]
@@ -75,8 +75,12 @@ impl Recording {
     /// Reads the files, and those in folders, to their ends. Whatever is wrong with them shows here, before any event is given.
     pub fn open(paths: &[PathBuf], options: &ReplayOptions) -> Result<Self, Error> {
         let mut intake = Intake::new(options)?;
-        intake.read(&InputFiles::of(paths)?.named(options.read.as_user.as_deref()))?;
-        intake.finish()
+        let files = InputFiles::of(paths)?;
+        let passed_over = input::passed_over_note(&files.passed_over);
+        intake.read(&files.named(options.read.as_user.as_deref()))?;
+        let mut recording = intake.finish()?;
+        recording.facts.remarks.extend(passed_over);
+        Ok(recording)
     }
 
     /// The users who have a usable reading, sorted by id.

@@ -12,6 +12,9 @@ use crate::{Error, Problem};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
+/// A title may give this many times, such as a start, an end and the export's own. More are rows.
+const TITLE_TIMES: usize = 5;
+
 /// The column that is added for the `#,Thermostat,identifier,N` above an ecobee report's header.
 pub(crate) const THERMOSTAT_COLUMN: &str = "Thermostat identifier";
 
@@ -29,6 +32,11 @@ pub(super) fn open(
     let (Storage::Csv(separator), Some(lines_above)) = (header.storage, header.line) else {
         return Err(source.whole().refuse(Problem::NoRows));
     };
+    let is_row =
+        |split: &&Split| split.line < lines_above && split.separator == separator && split.has_time();
+    if splits.iter().filter(is_row).filter(|split| split.cells.len() > 1).count() > TITLE_TIMES {
+        return Err(source.at(lines_above).refuse(Problem::RowsAboveHeader));
+    }
     let mut title = splits.iter().take_while(|split| split.line < lines_above);
     let thermostat = title.find_map(|split| thermostat(split.cells.iter().map(String::as_str)));
     let rows = below(source, separator, &header, thermostat.clone())?;

@@ -104,7 +104,7 @@ impl Split {
     }
 
     /// Whether a cell has the look of a time, which is enough to tell a row from a header.
-    fn has_time(&self) -> bool {
+    pub fn has_time(&self) -> bool {
         self.cells.iter().any(|cell| {
             let digits = cell.bytes().filter(u8::is_ascii_digit).count();
             digits >= 8

@@ -68,12 +68,13 @@ fn formatted_numbers_are_the_numbers_that_they_show() {
         ("20.125|20|21", "20.125 20 21"),
         ("1.250|1.250,5|1 250|1'000'000", "1250 1250.5 1250 1000000"),
         ("1,250|1,250.5", "1250 1250.5"),
-        ("21,5 °C|19°|20C|-0", "21.5 19 20 0"),
+        ("21,5 °C|19°|20 ° C|18 degC|-0", "21.5 19 20 18 0"),
         ("eco|ECO|none|unavailable||NaN|inf|True|1.2.3", "eco eco none - - - - 1 1.2.3"),
     ] {
         assert_eq!(series(&of_cells(written, "x").unwrap())[0], format!("log action: {read}"));
     }
     assert_noted(&of_cells("2,047|950", "x").unwrap().facts().notes, &["1,250 is read as 1250"]);
+    assert_noted(&of_cells("20|21 Grad", "x").unwrap().facts().notes, &["\"21 Grad\" is read as a name"]);
     assert_refused(of_cells("900 W|1.2 kW", "x"), &["line 3", "one unit"]);
 }
 
@@ -114,13 +115,12 @@ fn a_log_that_cannot_be_audited_says_why() {
         &["--column state is given twice"],
     );
     assert_refused(read("time,action,state\n", &[]), &["no rows"]);
-    assert_refused(read(good.replace("away", "NA"), &[]), &["no row has a state"]);
+    assert_refused(read(good.replace("away", "NA"), &[]), &["no row has a value for \"state\""]);
     assert_refused(read(format!("{good}2062-01-07,7,away"), &[]), &["line 4", "input.max_gap_days"]);
+    let joined = format!("when,action,state\n{}{good}", "2026-01-04,7,away\n".repeat(6));
+    assert_refused(read(joined, &[]), &["line 8", "rows stand above"]);
     let long = "time,metric,value,state\n2026-01-05,mode,eco,away\n";
-    assert_refused(
-        read(long, &[("action", "mode"), ("action", "moed")]),
-        &["\"moed\"", "the metrics are \"mode\""],
-    );
+    assert_refused(read(long, &[("action", "mode"), ("action", "moed")]), &["\"moed\"", "\"mode\""]);
 }
 
 /// One row in Brotli, whose time has the zone that pandas keeps with a column.
@@ -152,6 +152,7 @@ fn a_folder_is_read_as_spark_and_athena_leave_it() {
     let log = open_logs(&[folder.path()], &[]).unwrap();
     assert_eq!(series(&log), ["al/1 action: 20.1", "al/1 state: away", "bo action: 19", "bo state: home"]);
     assert_eq!(first_time(&log), 1_767_600_000_000);
+    assert_noted(&log.facts().notes, &["not read", "README.md", "_temporary"]);
 
     folder.file("user=cy/other.csv", "time,target,state\n1767600000,7,away\n");
     folder.file("user=di/other.csv", "when,what\n1767600000,7\n");
@@ -177,4 +178,42 @@ fn sparks_int96_is_an_instant_in_any_zone() {
     }
     group.close().unwrap();
     assert_eq!(first_time(&read(writer.into_inner().unwrap(), &[]).unwrap()), millis("2026-01-05T00:00:00Z"));
+}
+
+#[test]
+fn signals_and_states_may_each_have_a_file() {
+    let folder = Folder::new();
+    let file = |name, column, cell| folder.file(name, format!("time,user,{column}\n1767600000,al,{cell}\n"));
+    let paths = [file("a.csv", "state", "away"), file("b.csv", "mode", "eco"), file("c.csv", "target", "12")];
+    let log = open_logs(&paths, &[("action", "target"), ("action", "mode")]).unwrap();
+    assert_eq!(series(&log), ["al target: 12", "al mode: eco", "al state: away"]);
+}
+
+#[test]
+fn home_assistants_entities_and_attributes_can_be_chosen() {
+    let text = "entity_id,state,last_changed,temperature,fan_mode\n\
+        climate.hall,heat,1767600000,21,low\ninput_select.mode,guests,1767600000\nperson.al,home,1767600000\n";
+    for action in ["temperature", "climate.hall.temperature"] {
+        let log = read(text, &[("action", action), ("state", "input_select.mode")]).unwrap();
+        assert_eq!(series(&log), ["log climate.hall.temperature: 21", "log state: guests"]);
+        assert!(log.facts().columns.contains(&("climate.hall.fan_mode".into(), None)));
+    }
+}
+
+#[test]
+fn of_a_takeout_only_the_run_times_are_read() {
+    let folder = Folder::new();
+    let row = r#"{"device_id":"D1","interval_start":1767600000,"heating_target":12,"auto_away_time":900}"#;
+    folder.file("Nest/thermostats/D1/HvacRuntime.jsonl", row);
+    folder.file(
+        "Nest/thermostats/D1/2026/01/2026-01-sensors.csv",
+        "Date,Time,avg(temp)\n2026-01-05,00:00,20\n",
+    );
+    folder.file(
+        "Nest/thermostats/D1/2026/01/2026-01-summary.json",
+        "{\n \"2026-01-05T00:00:00Z\": {\"cycles\": []}\n}",
+    );
+    let log = open_logs(&[folder.path()], &[]).unwrap();
+    assert_eq!(series(&log), ["D1 heating_target: 12", "D1 state: away"]);
+    assert_noted(&log.facts().notes, &["not read", "sensors.csv"]);
 }

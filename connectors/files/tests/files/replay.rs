@@ -42,7 +42,7 @@ fn only_usable_readings_make_the_span() {
 fn labels_map_by_name_and_by_the_config_and_the_rest_are_reported() {
     let mut options = options();
     options.labels.extend([("At work", "away"), ("relaxed", "unknown")].map(|(l, s)| (l.into(), s.into())));
-    let rows = ["bed,on,SLEEPING", ",,sleeping", ",,at_work", ",,relaxed", ",,working", ",,Cook", ",,Cook"];
+    let rows = ["bed,on,SLEEPING", ",,sleeping", ",,AtWork.", ",,relaxed", ",,working", ",,Cook", ",,Cook"];
     let recording = open_with(minutes(&rows), &options).unwrap();
     assert_eq!(
         bodies(&recording, 0),

@@ -55,9 +55,10 @@ impl Input {
                 } else if tables.are_ours() {
                     sources.push(Source::Windows(tables.into()));
                 } else if let Some(store) = tables.store.filter(|store| !store.is_local()) {
+                    let names = store.list_all("")?;
                     let fetch: Fetch =
                         Arc::new(move |name| store.get(name).map(Vec::from).map_err(std::io::Error::other));
-                    logs.add_listed(path, tables.logs, Some(&fetch))?;
+                    logs.add_listed(path, names, Some(&fetch))?;
                 } else {
                     logs.add(path)?;
                 }

@@ -72,7 +72,7 @@ impl Store {
     }
 
     /// The names of all files under `folder`, hidden and unfinished ones too, sorted.
-    pub(crate) fn list_all(&self, folder: &str) -> Result<Vec<String>, Error> {
+    pub fn list_all(&self, folder: &str) -> Result<Vec<String>, Error> {
         let mut names = match &self.bucket {
             Some(bucket) => bucket.list(&self.place(folder))?,
             None => local::list(&self.path(folder))?,

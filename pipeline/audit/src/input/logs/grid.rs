@@ -117,6 +117,20 @@ impl Grid {
         Some(self.times.iter().map(|&time| Act::Number((by(time) - by(time - step)) as f64)).collect())
     }
 
+    /// For each step, the first value since the one before that neither of them shows. `None` if there is none.
+    pub fn between_steps(&self, signal: usize) -> Option<Vec<Cell>> {
+        self.uneven.as_ref()?;
+        let (changes, shown) = (&self.signals[signal].0, self.signals[signal].at(&self.times));
+        let mut hidden = vec![Cell::Missing; shown.len()];
+        for &(time, cell) in changes.iter().rev() {
+            let step = self.times.partition_point(|&step| step < time);
+            if (1..shown.len()).contains(&step) && !shown[step - 1..=step].contains(&cell) {
+                hidden[step] = cell;
+            }
+        }
+        hidden.iter().any(|&cell| cell != Cell::Missing).then_some(hidden)
+    }
+
     pub fn note(&self) -> Option<String> {
         let minutes = self.uneven.as_ref()?.0 as f64 / MINUTE as f64;
         Some(format!("Uneven rows and changes are scored by time, at steps of {minutes} minutes."))

@@ -14,7 +14,7 @@ use adaparl_schemas::SmolStr;
 
 use self::grid::Grid;
 use self::screen::Screen;
-use self::track::{Samples, Track};
+use self::track::Samples;
 use self::truth::Truth;
 use super::Found;
 use crate::log::{Act, Fact, Log, MAX_STATES, MESSAGES, Signal};
@@ -35,12 +35,6 @@ pub(super) fn read(
     let (facts, account) = (files.facts(), &mut found.account);
     found.inputs.extend(facts.hashes.iter().cloned().map(|(path, blake3)| InputHash { path, blake3 }));
     found.notes.extend(facts.notes.iter().cloned());
-    if facts.files_passed_over > 0 {
-        found.notes.push(format!(
-            "Files of the Takeout that hold no run times, and are not read: {}.",
-            facts.files_passed_over
-        ));
-    }
     account.rows_read += facts.rows;
     for (name, used_as) in &facts.columns {
         account.add_column(ColumnUse { name: name.clone(), used_as: used_as.map(str::to_owned) });
@@ -95,13 +89,10 @@ impl Steps<'_> {
         let screen = Screen::new(&user.zone, &grid, &states);
         self.check_truth(&screen, &states);
         unread.iter().for_each(|series| self.check_unread(&screen, series));
+        let mut all = self.at_steps(&signals, &grid, &screen);
         drop(screen);
 
         let (facts, states) = facts(&grid.times, &states, &truth.names)?;
-        let signal = |(samples, track): (&Samples, &Track)| {
-            signal(&samples.name, track.at(&grid.times), self.files.actions())
-        };
-        let mut all: Vec<_> = signals.iter().zip(&grid.signals).map(signal).collect();
         all.extend(grid.messages().map(|values| Signal {
             name: MESSAGES.to_owned(),
             values,
@@ -141,6 +132,34 @@ impl Steps<'_> {
             }
         }
         signals
+    }
+
+    /// The signals' values at the steps, and then those between the steps if they tell more.
+    fn at_steps(&mut self, signals: &[Samples], grid: &Grid, screen: &Screen<'_>) -> Vec<Signal> {
+        let names = self.files.actions();
+        let each = signals
+            .iter()
+            .zip(&grid.signals)
+            .map(|(samples, track)| signal(&samples.name, track.at(&grid.times), names));
+        let mut all: Vec<_> = each.collect();
+        for (index, Samples { name, values, .. }) in signals.iter().enumerate() {
+            match grid.between_steps(index).filter(|hidden| screen.tells_more(hidden, index)) {
+                Some(hidden) if all.len() < MAX_SIGNALS => {
+                    all.push(signal(&format!("{name} between steps"), hidden, names))
+                }
+                Some(_) => {
+                    let what = format!("Values of {} between the steps, which tell the state", Quoted(name));
+                    self.leave_out(
+                        &what,
+                        values.len(),
+                        "Choose fewer signals with --column action=NAME.",
+                        true,
+                    );
+                }
+                None => {}
+            }
+        }
+        all
     }
 
     fn check_conflicts(

@@ -54,8 +54,16 @@ impl<'a> Screen<'a> {
         } else if values == 1 || values == cells.len() && matches!(cells[0].1, Cell::Name(_)) {
             return false;
         }
-        let values = value_at(&cells, &self.grid.times);
-        skill(&self.moments, &values, self.states, 0..values.len()) > TELLING
+        self.skill(&value_at(&cells, &self.grid.times)) > TELLING
+    }
+
+    /// Whether `hidden` tells more of the state than a signal does at the steps.
+    pub fn tells_more(&self, hidden: &[Cell], signal: usize) -> bool {
+        self.skill(hidden) > self.skill(&self.grid.signals[signal].at(&self.grid.times)) + TELLING
+    }
+
+    fn skill(&self, values: &[Cell]) -> f64 {
+        skill(&self.moments, values, self.states, 0..values.len())
     }
 
     /// Whether the actions tell the state far better among the rows of one of the column's values than among all.
@@ -75,7 +83,9 @@ impl<'a> Screen<'a> {
         let (moments, states) = (moments(self.zone, &times), self.grid.truth.at(&times));
         self.grid.signals.iter().any(|signal| {
             let actions = signal.at(&times);
-            let bar = skill(&moments, &actions, &states, 0..rows).max(0.0) + TELLING_IN_GROUP;
+            let of_all =
+                skill(&moments, &actions, &states, 0..rows).min(self.skill(&signal.at(&self.grid.times)));
+            let bar = of_all + TELLING_IN_GROUP;
             bar < 1.0
                 && groups
                     .values()

@@ -234,3 +234,16 @@ fn nest_and_home_assistant_need_no_flag() {
     );
     assert_eq!(steps(&history, "away", Act::Number(12.0)), hours_away());
 }
+
+#[test]
+fn a_value_that_is_replaced_before_the_next_step_is_still_attacked() {
+    let row =
+        |hour: i64, second, action| format!("{},{action},{}\n", MONDAY + hour * 3600 + second, state(hour));
+    let rows = (0..HOURS * 12).map(|step| {
+        row(step / 12, step % 12 * 300, 20)
+            + &row(step / 12, step % 12 * 300 + 7, set_point(step / 12))
+            + &row(step / 12, step % 12 * 300 + 29, 20)
+    });
+    let log = only(&format!("time,action,state\n{}", String::from_iter(rows)), "");
+    assert_eq!(names(&log), ["action", "action between steps", MESSAGES]);
+}
