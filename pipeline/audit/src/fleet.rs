@@ -27,7 +27,7 @@ pub fn audit(
     options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<AuditReport, Error> {
-    let results = match Input::find(paths)? {
+    let results = match Input::find(paths, options)? {
         Input::Scores(shards) => input::merge(&shards, options)?,
         Input::Rows(sources) => score_all(&sources, options, progress)?,
     };
@@ -36,7 +36,7 @@ pub fn audit(
 
 /// Each user's scores at [`Depth::Cheap`], in the order of their ids.
 pub fn quick_scores(paths: &[PathBuf], options: &Options) -> Result<Vec<UserScore>, Error> {
-    let Input::Rows(sources) = Input::find(paths)? else {
+    let Input::Rows(sources) = Input::find(paths, options)? else {
         return Err(Error::input("the input", "it holds scores, and rows are needed"));
     };
     let scores = Mutex::new(Vec::new());

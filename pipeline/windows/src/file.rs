@@ -11,8 +11,9 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::{LogicalType, TimeUnit};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::ChunkReader;
 use parquet::file::statistics::Statistics;
 
@@ -76,6 +77,11 @@ impl WindowFile {
         entries.map(|entry| (entry.key.clone(), entry.value.clone().unwrap_or_default())).collect()
     }
 
+    /// The file's path or address.
+    pub fn place(&self) -> &str {
+        &self.name
+    }
+
     /// How many rows the file holds.
     pub fn row_count(&self) -> u64 {
         self.metadata.metadata().file_metadata().num_rows().unsigned_abs()
@@ -111,20 +117,20 @@ impl WindowFile {
         self.read(ProjectionMask::all(), R::from_batch)
     }
 
-    /// The first and the last time, if the file is ours and has any.
+    /// The first and the last time, if the statistics tell them.
     pub(crate) fn times(&self) -> Option<(i64, i64)> {
         let groups = self.metadata.metadata().row_groups().iter();
         let spans: Option<Vec<_>> = groups.map(times_of).collect();
-        let span = spans?.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        span.filter(|_| self.is_ours() && !self.is_rewritten())
+        spans?.into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
     /// Leaves out the row groups whose statistics rule them out, where a checksum vouches for those.
     pub(crate) fn prune(&mut self, selection: &Selection) {
         let groups = self.metadata.metadata().row_groups();
         let is_wanted = |group: &RowGroupMetaData| {
-            let users =
-                statistics(group, "user").and_then(|users| users.min_bytes_opt().zip(users.max_bytes_opt()));
+            let users = chunk(group, "user")
+                .and_then(ColumnChunkMetaData::statistics)
+                .and_then(|users| users.min_bytes_opt().zip(users.max_bytes_opt()));
             let (first, last) = times_of(group).unzip();
             selection.overlaps(first, last)
                 && selection
@@ -180,12 +186,16 @@ fn decoding<T>(name: &str, decode: impl FnOnce() -> T) -> Result<T, Error> {
         .map_err(|_| Error::content(name, "it is damaged, and cannot be decoded"))
 }
 
-fn statistics<'a>(group: &'a RowGroupMetaData, column: &str) -> Option<&'a Statistics> {
-    group.columns().iter().find(|chunk| chunk.column_descr().name() == column)?.statistics()
+fn chunk<'a>(group: &'a RowGroupMetaData, column: &str) -> Option<&'a ColumnChunkMetaData> {
+    group.columns().iter().find(|chunk| chunk.column_descr().name() == column)
 }
 
+/// Another tool's copy may count its times in another unit, or on a local clock.
 fn times_of(group: &RowGroupMetaData) -> Option<(i64, i64)> {
-    let Statistics::Int64(times) = statistics(group, "time")? else { return None };
+    let unix_millis = LogicalType::timestamp(true, TimeUnit::MILLIS);
+    let times =
+        chunk(group, "time").filter(|times| times.column_descr().logical_type_ref() == Some(&unix_millis));
+    let Statistics::Int64(times) = times?.statistics()? else { return None };
     Some((*times.min_opt()?, *times.max_opt()?))
 }
 

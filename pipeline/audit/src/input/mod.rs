@@ -1,5 +1,6 @@
 //! From paths to each user's rows.
 
+mod archive;
 mod gather;
 mod logs;
 mod merge;
@@ -88,6 +89,14 @@ fn read_windows(
     all.iter().try_for_each(|tables| windows::read(tables, options, &mut gather, found))?;
     found.account.merge(gather.finish()?);
     found.account.merge(account);
+    for snapshot in all.iter().filter_map(|tables| tables.windows.as_ref()) {
+        if let Some(hole) =
+            snapshot.holes().first().filter(|_| found.account.rows_read == 0 && options.shard.is_none())
+        {
+            return Err(Error::input("no row could be read", hole));
+        }
+        found.account.merge(archive::account(snapshot, options));
+    }
     found.has_steps |= has_steps;
     Ok(())
 }

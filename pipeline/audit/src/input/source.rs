@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use adaparl_files::{Fetch, InputFiles};
-use adaparl_schemas::{Action, Decision};
-use adaparl_windows::{Row, Store, WindowFile};
+use adaparl_windows::{Snapshot, Store, WindowFile};
 
-use crate::Error;
+use super::archive;
 use crate::report::SCORES_FILE;
+use crate::{Error, Options};
 
 pub(crate) enum Input {
     Rows(Vec<Source>),
@@ -28,14 +28,13 @@ pub(crate) struct Tables {
     /// `None` for a single file, whose name is then its path.
     pub store: Option<Store>,
     /// The two data sets of adaparl's windows.
-    pub actions: Vec<String>,
-    pub decisions: Vec<String>,
+    pub windows: Option<Snapshot>,
     /// Other Parquet files. Those that adaparl wrote are decisions, which hold both actions and states.
     pub logs: Vec<String>,
 }
 
 impl Input {
-    pub fn find(paths: &[PathBuf]) -> Result<Self, Error> {
+    pub fn find(paths: &[PathBuf], options: &Options) -> Result<Self, Error> {
         let (mut sources, mut scores, mut logs) = (Vec::new(), Vec::new(), InputFiles::default());
         for path in paths {
             let is_scores = path.file_name().is_some_and(|name| name == SCORES_FILE) && path.is_file();
@@ -44,7 +43,7 @@ impl Input {
             if is_scores {
                 scores.push((Tables::in_store(folder)?, String::new()));
             } else if path.is_dir() || path.starts_with("s3://") {
-                let tables = Tables::in_store(path)?.listed()?;
+                let tables = Tables::in_store(path)?.listed(options)?;
                 let shards: Vec<&str> =
                     tables.logs.iter().filter_map(|name| name.strip_suffix(SCORES_FILE)).collect();
                 for prefix in &shards {
@@ -109,7 +108,7 @@ impl Source {
 impl Tables {
     fn none(path: &Path) -> Self {
         let path = path.display().to_string();
-        Self { path, store: None, actions: Vec::new(), decisions: Vec::new(), logs: Vec::new() }
+        Self { path, store: None, windows: None, logs: Vec::new() }
     }
 
     fn in_store(path: &Path) -> Result<Self, Error> {
@@ -118,27 +117,19 @@ impl Tables {
     }
 
     /// Finds the windows, or else any Parquet files. Hidden ones are unfinished.
-    fn listed(mut self) -> Result<Self, Error> {
-        let mut names = self.store.as_ref().map(|store| store.list("")).transpose()?.unwrap_or_default();
-        names.retain(|name| !name.split('/').any(|part| part.starts_with('.')));
-        let data_set = |folder: &str| -> Vec<String> {
-            let is_in =
-                |name: &&String| name.trim_start_matches("windows/").split('/').next() == Some(folder);
-            names.iter().filter(is_in).cloned().collect()
-        };
-        (self.actions, self.decisions) = (data_set(Action::DATA_SET), data_set(Decision::DATA_SET));
-        let lacks = match (self.actions.is_empty(), self.decisions.is_empty()) {
-            (false, false) => return Ok(self),
-            (true, true) => return Ok(Self { logs: names, ..self }),
-            (true, false) => "it holds decisions, but no file under windows/actions",
-            (false, true) => "it holds actions, but no file under windows/decisions to score against",
-        };
-        Err(Error::input(self.path, lacks))
+    fn listed(mut self, options: &Options) -> Result<Self, Error> {
+        let Some(store) = &self.store else { return Ok(self) };
+        self.windows = archive::snapshot(store, options)?;
+        if self.windows.is_none() {
+            self.logs = store.list("")?;
+            self.logs.retain(|name| !name.split('/').any(|part| part.starts_with('.')));
+        }
+        Ok(self)
     }
 
     fn are_ours(&self) -> bool {
         let first = self.logs.first().and_then(|name| self.open(name).ok());
-        !self.actions.is_empty() || first.is_some_and(|file| file.is_ours())
+        self.windows.is_some() || first.is_some_and(|file| file.is_ours())
     }
 
     pub fn is_local(&self) -> bool {

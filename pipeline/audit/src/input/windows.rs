@@ -6,8 +6,8 @@ use adaparl_schemas::Measure;
 use std::path::Path;
 
 use adaparl_files::parse_time;
-use adaparl_schemas::TIME_RANGE;
-use adaparl_windows::{Batch, Batches, WindowFile};
+use adaparl_schemas::{Action, Decision, TIME_RANGE};
+use adaparl_windows::{Batch, Batches, Row, WindowFile};
 
 use super::source::Tables;
 use super::{Found, Gather};
@@ -33,16 +33,26 @@ enum Side {
     Both,
 }
 
-fn sides(tables: &Tables) -> [(Side, &[String]); 3] {
-    [(Side::Actions, &tables.actions), (Side::Decisions, &tables.decisions), (Side::Both, &tables.logs)]
+/// Files, each with its name.
+type Files<'a> = Box<dyn Iterator<Item = Result<(String, WindowFile), Error>> + 'a>;
+
+fn sides(tables: &Tables) -> Vec<(Side, Files<'_>)> {
+    let Some(snapshot) = &tables.windows else {
+        return vec![(
+            Side::Both,
+            Box::new(tables.logs.iter().map(|name| Ok((name.clone(), tables.open(name)?)))),
+        )];
+    };
+    let files = |data_set| Box::new(snapshot.files(data_set).map(|found| Ok(found?))) as Files;
+    vec![(Side::Actions, files(Action::DATA_SET)), (Side::Decisions, files(Decision::DATA_SET))]
 }
 
 /// Announces every row to `gather`, reading only the users' column.
 pub(super) fn count(tables: &Tables, options: &Options, gather: &mut Gather) -> Result<(), Error> {
-    for (side, names) in sides(tables) {
-        for name in names {
-            let file = tables.open(name)?;
-            let reader = Reader::new(tables, name, &file, side, options)?;
+    for (side, files) in sides(tables) {
+        for found in files {
+            let (_, file) = found?;
+            let reader = Reader::new(tables, &file, side, options)?;
             for batch in file.select(&[if reader.user.is_empty() { &reader.time } else { &reader.user }])? {
                 let batch = batch?;
                 let users = batch.texts(&reader.user)?;
@@ -59,29 +69,30 @@ pub(super) fn read(
     gather: &mut Gather,
     found: &mut Found,
 ) -> Result<(), Error> {
-    let mut streams =
-        Vec::from(sides(tables).map(|(side, names)| (side, names.iter(), None::<(Reader, Batches)>, 0)));
+    let mut streams = Vec::from_iter(
+        sides(tables).into_iter().map(|(side, files)| (side, files, None::<(Reader, Batches)>, 0)),
+    );
     let mut hashes = Vec::new();
     // The data set that is behind is read next, so that both halves of a user arrive together.
     while let Some(behind) = (0..streams.len()).min_by_key(|&index| streams[index].3) {
-        let (side, names, open, rows) = &mut streams[behind];
+        let (side, files, open, rows) = &mut streams[behind];
         if let Some((reader, batches)) = open
             && let Some(batch) = batches.next().transpose()?
         {
             reader.add(&batch, gather).map_err(|error| error.at(&reader.place))?;
             *rows += batch.row_count();
-        } else if let Some(name) = names.next() {
-            let (file, mut hasher) = (tables.open(name)?, blake3::Hasher::new());
+        } else if let Some((name, file)) = files.next().transpose()? {
+            let mut hasher = blake3::Hasher::new();
             file.copy_to(&mut hasher)?;
             hashes.push((name, hasher.finalize()));
-            let reader = Reader::new(tables, name, &file, *side, options)?;
+            let reader = Reader::new(tables, &file, *side, options)?;
             let batches = file.select(&reader.columns())?;
             *open = Some((reader, batches));
         } else {
             drop(streams.remove(behind));
         }
     }
-    hashes.sort_by_key(|(name, _)| *name);
+    hashes.sort_by(|a, b| a.0.cmp(&b.0));
     let hash = match (&tables.store, &hashes[..]) {
         (None, [(_, only)]) => *only,
         _ => blake3::hash(&hashes.iter().flat_map(|(_, hash)| *hash.as_bytes()).collect::<Vec<u8>>()),
@@ -105,14 +116,8 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(
-        tables: &Tables,
-        name: &str,
-        file: &WindowFile,
-        side: Side,
-        options: &'a Options,
-    ) -> Result<Self, Error> {
-        let (place, columns, mapping) = (tables.place(name), file.columns(), &options.log.columns);
+    fn new(tables: &Tables, file: &WindowFile, side: Side, options: &'a Options) -> Result<Self, Error> {
+        let (place, columns, mapping) = (file.place().to_owned(), file.columns(), &options.log.columns);
         if let Some((unknown, _)) = mapping.iter().find(|(ours, _)| !MAPPABLE.contains(&ours.as_str())) {
             return Err(Error::input(
                 place,

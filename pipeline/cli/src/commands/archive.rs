@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use adaparl_files::parse_time;
 use adaparl_windows::{Archive, Error, Selection};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 
 use crate::config::Config;
@@ -39,6 +39,16 @@ pub enum Command {
         /// An archive (a folder or s3://bucket/prefix) or a live run's folder
         path: String,
     },
+    /// Removes people's rows from one archive, such as a backup, in one pass. For a fleet, use `user erase`
+    #[command(after_help = "Example:
+  adaparl archive erase s3://bucket/backup flat-4 flat-9")]
+    Erase {
+        /// An archive (a folder or s3://bucket/prefix) or a run's folder
+        path: String,
+        /// The users' ids
+        #[arg(required = true, value_name = "ID")]
+        users: Vec<String>,
+    },
 }
 
 impl Command {
@@ -51,6 +61,12 @@ impl Command {
             Self::Compact { path } => {
                 open(&path)?.compact(config.locate(config.fleet.archive.times())?.keep_decisions)?;
                 println!("{path} is compacted.");
+                Ok(ExitCode::SUCCESS)
+            }
+            Self::Erase { path, users } => {
+                let erased = open(&path)?.erase(&Vec::from_iter(users.iter().map(String::as_str)))?;
+                println!("{} rows were removed from {path}.", HumanCount(erased.rows));
+                ensure!(erased.unverified.is_empty(), "rows may remain:\n{}", erased.unverified.join("\n"));
                 Ok(ExitCode::SUCCESS)
             }
         }

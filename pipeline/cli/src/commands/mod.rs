@@ -26,7 +26,7 @@ pub enum Command {
     Run(run::Args),
     /// Scores what an eavesdropper learns from a run, an archive or any system's log
     Audit(audit::Args),
-    /// Checks or compacts an archive or a run's folder
+    /// Checks, compacts or erases from an archive or a run's folder
     #[command(subcommand)]
     Archive(archive::Command),
     /// Runs the same users under every policy, with sweeps, and reports privacy against its price

@@ -1,5 +1,6 @@
 //! The binary, run as its users run it.
 
+mod archive;
 mod audit;
 mod bench;
 mod classroom;

@@ -36,7 +36,7 @@ fn read(log: &str, truth: &str, columns: &str) -> Result<(Vec<Log>, Account), Er
     options.truth.extend((!truth.is_empty()).then_some(truth_path));
     let pairs = columns.split(' ').filter_map(|pair| pair.split_once('='));
     options.log.columns = pairs.map(|(ours, theirs)| (ours.into(), theirs.into())).collect();
-    let Input::Rows(sources) = Input::find(&[log_path])? else { panic!("a log is no scores") };
+    let Input::Rows(sources) = Input::find(&[log_path], &options)? else { panic!("a log is no scores") };
     let found = input::read(&sources, &options, &mut |_| true, &mut |log, _| logs.push(log))?;
     Ok((logs, found.account))
 }
