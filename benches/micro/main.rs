@@ -95,7 +95,7 @@ fn infer(bencher: Bencher) {
     counted.bench(|| process(home.edge.task(Stage::Infer).as_mut(), &events));
 }
 
-#[divan::bench(args = [PolicyName::None, PolicyName::Adaparl, PolicyName::Shield])]
+#[divan::bench(args = [PolicyName::None, PolicyName::Adaparl, PolicyName::Shield, PolicyName::Schedule, PolicyName::Routine])]
 fn decide(bencher: Bencher, policy: PolicyName) {
     let home = Home::under(policy);
     let observations = encoded(&home.observations);

@@ -28,7 +28,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(version, propagate_version = true)]
 #[command(after_help = "Examples:
   adaparl run                                  simulates three homes, and audits them
-  adaparl run flat.csv --policy shield         a recorded home
+  adaparl run flat.csv --policy schedule       a recorded home
   adaparl audit log.csv --max-advantage 0.2    any system's log, as a gate
   adaparl compare                              every policy on the same lives
   adaparl config > adaparl.toml                every key, with its meaning

@@ -3,6 +3,8 @@
 //! Every run goes through the production task and is scored by the audit: there is no short cut
 //! for sweeps.
 
+mod device;
+mod household;
 mod limit;
 mod measures;
 mod paper;
@@ -38,6 +40,6 @@ pub enum Error {
     #[error("cannot write the report: {0}")]
     Write(#[from] std::io::Error),
     /// There is nothing to compare.
-    #[error("no user's readings span a step: give a longer recording")]
+    #[error("no user's readings span a step after the warm-up: give a longer recording")]
     NoSteps,
 }

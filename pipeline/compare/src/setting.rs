@@ -24,6 +24,12 @@ pub struct CompareConfig {
     pub budget_bits: Vec<f64>,
     /// For `schedule` and `routine`.
     pub thrift: Vec<f64>,
+    /// How many days at the start of each life are not scored.
+    pub warm_up_days: u16,
+    /// The guard's set-back while the person is away, in degrees of `thermostat.unit`.
+    pub setback: Option<f64>,
+    /// The guard's lowest set-point while the person is up.
+    pub boost: Option<f64>,
 }
 
 impl Default for CompareConfig {
@@ -36,6 +42,9 @@ impl Default for CompareConfig {
             p: vec![0.1, 0.3, 0.5, 0.7],
             budget_bits: vec![0.0, 0.5, 1.0, 2.0],
             thrift: vec![0.25, 0.5, 0.75, 1.0],
+            warm_up_days: 0,
+            setback: None,
+            boost: None,
         }
     }
 }

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use adaparl_audit::{Depth, score_decisions};
-use adaparl_edge::{BadSetting, Edge, EdgeConfig, PolicyConfig, PolicyName, SecretKey, time_zone};
-use adaparl_schemas::{Decision, SmolStr};
+use adaparl_edge::apps::thermostat::House;
+use adaparl_edge::cloud::Limits;
+use adaparl_edge::{BadSetting, DAY, Edge, EdgeConfig, PolicyConfig, PolicyName, SecretKey, time_zone};
+use adaparl_schemas::{Decision, SmolStr, Summary};
 use adaparl_sources::Source;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::device::Device;
+use crate::household::{self, Run};
 use crate::measures::{Curves, Measures};
 use crate::setting::Setting;
 use crate::{CompareConfig, Error};
@@ -25,24 +29,18 @@ pub struct Lives {
     pub source: Arc<Source>,
 }
 
-impl Lives {
-    pub(crate) fn decide(&self, user: usize, config: &EdgeConfig) -> Result<Vec<Decision>, Error> {
-        let mut decisions = Vec::new();
-        self.source.run(user, &Edge::new(config, SecretKey::from_seed(self.seed))?, |_, released| {
-            decisions.extend(released.iter().map(|step| step.decision.clone()));
-            Ok::<_, Error>(())
-        })?;
-        Ok(decisions)
-    }
-}
-
 /// A checked plan of runs.
 pub struct Study {
     pub(crate) config: EdgeConfig,
     pub(crate) lives: Vec<Lives>,
     /// The state whose advantage is reported beside the whole state's.
     pub(crate) secret: Option<&'static str>,
+    /// How many actions the application has.
+    pub(crate) actions: usize,
     settings: Vec<Setting>,
+    /// Only a house with mass is heated through the cloud and the guard.
+    pub(crate) house: Option<(House, Device)>,
+    warm_up: i64,
 }
 
 /// How one setting did.
@@ -80,6 +78,7 @@ impl Study {
     pub fn new(
         config: &EdgeConfig,
         sweeps: &CompareConfig,
+        cloud: Limits,
         lives: Vec<Lives>,
         secret: Option<&str>,
     ) -> Result<Self, BadSetting> {
@@ -95,7 +94,22 @@ impl Study {
         };
         let secret =
             secret.or(base.stand_in.iter().flatten().next().map(String::as_str)).map(named).transpose()?;
-        Ok(Self { config: config.clone(), lives, secret, settings: sweeps.settings(&base, config.app)? })
+        // Named, since the house would otherwise depend on the policy.
+        let mut config = config.clone();
+        config.thermostat.house = Some(config.house());
+        let settings = sweeps.settings(&base, config.app)?;
+        for setting in &settings {
+            Edge::new(
+                &EdgeConfig { policy: setting.policy.clone(), ..config.clone() },
+                SecretKey::from_seed(0),
+            )?;
+        }
+        let house = House::new(config.house(), config.thermostat.season).filter(|_| config.app.has_house());
+        let house = house
+            .map(|house| Device::new(&config, shape, sweeps, cloud).map(|device| (house, device)))
+            .transpose()?;
+        let warm_up = i64::from(sweeps.warm_up_days) * DAY;
+        Ok(Self { config, lives, secret, actions: shape.actions.len(), settings, house, warm_up })
     }
 
     /// How many times a user is run.
@@ -107,15 +121,31 @@ impl Study {
         self.lives.first().map_or(0, |lives| lives.source.users())
     }
 
-    pub(crate) fn under(&self, policy: PolicyConfig) -> EdgeConfig {
-        EdgeConfig { policy, ..self.config.clone() }
+    /// One user's life under `policy`, after the warm-up.
+    pub(crate) fn run(&self, lives: &Lives, user: usize, policy: &PolicyConfig) -> Result<Run, Error> {
+        let config = EdgeConfig { policy: policy.clone(), ..self.config.clone() };
+        let (edge, mut run) = (Edge::new(&config, SecretKey::from_seed(lives.seed))?, Run::default());
+        match &self.house {
+            Some((house, device)) => {
+                run = household::live(&lives.source, user, &config, &edge, *house, device.clone())?
+            }
+            None => lives.source.run(user, &edge, |_, released| {
+                run.decisions.extend(released.iter().map(|step| step.decision.clone()));
+                Ok::<_, Error>(())
+            })?,
+        }
+        let start = run.decisions.first().map_or(0, |first| first.time + self.warm_up);
+        let unscored = run.decisions.partition_point(|row| row.time < start);
+        run.decisions.drain(..unscored);
+        run.comfort.drain(..unscored.min(run.comfort.len()));
+        Ok(run)
     }
 
-    pub(crate) fn measure(&self, decisions: &[Decision]) -> Result<Measures, Error> {
+    pub(crate) fn measure(&self, decisions: &[Decision], depth: Depth) -> Result<Measures, Error> {
         if decisions.is_empty() {
             return Ok(Measures::default());
         }
-        let score = score_decisions(decisions, &time_zone(&self.config.time_zone)?, Depth::Full)?;
+        let score = score_decisions(decisions, &time_zone(&self.config.time_zone)?, depth)?;
         Ok(Measures::new(&score, self.secret))
     }
 
@@ -133,16 +163,21 @@ impl Study {
     }
 
     fn trial(&self, setting: &Setting, ran: &(dyn Fn() + Sync)) -> Result<Trial, Error> {
-        let config = self.under(setting.policy.clone());
         let run_user = |user: usize| {
             let (mut seeds, mut curves, mut modelled) = (Vec::new(), None, false);
             for lives in &self.lives {
-                let decisions = lives.decide(user, &config)?;
+                let Run { decisions, comfort } = self.run(lives, user, &setting.policy)?;
                 if seeds.is_empty() && setting.swept.is_none() && user < PICTURED_USERS {
                     curves = Some(Curves::new(&decisions));
                 }
                 modelled |= decisions.iter().any(|row| row.modelled);
-                seeds.push(self.measure(&decisions)?);
+                let mut measures = self.measure(&decisions, Depth::Full)?;
+                let comfort: Vec<f64> = comfort.into_iter().flatten().collect();
+                if !comfort.is_empty() {
+                    let mean = comfort.iter().sum::<f64>() / comfort.len() as f64;
+                    measures.summaries.insert(Summary::TIME_IN_COMFORT.name.to_owned(), Some(mean));
+                }
+                seeds.push(measures);
                 ran();
             }
             let user = self.lives[0].source.user(user);

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use adaparl_compare::{Comparison, Error, Limit, Lives, Paper, Study, use_papers_settings};
+use adaparl_edge::apps::thermostat::HouseKind;
 use adaparl_edge::{SecretKey, Shape};
 use adaparl_files::read_epw;
 use adaparl_sources::Source;
@@ -20,7 +21,7 @@ use crate::{out_dir, progress};
 #[command(after_help = "Examples:
   adaparl compare                                     three simulated homes
   adaparl compare flat.csv --secret away --max-advantage 0.1
-  adaparl compare --seeds 10 --set 'compare.policies=[\"adaparl\", \"shield\"]'
+  adaparl compare --seeds 10 --set 'compare.policies=[\"adaparl\", \"schedule\"]'
   adaparl compare --paper")]
 pub struct Args {
     /// The files that `run` takes; with none, simulated users
@@ -51,6 +52,7 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
     out_dir::check(args.out.as_deref())?;
     config.run.sim = config.run.sim.for_sweeps();
     config.study.compare.seeds = args.seeds.unwrap_or(config.study.compare.seeds);
+    config.edge.thermostat.house.get_or_insert(HouseKind::Medium);
     if args.paper {
         let changed = use_papers_settings(&mut config.edge, &mut config.run.sim);
         config.locate(changed)?;
@@ -60,13 +62,20 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
     let inputs = Inputs::open(&args.input, &args.read, &config, shape)?;
     let provenance = super::audit::provenance(&inputs, &config)?;
     let lives = lives(inputs.source, &config, shape)?;
-    let study =
-        config.locate(Study::new(&config.edge, &config.study.compare, lives, args.secret.as_deref()))?;
+    let cloud = config.locate(config.fleet.cloud.limits())?;
+    let study = config.locate(Study::new(
+        &config.edge,
+        &config.study.compare,
+        cloud,
+        lives,
+        args.secret.as_deref(),
+    ))?;
     let paper = args.paper.then(|| paper(&config, shape)).transpose()?;
 
     let limit =
         Limit { max_advantage: args.max_advantage, secret: args.secret, min_utility: args.min_utility };
-    let bar = progress::bar("Running and scoring", study.runs() + if args.paper { Paper::RUNS } else { 0 });
+    let bar =
+        progress::bar("Running and scoring", study.runs() + if args.paper { Paper::runs(&study) } else { 0 });
     let report = match Comparison::new(&study, paper.as_ref(), &limit, provenance, &|| bar.inc(1)) {
         Err(error @ Error::NoSteps) => return Err(bad_input(error)),
         report => report?,

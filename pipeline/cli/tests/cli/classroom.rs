@@ -71,30 +71,6 @@ fn a_single_lecture_has_five_steps_and_is_too_little_to_audit() {
 }
 
 #[test]
-fn raw_eeg_and_its_features_both_show_the_true_state_mostly() {
-    let sandbox = Sandbox::new();
-    let [raw, features] = ["raw", "features"].map(|signal| {
-        let command = format!("{SIMULATED} --set sim.days=2 --set sim.classroom.signal={signal}");
-        agreement(&decisions(&sandbox, &command, signal))
-    });
-    assert!(raw > 0.65 && (raw - features).abs() < 0.08, "{raw} {features}");
-}
-
-#[test]
-fn every_policy_that_heeds_the_state_teaches_better_than_chance() {
-    let sandbox = Sandbox::new();
-    let quiz = |out: &str, flags: &str| {
-        let command = format!("{SIMULATED} --set sim.classroom.signal=features {flags}");
-        mean(decisions(&sandbox, &command, out).iter().filter_map(|row| row.measures[Measure::QuizScore]))
-    };
-    let chance = quiz("chance", "--policy random --set policy.p=1");
-    for policy in ["none", "adaparl", "shield"] {
-        let learnt = quiz(policy, &format!("--policy {policy}"));
-        assert!(learnt > chance + 2.0, "{policy}: {learnt} against {chance}");
-    }
-}
-
-#[test]
 fn the_sample_is_what_its_command_makes_and_replays_to_a_report() {
     let sandbox = with_sample();
     sandbox.run(

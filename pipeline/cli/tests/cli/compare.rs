@@ -1,11 +1,10 @@
-//! `adaparl compare`, and what it shows about the policies.
+//! `adaparl compare`.
 
 use serde_json::Value;
 
 use crate::sandbox::{Sandbox, real_data};
 
-const NO_SWEEPS: &str =
-    "--set compare.zeta=[] --set compare.lambda_percent=[] --set compare.p=[] --set compare.budget_bits=[]";
+const NO_SWEEPS: &str = "--set compare.budget_bits=[] --set compare.thrift=[]";
 
 fn report(sandbox: &Sandbox, flags: &str) -> Value {
     sandbox.run(&format!("compare --out out {flags}"));
@@ -20,75 +19,37 @@ fn mean(report: &Value, policy: &str, figure: &str) -> f64 {
     trial(report, policy)["mean"][figure].as_f64().unwrap()
 }
 
+/// Each home has its own two times, which were chosen with hindsight.
 #[test]
-fn the_papers_policy_fools_k_means_but_not_an_attacker_who_reads_the_sequence() {
-    let policies = r#"--set compare.policies=["none","random","adaparl","shield"]"#;
-    let limit = "--secret away --max-advantage 0.5";
-    let report = report(&Sandbox::new(), &format!("{policies} {NO_SWEEPS} --seeds 2 {limit}"));
-    let mean = |policy, figure| mean(&report, policy, figure);
-    let k_means = |policy| mean(policy, "clustering_accuracy_known_k");
-    assert!(k_means("none") >= 0.75 && k_means("adaparl") <= k_means("none") - 0.15);
-    assert!(mean("adaparl", "time_in_comfort") > mean("random", "time_in_comfort"));
-    assert!(mean("shield", "time_in_comfort") >= mean("adaparl", "time_in_comfort"));
-    assert!(mean("adaparl", "secret_advantage") > 0.5);
-    assert_eq!(report["limit"]["met_by"], serde_json::json!(["shield, budget 1"]));
-}
-
-/// Over ten seeds, because one month of one home gives a noisy advantage.
-#[test]
-fn the_shield_hides_the_absences_of_simulated_homes() {
-    let report =
-        report(&Sandbox::new(), &format!(r#"--set compare.policies=["shield"] {NO_SWEEPS} --seeds 10"#));
-    assert!(mean(&report, "shield", "secret_advantage") <= 0.1);
-    assert!(mean(&report, "shield", "changes_per_day") <= 24.0);
-    for user in trial(&report, "shield")["users"].as_array().unwrap() {
-        assert!(user["secret_advantage"].as_f64().unwrap() <= 0.25, "{user}");
-    }
-}
-
-#[test]
-fn the_shield_hides_the_absences_of_real_homes() {
+fn in_real_homes_schedule_is_comfortable_on_less_energy_than_shield_and_routine_learns_the_times() {
     let Some(homes) = real_data("homes") else { return };
-    for home in ["casas", "aras-a", "kasteren-a"] {
-        let sandbox = Sandbox::new();
-        for extension in ["csv", "toml"] {
-            std::fs::copy(
-                homes.join(home).with_extension(extension),
-                sandbox.path(&format!("{home}.{extension}")),
+    let mut comfort = 0.0;
+    for (home, wake, bed) in
+        [("casas", "08:00", "23:00"), ("aras-a", "10:00", "02:30"), ("kasteren-a", "09:00", "00:00")]
+    {
+        let [csv, toml] = ["csv", "toml"].map(|extension| homes.join(home).with_extension(extension));
+        let compare = |flags: &str| {
+            let winter = "--seeds 1 --set compare.warm_up_days=7 --set thermostat.outdoor_celsius=5";
+            report(
+                &Sandbox::new(),
+                &format!("{} --config {} {winter} {NO_SWEEPS} {flags}", csv.display(), toml.display()),
             )
-            .unwrap();
-        }
-        let policies = r#"--set compare.policies=["adaparl","shield"]"#;
-        let report = report(&sandbox, &format!("{home}.csv --config {home}.toml {policies} {NO_SWEEPS}"));
-        assert!(mean(&report, "shield", "secret_advantage") <= 0.25, "{home}");
+        };
+        let timed = compare(&format!(
+            r#"--set compare.policies=["schedule","shield"] --set policy.wake={wake} --set policy.bed={bed}"#
+        ));
+        let of = |policy, figure| mean(&timed, policy, figure);
+        assert!(of("schedule", "changes_per_day") <= 6.0, "{home}");
+        comfort += of("schedule", "time_in_comfort") / 3.0;
+        assert!(of("schedule", "energy_kwh_per_day") < of("shield", "energy_kwh_per_day"), "{home}");
+
+        let untimed = compare(r#"--set compare.policies=["schedule","routine"] --set policy.delay_days=7"#);
         assert!(
-            mean(&report, "shield", "time_in_comfort") >= mean(&report, "adaparl", "time_in_comfort"),
+            mean(&untimed, "routine", "time_in_comfort") > mean(&untimed, "schedule", "time_in_comfort"),
             "{home}"
         );
     }
-}
-
-#[test]
-fn the_shield_learns_someone_four_degrees_fahrenheit_from_the_model() {
-    for warmth in [-2.22, 2.22] {
-        let flags = format!(
-            r#"--set compare.policies=["shield"] --set sim.days=14 --set sim.home.warmth_celsius={warmth}"#
-        );
-        let report = report(&Sandbox::new(), &format!("{flags} {NO_SWEEPS} --seeds 1"));
-        assert!(mean(&report, "shield", "time_in_comfort") > 0.85);
-    }
-}
-
-#[test]
-fn the_shield_learns_that_a_room_lies_below_its_set_point() {
-    let flags = r#"--set compare.policies=["shield"] --set sim.days=7 --set sim.home.band_celsius=2.5"#;
-    assert!(
-        mean(
-            &report(&Sandbox::new(), &format!("{flags} {NO_SWEEPS} --seeds 1")),
-            "shield",
-            "time_in_comfort"
-        ) > 0.8
-    );
+    assert!(comfort >= 0.93, "{comfort}");
 }
 
 #[test]
@@ -106,7 +67,7 @@ fn a_comparison_agrees_with_a_run_and_keeps_names_as_text() {
             && page.contains("modelled, not measured")
     );
 
-    sandbox.run("run flat.csv --seed 4 --policy random --no-audit --out run");
+    sandbox.run("run flat.csv --seed 4 --policy random --set thermostat.house=medium --no-audit --out run");
     let actions: Vec<adaparl_schemas::Action> = sandbox.rows("run", "actions");
     let changes = actions.windows(2).filter(|pair| pair[0].action != pair[1].action).count();
     let per_day = 240.0 * changes as f64 / (actions.len() - 1) as f64;

@@ -5,6 +5,7 @@ use adaparl_report::percent;
 use adaparl_schemas::Summary;
 use serde::Serialize;
 
+use super::equal_privacy::{EqualPrivacy, PAPERS_ACCURACY};
 use crate::measures::Field;
 use crate::study::Trial;
 
@@ -16,16 +17,24 @@ pub(crate) struct Claim {
 }
 
 /// A claim whose policy was not run is left out.
-pub(super) fn beside_ours(trials: &[Trial]) -> Vec<Claim> {
+pub(super) fn beside_ours(trials: &[Trial], equal_privacy: &[EqualPrivacy]) -> Vec<Claim> {
     let trial = |policy: PolicyName| trials.iter().find(|trial| trial.is(policy));
     let mean = |policy, field: Field| field(&trial(policy)?.mean);
     let of_h2 = |policy, field: Field| field(&trial(policy)?.users.get(1)?.mean);
     let bits = |policy| mean(policy, |m| m.mi_bits).map(|bits| format!("{bits:.2} bits"));
     let k_means = |policy| of_h2(policy, |m| m.clustering_accuracy).map(percent);
-    let against = |policy, field: Field| {
-        let change = mean(Adaparl, field)? / mean(policy, field)? - 1.0;
-        Some(format!("{} {}", percent(change.abs()), if change <= 0.0 { "lower" } else { "higher" }))
+    let change = |ours: f64, theirs: f64| {
+        let change = ours / theirs - 1.0;
+        format!("{} {}", percent(change.abs()), if change <= 0.0 { "lower" } else { "higher" })
     };
+    let against = |policy, field: Field| Some(change(mean(Adaparl, field)?, mean(policy, field)?));
+    let equally_private = |policy| {
+        equal_privacy
+            .iter()
+            .find(|row| (row.policy, row.clustering_accuracy) == (policy, PAPERS_ACCURACY))
+            .map(|row| row.pmv_std)
+    };
+    let at_equal_privacy = |policy| Some(change(equally_private(Adaparl)?, equally_private(policy)?));
     let claims = [
         ("Mutual information, unprotected", "1.45 bits", bits(Unprotected)),
         ("Mutual information, random", "under 1 bit", bits(Random)),
@@ -53,6 +62,12 @@ pub(super) fn beside_ours(trials: &[Trial]) -> Vec<Claim> {
             "57% lower",
             against(Fixed, |m| m.get(&Summary::PMV_STD)),
         ),
+        (
+            "The same against random's, both at a k-means accuracy of 50%",
+            "46% lower",
+            at_equal_privacy(Random),
+        ),
+        ("The same against fixed's, both at a k-means accuracy of 50%", "57% lower", at_equal_privacy(Fixed)),
         (
             "adaPARL's k-means accuracy against random's",
             "38% lower",

@@ -1,9 +1,12 @@
 //! The thermostat experiments of the adaPARL paper (Taherisadr, Stavroulakis and Elmalaki, 2023).
 
 mod claims;
+mod equal_privacy;
 
 use std::sync::Arc;
 
+use adaparl_audit::Depth;
+use adaparl_edge::apps::thermostat::HouseKind;
 use adaparl_edge::{AppName, BadSetting, EdgeConfig, PolicyConfig, PolicyName, Shape};
 use adaparl_report::{Axis, Mark, Trace, Value, context};
 use adaparl_sim::{HomeConfig, Regularity, SimConfig, Simulation};
@@ -12,6 +15,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::claims::Claim;
+use self::equal_privacy::EqualPrivacy;
 use crate::measures::{Curves, Field, Measures};
 use crate::report::charts::{self, colour, titled};
 use crate::study::Trial;
@@ -22,7 +26,7 @@ const LONG_RUN_DAYS: u32 = 730;
 const LONG_RUN_PERIODS: usize = 12;
 const LONG_RUN_POLICIES: [PolicyName; 3] = [PolicyName::None, PolicyName::Random, PolicyName::Adaparl];
 
-/// Sets what the paper does differently from our defaults: a thermostat band of ±2.5 °C, no lesson
+/// Sets what the paper does differently from our defaults: its house, a thermostat band of ±2.5 °C, no lesson
 /// from a step that ends outside it, and no forgetting.
 pub fn use_papers_settings(edge: &mut EdgeConfig, sim: &mut SimConfig) -> Result<(), BadSetting> {
     if edge.app != AppName::Thermostat {
@@ -31,6 +35,7 @@ pub fn use_papers_settings(edge: &mut EdgeConfig, sim: &mut SimConfig) -> Result
             problem: "must be thermostat for the paper's experiments".to_owned(),
         });
     }
+    edge.thermostat.house = Some(HouseKind::Paper);
     sim.home.band_celsius = BAND_CELSIUS;
     edge.thermostat.learn_within_celsius = Some(BAND_CELSIUS);
     edge.learner.memory_steps = 0;
@@ -49,6 +54,7 @@ pub struct Paper {
 #[derive(Serialize)]
 pub(crate) struct Reproduction {
     pub claims: Vec<Claim>,
+    pub equal_privacy: Vec<EqualPrivacy>,
     two_years: Vec<LongRun>,
     #[serde(skip)]
     change: Vec<(PolicyName, Curves)>,
@@ -65,7 +71,9 @@ struct LongRun {
 
 impl Paper {
     /// How many times a user is run.
-    pub const RUNS: usize = 2 + 3 * LONG_RUN_POLICIES.len();
+    pub fn runs(study: &Study) -> usize {
+        2 + 3 * LONG_RUN_POLICIES.len() + equal_privacy::runs(study)
+    }
 
     /// Makes the lives.
     pub fn new(
@@ -98,16 +106,16 @@ impl Paper {
         ran: &(dyn Fn() + Sync),
     ) -> Result<Reproduction, Error> {
         let decide = |lives: &Lives, user, name| {
-            let config = study.under(PolicyConfig { name: Some(name), ..study.config.policy.clone() });
-            lives.decide(user, &config).inspect(|_| ran())
+            let policy = PolicyConfig { name: Some(name), ..study.config.policy.clone() };
+            study.run(lives, user, &policy).map(|run| run.decisions).inspect(|_| ran())
         };
         let change = |policy| Ok::<_, Error>((policy, Curves::new(&decide(&self.changing, 0, policy)?)));
         let long_run = |&policy: &PolicyName| {
             let by_period = |user| {
                 let decisions = decide(&self.lasting, user, policy)?;
                 decisions
-                    .chunks(decisions.len().div_ceil(LONG_RUN_PERIODS))
-                    .map(|period| study.measure(period))
+                    .chunks(decisions.len().div_ceil(LONG_RUN_PERIODS).max(1))
+                    .map(|period| study.measure(period, Depth::Full))
                     .collect()
             };
             let users: Vec<Vec<Measures>> =
@@ -116,8 +124,10 @@ impl Paper {
                 .map(|period| Measures::mean(users.iter().filter_map(|user| user.get(period))));
             Ok(LongRun { policy, periods: periods.collect() })
         };
+        let equal_privacy = equal_privacy::measure(study, ran)?;
         Ok(Reproduction {
-            claims: claims::beside_ours(trials),
+            claims: claims::beside_ours(trials, &equal_privacy),
+            equal_privacy,
             two_years: LONG_RUN_POLICIES.par_iter().map(long_run).collect::<Result<_, Error>>()?,
             change: vec![change(PolicyName::None)?, change(PolicyName::Adaparl)?],
             sweeps: charts::papers_sweeps(trials)?,

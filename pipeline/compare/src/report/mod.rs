@@ -1,12 +1,13 @@
 //! A comparison's results, as data, as a page and in the terminal.
 
 pub(crate) mod charts;
+mod findings;
 mod terminal;
 
 use std::path::Path;
 
 use adaparl_audit::Provenance;
-use adaparl_edge::PolicyName;
+use adaparl_edge::apps::thermostat::HouseKind;
 use adaparl_report::{Serde, context};
 use adaparl_schemas::Summary;
 use adaparl_windows::StagedFile;
@@ -27,6 +28,8 @@ pub struct Comparison {
     seeds: Vec<u64>,
     /// The state that `secret_advantage` is about.
     secret: Option<&'static str>,
+    /// The house, if it has mass and so was heated through the cloud and the guard.
+    house: Option<HouseKind>,
     /// Sentences for the first screen.
     findings: Vec<String>,
     limit: Option<Choice>,
@@ -51,7 +54,8 @@ impl Comparison {
             users: study.users(),
             seeds: study.lives.iter().map(|lives| lives.seed).collect(),
             secret: study.secret,
-            findings: findings(&settings, study.secret),
+            house: study.house.as_ref().map(|_| study.config.house()),
+            findings: findings::findings(&settings, study),
             limit: limit.choose(&settings),
             paper: paper.map(|paper| paper.reproduce(study, &settings, ran)).transpose()?,
             settings,
@@ -88,35 +92,4 @@ impl Comparison {
 
 fn worst_secret_advantage(trial: &Trial) -> Option<f64> {
     trial.users.iter().filter_map(|user| user.mean.secret_advantage).reduce(f64::max)
-}
-
-/// What the paper's policy and `shield` leave an eavesdropper, and what `shield` costs.
-fn findings(trials: &[Trial], secret: Option<&str>) -> Vec<String> {
-    let mean = |policy| trials.iter().find(|trial| trial.is(policy)).map(|trial| &trial.mean);
-    let leak = |policy| {
-        let mean = mean(policy)?;
-        let [k_means, attack, clock] =
-            [mean.clustering_accuracy?, mean.best_attack_accuracy?, mean.clock_accuracy?]
-                .map(adaparl_report::percent);
-        let on_secret = secret.zip(mean.secret_advantage).map_or(String::new(), |(state, advantage)| {
-            format!(" Its advantage on \"{state}\" is {}.", adaparl_report::percent(advantage))
-        });
-        Some(format!(
-            "Under {policy}, k-means names the state {k_means} of the time, the clock alone {clock} and the strongest attacker {attack}.{on_secret}"
-        ))
-    };
-    let price = || {
-        let ours = mean(PolicyName::Shield)?.get(&Summary::ENERGY)?;
-        let against = [PolicyName::None, PolicyName::Adaparl].into_iter().filter_map(|policy| {
-            let change = ours / mean(policy)?.get(&Summary::ENERGY)? - 1.0;
-            Some(format!(
-                "{} {} than {policy}",
-                adaparl_report::percent(change.abs()),
-                if change < 0.0 { "less" } else { "more" }
-            ))
-        });
-        let against = against.reduce(|first, second| format!("{first} and {second}"))?;
-        Some(format!("The price of shield in energy: {ours:.0} kWh of heat a day, which is {against}."))
-    };
-    [leak(PolicyName::Adaparl), leak(PolicyName::Shield), price()].into_iter().flatten().collect()
 }

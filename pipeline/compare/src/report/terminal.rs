@@ -42,6 +42,14 @@ impl Display for Comparison {
         for claim in self.paper.iter().flat_map(|paper| &paper.claims) {
             writeln!(out, "{}: the paper has {}, and we have {}.", claim.what, claim.paper, claim.ours)?;
         }
+        for row in self.paper.iter().flat_map(|paper| &paper.equal_privacy) {
+            let [accuracy, comfort] = [row.clustering_accuracy, row.time_in_comfort].map(percent);
+            let (policy, parameter, value, deviation) = (row.policy, row.parameter, row.value, row.pmv_std);
+            writeln!(
+                out,
+                "At a k-means accuracy of {accuracy}, {policy} has {parameter} {value:.2}, comfort {comfort} and a deviation of PMV of {deviation:.2}."
+            )?;
+        }
         let lines = self.findings.iter().chain(self.limit.iter().map(|choice| &choice.message));
         lines.into_iter().try_for_each(|line| writeln!(out, "{line}"))
     }

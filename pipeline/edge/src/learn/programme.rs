@@ -9,7 +9,7 @@ use crate::{LocalTime, TimeOfDay};
 pub(crate) const HOURS: usize = 24;
 
 /// How far people miss their usual times: one standard deviation, in hours.
-const JITTER: f64 = 0.75;
+const JITTER: f64 = 1.0;
 
 /// A weekend's programme starts on Friday evening and ends on Sunday's, this long before midnight, so that
 /// a late night and the lie-in after it are planned together.

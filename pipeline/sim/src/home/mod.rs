@@ -11,7 +11,7 @@ mod weather;
 use std::ops::Range;
 use std::sync::Arc;
 
-use adaparl_edge::apps::thermostat::{Body, ComfortCurve, House, State};
+use adaparl_edge::apps::thermostat::{Body, Comfort, ComfortCurve, House, State};
 use adaparl_edge::{BadSetting, Cadence, DAY, EdgeConfig, LocalTime, Shape, time_zone};
 use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 use jiff::civil::Date;
@@ -38,6 +38,7 @@ struct Setup {
     zone: TimeZone,
     unit: Unit,
     house: Option<House>,
+    comfort: Comfort,
     step_length: i64,
     weather: Weather,
 }
@@ -72,6 +73,7 @@ impl Homes {
             days: config.days,
             zone: time_zone(&edge.time_zone)?,
             unit: edge.thermostat.unit,
+            comfort: Comfort::new(&edge.thermostat)?,
             house: House::new(edge.house(), edge.thermostat.season),
             step_length: shape.step_length,
             weather: weather
@@ -155,7 +157,14 @@ impl Home {
     /// What the occupant feels, which the paper takes to be measured too.
     fn sensation(&self) -> Option<f64> {
         let curve = self.curves[self.state as usize].as_ref()?;
-        Some(curve.pmv(self.house.celsius() - self.setup.config.warmth_celsius, None).clamp(-10.0, 10.0))
+        let felt = self.house.celsius() - self.setup.config.warmth_celsius;
+        Some(
+            self.setup
+                .comfort
+                .given_vote(self.state, felt)
+                .unwrap_or_else(|| curve.pmv(felt, None))
+                .clamp(-10.0, 10.0),
+        )
     }
 }
 

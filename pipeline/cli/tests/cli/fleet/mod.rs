@@ -5,6 +5,7 @@ mod archives;
 pub mod broker;
 mod defaults;
 mod faults;
+mod guarantee;
 mod live;
 mod monitoring;
 mod replay;

@@ -113,7 +113,7 @@ impl Comfort {
     }
 
     /// Where `celsius` lies in the state's given range, on a scale of votes that puts its ends at ±0.5.
-    pub(super) fn given_vote(&self, state: State, celsius: f64) -> Option<f64> {
+    pub fn given_vote(&self, state: State, celsius: f64) -> Option<f64> {
         let range = self.given[state as usize].as_ref()?;
         Some(2.0 * BAND * (celsius - range.start().midpoint(*range.end())) / (range.end() - range.start()))
     }

@@ -1,0 +1,69 @@
+//! An action's way to the thermostat: the cloud's rule, then the guard.
+
+use adaparl_edge::apps::thermostat::{Season, State};
+use adaparl_edge::cloud::Limits;
+use adaparl_edge::guard::{DeviceMode, DeviceStatus, Guard, GuardConfig, Mode, Rules, Units};
+use adaparl_edge::{BadSetting, EdgeConfig, Shape};
+use adaparl_runtime::Released;
+use adaparl_schemas::{Basis, Role, Value};
+
+use crate::CompareConfig;
+
+/// A thermostat that takes every write at once.
+#[derive(Clone)]
+pub(crate) struct Device {
+    limits: Limits,
+    /// `None` when cooling, which the guard does not drive.
+    rules: Option<Rules>,
+    guard: Guard,
+    /// In the unit of actions. `None` before the first.
+    pub set_point: Option<f64>,
+    /// What the guard last told the learner.
+    pub basis: Basis,
+}
+
+impl Device {
+    pub fn new(
+        config: &EdgeConfig,
+        shape: &Shape,
+        compare: &CompareConfig,
+        limits: Limits,
+    ) -> Result<Self, BadSetting> {
+        let unit = config.thermostat.unit;
+        let guard = GuardConfig {
+            mode: Mode::Apply,
+            setback: compare.setback,
+            boost: compare.boost,
+            ..GuardConfig::default()
+        };
+        let rules =
+            Rules::new(&guard, Units { actions: unit, device: unit }, shape.step_length).map_err(|bad| {
+                BadSetting {
+                    key: if bad.key == "boost" { "compare.boost" } else { "compare.setback" },
+                    ..bad
+                }
+            })?;
+        let rules = Some(rules).filter(|_| config.thermostat.season == Season::Heating);
+        Ok(Self { limits, rules, guard: Guard::default(), set_point: None, basis: Basis::Measured })
+    }
+
+    /// Takes one step's action, in a room at `celsius`.
+    pub fn take(&mut self, Released { action, decision }: &Released, celsius: f64) {
+        let (control, now) = (self.limits.control(action), action.time);
+        let Some(rules) = &self.rules else { return self.set_point = Some(control.value) };
+        self.guard.sensed(rules, Role::Temperature, &Value::Number(celsius), now, now);
+        self.guard.decided(rules, now, action.action, State::named(&decision.state));
+        self.guard.control(rules, now, control.value, now);
+        // The second round takes in the device's echo of a write.
+        for _ in 0..2 {
+            self.guard.reported(
+                rules,
+                DeviceStatus { set_point: self.set_point, mode: Some(DeviceMode::Heating) },
+                now,
+            );
+            let output = self.guard.advance(rules, true, now);
+            (self.set_point, self.basis) =
+                (output.write.or(self.set_point), output.basis.unwrap_or(self.basis));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The sentences on a comparison's first screen.
+
+use adaparl_edge::{PolicyName, local_epsilon};
+use adaparl_report::percent;
+use adaparl_schemas::Summary;
+
+use crate::Study;
+use crate::study::Trial;
+
+/// What the paper's policy and the advised one leave an eavesdropper, and what the advised one costs.
+pub(super) fn findings(trials: &[Trial], study: &Study) -> Vec<String> {
+    let advised = study.config.app.advised_policy();
+    let trial = |policy| trials.iter().find(|trial| trial.is(policy));
+    let leak = |policy| {
+        let mean = &trial(policy)?.mean;
+        let [k_means, attack, clock] =
+            [mean.clustering_accuracy?, mean.best_attack_accuracy?, mean.clock_accuracy?].map(percent);
+        let on_secret =
+            study.secret.zip(mean.secret_advantage).map_or(String::new(), |(state, advantage)| {
+                format!(" Its advantage on \"{state}\" is {}.", percent(advantage))
+            });
+        Some(format!(
+            "Under {policy}, k-means names the state {k_means} of the time, the clock alone {clock} and the strongest attacker {attack}.{on_secret}"
+        ))
+    };
+    let price = || {
+        let figures =
+            |policy| Some((trial(policy)?.mean.utility()?, trial(policy)?.mean.get(&Summary::ENERGY)?));
+        let (comfort, kwh) = figures(advised)?;
+        let yardsticks = [
+            (PolicyName::Timer, "An ordinary timer"),
+            (PolicyName::Follow, "Following the person with no privacy"),
+        ];
+        let others = yardsticks.into_iter().filter_map(|(policy, words)| {
+            figures(policy)
+                .map(|(comfort, kwh)| format!(" {words} gives {} on {kwh:.1} kWh.", percent(comfort)))
+        });
+        Some(format!(
+            "{advised} gives {} comfort on {kwh:.1} kWh a day.{}",
+            percent(comfort),
+            others.collect::<String>()
+        ))
+    };
+    let epsilon = || {
+        let p = trial(PolicyName::Random)
+            .map(|trial| trial.setting.policy.p)
+            .filter(|&p| p > 0.0 && advised == PolicyName::Random)?;
+        let epsilon = local_epsilon(p, study.actions);
+        Some(format!(
+            "With p {p}, random gives each action local differential privacy with ε = {epsilon:.2}."
+        ))
+    };
+    [leak(PolicyName::Adaparl), leak(advised), price(), epsilon()].into_iter().flatten().collect()
+}
