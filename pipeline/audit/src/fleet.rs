@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::attacks::{Home, OtherHomes};
 use crate::input::{self, Input};
 use crate::log::Log;
 use crate::report::{Results, Scope};
-use crate::score::{Depth, Scored};
+use crate::score::{Depth, Knowledge, Scored};
+use crate::series::Series;
 use crate::{AuditReport, Error, Options, UserScore};
 
 /// How far an audit has come.
@@ -60,6 +62,7 @@ fn score_all(
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     results.provenance.inputs.extend(found.inputs);
     results.provenance.notes.extend(found.notes);
+    results.account = found.account;
     Ok(results)
 }
 
@@ -70,9 +73,11 @@ fn each_scored(
     depth: Depth,
     each: &(dyn Fn(Scored, usize) + Sync),
 ) -> Result<input::Found, Error> {
+    let other_homes =
+        &if depth == Depth::Full { other_homes(sources, options)? } else { OtherHomes::default() };
     let work = |queue: Arc<Mutex<Receiver<(Log, usize)>>>| {
         while let Ok((log, users)) = { lock(&queue).recv() } {
-            each(Scored::new(log, depth), users);
+            each(Scored::new(&log, depth, Knowledge { user: &log.user, other_homes, external: &[] }), users);
         }
     };
     let threads = rayon::current_num_threads();
@@ -93,6 +98,18 @@ fn each_scored(
             &mut |log, users| drop(sender.send((log, users))),
         )
     })
+}
+
+/// A first reading of the input, for the same sample of users in every shard and in any order of rows.
+fn other_homes(sources: &[input::Source], options: &Options) -> Result<OtherHomes, Error> {
+    let mut homes = std::collections::BTreeMap::new();
+    input::read(sources, &Options { shard: None, ..options.clone() }, &mut |log, _| {
+        homes.insert(
+            *blake3::hash(log.user.as_bytes()).as_bytes(),
+            Home::learn(&log.user, &Series::new(&log)),
+        );
+    })?;
+    Ok(OtherHomes(homes.into_values().take(64).flatten().collect()))
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

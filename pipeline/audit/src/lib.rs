@@ -7,6 +7,7 @@ mod account;
 mod attacks;
 mod error;
 mod fleet;
+mod gate;
 mod input;
 mod log;
 mod options;
@@ -14,12 +15,17 @@ mod report;
 mod score;
 mod series;
 mod stats;
+mod words;
 
 pub use account::{Account, ColumnUse, LeftOut};
 pub use error::Error;
 pub use fleet::{Progress, audit, quick_scores};
-pub use options::{InputHash, Options, Provenance, Shard};
-pub use report::{AuditReport, Gate, GateOutcome};
-pub use score::{Depth, Figures, Period, StateFigures, UserScore, Utility, Verdict, score_decisions};
+pub use gate::{Gate, GateOutcome};
+pub use options::{GateRule, InputHash, Options, Provenance, Shard};
+pub use report::AuditReport;
+pub use score::{
+    Control, Depth, Figures, Period, SignalFigures, StateFigures, UserScore, Utility, Verdict, WholeDays,
+    score_decisions,
+};
 pub use series::Continuity;
 pub use stats::Advantage;

@@ -15,6 +15,9 @@ pub const MESSAGES: &str = "messages";
 /// The most rows that one user may have: nine years at a row a minute.
 pub const MAX_ROWS: usize = 5_000_000;
 
+/// The name of the signal that counts the rows in each step of an uneven log.
+pub(crate) const MESSAGES: &str = "messages";
+
 /// An action: a number, an index into its signal's names, or nothing, which an eavesdropper sees too.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Act {
@@ -62,11 +65,10 @@ pub(crate) struct Log {
     /// By time. A step with no truth has none.
     pub facts: Vec<Fact>,
     pub states: Vec<SmolStr>,
+    /// Whether the facts' states are adaparl's own inference.
+    pub inferred: bool,
     /// Rows at an instant that already had one.
     pub repeats: u64,
-    /// Whether the facts' states are adaparl's own inference.
-    #[expect(dead_code, reason = "the report does not say it yet")]
-    pub inferred: bool,
 }
 
 /// One user's actions and decisions, in any order.

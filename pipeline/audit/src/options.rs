@@ -23,6 +23,8 @@ pub struct Options {
     pub shard: Option<Shard>,
     /// The gate's limit on the advantage.
     pub max_advantage: Option<f64>,
+    /// Who must keep that limit.
+    pub gate: GateRule,
     /// The one state that the gate and the ranking of users are about.
     pub secret: Option<String>,
     /// Where the rows came from.
@@ -37,11 +39,25 @@ impl Options {
     }
 }
 
+/// Who must keep a gate's limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateRule {
+    /// Every user is shown to keep it.
+    #[default]
+    Every,
+    /// No user is shown to be above it, allowing for their number, and their mean is shown to keep it.
+    Fleet,
+}
+
 /// Where the audited rows came from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provenance {
     /// The config of the run, if the rows are adaparl's and it is known.
     pub config: Option<serde_json::Value>,
+    /// The command that read the rows, without the flags of its output, its shard and its gate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
     /// Whether the users are simulated.
     pub simulated: bool,
     /// The run's inputs. The audit adds its own.

@@ -6,7 +6,10 @@ use crate::series::ActionSeries;
 pub(crate) const ATTACK: Attack = Attack {
     name: "per_step_bayes",
     description: "Reads one action at a time",
-    prepare: |actions| (actions.symbols > 1).then(|| Box::new(PerStepBayes(actions)) as _),
+    remedy: None,
+    is_trained: true,
+    reads_values: true,
+    prepare: |seen| seen.varies().then(|| Box::new(PerStepBayes(seen.actions)) as _),
 };
 
 struct PerStepBayes<'a>(pub &'a ActionSeries);

@@ -1,7 +1,7 @@
-//! The baselines: guessing from the time of day, and weekday or weekend, without any action.
+//! The baselines: guessing from the time of day and the day of the week, without any action.
 //!
 //! A weak baseline would pass off knowledge of habits as a leak. So there are several, from sharp to
-//! smooth, and the best is chosen as the best attacker is.
+//! smooth, and the one that does best on unseen days is used.
 
 use super::{Attacker, TrainingSet, look_up, smooth};
 use crate::series::{ActionSeries, DAY_SECONDS};
@@ -11,8 +11,16 @@ const SLOTS: usize = DAY_SECONDS / SLOT_SECONDS;
 
 /// The first suits most people.
 pub(crate) fn baselines(actions: &ActionSeries) -> Vec<Box<dyn Attacker + '_>> {
-    let clock = |reach, other_days| Box::new(Clock { actions, reach, other_days });
-    vec![clock(4, 0.05), clock(0, 0.05), clock(16, 0.05), clock(8, 1.0), Box::new(CommonestState)]
+    let clock = |reach, like_days, other_days| Box::new(Clock { actions, reach, like_days, other_days });
+    vec![
+        clock(4, 1.0, 0.05),
+        clock(0, 1.0, 0.05),
+        clock(16, 1.0, 0.05),
+        clock(8, 1.0, 1.0),
+        clock(4, 0.02, 0.005),
+        clock(8, 0.2, 0.02),
+        Box::new(CommonestState),
+    ]
 }
 
 struct CommonestState;
@@ -27,31 +35,42 @@ struct Clock<'a> {
     actions: &'a ActionSeries,
     /// How many slots on each side count too, the less the farther they are.
     reach: usize,
+    /// How much one weekday counts for another, and Saturday for Sunday.
+    like_days: f32,
     /// How much weekdays count for the weekend, and the reverse.
     other_days: f32,
 }
 
 impl Attacker for Clock<'_> {
     fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        let ActionSeries { weekend, second, .. } = self.actions;
-        let cell = |row: usize| usize::from(weekend[row]) * SLOTS + second[row] as usize / SLOT_SECONDS;
+        let ActionSeries { weekday, second, .. } = self.actions;
+        let cell = |row: usize| usize::from(weekday[row]) * SLOTS + second[row] as usize / SLOT_SECONDS;
         let (states, prior) = (training.states, training.prior());
-        let mut counts = vec![0.0f32; 2 * SLOTS * states];
+        let mut counts = vec![0.0f32; 7 * SLOTS * states];
         training.examples().for_each(|(row, state)| counts[cell(row) * states + state] += 1.0);
 
-        let mut table = vec![0.0; counts.len()];
-        for (cell, shares) in table.chunks_mut(states).enumerate() {
-            let (kind, slot) = (cell / SLOTS, cell % SLOTS);
+        let mut by_time = vec![0.0; counts.len()];
+        for (sums, counts) in by_time.chunks_mut(SLOTS * states).zip(counts.chunks(SLOTS * states)) {
             for offset in 0..=2 * self.reach {
-                let near = (slot + SLOTS + offset - self.reach) % SLOTS;
                 let weight = 1.0 - offset.abs_diff(self.reach) as f32 / (self.reach + 1) as f32;
-                let of = |kind: usize| &counts[(kind * SLOTS + near) * states..][..states];
-                for ((share, same), other) in shares.iter_mut().zip(of(kind)).zip(of(1 - kind)) {
-                    *share += weight * (same + self.other_days * other);
-                }
+                let (wrapped, first) = counts.split_at((SLOTS + offset - self.reach) % SLOTS * states);
+                let (start, end) = sums.split_at_mut(first.len());
+                add(start, first, weight);
+                add(end, wrapped, weight);
             }
-            smooth(shares, &prior, 0.1);
         }
+        let mut table = vec![0.0; counts.len()];
+        for (day, sums) in table.chunks_mut(SLOTS * states).enumerate() {
+            for (other, counts) in by_time.chunks(SLOTS * states).enumerate() {
+                let weight = if (day < 5) == (other < 5) { self.like_days } else { self.other_days };
+                add(sums, counts, if other == day { 1.0 } else { weight });
+            }
+        }
+        table.chunks_mut(states).for_each(|shares| smooth(shares, &prior, 0.1));
         look_up(&table, states, (0..self.actions.rows()).map(cell))
     }
+}
+
+fn add(sums: &mut [f32], counts: &[f32], weight: f32) {
+    sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += weight * count);
 }

@@ -8,10 +8,13 @@ use super::{Attack, Attacker, TrainingSet, markov, normalise, run_lengths};
 /// No one's certainty may outvote all the others.
 const DOUBT: f32 = 1e-4;
 
-pub(super) const ATTACK: Attack = Attack {
+pub(crate) const ATTACK: Attack = Attack {
     name: "combined",
     description: "Pools the sequence, the trees and the clock",
-    prepare: |actions| (actions.symbols > 1).then(|| Box::new(GeometricMean) as _),
+    remedy: None,
+    is_trained: true,
+    reads_values: true,
+    prepare: |seen| seen.varies().then(|| Box::new(GeometricMean) as _),
 };
 
 struct GeometricMean;
@@ -27,4 +30,15 @@ impl Attacker for GeometricMean {
         beliefs.chunks_mut(training.states).for_each(normalise);
         beliefs
     }
+}
+
+/// The clock's beliefs, moved by what each signal's beliefs add to them.
+pub(crate) fn of_signals(signals: &[Vec<f32>], clock: &[f32], states: usize) -> Vec<f32> {
+    let mut pooled = clock.to_vec();
+    for beliefs in signals {
+        let factors = beliefs.iter().zip(clock).map(|(belief, clock)| (belief + DOUBT) / (clock + DOUBT));
+        pooled.iter_mut().zip(factors).for_each(|(pooled, factor)| *pooled *= factor);
+        pooled.chunks_mut(states).for_each(normalise);
+    }
+    pooled
 }

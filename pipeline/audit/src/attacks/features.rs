@@ -120,3 +120,28 @@ pub(crate) fn lateness(actions: &ActionSeries) -> Feature {
     };
     actions.time.iter().map(bin).collect()
 }
+
+/// Each value less the mean of those at its time of day, on weekdays or at weekends or, `by_weekday`, on
+/// its own day of the week. A missing value gives 0.
+pub(super) fn less_usual(
+    actions: &ActionSeries,
+    values: impl Iterator<Item = Option<f32>>,
+    by_weekday: bool,
+) -> Vec<f32> {
+    let seconds = ((actions.cadence.covering + 500) as usize / 1000).clamp(300, DAY_SECONDS);
+    let slots = DAY_SECONDS.div_ceil(seconds);
+    let cell = |row: usize| {
+        let kind = if by_weekday { actions.weekday[row] } else { actions.weekend[row].into() };
+        usize::from(kind) * slots + (actions.second[row] / seconds as u32) as usize
+    };
+    let values: Vec<_> = values.enumerate().map(|(row, value)| Some((cell(row), value?))).collect();
+    let mut sums = vec![(0.0, 0.0); 7 * slots];
+    values
+        .iter()
+        .flatten()
+        .for_each(|&(cell, value)| sums[cell] = (sums[cell].0 + value, sums[cell].1 + 1.0f32));
+    values
+        .into_iter()
+        .map(|known| known.map_or(0.0, |(cell, value)| value - sums[cell].0 / sums[cell].1))
+        .collect()
+}

@@ -4,7 +4,7 @@
 //! them exactly. No restart or seed is involved.
 
 /// The largest k that the elbow considers.
-const ELBOW_CLUSTERS: usize = 8;
+pub(super) const ELBOW_CLUSTERS: usize = 8;
 
 /// The best clusterings of one histogram, for every k up to some limit.
 pub(crate) struct KMeans {
@@ -41,16 +41,8 @@ impl KMeans {
         &self.inertia[..self.inertia.len().min(ELBOW_CLUSTERS)]
     }
 
-    /// The k whose log inertia lies farthest below the chord. If the inertia reaches 0, the k at which it does.
-    pub fn elbow(&self) -> usize {
-        if self.occurring.len() <= ELBOW_CLUSTERS {
-            return self.occurring.len();
-        }
-        let logs: Vec<f64> =
-            self.inertia().iter().map(|inertia| inertia.max(f64::MIN_POSITIVE).ln()).collect();
-        let slope = (logs[ELBOW_CLUSTERS - 1] - logs[0]) / (ELBOW_CLUSTERS - 1) as f64;
-        let depth = |index: usize| logs[0] + slope * index as f64 - logs[index];
-        1 + (0..ELBOW_CLUSTERS - 1).rev().max_by(|&a, &b| depth(a).total_cmp(&depth(b))).unwrap_or(0)
+    pub fn distinct(&self) -> usize {
+        self.occurring.len()
     }
 
     /// Each level's cluster, of `k` or of as many as there are distinct actions.
@@ -62,6 +54,17 @@ impl KMeans {
         }
         clusters
     }
+}
+
+/// The k whose log inertia lies farthest below the chord. If the inertia reaches 0, the k at which it does.
+pub(crate) fn elbow(inertia: &[f64], distinct: usize) -> usize {
+    if distinct <= ELBOW_CLUSTERS {
+        return distinct;
+    }
+    let logs: Vec<f64> = inertia.iter().map(|inertia| inertia.max(f64::MIN_POSITIVE).ln()).collect();
+    let slope = (logs[ELBOW_CLUSTERS - 1] - logs[0]) / (ELBOW_CLUSTERS - 1) as f64;
+    let depth = |index: usize| logs[0] + slope * index as f64 - logs[index];
+    1 + (0..ELBOW_CLUSTERS - 1).rev().max_by(|&a, &b| depth(a).total_cmp(&depth(b))).unwrap_or(0)
 }
 
 fn one_hot(uses: &[f64], most: usize) -> (Vec<f64>, Vec<Vec<usize>>) {
@@ -137,9 +140,10 @@ mod tests {
     fn the_elbow_finds_three_groups_and_stops_where_the_inertia_is_zero() {
         let numbers = [0.0, 0.1, 0.2, 0.3, 10.0, 10.1, 10.2, 10.3, 20.0, 20.1, 20.2, 20.3];
         let groups = KMeans::fit(&[5; 12], Some(&numbers), 0);
-        assert_eq!(groups.elbow(), 3);
+        assert_eq!(elbow(groups.inertia(), groups.distinct()), 3);
         assert_eq!(groups.clusters(3), [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2]);
-        assert_eq!(KMeans::fit(&[5, 0, 1], Some(&numbers[..3]), 4).elbow(), 2);
+        let two = KMeans::fit(&[5, 0, 1], Some(&numbers[..3]), 4);
+        assert_eq!(elbow(two.inertia(), two.distinct()), 2);
     }
 
     #[test]

@@ -8,13 +8,26 @@ use crate::series::ActionSeries;
 
 const HOURS: usize = 24;
 
+/// A row at which a view has nothing to show. It is no evidence, since it would only date the row.
+pub(super) const UNKNOWN: u8 = u8::MAX;
+
 pub(super) const ATTACK: Attack = Attack {
     name: "hidden_markov",
     description: "Follows the sequence (hidden Markov model)",
-    prepare: |actions| (actions.symbols > 1).then(|| Box::new(HiddenMarkov(actions)) as _),
+    remedy: None,
+    is_trained: true,
+    reads_values: true,
+    prepare: |seen| {
+        seen.varies().then(|| Box::new(HiddenMarkov::of(seen.actions, &seen.actions.symbol)) as _)
+    },
 };
 
-struct HiddenMarkov<'a>(pub &'a ActionSeries);
+pub(super) struct HiddenMarkov<'a> {
+    actions: &'a ActionSeries,
+    /// What it reads at each row: the action, or some view of the actions.
+    symbol: &'a [u8],
+    symbols: usize,
+}
 
 /// Tables of probabilities, indexed in the order given.
 struct Model {
@@ -26,29 +39,43 @@ struct Model {
     emission: Vec<f32>,
 }
 
-impl HiddenMarkov<'_> {
+impl<'a> HiddenMarkov<'a> {
+    pub fn of(actions: &'a ActionSeries, symbol: &'a [u8]) -> Self {
+        Self {
+            actions,
+            symbol,
+            symbols: symbol
+                .iter()
+                .filter(|&&symbol| symbol != UNKNOWN)
+                .max()
+                .map_or(1, |&last| usize::from(last) + 1),
+        }
+    }
+
     fn hour(&self, row: usize) -> usize {
-        usize::from(self.0.weekend[row]) * HOURS + self.0.second[row] as usize / 3600
+        usize::from(self.actions.weekend[row]) * HOURS + self.actions.second[row] as usize / 3600
     }
 
     fn follows_on(&self, row: usize) -> bool {
-        row > 0 && !self.0.cadence.is_break(self.0.time[row] - self.0.time[row - 1])
+        row > 0 && !self.actions.cadence.is_break(self.actions.time[row] - self.actions.time[row - 1])
     }
 
     fn emission_index(&self, row: usize, state: usize, states: usize) -> usize {
-        let ActionSeries { symbol, symbols, .. } = self.0;
-        let last = if self.follows_on(row) { usize::from(symbol[row - 1]) } else { *symbols };
+        let Self { symbol, symbols, .. } = self;
+        let last = if self.follows_on(row) { usize::from(symbol[row - 1]).min(*symbols) } else { *symbols };
         (last * states + state) * symbols + usize::from(symbol[row])
     }
 
     fn learn(&self, training: &TrainingSet) -> Model {
-        let (states, symbols, prior) = (training.states, self.0.symbols, training.prior());
+        let (states, symbols, prior) = (training.states, self.symbols, training.prior());
         let mut start = vec![0.0; 2 * HOURS * states];
         let mut transition = vec![0.0; 2 * HOURS * states * states];
         let mut emission = vec![0.0; (symbols + 1) * states * symbols];
         for (row, state) in training.examples() {
             start[self.hour(row) * states + state] += 1.0;
-            emission[self.emission_index(row, state, states)] += 1.0;
+            if self.symbol[row] != UNKNOWN {
+                emission[self.emission_index(row, state, states)] += 1.0;
+            }
             if let Some(before) = self.follows_on(row).then(|| training.state[row - 1]).flatten() {
                 transition[(self.hour(row) * states + usize::from(before)) * states + state] += 1.0;
             }
@@ -82,11 +109,14 @@ fn smooth_rows(counts: &mut [f32], coarser: &[f32], width: usize, weight: f32) {
 
 impl Attacker for HiddenMarkov<'_> {
     fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        let (model, states, rows) = (self.learn(training), training.states, self.0.rows());
+        let (model, states, rows) = (self.learn(training), training.states, self.actions.rows());
         let transition = |row| model.transition[self.hour(row) * states * states..].chunks(states);
-        let weigh_by_action = |row, weights: &mut [f32]| {
+        let weigh_by_action = |row: usize, weights: &mut [f32]| {
+            if self.symbol[row] == UNKNOWN {
+                return normalise(weights);
+            }
             let likelihoods =
-                model.emission[self.emission_index(row, 0, states)..].iter().step_by(self.0.symbols);
+                model.emission[self.emission_index(row, 0, states)..].iter().step_by(self.symbols);
             weights.iter_mut().zip(likelihoods).for_each(|(weight, likelihood)| *weight *= likelihood);
             normalise(weights);
         };

@@ -5,22 +5,47 @@
 pub(crate) mod bayes;
 mod boosting;
 mod clock;
-mod combined;
+pub(crate) mod combined;
+mod copies;
+mod correlation;
+pub(crate) mod delayed;
+mod digits;
 pub(crate) mod features;
 pub(crate) mod kmeans;
+mod logistic;
 mod markov;
+mod other_homes;
+mod replay;
 mod run_lengths;
-pub(crate) mod timing;
+mod summaries;
+mod timing;
+pub(crate) mod vectors;
+mod views;
 pub(crate) mod windows;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 pub(crate) use self::clock::baselines;
-use crate::series::ActionSeries;
+pub(crate) use self::delayed::LagSearch;
+pub(crate) use self::other_homes::{Home, OtherHomes};
+use self::summaries::Summary;
+use crate::series::{ActionSeries, Slots, is_absence};
 
 /// Every supervised attacker. Each may build on those before it, and of two that tie the earlier is reported.
-pub(crate) const ATTACKS: [Attack; 5] =
-    [bayes::ATTACK, markov::ATTACK, run_lengths::ATTACK, timing::ATTACK, combined::ATTACK];
+pub(crate) static ATTACKS: &[Attack] = &[
+    timing::ATTACK,
+    bayes::ATTACK,
+    markov::ATTACK,
+    run_lengths::ATTACK,
+    combined::ATTACK,
+    delayed::ATTACK,
+    copies::ATTACK,
+    digits::ATTACK,
+    summaries::ATTACK,
+    replay::ATTACK,
+    other_homes::ATTACK,
+];
 
 /// A kind of supervised attacker.
 pub(crate) struct Attack {
@@ -28,22 +53,65 @@ pub(crate) struct Attack {
     pub name: &'static str,
     /// What it does, for people.
     pub description: &'static str,
+    /// What to change if it is the strongest, beyond the general advice.
+    pub remedy: Option<&'static str>,
+    /// Whether it learns from the user's own states. One that does not cannot be flattered by the calendar.
+    pub is_trained: bool,
+    /// Whether it is run on each signal. If not, it is run once.
+    pub reads_values: bool,
     /// `None` if nothing that it reads ever varies, so that it knows no more than the clock.
-    pub prepare: fn(&ActionSeries) -> Option<Box<dyn Attacker + '_>>,
+    pub prepare: for<'a> fn(&'a Observed<'a>) -> Option<Box<dyn Attacker + 'a>>,
+}
+
+/// One signal, and what several attackers derive from it.
+pub(crate) struct Observed<'a> {
+    pub actions: &'a ActionSeries,
+    slots: Slots,
+    summaries: OnceCell<Vec<Summary>>,
+}
+
+impl<'a> Observed<'a> {
+    pub fn new(actions: &'a ActionSeries) -> Self {
+        Self { actions, slots: Slots::new(actions, 0), summaries: OnceCell::new() }
+    }
+
+    fn varies(&self) -> bool {
+        self.actions.symbols > 1
+    }
+
+    fn summaries(&self) -> &[Summary] {
+        self.summaries.get_or_init(|| summaries::of(self.actions))
+    }
 }
 
 /// The true states that an attacker may learn from.
+#[derive(Clone, Default)]
 pub(crate) struct TrainingSet {
     /// For each row, its state, or `None` where it is withheld.
     pub state: Vec<Option<u8>>,
     pub states: usize,
+    /// The state that means that nobody is in, if there is one.
+    pub absence: Option<usize>,
     /// What the clock predicts from these states.
     pub clock: Vec<f32>,
     /// What the attackers so far predict from them, by name.
     pub earlier: BTreeMap<&'static str, Vec<f32>>,
+    /// The lags at which the signal shows these states, in slots.
+    pub lags: Vec<isize>,
+    /// Each state's weights, as other homes have taught them. Empty if there are no such homes.
+    pub transferred: Vec<Summary>,
 }
 
 impl TrainingSet {
+    pub fn new(state: Vec<Option<u8>>, names: &[String]) -> Self {
+        Self {
+            state,
+            states: names.len(),
+            absence: names.iter().position(|name| is_absence(name)),
+            ..Self::default()
+        }
+    }
+
     fn examples(&self) -> impl Iterator<Item = (usize, usize)> {
         self.state.iter().enumerate().filter_map(|(row, state)| Some((row, usize::from((*state)?))))
     }

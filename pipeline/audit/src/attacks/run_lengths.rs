@@ -12,7 +12,10 @@ const MEAN_BINS: u8 = 32;
 pub(super) const ATTACK: Attack = Attack {
     name: "run_lengths",
     description: "Learns run lengths and neighbours (boosted trees)",
-    prepare: |actions| (actions.symbols > 1).then(|| Box::new(attacker(actions)) as _),
+    remedy: None,
+    is_trained: true,
+    reads_values: true,
+    prepare: |seen| seen.varies().then(|| Box::new(attacker(seen.actions)) as _),
 };
 
 fn attacker(actions: &ActionSeries) -> BoostedTrees {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::source::Tables;
 use crate::report::{DETAILS_COLUMN, FORMAT, JSON_FILE, Results, SCORES_FILE, Scope};
 use crate::score::PlotData;
-use crate::{Error, Options, Provenance};
+use crate::{Account, Error, Options, Provenance};
 
 /// What `report.json` adds to the scores.
 #[derive(Deserialize)]
@@ -15,6 +15,8 @@ struct Earlier {
     format: u32,
     scope: Scope,
     provenance: Provenance,
+    #[serde(default)]
+    account: Account,
     portraits: Vec<PlotData>,
 }
 
@@ -38,6 +40,7 @@ pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Res
         results.provenance.simulated &= earlier.provenance.simulated;
         add_new(&mut results.provenance.inputs, earlier.provenance.inputs);
         add_new(&mut results.provenance.notes, earlier.provenance.notes);
+        results.account.merge(earlier.account);
         results.plots.extend(earlier.portraits);
 
         let name = format!("{prefix}{SCORES_FILE}");
@@ -73,11 +76,14 @@ fn report(tables: &Tables, name: &str) -> Result<Earlier, Error> {
     let bytes = tables.store.as_ref().map(|store| store.get(name)).transpose()?.unwrap_or_default();
     match serde_json::from_slice::<Earlier>(&bytes) {
         Ok(earlier)
-            if earlier.format == FORMAT && earlier.scope.shard.is_none_or(|shard| shard.count > 0) =>
+            if (1..=FORMAT).contains(&earlier.format)
+                && earlier.scope.shard.is_none_or(|shard| shard.count > 0) =>
         {
             Ok(earlier)
         }
-        _ => Err(Error::input(tables.place(name), format!("not an audit's report in format {FORMAT}"))),
+        _ => {
+            Err(Error::input(tables.place(name), format!("not an audit's report in a format up to {FORMAT}")))
+        }
     }
 }
 

@@ -6,22 +6,24 @@ use super::AuditReport;
 use super::calendar::{calendar, state_colours};
 use super::summary::{HISTOGRAM_BINS, Summary};
 use crate::attacks::ATTACKS;
-use crate::score::PlotData;
+use crate::score::{EXTERNAL, PlotData};
 use crate::{Error, UserScore};
 
 pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
     let drawn = report.plots.iter().filter_map(|plot| {
         Some(user(plot, report.worst_users.iter().find(|score| score.user == plot.user)?))
     });
-    let attackers = ATTACKS.map(|attack| {
-        context! { name => attack.description, accuracy => Serde(report.fleet.attackers.get(attack.name)) }
-    });
+    let external =
+        report.fleet.attackers.contains_key(EXTERNAL).then_some((EXTERNAL, "Your own predictions"));
+    let attackers = ATTACKS.iter().map(|attack| (attack.name, attack.description)).chain(external);
+    let attackers =
+        attackers.map(|(key, name)| context! { name, accuracy => Serde(report.fleet.attackers.get(key)) });
     let ranking =
         report.worst_users.iter().map(|score| score.figures.advantage_for(report.secret.as_deref()));
     let context = context! {
         ranking => Serde(ranking.collect::<Vec<_>>()),
         drawn => drawn.collect::<Result<Vec<_>, _>>()?,
-        attackers => Vec::from(attackers),
+        attackers => attackers.collect::<Vec<_>>(),
         by_period => by_period(&report.fleet).html()?,
         by_user => by_user(&report.fleet).html()?,
         config => report.provenance.config.as_ref().map(|config| format!("{config:#}")),

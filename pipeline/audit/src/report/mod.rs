@@ -1,8 +1,8 @@
 //! The report: its data, its words, and its three files.
 
+mod advice;
 mod calendar;
 mod findings;
-mod gate;
 mod html;
 mod scores;
 mod summary;
@@ -16,18 +16,17 @@ use adaparl_windows::StagedFile;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use self::findings::Findings;
-pub use self::gate::{Gate, GateOutcome};
+use self::findings::{Conclusion, Findings, fleet_verdict};
 pub(crate) use self::scores::DETAILS_COLUMN;
 use self::summary::Summary;
 use crate::score::{PlotData, Scored};
-use crate::{Error, Options, Provenance, Shard, UserScore};
+use crate::{Account, Error, Gate, GateOutcome, GateRule, Options, Provenance, Shard, UserScore, Verdict};
 
 pub(crate) const SCORES_FILE: &str = "scores.parquet";
 pub(crate) const JSON_FILE: &str = "report.json";
 
 /// The version of `report.json`, and of the details in `scores.parquet`.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 
 /// The report lists this many of the worst users, and draws the first few.
 const LISTED_USERS: usize = 20;
@@ -53,6 +52,7 @@ impl Scope {
 pub(crate) struct Results {
     pub scope: Scope,
     pub provenance: Provenance,
+    pub account: Account,
     pub scores: Vec<UserScore>,
     pub plots: Vec<PlotData>,
     /// For each of the plots that `add` kept, its user's place in `scores`.
@@ -61,11 +61,19 @@ pub(crate) struct Results {
 
 impl Results {
     pub fn new(scope: Scope, provenance: Provenance) -> Self {
-        Self { scope, provenance, scores: Vec::new(), plots: Vec::new(), drawn: Vec::new() }
+        Self {
+            scope,
+            provenance,
+            account: Account::default(),
+            scores: Vec::new(),
+            plots: Vec::new(),
+            drawn: Vec::new(),
+        }
     }
 
     /// Keeps a user's score, and the pictures too while the user is among the worst.
-    pub fn add(&mut self, scored: Scored, secret: Option<&str>) {
+    pub fn add(&mut self, mut scored: Scored, secret: Option<&str>) {
+        scored.score.judge(secret);
         let place = self
             .drawn
             .partition_point(|&drawn| worst_first(&self.scores[drawn], &scored.score, secret).is_lt());
@@ -82,8 +90,8 @@ impl Results {
 /// By the advantage of users who have a verdict, then by the verdict, then by name.
 fn worst_first(a: &UserScore, b: &UserScore, secret: Option<&str>) -> Ordering {
     let exposure = |score: &UserScore| {
-        let advantage = score.figures.advantage_for(secret).map_or(-1.0, |advantage| advantage.value);
-        (score.figures.verdict != crate::Verdict::InsufficientData, advantage, score.figures.verdict)
+        let advantage = score.exposure(secret).unwrap_or(-1.0);
+        (score.figures.verdict != Verdict::InsufficientData, advantage, score.figures.verdict)
     };
     exposure(b).partial_cmp(&exposure(a)).unwrap_or(Ordering::Equal).then_with(|| a.user.cmp(&b.user))
 }
@@ -98,8 +106,11 @@ pub struct AuditReport {
     secret: Option<String>,
     fleet: Summary,
     worst_users: Vec<UserScore>,
+    /// What a shell would run to repeat the audit, if that is known.
+    command: Option<String>,
     scope: Scope,
     provenance: Provenance,
+    account: Account,
     #[serde(rename = "portraits")]
     plots: Vec<PlotData>,
     #[serde(skip)]
@@ -111,7 +122,7 @@ impl AuditReport {
     pub const HTML_FILE: &str = "report.html";
 
     pub(crate) fn new(results: Results, options: &Options) -> Result<Self, Error> {
-        let Results { scope, provenance, mut scores, plots, .. } = results;
+        let Results { scope, provenance, account, mut scores, plots, .. } = results;
         let secret = options.secret.as_deref();
         // One shard may lack a state that the fleet has.
         if let Some(secret) = secret.filter(|_| scope.shard.is_none())
@@ -122,18 +133,45 @@ impl AuditReport {
             let states = states.into_iter().take(crate::log::MAX_STATES).cloned().collect();
             return Err(Error::UnknownSecret { secret: secret.to_owned(), states });
         }
-        scores.sort_by(|a, b| worst_first(a, b, secret));
-        let worst_users: Vec<UserScore> = scores.iter().take(LISTED_USERS).cloned().collect();
+        scores.iter_mut().for_each(|score| score.judge(secret));
+        scores.sort_by(|a, b| a.user.cmp(&b.user));
+        let gate = Gate::new(&scores, options, &account);
+        // A gate at a small limit can fail a user on evidence that the verdict would have put down to chance.
+        for (score, outcome) in scores.iter_mut().zip(gate.iter().flat_map(|gate| &gate.users)) {
+            if *outcome == GateOutcome::Failed {
+                score.figures.verdict = Verdict::Leaks;
+            }
+        }
+        let mut ranked: Vec<&UserScore> = scores.iter().collect();
+        ranked.sort_by(|a, b| worst_first(a, b, secret));
+        let worst_users: Vec<UserScore> = ranked.into_iter().take(LISTED_USERS).cloned().collect();
         let plot = |score: &UserScore| plots.iter().find(|plot| plot.user == score.user).cloned();
         let plots = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
 
-        scores.sort_by(|a, b| a.user.cmp(&b.user));
         let fleet = Summary::new(&scores, secret);
+        let conclusion = Conclusion {
+            verdict: fleet_verdict(&scores, gate.as_ref(), secret),
+            fleet: &fleet,
+            worst: &worst_users,
+            gate: gate.as_ref(),
+            secret,
+            provenance: &provenance,
+            has_unread_part: account.left_out.iter().any(|part| part.material),
+        };
+        let findings = Findings {
+            verdict: conclusion.verdict,
+            headline: conclusion.headline(),
+            learns: conclusion.learns(),
+            certainty: conclusion.certainty(),
+            advice: advice::advice(&conclusion),
+        };
         Ok(Self {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION"),
-            findings: Findings::new(&fleet, &worst_users, secret, &provenance),
-            gate: options.max_advantage.map(|limit| Gate::new(&scores, limit, secret)),
+            findings,
+            gate,
+            command: command(&provenance, options),
+            account,
             secret: options.secret.clone(),
             fleet,
             worst_users,
@@ -162,9 +200,26 @@ impl AuditReport {
     /// Writes `scores.parquet`, `report.json` and `report.html`. None gets its name before all are whole.
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
         let mut table = StagedFile::create(folder, SCORES_FILE)?;
-        scores::write(&mut table, &self.scores)?;
+        scores::write(&mut table, self)?;
         let json = serde_json::to_string_pretty(self).map_err(Error::report)?;
         let texts = [(JSON_FILE, json + "\n"), (Self::HTML_FILE, html::render(self)?)];
         Ok(StagedFile::publish_texts(folder, &texts, vec![table])?)
     }
+}
+
+/// The command that read the rows, with this audit's gate.
+fn command(provenance: &Provenance, options: &Options) -> Option<String> {
+    let gate = [
+        ("--secret", options.secret.clone()),
+        ("--max-advantage", options.max_advantage.map(|limit| limit.to_string())),
+        ("--gate", (options.gate == GateRule::Fleet).then(|| "fleet".to_owned())),
+    ];
+    let gate = gate.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
+    let quoted = |word: String| {
+        let is_plain =
+            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=./:,+@".contains(c));
+        if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    let words: Vec<String> = provenance.command.iter().cloned().chain(gate).map(quoted).collect();
+    (!provenance.command.is_empty()).then(|| words.join(" "))
 }

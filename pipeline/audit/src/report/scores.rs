@@ -5,7 +5,8 @@ use std::io::Write;
 use adaparl_schemas::Summary;
 use adaparl_windows::{Column, write_table};
 
-use crate::{Error, Figures, UserScore};
+use super::AuditReport;
+use crate::{Advantage, Error, Figures, GateOutcome, UserScore};
 
 /// The whole score as JSON, with each state and each period. Shards are merged from it.
 pub(crate) const DETAILS_COLUMN: &str = "details";
@@ -43,21 +44,36 @@ pub(super) fn measures() -> impl Iterator<Item = (&'static str, Getter)> {
 }
 
 /// The figures that are given for the whole time only.
-pub(super) const USER_MEASURES: [Measure<UserScore>; 2] = [
+pub(super) const USER_MEASURES: [Measure<UserScore>; 3] = [
+    ("habit_shown", |score| score.habit_shown),
     ("window_clustering_accuracy", |score| score.window_clustering_accuracy),
     ("inference_accuracy", |score| score.inference_accuracy),
 ];
 
-pub(super) fn write(sink: impl Write + Send, scores: &[UserScore]) -> Result<(), Error> {
-    Ok(write_table(sink, scores, columns)?)
+struct Row<'a> {
+    score: &'a UserScore,
+    gate: Option<GateOutcome>,
+    secret: Option<&'a str>,
 }
 
-fn columns(scores: &[UserScore]) -> Vec<(&'static str, Column)> {
-    let text = |get: fn(&UserScore) -> Option<String>| Column::Text(scores.iter().map(get).collect());
-    let count = |get: fn(&UserScore) -> Option<u64>| {
-        Column::Integer(scores.iter().map(|s| Some(get(s)? as i64)).collect())
+pub(super) fn write(sink: impl Write + Send, report: &AuditReport) -> Result<(), Error> {
+    let gate = |index: usize| report.gate.as_ref().map(|gate| gate.users[index]);
+    let row = |(index, score)| Row { score, gate: gate(index), secret: report.secret.as_deref() };
+    Ok(write_table(sink, &report.scores.iter().enumerate().map(row).collect::<Vec<_>>(), columns)?)
+}
+
+fn columns(rows: &[Row]) -> Vec<(&'static str, Column)> {
+    let scores = || rows.iter().map(|row| row.score);
+    let of_secret = |get: fn(Advantage) -> Option<f64>| {
+        Column::Number(
+            rows.iter().map(|row| get(row.score.figures.advantage_for(Some(row.secret?))?)).collect(),
+        )
     };
-    let number = |get: &dyn Fn(&UserScore) -> Option<f64>| Column::Number(scores.iter().map(get).collect());
+    let text = |get: fn(&UserScore) -> Option<String>| Column::Text(scores().map(get).collect());
+    let count = |get: fn(&UserScore) -> Option<u64>| {
+        Column::Integer(scores().map(|s| Some(get(s)? as i64)).collect())
+    };
+    let number = |get: &dyn Fn(&UserScore) -> Option<f64>| Column::Number(scores().map(get).collect());
     let mut columns = vec![
         ("user", text(|score| Some(score.user.clone()))),
         ("steps", count(|score| Some(score.figures.steps))),
@@ -70,6 +86,10 @@ fn columns(scores: &[UserScore]) -> Vec<(&'static str, Column)> {
     columns.extend(measures().map(|(name, get)| (name, number(&|score| get(&score.figures)))));
     columns.extend(USER_MEASURES.map(|(name, get)| (name, number(&get))));
     columns.extend([
+        ("gate", Column::Text(rows.iter().map(|row| Some(row.gate?.name().to_owned())).collect())),
+        ("secret_advantage", of_secret(|advantage| Some(advantage.value))),
+        ("secret_advantage_low", of_secret(|advantage| Some(advantage.interval?[0]))),
+        ("secret_advantage_high", of_secret(|advantage| Some(advantage.interval?[1]))),
         ("gaps", count(|score| Some(score.continuity.gaps))),
         ("missing_steps", count(|score| Some(score.continuity.missing_steps))),
         ("repeats", count(|score| Some(score.continuity.repeats))),

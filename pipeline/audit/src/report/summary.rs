@@ -10,7 +10,7 @@ use statrs::statistics::{Data, OrderStatistics};
 use super::scores::{Getter, USER_MEASURES, measures};
 use crate::log::MAX_STATES;
 use crate::score::mean;
-use crate::{Continuity, Figures, StateFigures, UserScore, Verdict};
+use crate::{Continuity, Figures, StateFigures, UserScore, Verdict, WholeDays};
 
 pub(super) const HISTOGRAM_BINS: usize = 20;
 
@@ -65,7 +65,20 @@ pub(super) struct Summary {
     #[serde(flatten)]
     pub totals: Totals,
     pub labelled_users: usize,
+    /// Those who are scored against nothing better than adaparl's own inference.
+    pub inferred_users: usize,
     pub modelled_users: usize,
+    /// The advantage for the secret, if there is one.
+    pub secret_advantage: Option<Spread>,
+    /// Each signal by itself, the most telling first, if there are several.
+    pub signals: Vec<SignalSummary>,
+    /// Whether some user is ever in the secret state or, with no secret, away.
+    #[serde(skip)]
+    pub has_absences: bool,
+    /// Whole days in that state. With none, holidays are untested.
+    pub whole_days: Option<WholeDaysSummary>,
+    /// For users with no labels, each state's advantage as an attacker from other homes expects it.
+    pub estimates: BTreeMap<String, Spread>,
     /// Each attacker's mean accuracy, over the users for whom it had something to read.
     pub attackers: BTreeMap<String, Spread>,
     /// Users by the advantage that ranks them, in twentieths from 0 to 1.
@@ -73,6 +86,34 @@ pub(super) struct Summary {
     pub continuity: Continuity,
     /// Each user's first period, each user's second, and so on.
     pub periods: Vec<Totals>,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct SignalSummary {
+    pub signal: String,
+    pub advantage: Spread,
+}
+
+/// Shares are means over the users who have such days.
+#[derive(Debug, Serialize)]
+pub(super) struct WholeDaysSummary {
+    pub users: usize,
+    pub days: usize,
+    pub advantage: f64,
+    pub caught: f64,
+    pub caught_of_three: Option<f64>,
+}
+
+impl WholeDaysSummary {
+    fn new(users: &[WholeDays]) -> Option<Self> {
+        Some(Self {
+            users: users.len(),
+            days: users.iter().map(|user| user.days).sum(),
+            advantage: mean(users.iter().map(|user| user.advantage.value))?,
+            caught: mean(users.iter().map(|user| user.caught))?,
+            caught_of_three: mean(users.iter().filter_map(|user| user.caught_of_three)),
+        })
+    }
 }
 
 impl Summary {
@@ -86,18 +127,30 @@ impl Summary {
             advantage_histogram
                 [((advantage.value * HISTOGRAM_BINS as f64) as usize).min(HISTOGRAM_BINS - 1)] += 1;
         }
-        let attackers = grouped(scores.iter().flat_map(|score| score.attackers.iter().cloned())).into_iter();
         let periods = grouped(
             scores.iter().flat_map(|score| &score.periods).map(|period| (period.index, &period.figures)),
         );
         let total = |count: fn(&Continuity) -> u64| scores.iter().map(|score| count(&score.continuity)).sum();
+        let signals = scores.iter().flat_map(|score| &score.signals);
+        let signals = spreads(signals.filter_map(|it| Some((it.signal.clone(), it.advantage_for(secret)?))));
+        let mut signals: Vec<_> =
+            signals.into_iter().map(|(signal, advantage)| SignalSummary { signal, advantage }).collect();
+        signals.sort_by(|a, b| b.advantage.mean.total_cmp(&a.advantage.mean));
+        let absences = || scores.iter().filter_map(|score| score.figures.absence(secret));
         Self {
             totals,
+            inferred_users: scores.iter().filter(|score| score.inferred).count(),
+            secret_advantage: secret
+                .and_then(|_| Spread::of(absences().filter_map(|state| Some(state.auc_advantage?.value)))),
+            signals,
+            has_absences: absences().next().is_some(),
+            whole_days: WholeDaysSummary::new(
+                &absences().filter_map(|state| state.whole_days).collect::<Vec<_>>(),
+            ),
+            estimates: spreads(scores.iter().flat_map(|score| score.estimates.clone())),
             labelled_users: scores.iter().filter(|score| score.labelled).count(),
             modelled_users: scores.iter().filter(|score| score.figures.utility.modelled).count(),
-            attackers: attackers
-                .filter_map(|(attack, all)| Some((attack, Spread::of(all.into_iter())?)))
-                .collect(),
+            attackers: spreads(scores.iter().flat_map(|score| score.attackers.iter().cloned())),
             advantage_histogram,
             continuity: Continuity {
                 gaps: total(|c| c.gaps),
@@ -151,6 +204,10 @@ impl StateSummary {
             auc_advantage: spread(|state| Some(state.auc_advantage?.value)),
         }
     }
+}
+
+fn spreads(values: impl Iterator<Item = (String, f64)>) -> BTreeMap<String, Spread> {
+    grouped(values).into_iter().filter_map(|(key, all)| Some((key, Spread::of(all.into_iter())?))).collect()
 }
 
 fn grouped<K: Ord, V>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {

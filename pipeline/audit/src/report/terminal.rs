@@ -3,7 +3,9 @@
 use std::fmt;
 
 use super::AuditReport;
-use super::findings::some_of;
+use super::findings::particulars;
+use crate::GateOutcome;
+use crate::words::some_of;
 use adaparl_report::{percent, thousands};
 use adaparl_schemas::Summary;
 
@@ -51,6 +53,9 @@ impl fmt::Display for AuditReport {
         let [leaks, none, open] =
             [totals.leaks, totals.no_leak_found, totals.insufficient_data].map(|n| thousands(n as u64));
         writeln!(out, "  {:<34}leaks {leaks}, no leak found {none}, insufficient data {open}\n", "Verdicts")?;
+        particulars(&self.fleet, self.secret.as_deref())
+            .iter()
+            .try_for_each(|sentence| writeln!(out, "{sentence}"))?;
         if self.fleet.modelled_users > 0 {
             let users = some_of(self.fleet.modelled_users, totals.users);
             writeln!(out, "Comfort is modelled, not measured, for {users}.")?;
@@ -61,6 +66,16 @@ impl fmt::Display for AuditReport {
                 out,
                 "Gaps: {gaps} ({missing_steps} missing steps). Repeats: {repeats}. Rows in one data set only: {unmatched}."
             )?;
+        }
+        let ignored = self.account.columns.iter().filter(|column| column.used_as.is_none());
+        let ignored: Vec<String> = ignored.map(|column| column.name.escape_debug().to_string()).collect();
+        if !ignored.is_empty() {
+            writeln!(out, "Columns not scored: {}.", ignored.join(", "))?;
+        }
+        // A gate that they leave undecided names the material parts itself.
+        let are_named = self.gate.as_ref().is_some_and(|gate| gate.outcome == GateOutcome::Undecided);
+        for part in self.account.left_out.iter().filter(|part| !(part.material && are_named)) {
+            writeln!(out, "{part}")?;
         }
         self.gate.iter().try_for_each(|gate| writeln!(out, "{}", gate.message))
     }

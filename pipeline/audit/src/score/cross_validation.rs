@@ -1,137 +1,272 @@
-//! Runs every attacker and baseline on days that it never saw, and chooses the strongest.
-//!
-//! The choice for one fold is made by the results on the other, so that trying several attackers
-//! does not inflate the score.
+//! Trains the clock and every attacker on the days of one fold, and asks them about the other.
 
-use std::collections::BTreeMap;
-
-use crate::attacks::{ATTACKS, TrainingSet, baselines, bayes};
+use super::candidates::{Beliefs, Candidate, Predictions, Question, best, strongest};
+use super::placebo::{self, Placebo};
+use super::rare;
+use super::scorer::Scorer;
+use crate::attacks::{
+    ATTACKS, Attack, Attacker, LagSearch, Observed, OtherHomes, TrainingSet, baselines, bayes, combined,
+    delayed,
+};
 use crate::series::Series;
-use crate::stats::ranks::{Pairs, rank};
 
-/// For each fold, the beliefs of an attacker who was taught on the other.
-type Beliefs = [Vec<f32>; 2];
+/// The name of the attacker whose predictions come from a file.
+pub(crate) const EXTERNAL: &str = "external";
 
-/// What one side says about each row of the scored days.
-#[derive(Clone)]
-pub(super) struct Predictions {
-    /// The likeliest state.
-    pub state: Vec<u8>,
-    /// For each state, the rank of the belief in it at each row.
-    pub ranks: Vec<Vec<u16>>,
+/// A smaller advantage is not worth a placebo, and a placebo that has a larger one is worth more of them.
+const SLIGHT: f64 = 0.02;
+
+/// What attackers have beside the user's own log.
+#[derive(Clone, Copy)]
+pub(crate) struct Knowledge<'a> {
+    pub user: &'a str,
+    pub other_homes: &'a OtherHomes,
+    /// At some instants, in order, the belief of an auditor's own attacker in a state.
+    pub external: &'a [(i64, adaparl_schemas::SmolStr, f32)],
 }
 
 pub(super) struct CrossValidation {
-    pub clock: Predictions,
+    pub clock: Candidate,
+    pub candidates: Vec<Candidate>,
+    /// Those that read a fixed programme, which can beat the clock only by chance. They are never chosen.
+    pub of_programmes: Vec<Candidate>,
+    /// The strongest candidate's answers.
     pub attack: Predictions,
-    /// The predictions of the attacker who reads one action at a time.
-    pub per_step: Option<Vec<u8>>,
-    pub accuracies: Vec<(String, f64)>,
-    /// Of the attackers chosen for the two folds, the more accurate.
-    pub winner: Option<&'static str>,
+    /// The same under each placebo.
+    pub placebos: Vec<Predictions>,
+    /// For each row, whether the attacker tested on it never saw such an action.
+    pub unseen: Vec<bool>,
 }
 
-/// One candidate's predictions, and how good they are in each fold.
-struct Candidate {
-    predictions: Predictions,
-    right: [usize; 2],
-    /// For each state, the AUC in each fold.
-    auc: Vec<[f64; 2]>,
+/// The attackers of one signal, and what they train on in each fold.
+struct Prepared<'a> {
+    seen: &'a Observed<'a>,
+    attackers: Vec<(&'static Attack, Box<dyn Attacker + 'a>)>,
+    training: [TrainingSet; 2],
 }
 
 impl CrossValidation {
-    pub fn run(series: &Series) -> Self {
-        let mut training_sets = [0, 1].map(|tested| {
-            let mut state = vec![None; series.truth.len()];
-            for day in series.days.iter().filter(|day| day.fold != tested) {
-                state[day.rows.clone()].copy_from_slice(&series.truth[day.rows.clone()]);
-            }
-            TrainingSet { state, states: series.states.len(), clock: Vec::new(), earlier: BTreeMap::new() }
-        });
-        let (mut clocks, mut attacks, mut candidates) = (Vec::new(), Vec::new(), Vec::new());
-        for baseline in baselines(&series.actions) {
-            let beliefs = training_sets.each_ref().map(|training| baseline.predict(training));
-            clocks.push(Candidate::new(series, &beliefs));
-            if clocks.len() == 1 {
-                training_sets
-                    .iter_mut()
-                    .zip(beliefs)
-                    .for_each(|(training, beliefs)| training.clock = beliefs);
-            }
-        }
-        for attack in ATTACKS {
-            let Some(attacker) = (attack.prepare)(&series.actions) else { continue };
-            let beliefs = training_sets.each_ref().map(|training| attacker.predict(training));
-            attacks.push(attack.name);
-            candidates.push(Candidate::new(series, &beliefs));
-            for (training, beliefs) in training_sets.iter_mut().zip(beliefs) {
-                training.earlier.insert(attack.name, beliefs);
-            }
-        }
-
-        let steps = series.all_scored(&series.days).count() as f64;
-        let accuracy = |candidate: &Candidate| (candidate.right[0] + candidate.right[1]) as f64 / steps;
-        let chosen = (0..2).filter_map(|fold| best(&candidates, |candidate| candidate.right[fold] as f64));
-        let winner = chosen.max_by(|&a, &b| accuracy(&candidates[a]).total_cmp(&accuracy(&candidates[b])));
-        let per_step = attacks.iter().position(|&attack| attack == bayes::ATTACK.name);
-        Self {
-            attack: strongest(series, if candidates.is_empty() { &clocks } else { &candidates }),
-            clock: strongest(series, &clocks),
-            per_step: per_step.map(|index| candidates[index].predictions.state.clone()),
-            winner: winner.map(|index| attacks[index]),
-            accuracies: attacks.into_iter().map(String::from).zip(candidates.iter().map(accuracy)).collect(),
-        }
-    }
-}
-
-impl Candidate {
-    fn new(series: &Series, beliefs: &Beliefs) -> Self {
-        let (rows, states) = (series.truth.len(), series.states.len());
-        let mut predictions = Predictions { state: vec![0; rows], ranks: vec![vec![0; rows]; states] };
-        let mut right = [0; 2];
-        for (fold, beliefs) in beliefs.iter().enumerate() {
-            for row in series.days.iter().filter(|day| day.fold == fold).flat_map(|day| day.rows.clone()) {
-                let beliefs = &beliefs[row * states..][..states];
-                let likeliest = best(beliefs, |&belief| belief.into()).unwrap_or(0) as u8;
-                predictions.state[row] = likeliest;
-                predictions
-                    .ranks
-                    .iter_mut()
-                    .zip(beliefs)
-                    .for_each(|(ranks, &belief)| ranks[row] = rank(belief));
-                right[fold] += usize::from(series.truth[row] == Some(likeliest));
-            }
-        }
-        let auc = |(state, ranks): (usize, &Vec<u16>)| {
-            let steps = series.days.iter().flat_map(|day| {
-                series.scored(day).map(move |(row, truth)| (day.fold, truth == state, ranks[row]))
-            });
-            let pairs = Pairs::count(2, steps);
-            [0, 1].map(|fold| pairs.auc_of(fold).unwrap_or(0.5))
+    pub fn run(series: &Series, knowledge: Knowledge) -> Self {
+        let training = training_sets(series);
+        let clock = Candidate::of_beliefs(series, "clock", &training.each_ref().map(|set| set.clock.clone()));
+        let observed: Vec<Observed> = series.signals().chain(&series.joint).map(Observed::new).collect();
+        let (fixed, varying): (Vec<_>, Vec<_>) =
+            observed.iter().partition(|seen| seen.actions.is_programme());
+        let prepare = |seen, is_wanted: &dyn Fn(&Attack) -> bool| {
+            Prepared::new(series, seen, is_wanted, &training, knowledge)
         };
-        Self { auc: predictions.ranks.iter().enumerate().map(auc).collect(), predictions, right }
+        let mut signals = vec![prepare(&observed[0], &|attack| !attack.reads_values)];
+        signals.extend(varying.into_iter().map(|seen| prepare(seen, &|attack| attack.reads_values)));
+        let programmes: Vec<_> = fixed
+            .into_iter()
+            .map(|seen| prepare(seen, &|attack| attack.name == bayes::ATTACK.name))
+            .collect();
+        let mut candidates = attack(series, &signals, &training, None);
+        let of_programmes = attack(series, &programmes, &training, None);
+        candidates.extend(external(series, &training, knowledge));
+        let mut validation = Self {
+            attack: strongest(series, &candidates, &clock),
+            clock,
+            candidates,
+            of_programmes,
+            placebos: Vec::new(),
+            unseen: rare::unseen(series),
+        };
+
+        // A delay of whole weeks would turn a placebo into the leak itself.
+        if validation.beats_clock(series, &validation.attack) && !signals.iter().any(Prepared::has_found_lag)
+        {
+            for placebo in Placebo::all(series) {
+                let answers = strongest(
+                    series,
+                    &attack(series, &signals, &training, Some(&placebo)),
+                    &validation.clock,
+                );
+                let is_enough = validation.placebos.is_empty()
+                    && !placebo::has_spells(series)
+                    && !validation.beats_clock(series, &answers);
+                validation.placebos.push(answers);
+                if is_enough {
+                    break;
+                }
+            }
+        }
+        validation
+    }
+
+    /// The attackers who need no placebo.
+    pub fn untrained(&self) -> impl Iterator<Item = &Candidate> {
+        self.candidates.iter().filter(|candidate| !candidate.is_trained)
+    }
+
+    /// Of the attackers chosen for the two folds, the more accurate.
+    pub fn winner(&self) -> Option<&'static str> {
+        let right = |candidate: &Candidate| candidate.merit(Question::State);
+        let chosen = (0..2).filter_map(|fold| best(&self.candidates, |candidate| right(candidate)[fold]));
+        let total = |index: usize| right(&self.candidates[index]).iter().sum::<f64>();
+        chosen.max_by(|&a, &b| total(a).total_cmp(&total(b))).map(|index| self.candidates[index].attack)
+    }
+
+    /// Each attacker's accuracy, on the signal that serves it best.
+    pub fn accuracies(&self, steps: u64) -> Vec<(String, f64)> {
+        let accuracy = |name: &str| {
+            let own = self
+                .candidates
+                .iter()
+                .chain(&self.of_programmes)
+                .filter(|candidate| candidate.attack == name);
+            let right =
+                own.map(|candidate| candidate.merit(Question::State).iter().sum()).reduce(f64::max)?;
+            Some((name.to_owned(), right / steps as f64))
+        };
+        ATTACKS.iter().map(|attack| attack.name).chain([EXTERNAL]).filter_map(accuracy).collect()
+    }
+
+    /// On any question, over the whole time or in the latest weeks.
+    fn beats_clock(&self, series: &Series, answers: &Predictions) -> bool {
+        std::iter::once(0..series.days.len()).chain(series.latest_days()).any(|days| {
+            let scorer = Scorer::new(series, days);
+            Question::all(series).any(|question| {
+                let errors = |answers: &Predictions| scorer.errors(question, &answers[question]).total;
+                errors(answers) < (1.0 - SLIGHT) * errors(&self.clock.predictions)
+            })
+        })
     }
 }
 
-/// The first of the candidates with the greatest merit.
-fn best<T>(candidates: &[T], merit: impl Fn(&T) -> f64) -> Option<usize> {
-    let merits = candidates.iter().map(merit).enumerate();
-    merits.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(index, _)| index)
+/// With the baseline that has the least squared error on unseen days.
+fn training_sets(series: &Series) -> [TrainingSet; 2] {
+    let states = series.states.len();
+    let mut training = [0, 1].map(|tested| {
+        let mut state = vec![None; series.truth.len()];
+        for day in series.days.iter().filter(|day| day.fold != tested) {
+            state[day.rows.clone()].copy_from_slice(&series.truth[day.rows.clone()]);
+        }
+        TrainingSet::new(state, &series.states)
+    });
+    let score = |beliefs: Beliefs| {
+        let steps = series.days.iter().flat_map(|day| series.scored(day).map(|step| (day.fold, step)));
+        let brier = steps.map(|(fold, (row, truth))| {
+            let beliefs = &beliefs[fold][row * states..][..states];
+            f64::from(beliefs.iter().map(|belief| belief * belief).sum::<f32>() - 2.0 * beliefs[truth])
+        });
+        (brier.sum::<f64>(), beliefs)
+    };
+    let clocks = baselines(&series.actions).into_iter();
+    let clocks = clocks.map(|baseline| score(training.each_ref().map(|set| baseline.predict(set))));
+    let (_, clock) = clocks.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+    training.iter_mut().zip(clock).for_each(|(set, clock)| set.clock = clock);
+    training
 }
 
-/// For each fold and each question, the predictions of the candidate that answered it best in the other fold.
-fn strongest(series: &Series, candidates: &[Candidate]) -> Predictions {
-    let chosen =
-        |merit: &dyn Fn(&Candidate) -> f64| &candidates[best(candidates, merit).unwrap_or(0)].predictions;
-    let mut predictions = candidates[0].predictions.clone();
-    for day in &series.days {
-        let (other, rows) = (1 - day.fold, || day.rows.clone());
-        predictions.state[rows()]
-            .copy_from_slice(&chosen(&|candidate| candidate.right[other] as f64).state[rows()]);
-        for (state, ranks) in predictions.ranks.iter_mut().enumerate() {
-            ranks[rows()]
-                .copy_from_slice(&chosen(&|candidate| candidate.auc[state][other]).ranks[state][rows()]);
+impl<'a> Prepared<'a> {
+    fn new(
+        series: &Series,
+        seen: &'a Observed<'a>,
+        is_wanted: &dyn Fn(&Attack) -> bool,
+        training: &[TrainingSet; 2],
+        knowledge: Knowledge,
+    ) -> Self {
+        let attacks = ATTACKS.iter().filter(|attack| is_wanted(attack));
+        let attackers: Vec<(&Attack, _)> =
+            attacks.filter_map(|attack| Some((attack, (attack.prepare)(seen)?))).collect();
+        let search = attackers
+            .iter()
+            .any(|(attack, _)| attack.name == delayed::ATTACK.name)
+            .then(|| LagSearch::new(seen));
+        let transferred = knowledge.other_homes.weights(knowledge.user, &seen.actions.name, &series.states);
+        let training = training.each_ref().map(|set| TrainingSet {
+            lags: search.as_ref().map(|search| search.lags(set)).unwrap_or_default(),
+            transferred: transferred.clone(),
+            ..set.clone()
+        });
+        Self { seen, attackers, training }
+    }
+
+    /// Whether the two folds, each by itself, arrive at the same delay.
+    fn has_found_lag(&self) -> bool {
+        let [first, second] = self.training.each_ref().map(|set| &set.lags);
+        first.iter().any(|lag| second.iter().any(|other| other.abs_diff(*lag) <= 1))
+    }
+}
+
+/// Runs every attacker on every signal, and pools what the signals tell.
+fn attack(
+    series: &Series,
+    signals: &[Prepared],
+    training: &[TrainingSet; 2],
+    placebo: Option<&Placebo>,
+) -> Vec<Candidate> {
+    let (states, clock) = (series.states.len(), training.each_ref().map(|set| &set.clock));
+    let candidate = |name, beliefs: &Beliefs| {
+        Candidate::new(series, name, |fold, row| {
+            match placebo.map_or(Some(row as u32), |placebo| placebo.0[row]) {
+                Some(row) => &beliefs[fold][row as usize * states..][..states],
+                None => &clock[fold][row * states..][..states],
+            }
+        })
+    };
+    let (mut candidates, mut by_signal) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for Prepared { seen, attackers, training } in signals {
+        let (mut training, is_single) =
+            (training.clone(), series.signals().any(|signal| std::ptr::eq(signal, seen.actions)));
+        if let Some(placebo) = placebo {
+            training.iter_mut().for_each(|set| set.state = placebo.moved(&set.state));
+        }
+        for (attack, attacker) in attackers {
+            let beliefs = training.each_ref().map(|set| attacker.predict(set));
+            if beliefs.each_ref() != clock {
+                let source = (attack.reads_values && is_single).then(|| seen.actions.name.clone());
+                candidates.push(Candidate {
+                    source,
+                    is_trained: attack.is_trained,
+                    ..candidate(attack.name, &beliefs)
+                });
+            }
+            training
+                .iter_mut()
+                .zip(beliefs)
+                .for_each(|(set, beliefs)| drop(set.earlier.insert(attack.name, beliefs)));
+        }
+        for (all, mut set) in by_signal.iter_mut().zip(training).filter(|_| is_single) {
+            all.extend(set.earlier.remove(combined::ATTACK.name));
         }
     }
-    predictions
+    if by_signal[0].len() > 1 {
+        let pooled = [0, 1].map(|fold| combined::of_signals(&by_signal[fold], clock[fold], states));
+        candidates.push(candidate(combined::ATTACK.name, &pooled));
+    }
+    candidates
+}
+
+/// A prediction stands until the next. What it leaves open is shared among the other states as the clock would.
+fn external(series: &Series, training: &[TrainingSet; 2], knowledge: Knowledge) -> Option<Candidate> {
+    let (states, instants) = (series.states.len(), knowledge.external.chunk_by(|a, b| a.0 == b.0));
+    let beliefs = training.each_ref().map(|set| {
+        let (mut beliefs, mut instants, mut standing) =
+            (set.clock.clone(), instants.clone().peekable(), &[][..]);
+        for (beliefs, &time) in beliefs.chunks_mut(states).zip(&series.actions.time) {
+            while let Some(next) = instants.next_if(|given| given[0].0 <= time) {
+                standing = next;
+            }
+            let given = |state: usize| {
+                standing
+                    .iter()
+                    .find(|given| given.1.eq_ignore_ascii_case(&series.states[state]))
+                    .map(|given| given.2)
+            };
+            let open = (1.0 - (0..states).filter_map(given).sum::<f32>()).max(0.0);
+            let others: f32 =
+                (0..states).filter(|&state| given(state).is_none()).map(|state| beliefs[state]).sum();
+            for (state, belief) in beliefs.iter_mut().enumerate() {
+                *belief = given(state).unwrap_or(open * *belief / others.max(f32::MIN_POSITIVE));
+            }
+        }
+        beliefs
+    });
+    let candidate = || Candidate {
+        source: Some(EXTERNAL.to_owned()),
+        ..Candidate::of_beliefs(series, EXTERNAL, &beliefs)
+    };
+    (!knowledge.external.is_empty()).then(candidate)
 }

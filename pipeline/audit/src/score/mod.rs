@@ -1,26 +1,45 @@
 //! One user's scores.
 
+mod breakdown;
+mod candidates;
 mod clustering;
+mod comparison;
 mod cross_validation;
 mod figures;
+mod placebo;
 mod plot_data;
+mod rare;
 mod scorer;
 mod utility;
+mod verdict;
+mod whole_days;
+
+use std::collections::BTreeMap;
 
 use adaparl_schemas::Decision;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+pub use self::breakdown::SignalFigures;
+pub use self::comparison::Control;
 use self::cross_validation::CrossValidation;
-pub use self::figures::{Figures, StateFigures, Verdict};
+pub(crate) use self::cross_validation::{EXTERNAL, Knowledge};
+pub use self::figures::{Figures, StateFigures};
 pub use self::plot_data::{Calendar, PlotData};
 pub use self::utility::Utility;
 pub(crate) use self::utility::mean;
+pub use self::verdict::Verdict;
+pub(crate) use self::verdict::is_any_above;
+pub use self::whole_days::WholeDays;
+use crate::attacks::{OtherHomes, windows};
+use crate::error::Error;
 use crate::log::{Log, Rows};
-use crate::series::{Continuity, Series};
+use crate::series::{ActionSeries, Continuity, Series};
 use crate::stats::{Contingency, DayGrid};
-use crate::{Error, attacks};
+
+/// In a log of over twice as many days, the latest weeks get attackers who were trained on these alone.
+const RETRAINING_DAYS: usize = 28;
 
 /// Periods are whole weeks, and as short as this many of them allow.
 const MAX_PERIODS: usize = 8;
@@ -41,6 +60,9 @@ pub struct UserScore {
     pub user: String,
     /// Whether they are scored against labels, and not against the inferred state.
     pub labelled: bool,
+    /// Whether they are scored against nothing better than adaparl's own inference.
+    #[serde(default)]
+    pub inferred: bool,
     /// How often the inferred state matches the label.
     pub inference_accuracy: Option<f64>,
     /// The figures of the whole time.
@@ -56,6 +78,27 @@ pub struct UserScore {
     pub continuity: Continuity,
     /// The same figures for parts of the time, if it is longer than a week.
     pub periods: Vec<Period>,
+    /// The figures of the last two weeks, if the log has three.
+    #[serde(default)]
+    pub latest: Option<Figures>,
+    /// What each signal gives away by itself, if there are several.
+    #[serde(default)]
+    pub signals: Vec<SignalFigures>,
+    /// How much of the user's usual day the actions show to someone who does not know it, from 0 to 1.
+    #[serde(default)]
+    pub habit_shown: Option<f64>,
+    /// For a user with no labels, each state's advantage as an attacker from other homes expects it.
+    #[serde(default)]
+    pub estimates: BTreeMap<String, f64>,
+}
+
+impl UserScore {
+    /// The greatest advantage that bears on the secret, or with none on any state.
+    pub(crate) fn exposure(&self, secret: Option<&str>) -> Option<f64> {
+        let shown =
+            self.advantages(secret).into_iter().filter(|it| it.interval.is_some_and(|[low, _]| low > 0.0));
+        shown.chain(self.figures.advantage_for(secret)).map(|advantage| advantage.value).reduce(f64::max)
+    }
 }
 
 /// The figures of some consecutive weeks.
@@ -74,7 +117,9 @@ pub fn score_decisions(
     time_zone: &TimeZone,
     depth: Depth,
 ) -> Result<UserScore, Error> {
-    Ok(Scored::new(Rows::from_decisions(decisions)?.into_log(time_zone)?.0, depth).score)
+    let (log, _) = Rows::from_decisions(decisions)?.into_log(time_zone)?;
+    let knowledge = Knowledge { user: &log.user, other_homes: &OtherHomes::default(), external: &[] };
+    Ok(Scored::new(&log, depth, knowledge).score)
 }
 
 /// A score, with what it takes to draw its pictures.
@@ -85,40 +130,63 @@ pub(crate) struct Scored {
 }
 
 impl Scored {
-    pub fn new(log: Log, depth: Depth) -> Self {
-        let user = log.user.to_string();
-        let series = Series::new(log);
-        let can_attack = depth == Depth::Full && series.days.len() > 1 && series.states.len() > 1;
-        let (validation, grid) =
-            can_attack.then(|| (CrossValidation::run(&series), DayGrid::new(&series))).unzip();
-        let figures = |days| Figures::new(&series, days, validation.as_ref().zip(grid.as_ref()));
+    pub fn new(log: &Log, depth: Depth, knowledge: Knowledge) -> Self {
+        let (series, is_full) = (Series::new(log), depth == Depth::Full);
+        let actions = most_telling(&series);
+        let attacks = attack(&series, actions, knowledge, is_full);
+        let validation = attacks.as_ref().map(|(validation, _)| validation);
+        let figures = |days| {
+            Figures::new(&series, actions, days, validation.zip(attacks.as_ref().map(|(_, grid)| grid)))
+        };
         let whole = figures(0..series.days.len());
-        let periods = if can_attack { periods(&series) } else { Vec::new() };
+        let periods = validation.map(|_| periods(&series)).unwrap_or_default();
+        let latest = match series.days.len() {
+            _ if validation.is_none() => None,
+            days if days <= 2 * RETRAINING_DAYS => series.latest_days().map(figures),
+            days => {
+                retrained(&Series::from_row(log, series.days[days - RETRAINING_DAYS].rows.start), knowledge)
+            }
+        };
         let beats_clock = whole.best_attack_accuracy > whole.clock_accuracy;
-        let score = UserScore {
-            user,
+        let lacks_labels =
+            is_full && (series.inferred || series.days.is_empty()) && series.actions.rows() > 0;
+        let mut score = UserScore {
+            user: log.user.to_string(),
             labelled: series.labelled,
+            inferred: series.inferred,
             inference_accuracy: mean(
                 series.facts.iter().flatten().filter_map(|fact| Some(f64::from(fact.label? == fact.state))),
             ),
-            figures: whole,
-            window_clustering_accuracy: (depth == Depth::Full).then(|| window_accuracy(&series)).flatten(),
+            window_clustering_accuracy: is_full.then(|| window_accuracy(&series, actions)).flatten(),
             best_attacker: validation
-                .as_ref()
-                .and_then(|validation| validation.winner)
+                .and_then(CrossValidation::winner)
                 .filter(|_| beats_clock)
                 .map(String::from),
-            attackers: validation
-                .as_ref()
-                .map(|validation| validation.accuracies.clone())
-                .unwrap_or_default(),
+            attackers: validation.map(|validation| validation.accuracies(whole.steps)).unwrap_or_default(),
+            figures: whole,
             continuity: series.continuity,
             periods: periods
                 .into_iter()
                 .map(|(index, days)| Period { index, figures: figures(days) })
                 .collect(),
+            latest,
+            signals: validation
+                .map(|validation| breakdown::by_signal(&series, validation))
+                .unwrap_or_default(),
+            habit_shown: validation.and_then(|validation| {
+                let signals = series.signals().chain(&series.joint);
+                signals
+                    .filter_map(|actions| breakdown::habit_shown(&series, actions, validation))
+                    .reduce(f64::max)
+            }),
+            estimates: if lacks_labels {
+                breakdown::estimates(&series, knowledge.other_homes)
+            } else {
+                BTreeMap::new()
+            },
         };
-        Self { score, series, validation }
+        score.judge(None);
+        Self { score, series, validation: attacks.map(|(validation, _)| validation) }
     }
 
     pub fn plot(&self) -> PlotData {
@@ -126,9 +194,37 @@ impl Scored {
     }
 }
 
-fn window_accuracy(series: &Series) -> Option<f64> {
+fn attack(
+    series: &Series,
+    actions: &ActionSeries,
+    knowledge: Knowledge,
+    is_wanted: bool,
+) -> Option<(CrossValidation, DayGrid)> {
+    let is_possible = series.days.len() > 1 && series.states.len() > 1;
+    (is_wanted && is_possible)
+        .then(|| (CrossValidation::run(series, knowledge), DayGrid::new(series, actions)))
+}
+
+/// The figures of the latest weeks of a series, by attackers who know no other.
+fn retrained(series: &Series, knowledge: Knowledge) -> Option<Figures> {
+    let actions = most_telling(series);
+    let (validation, grid) = attack(series, actions, knowledge, true)?;
+    Some(Figures::new(series, actions, series.latest_days()?, Some((&validation, &grid))))
+}
+
+/// The signal, or the signals' combination, that has the most mutual information with the state.
+fn most_telling(series: &Series) -> &ActionSeries {
+    let bits = |actions: &&ActionSeries| {
+        let pairs = series.all_scored(&series.days).map(|(row, state)| (state, actions.symbol[row].into()));
+        Contingency::of(series.states.len(), actions.symbols, pairs).mi_bits()
+    };
+    let signals: Vec<&ActionSeries> = series.contents().chain(&series.joint).collect();
+    signals[candidates::best(&signals, bits).unwrap_or(0)]
+}
+
+fn window_accuracy(series: &Series, actions: &ActionSeries) -> Option<f64> {
     let states = series.states.len();
-    let clusters = (states > 0).then(|| attacks::windows::clusters(&series.actions, states))??;
+    let clusters = (states > 0).then(|| windows::clusters(actions, states))??;
     let pairs = series.all_scored(&series.days).map(|(row, state)| (state, clusters[row]));
     Some(Contingency::of(states, states, pairs).matched_accuracy())
 }

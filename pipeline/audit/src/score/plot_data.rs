@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+use super::candidates::Question;
 use super::clustering::Clustering;
 use super::cross_validation::CrossValidation;
 use super::utility::values;
@@ -66,7 +67,7 @@ impl PlotData {
             user: user.to_owned(),
             mi_bits: curve(series, |fact| fact.mi_bits),
             lambda_bits: curve(series, |fact| fact.lambda_bits),
-            inertia: clustering.kmeans.inertia().to_vec(),
+            inertia: clustering.inertia.clone(),
             pmv_histogram,
             calendar: Calendar::new(series, &clustering, validation),
         }
@@ -98,17 +99,16 @@ impl Calendar {
             };
             days.iter().map(line).collect()
         };
-        let elbow = clustering.kmeans.elbow();
-        let (clusters, matching) =
-            (clustering.kmeans.clusters(elbow), clustering.against_truth(elbow).matching());
+        let elbow = clustering.elbow;
+        let (clusters, matching) = (clustering.clusters(elbow), clustering.against_truth(elbow).matching());
         Self {
             dates: days.iter().map(|day| day.date).collect(),
             start_second: first * cell_seconds,
             cell_seconds,
             truth: draw(&|row| series.truth[row]),
-            clusters: draw(&|row| matching[clusters[actions.level[row] as usize]].map(|state| state as u8)),
+            clusters: draw(&|row| matching[clusters(row)].map(|state| state as u8)),
             attack: validation
-                .map(|validation| draw(&|row| Some(validation.attack.state[row])))
+                .map(|validation| draw(&|row| Some(validation.attack[Question::State][row] as u8)))
                 .unwrap_or_default(),
         }
     }

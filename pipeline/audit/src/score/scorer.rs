@@ -1,76 +1,75 @@
-//! Marks a validation's predictions on some days.
+//! Counts the errors in answers over some days, and compares attackers with their baseline.
 
-use ndarray::Array1;
+use std::ops::Range;
 
-use super::StateFigures;
-use super::cross_validation::{CrossValidation, Predictions};
+use super::candidates::Question;
 use crate::series::{Day, Series};
-use crate::stats::ranks::{LIKELY, Pairs};
-use crate::stats::{Advantage, Bootstrap};
+use crate::stats::ranks::misordered;
+use crate::stats::{Errors, Groups};
 
 pub(super) struct Scorer<'a> {
     pub series: &'a Series,
     pub days: &'a [Day],
-    pub validation: &'a CrossValidation,
-    pub bootstrap: Bootstrap,
-    pub steps: f64,
+    groups: Groups,
+    /// Each scored step's group, row and true state.
+    steps: Vec<(u32, u32, u8)>,
 }
 
-impl Scorer<'_> {
-    /// Each scored step's group, row and true state.
-    fn steps(&self) -> impl Iterator<Item = (usize, usize, usize)> {
-        let days = self.bootstrap.grouped(self.days);
-        days.flat_map(|(group, day)| self.series.scored(day).map(move |(row, truth)| (group, row, truth)))
-    }
-
-    pub fn errors(&self, is_wrong: impl Fn(usize, usize) -> bool) -> Array1<f64> {
-        let mut errors = vec![0u32; self.bootstrap.groups()];
-        self.steps().for_each(|(group, row, truth)| errors[group] += u32::from(is_wrong(row, truth)));
-        errors.into_iter().map(f64::from).collect()
-    }
-
-    /// How many groups of days hold a state that `counts`.
-    pub fn support(&self, counts: impl Fn(usize) -> bool) -> usize {
-        self.errors(|_, truth| counts(truth)).iter().filter(|&&steps| steps > 0.0).count()
-    }
-
-    /// The clock's accuracy, the attacker's, and the advantage.
-    pub fn predictions(
-        &self,
-        is_wrong: impl Fn(&Predictions, usize, usize) -> bool,
-        support: usize,
-    ) -> (f64, f64, Advantage) {
-        let [clock, attack] = [&self.validation.clock, &self.validation.attack]
-            .map(|predictions| self.errors(|row, truth| is_wrong(predictions, row, truth)));
-        let accuracy = |errors: f64| 1.0 - errors / self.steps;
-        let advantage = self.bootstrap.of_errors(&attack, &clock, support);
-        (accuracy(clock.sum()), accuracy(attack.sum().min(clock.sum())), advantage)
-    }
-
-    pub fn one_against_the_rest(&self, state: usize, figures: &mut StateFigures) {
-        // A state that only one fold holds was never taught to the attacker who is tested on it.
-        let is_in = |day: &Day| self.series.scored(day).any(|(_, truth)| truth == state);
-        if !(0..2).all(|fold| self.series.days.iter().any(|day| day.fold == fold && is_in(day))) {
-            return;
-        }
-        let support = self.support(|truth| truth == state).min(self.support(|truth| truth != state));
-        let is_wrong = |predictions: &Predictions, row: usize, truth| {
-            (predictions.ranks[state][row] >= LIKELY) != (truth == state)
+impl<'a> Scorer<'a> {
+    pub fn new(series: &'a Series, days: Range<usize>) -> Self {
+        let (groups, days) = (Groups::new(days.len()), &series.days[days]);
+        let of_day = |(index, day)| {
+            let group = groups.of(index, day) as u32;
+            series.scored(day).map(move |(row, truth)| (group, row as u32, truth as u8))
         };
-        let (clock, attack, advantage) = self.predictions(is_wrong, support);
-        (figures.clock_accuracy, figures.attack_accuracy) = (Some(clock), Some(attack));
-        figures.accuracy_advantage = Some(advantage);
+        Self { series, days, groups, steps: days.iter().enumerate().flat_map(of_day).collect() }
+    }
 
-        let [clock, attack] = [&self.validation.clock, &self.validation.attack].map(|predictions| {
-            let steps = self
-                .steps()
-                .map(|(group, row, truth)| (group, truth == state, predictions.ranks[state][row]));
-            Pairs::count(self.bootstrap.groups(), steps)
-        });
-        if let Some((clock_auc, attack_auc)) = clock.auc().zip(attack.auc()) {
-            (figures.clock_auc, figures.attack_auc) = (Some(clock_auc), Some(attack_auc.max(clock_auc)));
-            figures.auc_advantage =
-                Some(self.bootstrap.of_pairs(&attack.misordered, &clock.misordered, support));
+    fn steps(&self) -> impl Iterator<Item = (usize, usize, usize)> {
+        self.steps.iter().map(|&(group, row, truth)| (group as usize, row as usize, truth.into()))
+    }
+
+    /// Wrong guesses of the state, or misordered pairs for a secret.
+    pub fn errors(&self, question: Question, answers: &[u16]) -> Errors {
+        let Question::Secret(secret) = question else {
+            return self.wrong(|row, truth| usize::from(answers[row]) != truth);
+        };
+        let secret = self.series.secrets[secret];
+        misordered(
+            self.groups.count,
+            2,
+            self.steps().map(|(group, row, truth)| (group, secret.holds(truth), answers[row])),
+        )
+    }
+
+    pub fn wrong(&self, is_wrong: impl Fn(usize, usize) -> bool) -> Errors {
+        Errors::of_guesses(
+            self.groups.count,
+            self.steps().map(|(group, row, truth)| (group, is_wrong(row, truth))),
+        )
+    }
+
+    /// How many groups of days bear on a question.
+    pub fn support(&self, question: Question) -> usize {
+        let holding = |counts: &dyn Fn(usize) -> bool| {
+            self.wrong(|_, truth| counts(truth)).by_group.iter().filter(|&&steps| steps > 0.0).count()
+        };
+        let Question::Secret(secret) = question else { return holding(&|_| true) };
+        let secret = self.series.secrets[secret];
+        holding(&|truth| secret.holds(truth)).min(holding(&|truth| !secret.holds(truth)))
+    }
+
+    /// The answers, with the right one wherever `is_known` says so of a row and its state.
+    pub fn corrected(
+        &self,
+        question: Question,
+        answers: &[u16],
+        is_known: impl Fn(usize, usize) -> bool,
+    ) -> Vec<u16> {
+        let mut answers = answers.to_vec();
+        for (_, row, truth) in self.steps().filter(|&(_, row, truth)| is_known(row, truth)) {
+            answers[row] = question.right_answer(self.series, truth);
         }
+        answers
     }
 }

@@ -1,9 +1,10 @@
 //! All that an attacker is handed: the actions, and when they were sent.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, Weekday};
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::Cadence;
@@ -19,10 +20,14 @@ const GROUPS: usize = MAX_SYMBOLS / 2 - 1;
 
 /// Each vector has an entry for each row.
 pub(crate) struct ActionSeries {
+    /// The signal that it holds.
+    pub name: String,
     pub time: Vec<i64>,
     pub date: Vec<Date>,
     /// Seconds since local midnight.
     pub second: Vec<u32>,
+    /// From 0, Monday.
+    pub weekday: Vec<u8>,
     pub weekend: Vec<bool>,
     /// An index into `levels`.
     pub level: Vec<u32>,
@@ -38,8 +43,8 @@ pub(crate) struct ActionSeries {
 
 impl ActionSeries {
     /// `times` must rise.
-    pub fn new(times: &[i64], signals: &[Signal], zone: &TimeZone) -> Self {
-        let (time, signal) = (times.to_vec(), &signals[0]);
+    pub fn new(times: &[i64], signal: &Signal, zone: &TimeZone) -> Self {
+        let time = times.to_vec();
         let (mut date, mut second) = (Vec::new(), Vec::new());
         for &millis in &time {
             let local = zone.to_datetime(Timestamp::from_millisecond(millis).unwrap_or_default());
@@ -47,7 +52,7 @@ impl ActionSeries {
             date.push(local.date().max(date.last().copied().unwrap_or(Date::MIN)));
             second.push(local.time().duration_since(jiff::civil::Time::midnight()).as_secs() as u32);
         }
-        let weekend = date.iter().copied().map(is_weekend).collect();
+        let weekday: Vec<u8> = date.iter().map(|date| date.weekday().to_monday_zero_offset() as u8).collect();
 
         let names: Vec<&str> = signal.names.iter().map(|name| name.as_str()).collect();
         let (levels, level) = levels(signal, &names);
@@ -57,6 +62,7 @@ impl ActionSeries {
             Act::Number(_) | Act::Silent => 0,
         };
         Self {
+            name: signal.name.clone(),
             cadence: Cadence::of(&time),
             symbol: level.iter().map(|&level| symbol_of[level as usize]).collect(),
             symbols: symbol_of.last().map_or(1, |&last| usize::from(last) + 1),
@@ -64,7 +70,8 @@ impl ActionSeries {
             time,
             date,
             second,
-            weekend,
+            weekend: weekday.iter().map(|&day| day >= 5).collect(),
+            weekday,
             level,
             levels,
         }
@@ -74,6 +81,25 @@ impl ActionSeries {
         self.time.len()
     }
 
+    /// Each local day's rows.
+    pub fn days(&self) -> impl Iterator<Item = Range<usize>> {
+        self.date.chunk_by(|a, b| a == b).scan(0, |end, dates| {
+            *end += dates.len();
+            Some(*end - dates.len()..*end)
+        })
+    }
+
+    /// Whether every week has the same actions at the same times, of which most are seen twice or more.
+    /// Such a programme is a function of the clock, and can tell nothing more.
+    pub fn is_programme(&self) -> bool {
+        let mut week = foldhash::HashMap::default();
+        let mut repeats = |row: usize| {
+            *week.entry((self.weekday[row], self.second[row] / 60)).or_insert(self.level[row])
+                == self.level[row]
+        };
+        (0..self.rows()).all(&mut repeats) && 2 * week.len() <= self.rows()
+    }
+
     /// The levels as numbers, unless some are names.
     pub fn numbers(&self) -> Option<Vec<f64>> {
         let number = |level: &Act| if let Act::Number(number) = *level { Some(number) } else { None };
@@ -81,8 +107,20 @@ impl ActionSeries {
     }
 }
 
-fn is_weekend(date: Date) -> bool {
-    matches!(date.weekday(), Weekday::Saturday | Weekday::Sunday)
+/// Several signals as one, whose action is their combination. Those with many actions count by quartile.
+pub(super) fn joint(signals: &[&ActionSeries]) -> Signal {
+    let digit = |code: u32, actions: &&ActionSeries, row: usize| {
+        let (symbol, symbols) = (u32::from(actions.symbol[row]), actions.symbols as u32);
+        let base = if symbols <= 8 { symbols } else { 4 };
+        code.wrapping_mul(base).wrapping_add(symbol * base / symbols)
+    };
+    let code =
+        |row: usize| Act::Number(signals.iter().fold(0, |code, actions| digit(code, actions, row)).into());
+    Signal {
+        name: "all signals".to_owned(),
+        values: (0..signals[0].rows()).map(code).collect(),
+        names: Vec::new(),
+    }
 }
 
 /// The distinct actions, and for each row which it is.

@@ -1,7 +1,9 @@
-//! A user's rows in order: what is overheard, and beside it the truth to score against.
+//! A user's rows in order: what an eavesdropper sees, and beside it the truth to score against.
 
 mod actions;
 mod cadence;
+mod secrets;
+mod slots;
 
 use std::ops::Range;
 
@@ -10,7 +12,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::actions::{ActionSeries, DAY_SECONDS};
 pub(crate) use self::cadence::Cadence;
-use crate::log::{Fact, Log};
+pub(crate) use self::secrets::{Secret, is_absence};
+pub(crate) use self::slots::Slots;
+use crate::log::{Fact, Log, MESSAGES, Signal};
+
+/// The latest weeks are scored by themselves too, once the log is a week longer.
+const LATEST_DAYS: i64 = 14;
 
 /// What is irregular in a user's rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -34,12 +41,20 @@ pub(crate) struct Day {
 }
 
 pub(crate) struct Series {
+    /// The main signal.
     pub actions: ActionSeries,
+    pub others: Vec<ActionSeries>,
+    /// The signals' combination, if there are several beside the count of messages.
+    pub joint: Option<ActionSeries>,
     /// For each action, an index into `states`, unless the step is not scored.
     pub truth: Vec<Option<u8>>,
     /// The states that occur, sorted.
     pub states: Vec<String>,
+    /// Each state, and then perhaps the rare ones together.
+    pub secrets: Vec<Secret>,
     pub labelled: bool,
+    /// Whether the truth is only adaparl's own inference.
+    pub inferred: bool,
     pub days: Vec<Day>,
     /// For each action, the private side of its step. Its states index `fact_states`.
     pub facts: Vec<Option<Fact>>,
@@ -48,15 +63,21 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    pub fn new(log: Log) -> Self {
+    pub fn new(log: &Log) -> Self {
+        Self::from_row(log, 0)
+    }
+
+    /// The series of the log's times from the `first` on.
+    pub fn from_row(log: &Log, first: usize) -> Self {
+        let times = &log.times[first..];
         let mut pending = log.facts.iter().peekable();
-        let facts: Vec<Option<Fact>> = (log.times.iter())
+        let facts: Vec<Option<Fact>> = (times.iter())
             .map(|&time| {
                 while pending.next_if(|fact| fact.time < time).is_some() {}
                 pending.next_if(|fact| fact.time == time).copied()
             })
             .collect();
-        let unmatched = log.times.len() + log.facts.len() - 2 * facts.iter().flatten().count();
+        let unmatched = times.len() + log.facts.len() - 2 * facts.iter().flatten().count();
 
         let labelled = facts.iter().flatten().any(|fact| fact.label.is_some());
         let scored =
@@ -64,13 +85,57 @@ impl Series {
         let fact_states: Vec<String> = log.states.iter().map(ToString::to_string).collect();
         let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
 
-        let actions = ActionSeries::new(&log.times, &log.signals, &log.zone);
+        let of_signal = |signal: &Signal| {
+            let (name, names) = (signal.name.clone(), signal.names.clone());
+            ActionSeries::new(
+                times,
+                &Signal { name, values: signal.values[first..].to_vec(), names },
+                &log.zone,
+            )
+        };
+        let (actions, others) =
+            (of_signal(&log.signals[0]), Vec::from_iter(log.signals[1..].iter().map(of_signal)));
+        let contents: Vec<_> =
+            [&actions].into_iter().chain(others.iter().filter(|other| other.name != MESSAGES)).collect();
+        let joint =
+            (contents.len() > 1).then(|| ActionSeries::new(times, &actions::joint(&contents), &log.zone));
         let in_lectures = facts.iter().flatten().any(Fact::is_of_a_session);
         let (gaps, missing_steps) = actions.cadence.gaps(&actions.time, in_lectures);
         let continuity =
             Continuity { gaps, missing_steps, repeats: log.repeats, unmatched: unmatched as u64 };
         let days = scored_days(&actions, &truth);
-        Self { actions, truth, states, labelled, days, facts, fact_states, continuity }
+        let (secrets, inferred) = (Secret::all(states.len(), &truth, &days), log.inferred && !labelled);
+        Self {
+            actions,
+            others,
+            joint,
+            truth,
+            states,
+            secrets,
+            labelled,
+            inferred,
+            days,
+            facts,
+            fact_states,
+            continuity,
+        }
+    }
+
+    pub fn signals(&self) -> impl Iterator<Item = &ActionSeries> {
+        [&self.actions].into_iter().chain(&self.others)
+    }
+
+    /// The signals that say what was sent, and not just how often.
+    pub fn contents(&self) -> impl Iterator<Item = &ActionSeries> {
+        [&self.actions].into_iter().chain(self.others.iter().filter(|other| other.name != MESSAGES))
+    }
+
+    /// The last two weeks among `days`, unless the log is hardly longer.
+    pub fn latest_days(&self) -> Option<Range<usize>> {
+        let last = self.days.last()?.date;
+        let age = |day: &Day| day.date.duration_until(last).as_hours() / 24;
+        let first = self.days.partition_point(|day| age(day) >= LATEST_DAYS);
+        (age(&self.days[0]) >= LATEST_DAYS + 6).then_some(first..self.days.len())
     }
 
     /// The scored steps of a day: the row, and the true state.
@@ -98,13 +163,9 @@ fn renumber(names: &[String], mut truth: Vec<Option<u8>>) -> (Vec<String>, Vec<O
 }
 
 fn scored_days(actions: &ActionSeries, truth: &[Option<u8>]) -> Vec<Day> {
-    let (mut days, mut start) = (Vec::new(), 0);
-    for dates in actions.date.chunk_by(|a, b| a == b) {
-        let rows = start..start + dates.len();
-        start = rows.end;
-        if truth[rows.clone()].iter().any(Option::is_some) {
-            days.push(Day { date: dates[0], rows, fold: days.len() % 2 });
-        }
-    }
-    days
+    let scored = actions.days().filter(|rows| truth[rows.clone()].iter().any(Option::is_some));
+    scored
+        .enumerate()
+        .map(|(index, rows)| Day { date: actions.date[rows.start], rows, fold: index % 2 })
+        .collect()
 }

@@ -33,7 +33,7 @@ pub(super) type Pair = (usize, usize);
 
 pub(crate) struct DayGrid {
     pub(super) days: Vec<GridDay>,
-    states: usize,
+    pub(super) states: usize,
     /// Each view's columns in a line of `counts`. The first view is the action itself.
     views: Vec<Range<usize>>,
     width: usize,
@@ -44,8 +44,11 @@ pub(crate) struct DayGrid {
 }
 
 impl DayGrid {
-    pub fn new(series: &Series) -> Self {
-        let (actions, states, views) = (&series.actions, series.states.len(), views(&series.actions));
+    /// `actions` is the signal that is looked at most closely.
+    pub fn new(series: &Series, actions: &ActionSeries) -> Self {
+        let (states, mut views) = (series.states.len(), views(actions));
+        let others = series.signals().filter(|other| other.name != actions.name);
+        views.extend(others.map(|other| other.symbol.clone()).filter(features::varies));
         let mut columns: Vec<Range<usize>> = Vec::new();
         for view in &views {
             let start = columns.last().map_or(0, |last| last.end);
@@ -122,27 +125,43 @@ impl DayGrid {
         table
     }
 
-    /// For each view, its information about the state given the quarter, in bits.
-    pub(super) fn information(&self, pairs: &[Pair]) -> Vec<f64> {
+    /// Each view's information given the quarter, in bits: about the state, then about each state against the rest.
+    pub(super) fn information(&self, pairs: &[Pair]) -> Vec<Vec<f64>> {
         let (table, term) = (self.table(pairs), |count: u32| self.n_log_n[count as usize]);
-        let (mut by_column, mut of_states, mut rows) = (vec![0.0; self.width], 0.0, 0);
+        let total = |counts: &[u32]| counts[self.views[0].clone()].iter().sum::<u32>();
+        // For each question, a sum for each column and one that all views share.
+        let mut sums = vec![(vec![0.0; self.width], 0.0); 1 + self.states];
+        let ([whole], of_states) =
+            sums.split_first_chunk_mut().expect("the whole state is the first question");
+        let mut rows = 0;
         for quarter in table.chunks(self.states * self.width) {
             let mut margin = vec![0; self.width];
             for counts in quarter.chunks(self.width) {
-                for ((sum, margin), &count) in by_column.iter_mut().zip(&mut margin).zip(counts) {
-                    *sum += term(count);
-                    *margin += count;
-                }
-                of_states -= term(counts[self.views[0].clone()].iter().sum());
+                margin.iter_mut().zip(counts).for_each(|(margin, count)| *margin += count);
             }
-            by_column.iter_mut().zip(&margin).for_each(|(sum, &count)| *sum -= term(count));
-            let in_quarter = margin[self.views[0].clone()].iter().sum();
-            (of_states, rows) = (of_states + term(in_quarter), rows + in_quarter);
+            let in_quarter = total(&margin);
+            for (counts, own) in
+                quarter.chunks(self.width).zip(&mut *of_states).filter(|(counts, _)| total(counts) > 0)
+            {
+                for (((whole, own), &count), &all) in
+                    whole.0.iter_mut().zip(&mut own.0).zip(counts).zip(&margin)
+                {
+                    *whole += term(count);
+                    *own += term(count) + term(all - count) - term(all);
+                }
+                whole.1 -= term(total(counts));
+                own.1 += term(in_quarter) - term(total(counts)) - term(in_quarter - total(counts));
+            }
+            whole.0.iter_mut().zip(&margin).for_each(|(sum, &count)| *sum -= term(count));
+            (whole.1, rows) = (whole.1 + term(in_quarter), rows + in_quarter);
         }
-        let bits = |view: &Range<usize>| {
-            (by_column[view.clone()].iter().sum::<f64>() + of_states) / f64::from(rows.max(1))
+        let bits = |(columns, shared): (Vec<f64>, f64)| {
+            let of_view = |view: &Range<usize>| {
+                (columns[view.clone()].iter().sum::<f64>() + shared) / f64::from(rows.max(1))
+            };
+            self.views.iter().map(of_view).collect()
         };
-        self.views.iter().map(bits).collect()
+        sums.into_iter().map(bits).collect()
     }
 }
 

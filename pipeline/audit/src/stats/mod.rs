@@ -1,13 +1,15 @@
 //! Estimates, tests and intervals that respect how much neighbouring rows have in common.
 
-mod bootstrap;
 mod contingency;
 mod grid;
+mod jackknife;
 mod permutation;
 pub(crate) mod ranks;
 
-pub use bootstrap::Advantage;
-pub(crate) use bootstrap::Bootstrap;
 pub(crate) use contingency::Contingency;
 pub(crate) use grid::DayGrid;
-pub(crate) use permutation::{LEVEL, Outcome};
+pub use jackknife::Advantage;
+pub(crate) use jackknife::{Errors, Groups, inflation, persistence, student};
+
+/// The level of the test, and the chance that a 95% interval misses on one side.
+pub(crate) const LEVEL: f64 = 0.025;

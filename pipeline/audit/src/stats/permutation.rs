@@ -1,4 +1,4 @@
-//! The one test behind the verdict: do a day's actions fit that day's states better than another day's?
+//! The permutation test: do a day's actions fit that day's states better than another day's?
 //!
 //! Whole days are swapped among days of the same kind, which keeps each stream's slow changes and
 //! its daily and weekly habits. The statistic is the mutual information, within each quarter of the
@@ -16,10 +16,8 @@ use rand_chacha::ChaCha8Rng;
 use statrs::function::factorial::ln_factorial;
 use statrs::statistics::Statistics;
 
+use super::LEVEL;
 use super::grid::{DayGrid, Pair};
-
-/// The test's level.
-pub(crate) const LEVEL: f64 = 0.025;
 
 const SWAPS: usize = 199;
 
@@ -32,37 +30,42 @@ const AMPLE_ARRANGEMENTS: f64 = 10_000.0;
 /// A smaller excess is no evidence. Clock changes and uneven times cause as much.
 const TOLERANCE_BITS: f64 = 0.002;
 
-pub(crate) enum Outcome {
-    PValue(f64),
-    /// The days are too few, or too much alike, for any result to reach the level.
-    TooFewArrangements,
-}
-
 impl DayGrid {
-    /// Tests the given days.
-    pub fn test(&self, days: Range<usize>) -> Outcome {
+    /// The p-values of the given days: for the state, then for each state against the rest.
+    ///
+    /// `None` if the days are too few, or too much alike, for any result to reach the level.
+    pub fn test(&self, days: Range<usize>) -> Option<Vec<f64>> {
         let mut kinds = self.kinds(days.clone(), |weekday| weekday);
         if self.arrangements(&kinds) < AMPLE_ARRANGEMENTS {
             kinds = self.kinds(days.clone(), |weekday| weekday / 5);
         }
         let arrangements = self.arrangements(&kinds).round();
         if arrangements < 1.0 / LEVEL {
-            return Outcome::TooFewArrangements;
+            return None;
         }
         let mut observed = self.information(&paired(&kinds, |_| ()));
-        observed.iter_mut().for_each(|bits| *bits -= TOLERANCE_BITS);
+        observed.iter_mut().flatten().for_each(|bits| *bits -= TOLERANCE_BITS);
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let swaps = std::iter::repeat_with(|| paired(&kinds, |days| days.shuffle(&mut random)));
-        let swapped: Vec<Vec<f64>> = self.results(swaps).take(SWAPS).collect();
-        let shifted: Vec<Vec<f64>> = self.results(shifts(&self.kinds(days, |_| 0))).collect();
+        let swapped: Vec<_> = self.results(swaps).take(SWAPS).collect();
+        let shifted: Vec<_> = self.results(shifts(&self.kinds(days, |_| 0))).collect();
 
         // The true arrangement is never drawn, and has this share of all that the swaps stand for.
         let own_share = 1.0 / arrangements.min((SWAPS + 1) as f64);
-        let by_swaps = own_share + (1.0 - own_share) * as_large(&observed, &swapped) / SWAPS as f64;
-        // A few weeks have too few shifts to reach the level, so there it is enough to beat them all.
-        let rivals = as_large(&observed, &shifted);
-        let by_shifts = if rivals > 0.0 { (1.0 + rivals) / (1 + shifted.len()) as f64 } else { 0.0 };
-        Outcome::PValue(by_swaps.max(by_shifts))
+        let p_value = |question: usize| {
+            let as_large = |others: &[Vec<Vec<f64>>]| {
+                as_large(
+                    &observed[question],
+                    &others.iter().map(|other| &other[question][..]).collect::<Vec<_>>(),
+                )
+            };
+            let by_swaps = own_share + (1.0 - own_share) * as_large(&swapped) / SWAPS as f64;
+            // A few weeks have too few shifts to reach the level, so there it is enough to beat them all.
+            let rivals = as_large(&shifted);
+            let by_shifts = if rivals > 0.0 { (1.0 + rivals) / (1 + shifted.len()) as f64 } else { 0.0 };
+            by_swaps.max(by_shifts)
+        };
+        Some((0..=self.states).map(p_value).collect())
     }
 
     /// The mean plug-in information of states and actions when no day meets its own actions.
@@ -75,7 +78,7 @@ impl DayGrid {
     }
 
     /// The statistics of those arrangements that give some day other states than its own.
-    fn results(&self, arrangements: impl Iterator<Item = Vec<Pair>>) -> impl Iterator<Item = Vec<f64>> {
+    fn results(&self, arrangements: impl Iterator<Item = Vec<Pair>>) -> impl Iterator<Item = Vec<Vec<f64>>> {
         let differs = |&(a, b): &Pair| self.days[a].stretches != self.days[b].stretches;
         arrangements.filter(move |pairs| pairs.iter().any(differs)).map(|pairs| self.information(&pairs))
     }
@@ -100,7 +103,7 @@ impl DayGrid {
 }
 
 /// How many of the others stand out, in any view, as far as the observed statistics do.
-fn as_large(observed: &[f64], others: &[Vec<f64>]) -> f64 {
+fn as_large(observed: &[f64], others: &[&[f64]]) -> f64 {
     let scale = |view: usize| {
         let values = || others.iter().map(|result| result[view]).chain([observed[view]]);
         // Without the floor, a trifle in a view that hardly varies would outweigh a real leak.

@@ -1,10 +1,11 @@
 //! `adaparl audit`.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use adaparl_audit::{AuditReport, GateOutcome, InputHash, Options, Provenance, Shard};
+use adaparl_audit::{AuditReport, GateOutcome, GateRule, InputHash, Options, Provenance, Shard};
 use adaparl_files::parse_time;
 use adaparl_sources::Source;
 use adaparl_windows::{Bytes, Store};
@@ -42,6 +43,9 @@ pub struct Args {
     /// A gate: the greatest advantage over the clock that any user may give an attacker, from 0 to 1
     #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true)]
     max_advantage: Option<f64>,
+    /// Who must keep the limit: every user, or the fleet, allowing for its size
+    #[arg(long, value_name = "RULE", default_value = "every", value_parser = ["every", "fleet"], requires = "max_advantage")]
+    gate: String,
     /// Gates and ranks users by this one state against the rest
     #[arg(long, value_name = "STATE")]
     secret: Option<String>,
@@ -51,6 +55,9 @@ pub struct Args {
     /// Scores up to this date or time, and not including it
     #[arg(long, value_name = "TIME")]
     to: Option<String>,
+    /// Prints report.json in place of the summary
+    #[arg(long)]
+    json: bool,
     /// Scores one of N parts of the users; I counts from 0 or from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -87,9 +94,36 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
         text.map(parse).transpose()
     };
     let (from, to) = (instant("--from", args.from)?, instant("--to", args.to)?);
-    let Args { paths, truth, out, shard, max_advantage, secret, .. } = args;
-    let report = audit(&paths, &Options { log, truth, from, to, shard, max_advantage, secret, provenance })?;
-    publish(&report, &out_dir::create(out.as_deref())?)
+    let Args { paths, truth, out, shard, max_advantage, secret, json, .. } = args;
+    let gate = if args.gate == "fleet" { GateRule::Fleet } else { GateRule::Every };
+    provenance.command = command(&config)?;
+    let report = audit(&paths, &Options { log, truth, from, to, shard, max_advantage, gate, secret, provenance })?;
+    publish(&report, &out_dir::create(out.as_deref())?, json)
+}
+
+/// This command, without what the report adds by itself or what differs between shards. Of the keys that
+/// it sets, only those that a report records are kept, since others may hold a password.
+fn command(config: &Config) -> Result<Vec<String>> {
+    let recorded = serde_json::to_value(config.recorded())?;
+    let is_recorded = |setting: &str| setting == "time_zone" || recorded.get(setting).is_some();
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut command = vec!["adaparl".to_owned()];
+    while let Some(word) = words.next() {
+        let (flag, joined) = word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));
+        let mut value = || joined.map(str::to_owned).or_else(|| words.next()).unwrap_or_default();
+        match flag {
+            "--json" => {}
+            "--out" | "--shard" | "--secret" | "--max-advantage" | "--gate" => drop(value()),
+            "--set" => {
+                let setting = value();
+                if setting.split(['.', '=']).next().is_some_and(is_recorded) {
+                    command.extend([flag.to_owned(), setting]);
+                }
+            }
+            _ => command.push(word),
+        }
+    }
+    Ok(command)
 }
 
 /// Audits the windows that `run` has just written to `folder`, and puts the report beside them.
@@ -99,7 +133,7 @@ pub fn after_run(folder: &Path, inputs: &Inputs, config: &Config) -> Result<Exit
         provenance: provenance(inputs, config)?,
         ..Options::default()
     };
-    publish(&audit(&[folder.join("windows")], &options)?, folder)
+    publish(&audit(&[folder.join("windows")], &options)?, folder, false)
 }
 
 /// Keeps in a run's folder what a later audit should say about its rows.
@@ -112,6 +146,7 @@ pub fn record_provenance(folder: &Path, inputs: &Inputs, config: &Config) -> Res
 pub fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
     Ok(Provenance {
         config: Some(serde_json::to_value(config.recorded())?),
+        command: Vec::new(),
         simulated: matches!(inputs.source, Source::Simulated(_)),
         inputs: inputs.files.iter().cloned().map(|(path, blake3)| InputHash { path, blake3 }).collect(),
         notes: inputs.notes.clone(),
@@ -147,9 +182,12 @@ fn audit(paths: &[PathBuf], options: &Options) -> Result<AuditReport> {
     Ok(report)
 }
 
-fn publish(report: &AuditReport, folder: &Path) -> Result<ExitCode> {
+fn publish(report: &AuditReport, folder: &Path, as_json: bool) -> Result<ExitCode> {
     report.write(folder)?;
-    println!("{report}Report: {}", folder.join(AuditReport::HTML_FILE).display());
+    let summary = format!("{report}Report: {}", folder.join(AuditReport::HTML_FILE).display());
+    let text = if as_json { serde_json::to_string_pretty(report)? } else { summary };
+    // A reader that has gone must not turn a failed gate into a success.
+    let _ = writeln!(std::io::stdout(), "{text}");
     Ok(ExitCode::from(match report.gate().map(|gate| gate.outcome) {
         None | Some(GateOutcome::Passed) => 0,
         Some(GateOutcome::Failed) => 3,

@@ -23,7 +23,7 @@ const WAITING: &str = "It is in the log, and takes effect when `serve` reaches i
 #[command(after_help = "Examples:
   adaparl user show flat-4
   adaparl user show flat --out flat          in a live run, whether it is going or not
-  adaparl user set flat-4 --policy shield --set policy.budget_bits=0.5
+  adaparl user set flat-4 --policy schedule --set policy.wake=06:30 --set policy.bed=23:00
   adaparl user export flat-4 --out archive > flat-4.json
   adaparl user erase flat-4 --out archive")]
 pub enum Command {
@@ -37,7 +37,7 @@ pub enum Command {
     Export(Who),
     /// Changes a person's settings to those of --policy, --set policy.KEY=VALUE and --set time_zone=NAME
     #[command(after_help = "Examples:
-  adaparl user set flat-4 --policy shield --set policy.budget_bits=0.5
+  adaparl user set flat-4 --policy schedule --set policy.wake=06:30 --set policy.bed=23:00
   adaparl user set flat-4 --set time_zone=Europe/Berlin")]
     Set {
         #[command(flatten)]

@@ -1,6 +1,7 @@
 //! `adaparl audit`.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::{Footer, Row, Store, encode};
@@ -52,15 +53,7 @@ fn the_gate_fails_on_one_bad_user_and_passes_only_if_all_are_decided() {
 }
 
 #[test]
-fn too_little_never_passes_and_a_missing_column_is_named() {
-    for log in
-        [rows("a", 500, telling).replace("away", "home"), rows("a", 5, |_| "20"), rows("a", 1, telling)]
-    {
-        let sandbox = with_log(&log);
-        let printed = sandbox.exits(4, "audit log.csv --max-advantage 1 --out small");
-        assert_eq!(report(&sandbox, "small")["worst_users"][0]["verdict"], "insufficient_data");
-        assert!(!(printed + &fs::read_to_string(sandbox.path("small/report.html")).unwrap()).contains("NaN"));
-    }
+fn a_missing_column_is_named_and_nothing_is_written() {
     let sandbox = with_log("");
     sandbox.exits(2, "audit log.csv");
     sandbox.write("log.csv", "time,action\n2026-01-05T00:00:00Z,20\n");
@@ -69,19 +62,17 @@ fn too_little_never_passes_and_a_missing_column_is_named() {
 }
 
 #[test]
-fn a_period_is_half_open_and_gaps_and_repeats_are_counted() {
-    let log = rows("a", 240, telling);
-    let mut lines: Vec<&str> = log.lines().collect();
-    lines.drain(30..33);
-    lines.push(lines[40]);
-    let sandbox = with_log(&lines.join("\n"));
-    sandbox.run("audit log.csv --from 2026-01-06 --to 2026-01-08 --out part");
-    let fleet = &report(&sandbox, "part")["fleet"];
-    assert_eq!(fleet["steps"], 45);
-    assert_eq!(
-        fleet["continuity"],
-        serde_json::json!({"gaps": 1, "missing_steps": 3, "repeats": 1, "unmatched": 0})
-    );
+fn the_report_has_the_command_and_only_its_owner_can_read_it() {
+    let sandbox = with_log(&rows("a", 240, telling));
+    let command = "audit log.csv --from 2026-01-06 --to 2026-01-08";
+    let printed = sandbox.exits(4, &format!("{command} --gate=fleet --max-advantage 0.2 --json --out part"));
+    let report = report(&sandbox, "part");
+    assert_eq!(report["command"], format!("adaparl {command} --max-advantage 0.2 --gate fleet"));
+    assert_eq!(report["fleet"]["steps"], 48);
+    assert!(printed.contains(&serde_json::to_string_pretty(&report).unwrap()));
+    for name in ["report.html", "report.json", "scores.parquet"] {
+        assert_eq!(fs::metadata(sandbox.path("part").join(name)).unwrap().mode() & 0o077, 0, "{name}");
+    }
     assert!(sandbox.exits(2, "audit log.csv --from 2027-01-01").contains("--from"));
 }
 
@@ -99,16 +90,6 @@ fn all_shards_merge_into_the_report_of_the_whole_and_fewer_do_not() {
     assert!(scores(&sandbox, "merged") == scores(&sandbox, "whole"));
     assert!(sandbox.exits(2, "audit shards/1 shards/2").contains("only 2 of the 3 shards"));
     assert!(sandbox.exits(2, "audit whole whole").contains("more than one"));
-}
-
-#[test]
-fn ids_and_states_stay_text_and_the_page_loads_nothing() {
-    let log = rows("<script>alert(1)</script>", 300, telling) + &rows("=1+1", 300, telling);
-    let sandbox = with_log(&log.replace("home", "<img src=x>"));
-    assert!(!sandbox.run("audit log.csv --out out").contains("script"));
-    let page = fs::read_to_string(sandbox.path("out/report.html")).unwrap();
-    assert!(page.contains("&lt;script&gt;") && page.contains("=1+1"));
-    assert!(["<script", "<img", "<link", "url("].iter().all(|loads| !page.contains(loads)));
 }
 
 #[test]

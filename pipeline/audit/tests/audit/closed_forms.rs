@@ -93,7 +93,9 @@ fn noise_averages_out_for_attackers_who_read_the_sequence() {
     assert_near(score.figures.clustering_accuracy, 0.625, 0.02);
     assert!(score.window_clustering_accuracy > Some(0.7), "{:?}", score.window_clustering_accuracy);
     for (attack, accuracy) in score.attackers {
-        assert_eq!(accuracy > 0.85, attack != "per_step_bayes", "{attack:?} has {accuracy}");
+        let reads_sequence = ["hidden_markov", "run_lengths", "combined"].contains(&&*attack);
+        assert!(accuracy > 0.85 || !reads_sequence, "{attack} has {accuracy}");
+        assert!(accuracy < 0.65 || attack != "per_step_bayes", "{attack} has {accuracy}");
     }
 }
 

@@ -1,0 +1,75 @@
+//! What to change, by the conclusion, the application and the policy in use.
+
+use super::findings::{Conclusion, SMALL};
+use crate::attacks::ATTACKS;
+use crate::{GateOutcome, Verdict};
+
+/// Commands and keys stand between backticks.
+pub(super) fn advice(conclusion: &Conclusion) -> Vec<String> {
+    let Conclusion { verdict, gate, fleet, secret, .. } = *conclusion;
+    let outcome = gate.map(|gate| gate.outcome);
+    let is_small =
+        conclusion.worst.iter().flat_map(|score| score.advantages(secret)).all(|it| it.value < SMALL);
+    let sentence = match (verdict, outcome) {
+        (Verdict::Leaks, Some(GateOutcome::Passed)) => {
+            "The leak is within your limit. Keep the gate in place."
+        }
+        (Verdict::Leaks, None) if is_small => {
+            "The leak is real but small. Choose a limit, and hold it with `--max-advantage`."
+        }
+        (Verdict::Leaks, _) => return remedies(conclusion),
+        _ if conclusion.has_unread_part => {
+            "Have the audit read the parts that it left out, and run it again."
+        }
+        (Verdict::InsufficientData, _) => {
+            "Record two weeks or more, with at least two states, and audit again."
+        }
+        (_, Some(GateOutcome::Undecided)) => {
+            "Do not rely on this audit yet. Mend what the gate names, and audit again."
+        }
+        _ if fleet.inferred_users > 0 => {
+            "Check this against labels or a presence tracker: the inference may be wrong where it matters."
+        }
+        _ => "Nothing for now. Audit again as the data grow: a leak can change with time.",
+    };
+    vec![sentence.to_owned()]
+}
+
+fn remedies(conclusion: &Conclusion) -> Vec<String> {
+    let config = conclusion.provenance.config.as_ref();
+    let policy = config.and_then(|config| config["policy"]["name"].as_str());
+    let safer = if config.is_some_and(|config| config["app"] == "classroom") {
+        "`--policy constant` gives every student the same lesson, and shows nothing."
+    } else {
+        "Use `--policy schedule`, which no sensor reaches."
+    };
+    let main: &[&str] = match policy {
+        Some("none") => &["No privacy policy is on.", safer],
+        Some("random" | "fixed" | "adaparl") => {
+            &["Noise hides single actions, but states last, so it averages out.", safer]
+        }
+        Some("shield") => &[
+            "The shield lets states differ within `policy.budget_bits`, and its stand-in can be told from a person.",
+            safer,
+        ],
+        Some("routine") => &["A routine is learnt from earlier days, and shows them later.", safer],
+        Some(_) => &[
+            "This policy reads no sensor. Look for changes of settings that follow the state, and for users with a policy of their own.",
+        ],
+        None => &[
+            "Send the same action in the states that must stay secret, or follow a fixed schedule.",
+            "Adding noise is not enough: it averages out.",
+        ],
+    };
+    let leaking = || conclusion.worst.iter().filter(|score| score.figures.verdict == Verdict::Leaks);
+    let winners = ATTACKS
+        .iter()
+        .filter(|attack| leaking().any(|score| score.best_attacker.as_deref() == Some(attack.name)));
+    let price = policy.map(|_| "`adaparl compare` shows what each policy costs.");
+    main.iter()
+        .copied()
+        .chain(winners.filter_map(|attack| attack.remedy))
+        .chain(price)
+        .map(str::to_owned)
+        .collect()
+}

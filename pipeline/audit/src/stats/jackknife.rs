@@ -1,0 +1,182 @@
+//! Intervals for an advantage, by leaving out whole days: the jackknife of the log of a ratio of errors.
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::LEVEL;
+use crate::series::Day;
+
+/// Longer series are left out in groups of days, which bounds the work and suits slow drifts.
+const MAX_GROUPS: usize = 48;
+
+/// With fewer days than this on which there is anything to gain, no interval is given.
+pub(crate) const MIN_GROUPS: usize = 4;
+
+/// The share of the clock's mistakes that an attacker avoids: (attack − clock) / (1 − clock).
+///
+/// It is never below 0, since an eavesdropper is free to ignore the actions.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Advantage {
+    /// The estimate.
+    pub value: f64,
+    /// The ends of its 95% interval, if the data allow one.
+    pub interval: Option<[f64; 2]>,
+    /// The days, or groups of days, that it rests on. It is 0 in scores of format 1.
+    #[serde(default)]
+    pub days: usize,
+}
+
+impl Advantage {
+    /// Whether the whole interval lies above `limit`.
+    pub(crate) fn is_above(&self, limit: f64) -> bool {
+        self.interval.is_some_and(|[low, _]| low > limit)
+    }
+
+    /// The low end, if it may be too high with the chance `level` in place of 2.5%.
+    pub(crate) fn low_at(&self, level: f64) -> Option<f64> {
+        let [low, _] = self.interval?;
+        if low == 0.0 || low >= self.value {
+            return Some(low);
+        }
+        let days = self.days.max(MIN_GROUPS);
+        let widened = ((1.0 - low) / (1.0 - self.value)).powf(student(days, level) / student(days, LEVEL));
+        Some((1.0 - (1.0 - self.value) * widened).max(0.0))
+    }
+}
+
+/// The units that are left out: days, or runs of the days of one fold.
+#[derive(Clone, Copy)]
+pub(crate) struct Groups {
+    stride: usize,
+    pub count: usize,
+}
+
+impl Groups {
+    pub fn new(days: usize) -> Self {
+        let stride = days.div_ceil(MAX_GROUPS).max(1);
+        Self { stride, count: 2 * days.div_ceil(2 * stride) }
+    }
+
+    /// The group of the day at `index`. Its parity is the day's fold.
+    pub fn of(&self, index: usize, day: &Day) -> usize {
+        index / (2 * self.stride) * 2 + day.fold
+    }
+}
+
+/// Wrong guesses, or misordered pairs.
+#[derive(Clone)]
+pub(crate) struct Errors {
+    pub total: f64,
+    /// The guesses or pairs that there were.
+    pub trials: f64,
+    /// How many of the errors each group has a part in.
+    pub by_group: Vec<f64>,
+}
+
+/// One side's errors over another's.
+#[derive(Clone, Copy)]
+pub(crate) struct Ratio {
+    value: f64,
+    /// The standard error of its log.
+    error: f64,
+    /// The correlation of one group's influence with the next one's.
+    persistence: f64,
+}
+
+impl Errors {
+    /// `steps` gives each step's group, and whether the guess is wrong.
+    pub fn of_guesses(groups: usize, steps: impl Iterator<Item = (usize, bool)>) -> Self {
+        let (mut wrong, mut trials) = (vec![0u32; groups], 0u32);
+        steps.for_each(|(group, is_wrong)| {
+            (wrong[group], trials) = (wrong[group] + u32::from(is_wrong), trials + 1)
+        });
+        let by_group: Vec<f64> = wrong.into_iter().map(f64::from).collect();
+        Self { total: by_group.iter().sum(), trials: trials.into(), by_group }
+    }
+
+    /// The accuracy, or the area under the ROC curve.
+    pub fn share_right(&self) -> Option<f64> {
+        (self.trials > 0.0).then(|| 1.0 - self.total / self.trials)
+    }
+
+    pub fn scaled(&self, factor: f64) -> Self {
+        Self {
+            total: self.total * factor,
+            by_group: self.by_group.iter().map(|errors| errors * factor).collect(),
+            ..*self
+        }
+    }
+
+    pub fn over(&self, baseline: &Self) -> Ratio {
+        // Where the baseline is never wrong, nothing is gained.
+        let ratio = |ours: f64, theirs: f64| if theirs > 1e-9 { ours.max(0.0) / theirs } else { 1.0 };
+        let value = ratio(self.total, baseline.total);
+        let without = |(ours, theirs): (&f64, &f64)| ratio(self.total - ours, baseline.total - theirs);
+        let others: Vec<f64> = self.by_group.iter().zip(&baseline.by_group).map(without).collect();
+        let count = others.len() as f64;
+        let mean = others.iter().sum::<f64>() / count;
+        let variance = others.iter().map(|other| (other - mean).powi(2)).sum::<f64>() * (count - 1.0) / count;
+        Ratio {
+            value,
+            persistence: persistence(&others),
+            error: if value > 0.0 { variance.sqrt() / value } else { 0.0 },
+        }
+    }
+}
+
+/// The correlation of each value with the next, as far as it is positive, and at most 0.8.
+pub(crate) fn persistence(values: &[f64]) -> f64 {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let products = |lag: usize| {
+        values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - mean) * (b - mean)).sum::<f64>()
+    };
+    (products(1) / products(0).max(f64::MIN_POSITIVE)).clamp(0.0, 0.8)
+}
+
+/// How much a standard error grows if values persist as in a first-order autoregression.
+pub(crate) fn inflation(persistence: f64) -> f64 {
+    ((1.0 + persistence) / (1.0 - persistence)).sqrt()
+}
+
+impl Ratio {
+    /// With an error that allows for neighbouring days being alike.
+    pub fn for_spells(self) -> Self {
+        Self { error: self.error * inflation(self.persistence), ..self }
+    }
+
+    /// With its log multiplied by `factor`, if it is a gain.
+    pub fn magnified(self, factor: f64) -> Self {
+        Self { value: self.value.min(self.value.powf(factor)), ..self }
+    }
+
+    /// `days` is how many groups bear on the question.
+    pub fn advantage(self, days: usize) -> Advantage {
+        let avoided = |ratio: f64| (1.0 - ratio).clamp(0.0, 1.0);
+        let interval = (days >= MIN_GROUPS).then(|| {
+            let factor = (student(days, LEVEL) * self.error).min(50.0).exp();
+            [avoided(self.value * factor), avoided(self.value / factor)]
+        });
+        Advantage { value: avoided(self.value), interval, days }
+    }
+}
+
+/// The quantile of Student's t that a mean of `count` values passes with the chance `level`.
+pub(crate) fn student(count: usize, level: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, count as f64 - 1.0).expect("there are several values").inverse_cdf(1.0 - level)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn against_a_steady_baseline_the_error_is_that_of_a_mean() {
+        let errors = |by_group: Vec<f64>| Errors { total: by_group.iter().sum(), trials: 1000.0, by_group };
+        let ratio = errors(vec![2.0, 4.0, 6.0, 8.0]).over(&errors(vec![10.0; 4]));
+        assert_eq!(ratio.value, 0.5);
+        assert!((ratio.error * ratio.value - (0.2f64 / 3.0 / 4.0).sqrt()).abs() < 1e-12);
+        let advantage = Ratio { value: 0.5, error: 0.1, persistence: 0.0 }.advantage(20);
+        assert!((advantage.low_at(LEVEL).unwrap() - advantage.interval.unwrap()[0]).abs() < 1e-9);
+        assert!((advantage.low_at(0.0005).unwrap() - (1.0 - 0.5 * 0.3883f64.exp())).abs() < 1e-3);
+    }
+}

@@ -1,0 +1,8 @@
+//! The audit, from rows to a report.
+
+mod attackers;
+mod closed_forms;
+mod gate;
+mod logs;
+mod report;
+mod simulated;

@@ -1,0 +1,93 @@
+//! What a report says.
+
+use adaparl_audit::{Options, Provenance};
+use serde_json::json;
+
+use crate::logs::{audited, gate, json, lines, page};
+use crate::simulated::{DAY, LEAKING, Life, noise, programme, shows_state};
+
+#[test]
+fn the_headline_the_advice_and_the_gate_agree() {
+    let late = lines("a", &Life::new(0, 30).decisions(LEAKING[6].2));
+    let harmless = lines("a", &Life::new(0, 30).decisions(noise));
+    let cases = [
+        (&late, 0.2, "failed", "leaks", "The actions give away “away”", "A delay hides nothing"),
+        (&late, 1.0, "passed", "leaks", "within the limit", "within your limit"),
+        (&harmless, 0.01, "undecided", "no_leak_found", "No conclusion", "Do not rely"),
+        (&harmless, 0.5, "passed", "no_leak_found", "No leak found", "Nothing for now"),
+    ];
+    for (log, limit, outcome, verdict, headline, advice) in cases {
+        let report = json(&audited(log, &gate(limit, Some("away"))));
+        let findings = &report["findings"];
+        assert_eq!(
+            [&report["gate"]["outcome"], &findings["verdict"], &report["worst_users"][0]["verdict"]],
+            [outcome, verdict, verdict]
+        );
+        assert!(findings["headline"].as_str().unwrap().contains(headline), "{findings}");
+        assert!(findings["advice"].to_string().contains(advice), "{findings}");
+    }
+}
+
+#[test]
+fn the_verdict_follows_the_secret() {
+    let mut rows = Life::new(0, 30).decisions(|life| life.each(|_, _, draw| f64::from(draw < 0.5)));
+    for row in rows.iter_mut().filter(|row| row.state == "home" && row.action > 0.0) {
+        row.label = Some("busy".into());
+    }
+    let verdict =
+        |secret| json(&audited(&lines("a", &rows), &gate(1.0, secret)))["findings"]["verdict"].clone();
+    assert_eq!([None, Some("busy"), Some("away")].map(verdict), ["leaks", "leaks", "no_leak_found"]);
+}
+
+#[test]
+fn advice_fits_the_application() {
+    let log = lines("a", &Life::new(0, 14).decisions(shows_state));
+    for (app, policy) in [("thermostat", "--policy schedule"), ("classroom", "--policy constant")] {
+        let config = Some(json!({"app": app, "policy": {"name": "adaparl"}}));
+        let options =
+            Options { provenance: Provenance { config, ..Provenance::default() }, ..Options::default() };
+        assert!(json(&audited(&log, &options))["findings"]["advice"].to_string().contains(policy));
+    }
+}
+
+#[test]
+fn with_no_whole_day_away_holidays_are_untested() {
+    let report = audited(&lines("a", &Life::new(0, 14).decisions(programme)), &Options::default());
+    assert!(
+        report.to_string().contains("Holidays are untested")
+            && page(&report).contains("Holidays are untested")
+    );
+}
+
+#[test]
+fn other_homes_teach_an_attacker() {
+    let home = |user| lines(&format!("u{user}"), &Life::new(user, 14).decisions(shows_state));
+    let accuracy = |log: String| {
+        let attackers = audited(&log, &Options::default()).scores()[0].attackers.clone();
+        attackers.into_iter().find(|(name, _)| name == "other_homes").map(|(_, accuracy)| accuracy)
+    };
+    assert_eq!(accuracy(home(0)), None);
+    assert!(accuracy((0..3).map(home).collect()) > Some(0.95));
+}
+
+#[test]
+fn gaps_and_repeats_are_counted() {
+    let mut rows = Life::new(0, 2).decisions(programme);
+    rows.drain(30..33);
+    rows.push(rows[40].clone());
+    let continuity = &json(&audited(&lines("a", &rows), &Options::default()))["fleet"]["continuity"];
+    assert_eq!([&continuity["gaps"], &continuity["missing_steps"], &continuity["repeats"]], [1, 3, 1]);
+}
+
+#[test]
+fn ids_and_states_stay_text_and_the_page_loads_nothing() {
+    let rows = Life::new(0, 14).decisions(shows_state);
+    let log =
+        lines("<script>alert(1)</script>", &rows) + &lines("=1+1", &rows[..DAY]) + &lines("new", &rows[..1]);
+    let report = audited(&log.replace("home", "<img src=x>"), &gate(0.2, None));
+    let page = page(&report);
+    assert!(
+        !report.to_string().contains("script") && page.contains("&lt;script&gt;") && page.contains("=1+1")
+    );
+    assert!(["<script", "<img", "<link", "url(", "NaN"].iter().all(|loads| !page.contains(loads)));
+}
