@@ -6,6 +6,7 @@
 mod classroom;
 mod datum;
 mod framing;
+mod guess;
 mod measures;
 mod partition;
 mod private;
@@ -18,6 +19,7 @@ mod v1;
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 pub use datum::Datum;
 pub use framing::{DecodeError, Format, HEADER_BYTES, Record, fingerprint};
+pub use guess::Clue;
 pub use measures::{Measure, Measures, Statistic, Summary};
 pub use partition::partition_of;
 pub use private::{Basis, DeadLetter, Decision, Estimate, Feedback, Observation, Observed, Snapshot, Warmth};

@@ -1,8 +1,7 @@
-//! What a sensor is for, and how its name tells.
+//! What a sensor is for.
 
 use std::ops::RangeInclusive;
 
-use heck::ToSnakeCase;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
@@ -93,77 +92,7 @@ impl Role {
             _ => None,
         }
     }
-
-    /// The role that a name such as `BedroomABed` or `binary_sensor.hall_motion` suggests.
-    pub fn guess(sensor: &str) -> Option<Self> {
-        let name = sensor.to_snake_case();
-        let words: Vec<&str> = name.split(|c: char| !c.is_alphabetic()).filter(|w| !w.is_empty()).collect();
-        let has = |hint: &str| match hint.strip_suffix('*') {
-            Some(stem) => words.iter().any(|word| word.starts_with(stem)),
-            None if hint.contains('_') => name.contains(hint),
-            None => words.contains(&hint),
-        };
-        let hinted = |hints: &str| hints.split(' ').any(has);
-        let domain = sensor.split_once('.').filter(|(_, id)| !id.contains('.')).map(|(domain, _)| domain);
-        let domain_is = |domains: &str| domains.split(' ').any(|known| Some(known) == domain);
-        if domain_is("person device_tracker") {
-            return Some(Self::Presence);
-        }
-        if domain_is(NOT_SENSOR_DOMAINS) {
-            return Some(Self::Ignore);
-        }
-        let &(role, _) = HINTS.iter().find(|(_, hints)| hinted(hints))?;
-        match role {
-            Self::Temperature | Self::Humidity if hinted(NOT_AIR) => Some(Self::Ignore),
-            Self::Temperature if hinted(OUTDOORS) => Some(Self::Outdoor),
-            Self::Humidity if hinted(OUTDOORS) => Some(Self::Ignore),
-            // In Home Assistant a `sensor` measures something, and a `binary_sensor` is on or off.
-            _ if role.is_switch() && domain_is("sensor") && !hinted("motion occupancy door contact") => None,
-            _ => Some(role),
-        }
-    }
 }
-
-/// Words in a name, most telling first: what is measured, then furniture, then rooms. `*` ends a stem.
-const HINTS: &[(Role, &str)] = &[
-    (
-        Role::Ignore,
-        "batt* voltage linkquality rssi signal illuminance lux brightness light_level tamper* firmware \
-         update meter tariff energy setpoint set_point target calibration offset dew* smoke leak window* \
-         charg* connectivity",
-    ),
-    (Role::Temperature, "temp temperature* thermometer"),
-    (Role::Humidity, "humid*"),
-    (Role::Activity, "wearable"),
-    (Role::Presence, "tracker phone* iphone*"),
-    (Role::Bedroom, "bed_room bedside bed_light bed_lamp"),
-    (Role::Bed, "bed mattress"),
-    (
-        Role::Entrance,
-        "entr* front_door frontdoor* outside_door main_door back_door backdoor* house_door exit porch foyer",
-    ),
-    (Role::Seat, "chair* armchair* sofa* couch* seat* recliner*"),
-    (Role::Bathroom, "bath* toilet* shower* flush wc restroom* washroom* ensuite"),
-    (
-        Role::Kitchen,
-        "kitchen* fridge refrigerator freezer stove oven hob microwave kettle toaster dishwasher pantry \
-         cupboard* cups plates pans groceries washer laundry",
-    ),
-    (Role::Bedroom, "bedroom* wardrobe* nursery"),
-    (Role::Living, "living* lounge* tv television dining* office study desk work_area den family_room"),
-    (Role::Other, "hall* corridor stair* landing closet motion occupancy pir"),
-    (Role::Activity, "activity"),
-    (Role::Presence, "presence person"),
-    (Role::Other, "door* contact cabinet* drawer* sink tap faucet"),
-];
-
-const OUTDOORS: &str = "outdoor* outside exterior garden balcony weather";
-/// Temperatures of things, and of a sensor that may hang anywhere.
-const NOT_AIR: &str = "external device cpu processor water boiler flow fridge refrigerator freezer oven color \
-    colour soil";
-/// Home Assistant's entities that carry a room's name and say nothing of who is in it.
-const NOT_SENSOR_DOMAINS: &str = "automation button calendar camera climate cover event fan humidifier \
-    input_number media_player number scene script select sun update vacuum water_heater weather zone";
 
 /// The config's `[sensors]`: a name or a glob (`*`, `?`), and its role.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -194,36 +123,6 @@ impl std::fmt::Display for Role {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_suggest_roles() {
-        for (name, role) in [
-            ("BedroomABed", Some(Role::Bed)),
-            ("BedroomAArea", Some(Role::Bedroom)),
-            ("BEDROOM", Some(Role::Bedroom)),
-            ("bedroom_temperature", Some(Role::Temperature)),
-            ("sensor.outdoor_temperature", Some(Role::Outdoor)),
-            ("outside_humidity", Some(Role::Ignore)),
-            ("sensor.fridge_temperature", Some(Role::Ignore)),
-            ("climate.living_room", Some(Role::Ignore)),
-            ("climate.living_room.current_temperature", Some(Role::Temperature)),
-            ("sensor.kitchen_power", None),
-            ("sensor.iphone_ssid", None),
-            ("person.kitchen_porter", Some(Role::Presence)),
-            ("binary_sensor.porch_person_occupancy", Some(Role::Entrance)),
-            ("kitchen_activity", Some(Role::Kitchen)),
-            ("activity", Some(Role::Activity)),
-            ("kitchen_motion_battery", Some(Role::Ignore)),
-            ("KitchenADiningChair", Some(Role::Seat)),
-            ("MainEntryway", Some(Role::Entrance)),
-            ("binary_sensor.living_room_presence", Some(Role::Living)),
-            ("device_tracker.pixel", Some(Role::Presence)),
-            ("couch2", Some(Role::Seat)),
-            ("M08", None),
-        ] {
-            assert_eq!(Role::guess(name), role, "{name}");
-        }
-    }
 
     #[test]
     fn the_most_literal_pattern_wins_over_others_and_over_a_guess() {

@@ -5,16 +5,23 @@
 
 use std::collections::BTreeMap;
 
-use adaparl_schemas::{Reading, Role, SmolStr, Value};
+use adaparl_schemas::{MAX_NAME_BYTES, Reading, Role, SmolStr, Value};
 use serde::{Deserialize, Serialize};
 
 /// Past this many sensors in a home, the one that has been quiet longest is forgotten.
 const MAX_SENSORS: usize = 256;
+/// Past this many, an entity is known by its name alone.
+const MAX_CLASSES: usize = 4096;
 
 /// One home's sensors.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Memory(BTreeMap<SmolStr, LastValue>);
+pub struct Memory {
+    values: BTreeMap<SmolStr, LastValue>,
+    /// Each entity's `device_class`. The broker retains them, so they come again at every start.
+    #[serde(skip)]
+    classes: BTreeMap<SmolStr, SmolStr>,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct LastValue {
@@ -25,8 +32,20 @@ struct LastValue {
 }
 
 impl Memory {
+    pub(super) fn declare(&mut self, sensor: SmolStr, class: &str) {
+        let has_room = self.classes.len() < MAX_CLASSES || self.classes.contains_key(&sensor);
+        if has_room && sensor.len().max(class.len()) <= MAX_NAME_BYTES && class != "null" {
+            self.classes.insert(sensor, class.into());
+        }
+    }
+
+    /// Empty if none was declared.
+    pub(super) fn class(&self, sensor: &str) -> &str {
+        self.classes.get(sensor).map_or("", SmolStr::as_str)
+    }
+
     pub(super) fn knows(&self, sensor: &str) -> bool {
-        self.0.contains_key(sensor)
+        self.values.contains_key(sensor)
     }
 
     /// The reading's time, if it is news. One sensor's times rise, so `infer` knows any that comes twice.
@@ -38,7 +57,7 @@ impl Memory {
         heartbeat: i64,
         now: i64,
     ) -> Option<i64> {
-        let before = self.0.get(&reading.sensor);
+        let before = self.values.get(&reading.sensor);
         let changed = before.is_none_or(|last| last.value != reading.value);
         let spoke = last_seen.filter(|&time| Some(time) > before.and_then(|last| last.last_seen));
         let earlier = before.and_then(|last| last.dated);
@@ -58,11 +77,12 @@ impl Memory {
         }
         let dated = is_news.then(|| spoke.unwrap_or(now).min(now).max(earlier.map_or(0, |time| time + 1)));
         let last = LastValue { value: reading.value.clone(), dated: dated.or(earlier), last_seen };
-        if before.is_none() && self.0.len() >= MAX_SENSORS {
-            let quietest = self.0.iter().min_by_key(|(_, last)| last.dated).map(|(name, _)| name.clone());
-            self.0.remove(&quietest.unwrap_or_default());
+        if before.is_none() && self.values.len() >= MAX_SENSORS {
+            let quietest =
+                self.values.iter().min_by_key(|(_, last)| last.dated).map(|(name, _)| name.clone());
+            self.values.remove(&quietest.unwrap_or_default());
         }
-        self.0.insert(reading.sensor.clone(), last);
+        self.values.insert(reading.sensor.clone(), last);
         dated
     }
 }

@@ -67,7 +67,7 @@ pub fn sense(
         // An empty payload only clears a retained message.
         _ if message.payload.is_empty() => Ok(Vec::new()),
         Dialect::Zigbee2mqtt => zigbee2mqtt::read(home, levels, message.payload),
-        Dialect::Statestream => statestream::read(home, levels, message.payload).map(Vec::from_iter),
+        Dialect::Statestream => statestream::read(home, levels, message.payload, memory).map(Vec::from_iter),
         Dialect::Own if levels == VOTE => text(message.payload).map(|vote| vec![Sample::vote(vote)]),
         Dialect::Own => Ok(Vec::new()),
     };

@@ -60,10 +60,8 @@ fn role(home: &Home, device: &str, key: &str, sensor: &str) -> Option<Role> {
         _ if home.is_default_thermometer(sensor) => Some(Role::Temperature),
         _ if !SWITCHES.contains(&key) => None,
         (_, Some(role)) if role.is_switch() || role == Role::Ignore => Some(role),
-        _ => match Role::guess(device) {
-            // A radar called "presence" goes off when its room is empty, not when the home is.
-            Some(role) if role < Role::Presence || role == Role::Ignore => Some(role),
-            _ => Some(Role::Other),
-        },
+        // The key declares what is measured. A radar's `presence` is of its room, and not of the home.
+        ("contact", _) => Role::suggest(device, "opening").map(|(role, _)| role),
+        _ => Role::suggest(device, "occupancy").map(|(role, _)| role),
     }
 }

@@ -171,6 +171,21 @@ fn roles_come_from_the_map_and_then_from_the_name() {
 }
 
 #[test]
+fn home_assistants_device_class_goes_before_the_name() {
+    let (homes, mut memory) = (flat(""), Memory::default());
+    let mut hear = |id: &str, level: &str, payload: &str| {
+        let topic = format!("s/binary_sensor/{id}/{level}");
+        let (index, dialect, levels) = homes.route(&topic).unwrap();
+        let message = Message { topic: &topic, payload: payload.as_bytes(), retained: false };
+        readings(sense(&homes.all()[index], (dialect, levels), message, &mut memory, START).events)
+    };
+    assert_eq!(hear("x1", "device_class", "\"motion\""), []);
+    assert_eq!(hear("x1", "state", "on"), [(Role::Other, ON)]);
+    assert_eq!(hear("kitchen_left", "device_class", "\"window\""), []);
+    assert_eq!(hear("kitchen_left", "state", "on"), []);
+}
+
+#[test]
 fn what_is_no_sensor_is_passed_over() {
     let mut home = Listener::new("");
     for topic in ["bridge/event", "hall/set", "hall/set/occupancy", "hall/get", "hall/availability"] {
