@@ -142,8 +142,11 @@ impl Role {
             |otherwise| words.role(|role| role < Self::Presence).unwrap_or((otherwise, Clue::Declared));
         let found @ (role, _) = match class {
             "" => words.role(|_| true)?,
-            "temperature" => (Self::Temperature, Clue::Declared),
-            "humidity" => (Self::Humidity, Clue::Declared),
+            // A set-point and a dew point are temperatures too.
+            "temperature" => {
+                words.role(|role| role == Self::Ignore).unwrap_or((Self::Temperature, Clue::Declared))
+            }
+            "humidity" => words.role(|role| role == Self::Ignore).unwrap_or((Self::Humidity, Clue::Declared)),
             "motion" | "occupancy" | "door" | "opening" | "vibration" => place(Self::Other),
             "garage_door" => (Self::Entrance, Clue::Declared),
             "presence" => place(Self::Presence),
@@ -236,6 +239,7 @@ mod tests {
             ("binary_sensor.bedroom_contact", "battery", Role::Ignore),
             ("binary_sensor.sam", "presence", Role::Presence),
             ("sensor.wohnzimmer", "temperature", Role::Temperature),
+            ("sensor.hall_target", "temperature", Role::Ignore),
             ("sensor.garden", "temperature", Role::Outdoor),
             ("sensor.living_temp_lux", "illuminance", Role::Ignore),
         ] {

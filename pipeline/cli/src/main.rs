@@ -13,6 +13,7 @@ mod monitor;
 mod out_dir;
 mod progress;
 mod signals;
+mod spreadsheet;
 
 use std::process::ExitCode;
 

@@ -1,6 +1,7 @@
 //! Where users' sensor logs come from: a simulation or files.
 
 mod attendance;
+mod inspection;
 
 use adaparl_edge::{Edge, Shape};
 use adaparl_files::Recording;
@@ -11,6 +12,7 @@ use adaparl_sim::{Simulation, World};
 
 use crate::attendance::Attendance;
 pub use crate::attendance::survey;
+pub use crate::inspection::Inspection;
 
 /// A number of users, each with a sensor log that can be started at any time, and again.
 pub enum Source {

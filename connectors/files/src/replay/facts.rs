@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adaparl_schemas::{Role, SmolStr};
+use adaparl_schemas::{Clue, Role, SmolStr};
 use serde::Serialize;
 
 use super::FileFormat;
@@ -56,6 +56,20 @@ pub struct SensorFacts {
     pub role: Role,
     /// How it came by the role.
     pub origin: RoleOrigin,
+    /// What a guess rests on.
+    #[serde(skip)]
+    pub clue: Option<Clue>,
+}
+
+impl SensorFacts {
+    /// Why it has its role, in a few words.
+    pub fn why(&self) -> String {
+        match (self.clue, self.origin) {
+            (Some(clue), _) => clue.to_string(),
+            (None, RoleOrigin::Mapped) => "[sensors] in the config".to_owned(),
+            (None, _) => "nothing suggests a role".to_owned(),
+        }
+    }
 }
 
 /// How a sensor came by its role.
@@ -64,7 +78,7 @@ pub struct SensorFacts {
 pub enum RoleOrigin {
     /// From `[sensors]`.
     Mapped,
-    /// From its name.
+    /// From what the file declares, or from its name.
     Guessed,
     /// Nothing suggests a role, so it is ignored.
     Unrecognised,

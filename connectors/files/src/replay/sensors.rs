@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adaparl_schemas::{Role, SensorMap, SmolStr};
+use adaparl_schemas::{Clue, Role, SensorMap, SmolStr};
 
 use super::events::Channel;
 use super::{RoleOrigin, SensorFacts};
@@ -23,7 +23,7 @@ pub(super) struct Sensors<'a> {
     map: &'a SensorMap,
     /// By the name as written: single names, and pairs of names.
     known: [Names<Sensor>; 2],
-    facts: BTreeMap<(SmolStr, Role), RoleOrigin>,
+    facts: BTreeMap<(SmolStr, Role), (RoleOrigin, Option<Clue>)>,
     channels: Vec<Channel>,
 }
 
@@ -34,9 +34,9 @@ impl<'a> Sensors<'a> {
     }
 
     /// The sensor with this name or, for `is_pair`, with these two names and a space between them.
-    pub fn get(&mut self, written: &str, is_pair: bool) -> Result<Sensor, Problem> {
+    pub fn get(&mut self, written: &str, is_pair: bool, class: &str) -> Result<Sensor, Problem> {
         self.known[usize::from(is_pair)].get(written, |written| {
-            let (name, role, origin) = identify(self.map, written, is_pair);
+            let (name, role, origin) = identify(self.map, written, is_pair, class);
             self.facts.insert((name.into(), role), origin);
             self.channels.push(Channel::Sensor { name: name.into(), role, unit: TemperatureUnit::Celsius });
             Sensor { channel: self.channels.len() as u32 - 1, role }
@@ -64,23 +64,35 @@ impl<'a> Sensors<'a> {
     }
 
     pub fn finish(self) -> (Vec<Channel>, Vec<SensorFacts>) {
-        let facts = self.facts.into_iter().map(|((name, role), origin)| SensorFacts { name, role, origin });
+        let facts = self.facts.into_iter().map(|((name, role), (origin, clue))| SensorFacts {
+            name,
+            role,
+            origin,
+            clue,
+        });
         (self.channels, facts.collect())
     }
 }
 
 /// Of a pair of names the first is enough, unless the second changes the role.
-fn identify<'a>(map: &SensorMap, written: &'a str, is_pair: bool) -> (&'a str, Role, RoleOrigin) {
+fn identify<'a>(
+    map: &SensorMap,
+    written: &'a str,
+    is_pair: bool,
+    class: &str,
+) -> (&'a str, Role, (RoleOrigin, Option<Clue>)) {
     let (first, second) = written.split_once(' ').filter(|_| is_pair).unwrap_or((written, written));
     if let Some(role) = map.mapped(first) {
-        return (first, role, RoleOrigin::Mapped);
+        return (first, role, (RoleOrigin::Mapped, None));
     }
     if let Some(role) = map.mapped(written).or_else(|| map.mapped(second)) {
-        return (written, role, RoleOrigin::Mapped);
+        return (written, role, (RoleOrigin::Mapped, None));
     }
-    match Role::guess(written) {
-        Some(role) if Role::guess(first) == Some(role) => (first, role, RoleOrigin::Guessed),
-        Some(role) => (written, role, RoleOrigin::Guessed),
-        None => (first, Role::Ignore, RoleOrigin::Unrecognised),
+    match Role::suggest(written, class) {
+        Some((role, clue)) if Role::guess(first) == Some(role) => {
+            (first, role, (RoleOrigin::Guessed, Some(clue)))
+        }
+        Some((role, clue)) => (written, role, (RoleOrigin::Guessed, Some(clue))),
+        None => (first, Role::Ignore, (RoleOrigin::Unrecognised, None)),
     }
 }

@@ -10,6 +10,7 @@ mod fleet;
 mod live;
 mod print_config;
 mod run;
+mod sensors;
 mod simulate;
 mod stages;
 mod user;
@@ -33,6 +34,8 @@ pub enum Command {
     Compare(compare::Args),
     /// Writes simulated homes or students as files that `run` can replay
     Simulate(simulate::Args),
+    /// Shows each sensor of recorded homes: its role, why it has it, and its health
+    Sensors(sensors::Args),
     /// Shows what was measured in each stage of recorded lectures, and the state that follows
     Stages(stages::Args),
     #[command(flatten)]
@@ -58,6 +61,7 @@ impl Command {
             Self::Archive(command) => command.run(&config.load()?),
             Self::Compare(args) => compare::run(args, config.load()?),
             Self::Simulate(args) => simulate::run(args, &config.load()?),
+            Self::Sensors(args) => sensors::run(args, &config.load()?),
             Self::Stages(args) => stages::run(args, &config.load()?),
             Self::Fleet(command) => command.run(&config.load()?),
             Self::Live(command) => command.run(&config.load()?),

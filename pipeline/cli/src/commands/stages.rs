@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::config::Config;
 use crate::inputs::lectures;
+use crate::spreadsheet::as_text;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -72,12 +73,6 @@ impl Row {
             quiz_score: findings.quiz_score,
         }
     }
-}
-
-/// A name that a spreadsheet will not take for a formula.
-fn as_text(name: impl ToString) -> String {
-    let name = name.to_string();
-    if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{name}") } else { name }
 }
 
 pub fn run(args: Args, config: &Config) -> Result<ExitCode> {

@@ -13,5 +13,6 @@ mod live;
 mod probes;
 mod run;
 mod sandbox;
+mod sensors;
 mod settings;
 mod shell;

@@ -167,7 +167,7 @@ fn inference_agrees_with_the_labels_of_real_homes() {
         assert!(run.output().unwrap().status.success());
         agreement(&sandbox.rows(home, "decisions"))
     });
-    assert!(shares[0] >= 0.95 && shares.iter().sum::<f64>() / 3.0 >= 0.9, "{shares:?}");
+    assert!(shares.iter().zip([0.976, 0.8, 0.961]).all(|(&share, least)| share >= least), "{shares:?}");
 }
 
 #[test]

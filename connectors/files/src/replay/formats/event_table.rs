@@ -13,6 +13,17 @@ pub(super) const LABEL: &[&str] = &["label"];
 /// Which of a device's measurements the value is.
 const ATTRIBUTE: &[&str] = &["attribute", "event_name"];
 const UNIT: &[&str] = &["unit", "unit_of_measurement", "attributes_unit_of_measurement"];
+const CLASS: &[&str] = &["device_class", "attributes_device_class"];
+
+/// The class that a unit implies, where it implies one.
+fn class_of(unit: &str) -> &'static str {
+    match unit {
+        "°C" | "°F" => "temperature",
+        "lx" | "lux" => "illuminance",
+        "W" | "kW" | "Wh" | "kWh" | "V" | "mV" | "dBm" | "ppm" | "hPa" => "other",
+        _ => "",
+    }
+}
 
 pub(super) fn is_column(name: &str) -> bool {
     [SENSOR, VALUE, LABEL].iter().any(|names| names.contains(&name))
@@ -26,6 +37,7 @@ pub(super) struct EventTable {
     attribute: Option<usize>,
     value: usize,
     unit: Option<usize>,
+    class: Option<usize>,
     label: Option<usize>,
     /// Where Home Assistant puts a thermostat's room temperature.
     room_temperature: Option<usize>,
@@ -52,6 +64,7 @@ impl EventTable {
             attribute: columns.find("attribute", ATTRIBUTE)?,
             value: require("value", VALUE)?,
             unit: columns.usual(UNIT)?,
+            class: columns.usual(CLASS)?,
             label: Columns {
                 is_aside: columns.named(options.mapped("label").next().unwrap_or(""))?.is_none(),
                 ..columns
@@ -74,6 +87,7 @@ impl Reader for EventTable {
             self.attribute,
             Some(self.value),
             self.unit,
+            self.class,
             self.label,
             self.room_temperature,
         ];
@@ -90,6 +104,10 @@ impl Reader for EventTable {
                 sensor: row.get(self.sensor),
                 value: row.get(self.value),
                 unit: written_unit(row.optional(self.unit)),
+                class: match row.optional(self.class) {
+                    "" => class_of(row.optional(self.unit)),
+                    class => class,
+                },
                 label: row.optional(self.label),
                 ..TextRow::default()
             };

@@ -15,7 +15,7 @@ const WAITING_BATCHES: usize = 4;
 #[derive(Default)]
 struct Batch {
     text: String,
-    rows: Vec<(TextRow<'static>, [usize; 7])>,
+    rows: Vec<(TextRow<'static>, [usize; 8])>,
 }
 
 impl Batch {
@@ -29,8 +29,9 @@ impl Batch {
             value,
             unit,
             label,
+            class,
         } = row;
-        let ends = [time, user, thermostat, zone, sensor, value, label].map(|text| {
+        let ends = [time, user, thermostat, zone, sensor, value, label, class].map(|text| {
             self.text.push_str(text);
             self.text.len()
         });
@@ -44,9 +45,9 @@ impl Batch {
     fn rows(&self) -> impl Iterator<Item = TextRow<'_>> {
         let mut start = 0;
         self.rows.iter().map(move |(row, ends)| {
-            let [time, user, thermostat, zone, sensor, value, label] =
+            let [time, user, thermostat, zone, sensor, value, label, class] =
                 ends.map(|end| &self.text[mem::replace(&mut start, end)..end]);
-            TextRow { time, owner: Owner { user, thermostat, zone }, sensor, value, label, ..*row }
+            TextRow { time, owner: Owner { user, thermostat, zone }, sensor, value, label, class, ..*row }
         })
     }
 }

@@ -70,6 +70,8 @@ pub(super) struct TextRow<'a> {
     /// The unit of a temperature, if the file states it.
     pub unit: Option<TemperatureUnit>,
     pub label: &'a str,
+    /// What the file says that the sensor measures, as a `device_class` of Home Assistant.
+    pub class: &'a str,
 }
 
 pub(super) type Sink<'a> = dyn FnMut(&TextRow<'_>) -> Result<(), Error> + 'a;

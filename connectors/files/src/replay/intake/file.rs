@@ -81,7 +81,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
     }
 
     fn take_reading(&mut self, user: u32, mark: Mark, row: &TextRow<'_>) -> Result<(), Error> {
-        let sensor = self.intake.sensors.get(row.sensor, row.has_two_names);
+        let sensor = self.intake.sensors.get(row.sensor, row.has_two_names, row.class);
         let sensor @ Sensor { channel, role } =
             sensor.map_err(|problem| self.source.at(row.line).refuse(problem))?;
         if role == Role::Ignore {

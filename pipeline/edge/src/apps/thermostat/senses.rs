@@ -6,33 +6,20 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use super::comfort::Comfort;
 use super::input::{Input, Signal};
-use super::occupancy::Occupancy;
+use super::occupancy::{Diagnosis, Model, Occupancy, likeliest};
 use super::room::Room;
 use crate::LocalTime;
 use crate::apps::{Arrival, Sensed};
 use crate::clock::MINUTE;
-use crate::store::Stored;
 
 /// Past this many sensors in a home, the one that has been quiet longest is forgotten.
 const MAX_SENSORS: usize = 256;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Senses {
-    sensors: Vec<Sensor>,
-    occupancy: Occupancy,
-    room: Room,
-}
-
-impl Stored for Senses {
-    type V1 = Self;
-
-    fn from_v1(mut old: Self) -> Self {
-        // In version 1 a single vote or turn of the dial could shift comfort by 8 °C, for good.
-        if !old.sensors.iter().any(|sensor| sensor.role == Role::Comfort) {
-            old.room.taste.cut_back();
-        }
-        old
-    }
+    pub(super) sensors: Vec<Sensor>,
+    pub(super) occupancy: Occupancy,
+    pub(super) room: Room,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,23 +28,12 @@ pub(super) struct Sensor {
     pub role: Role,
     /// Its last reading's own time and value, by which a redelivery is known.
     dated: i64,
-    value: f32,
+    pub value: f32,
     /// When it last spoke.
     pub heard: i64,
-    /// A sensor that has never said "off" sends pulses, and holds nothing.
-    releases: bool,
 }
 
 impl Sensor {
-    pub fn is_on(&self) -> bool {
-        self.role.is_switch() && self.value == 1.0
-    }
-
-    /// Whether something has kept it on since it last spoke.
-    pub fn is_held(&self) -> bool {
-        self.is_on() && self.releases
-    }
-
     /// Whether it has given this reading already, or has just given a later one. Any other reading that
     /// is older than its last one comes from a clock that was set back.
     fn has_given(&self, arrival: Arrival, value: f32) -> bool {
@@ -85,15 +61,10 @@ impl Senses {
         if before.is_some_and(|sensor| sensor.has_given(arrival, value)) {
             return Sensed::Repeat;
         }
-        let was_on = before.is_some_and(Sensor::is_on);
-        let releases = before.is_some_and(|sensor| sensor.releases) || value == 0.0;
-        let index = self.keep(known, Sensor { name, role, dated, value, heard: now, releases });
+        let index = self.keep(known, Sensor { name, role, dated, value, heard: now });
 
         match signal {
-            Signal::Switch(_) if role == Role::Presence => {}
-            Signal::Switch(true) => self.occupancy.sign(index as u8, role, now),
-            Signal::Switch(false) if was_on => self.occupancy.release(role, now),
-            Signal::Switch(false) => {}
+            Signal::Switch(on) => self.occupancy.switch(Model::fitted(), index as u8, role, on, now),
             Signal::State(state) => self.occupancy.report(state, now),
             Signal::Number(number) => self.room.measure(role, number, now, comfort),
             Signal::Control(basis) => self.room.control(basis),
@@ -105,7 +76,10 @@ impl Senses {
         let full = self.sensors.len() >= MAX_SENSORS;
         let quietest = || (0..self.sensors.len()).min_by_key(|&index| self.sensors[index].heard);
         if let Some(index) = known.or_else(|| full.then(quietest)?) {
-            self.sensors[index] = sensor;
+            let before = std::mem::replace(&mut self.sensors[index], sensor);
+            if known.is_none() || before.role != self.sensors[index].role {
+                self.occupancy.forget(index as u8);
+            }
             return index;
         }
         self.sensors.push(sensor);
@@ -119,7 +93,15 @@ impl Senses {
     }
 
     pub(super) fn step(&mut self, now: i64, clock: LocalTime, comfort: &Comfort) -> (State, Feedback) {
-        let state = self.occupancy.estimate(&self.sensors, now, clock);
+        let state = likeliest(self.occupancy.estimate(Model::fitted(), now, clock.hour()));
         (state, self.room.step(state, now, comfort))
     }
+}
+
+/// What the filter has made of a home, from `infer`'s [export](crate::Task::export) of it.
+pub fn diagnose(export: &serde_json::Value) -> Option<Diagnosis> {
+    let Senses { sensors, occupancy, .. } = Senses::deserialize(export.get("senses")?).ok()?;
+    let name =
+        |number| sensors.get(usize::from(number)).map(|sensor| sensor.name.clone()).unwrap_or_default();
+    Some(occupancy.diagnose(Model::fitted(), name))
 }

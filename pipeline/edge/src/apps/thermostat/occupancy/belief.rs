@@ -1,0 +1,194 @@
+//! The forward filter of a hidden Markov model in continuous time, whose changes of phase may give signs:
+//! a Markovian arrival process.
+
+use serde::{Deserialize, Serialize};
+
+use super::model::{Model, PHASES, PLACES, Phase, Place, UNSEEN};
+use super::switch::Switch;
+use crate::apps::thermostat::State;
+
+/// No phase is ever ruled out.
+const LEAST: f32 = 1e-7;
+
+/// The probability of each [`Phase`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Belief([f32; PHASES]);
+
+/// What a home's switches say by how they stand.
+#[derive(Default)]
+pub(super) struct Levels {
+    /// How many sensors each place has.
+    sensors: [u16; PLACES],
+    /// For each place, how far a switch that is on there is believed, from 0 to 1.
+    held: [f32; PLACES],
+    empty_bed: bool,
+    /// Whether there has been a sign within a day.
+    was_seen_today: bool,
+    /// How far it is believed that every tracker has left.
+    tracked_away: f32,
+    /// The most false signs in an hour that any sensor is known to give.
+    false_rate: f32,
+}
+
+impl Levels {
+    pub fn of(model: &Model, switches: &[Switch], was_seen_today: bool, now: i64) -> Self {
+        let mut levels = Self { was_seen_today, ..Self::default() };
+        let (mut bed_releases, mut bed_on, mut tracked_home) = (false, false, false);
+        for switch in switches {
+            match switch.place() {
+                Some(place) => {
+                    let index = place as usize;
+                    levels.sensors[index] += 1;
+                    levels.held[index] = levels.held[index].max(switch.held(model, place, now));
+                    levels.false_rate = levels.false_rate.max(switch.false_rate(model));
+                    bed_releases |= place == Place::Bed && switch.releases;
+                    bed_on |= place == Place::Bed && switch.on;
+                }
+                None if switch.on => tracked_home |= switch.proves_home(now),
+                None => levels.tracked_away = levels.tracked_away.max(switch.credit),
+            }
+        }
+        let tracked_away = if tracked_home { 0.0 } else { levels.tracked_away };
+        Self { empty_bed: bed_releases && !bed_on, tracked_away, ..levels }
+    }
+
+    fn has(&self, place: Place) -> bool {
+        self.sensors[place as usize] > 0
+    }
+
+    /// The rates of staying in `phase` and of going to `place`, each with a sign there.
+    fn rates(&self, model: &Model, phase: Phase, place: Place) -> (f32, f32) {
+        let [stay, go] = [&model.stay, &model.go].map(|table| table[phase as usize][place as usize]);
+        let is_indoors = place != Place::Entrance;
+        match phase {
+            // While one resident rests, another's errand does not change what the home is doing.
+            Phase::Asleep | Phase::Resting if is_indoors && place.phase() != phase => {
+                let (furniture, errands) = match phase {
+                    Phase::Asleep => (Place::Bed, model.errands[0]),
+                    _ => (Place::Seat, model.errands[1]),
+                };
+                (stay * (1.0 + errands * self.held[furniture as usize]), go)
+            }
+            Phase::Out | Phase::OutWithPet if is_indoors && !self.has(Place::Entrance) => {
+                (stay, go * (1.0 + model.doorless * (1.0 - self.tracked_away)))
+            }
+            _ => (stay, go),
+        }
+    }
+
+    /// How fast silence tells against `phase`.
+    fn against(&self, model: &Model, phase: Phase) -> f32 {
+        let (index, state) = (phase as usize, phase.state());
+        let places = (0..PLACES).filter(|&place| self.sensors[place] > 0);
+        let missed: f32 = places.map(|place| model.stay[index][place] + model.go[index][place]).sum();
+        let mut held = self.held;
+        if phase == Phase::InBedroom {
+            held[Place::Bedroom as usize] = 0.0;
+        }
+        let held: f32 = model.held.iter().zip(held).map(|(rates, held)| rates[state as usize] * held).sum();
+        let empty_bed = if self.empty_bed && phase == Phase::Asleep { model.empty_bed } else { 0.0 };
+        let tracker = if state == State::Away { 0.0 } else { model.tracker * self.tracked_away };
+        missed + held + empty_bed + tracker
+    }
+}
+
+/// e^-x to second order, which stays positive and falling however large x is.
+fn decay(x: f32) -> f32 {
+    1.0 / (1.0 + x + x * x / 2.0)
+}
+
+fn blend([day, night]: [f32; 2], darkness: f32) -> f32 {
+    day + (night - day) * darkness
+}
+
+/// Before a first sign, anything may be going on.
+impl Default for Belief {
+    fn default() -> Self {
+        Self([1.0 / PHASES as f32; PHASES])
+    }
+}
+
+impl Belief {
+    pub fn certain(phase: Phase) -> Self {
+        Self(Phase::ALL.map(|other| if other == phase { 1.0 } else { LEAST }))
+    }
+
+    pub fn of(&self, state: State) -> f32 {
+        Phase::ALL
+            .iter()
+            .zip(self.0)
+            .filter(|(phase, _)| phase.state() == state)
+            .map(|(_, share)| share)
+            .sum()
+    }
+
+    /// A few minutes, given in `hours`, pass with no sign. `darkness` is 0 by day and 1 at night.
+    pub fn wait(&mut self, model: &Model, levels: &Levels, hours: f32, darkness: f32) {
+        let (doorless, daylight) =
+            (!levels.has(Place::Entrance), blend([1.0, model.leave_at_night], darkness));
+        let [asleep, awake] =
+            [model.leave_asleep, model.leave].map(|rates| rates[usize::from(doorless)] * daylight);
+        let may_be_in = doorless && levels.was_seen_today;
+        let to_bed =
+            if may_be_in { model.unseen_night * darkness * (1.0 - levels.tracked_away) } else { 0.0 };
+        let past_the_door = [
+            (Phase::Asleep, Phase::Out, asleep),
+            (Phase::InBedroom, Phase::Out, awake),
+            (Phase::Busy, Phase::Out, awake),
+            (Phase::Chore, Phase::Out, awake),
+            (Phase::Resting, Phase::Out, awake),
+            (Phase::Out, Phase::Asleep, to_bed),
+        ];
+        let pet = (model.unknown_pet + levels.false_rate).min(1.0);
+        let unseen = UNSEEN.iter().zip(model.unseen).map(|(&(from, to), rates)| {
+            (from, to, blend(rates, darkness) * if to == Phase::OutWithPet { pet } else { 1.0 })
+        });
+        let changes = unseen.chain(past_the_door);
+
+        let against = Phase::ALL.map(|phase| levels.against(model, phase));
+        let mut out = against;
+        changes.clone().for_each(|(from, _, rate)| out[from as usize] += rate);
+        let kept = out.map(|rate| decay(rate * hours));
+        let mut next: [f32; PHASES] = std::array::from_fn(|phase| self.0[phase] * kept[phase]);
+        for (from, to, rate) in changes {
+            let (from, to) = (from as usize, to as usize);
+            // What changes phase spends half of the time in the new one.
+            next[to] +=
+                self.0[from] * (1.0 - kept[from]) * rate / out[from] * decay(against[to] * hours / 2.0);
+        }
+        self.set(next);
+    }
+
+    /// A sensor at `place`, which gives `false_rate` signs with nobody there, has given one.
+    pub fn sign(&mut self, model: &Model, levels: &Levels, place: Place, false_rate: f32, darkness: f32) {
+        let (mut next, mut arrived, mut came_back) = ([0.0; PHASES], 0.0, 0.0);
+        let false_rate = false_rate * f32::from(levels.sensors[place as usize]);
+        for phase in Phase::ALL {
+            let (stay, go) = levels.rates(model, phase, place);
+            next[phase as usize] = self.0[phase as usize] * (stay + false_rate);
+            match (phase, place) {
+                (Phase::Out | Phase::OutWithPet, Place::Entrance) => came_back += self.0[phase as usize] * go,
+                _ => arrived += self.0[phase as usize] * go,
+            }
+        }
+        next[Phase::Arriving as usize] += came_back;
+        let to_bed = if place == Place::Bedroom { blend(model.to_bed, darkness) } else { 0.0 };
+        next[Phase::Asleep as usize] += arrived * to_bed / (1.0 + to_bed);
+        next[place.phase() as usize] += arrived / (1.0 + to_bed);
+        self.set(next);
+    }
+
+    /// Something that is surer than any sign has ruled out some states, in favour of `phase`.
+    pub fn replace(&mut self, is_over: impl Fn(State) -> bool, phase: Phase) {
+        let mut next = self.0;
+        for other in Phase::ALL.into_iter().filter(|other| is_over(other.state())) {
+            next[phase as usize] += std::mem::take(&mut next[other as usize]);
+        }
+        self.set(next);
+    }
+
+    fn set(&mut self, weights: [f32; PHASES]) {
+        let scale = 1.0 / weights.iter().sum::<f32>();
+        self.0 = weights.map(|weight| (weight * scale).max(LEAST));
+    }
+}

@@ -1,0 +1,217 @@
+//! One home's filter: its belief, its switches, and the trackers and wearables that go before them.
+
+use adaparl_schemas::Role;
+use serde::{Deserialize, Serialize};
+
+use super::belief::{Belief, Levels};
+use super::model::{Model, Phase, Place};
+use super::switch::{OUTING, Switch, hours};
+use crate::apps::thermostat::State;
+use crate::clock::{DAY, HOUR, MINUTE, SECOND};
+
+/// Signs from one place count once in this long, so that a lively sensor weighs no more than a slow one.
+const DEBOUNCE: i64 = 40 * SECOND;
+/// The filter takes silence in pieces of at most this length.
+const PIECE: i64 = 3 * MINUTE;
+/// For this long after the entrance, a sign may be someone on their way out, and is no false one.
+const WALKING_OUT: i64 = 5 * MINUTE;
+/// A wearable is believed until other sensors have gone on for this long without it.
+const WEARABLE_LIFE: i64 = 13 * HOUR;
+
+/// What one home's switches have said so far. Sensors are known by their numbers.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Occupancy {
+    pub(super) belief: Belief,
+    /// The instant that the belief is for. `None` until a switch has spoken.
+    pub(super) time: Option<i64>,
+    /// The local clock less UTC at the last estimate, modulo a day.
+    pub(super) offset: i64,
+    pub(super) switches: Vec<Switch>,
+    /// The last sign that counted.
+    pub(super) last: Option<Sign>,
+    /// When an entrance last fired.
+    pub(super) at_door: Option<i64>,
+    /// Since when the switches have spoken for "away".
+    pub(super) empty_since: Option<i64>,
+    /// What a wearable said, and when.
+    pub(super) reported: Option<(State, i64)>,
+}
+
+/// A switch went on.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sign {
+    pub sensor: u8,
+    pub role: Role,
+    pub time: i64,
+}
+
+impl Occupancy {
+    /// A sensor says that it is on or off.
+    pub fn switch(&mut self, model: &Model, sensor: u8, role: Role, on: bool, now: i64) {
+        let known = self.switches.iter().position(|switch| (switch.sensor, switch.role) == (sensor, role));
+        let before = known.map(|index| &self.switches[index]);
+        let changed = before.is_none_or(|switch| switch.on != on);
+        let is_bounce = self.last.is_some_and(|last| {
+            Place::of(last.role) == Place::of(role) && (0..DEBOUNCE).contains(&(now - last.time))
+        });
+        let is_sign = on && !is_bounce && (changed || before.is_some_and(Switch::pulses));
+        let was_held = before.is_some_and(|switch| switch.on && now - switch.since > DEBOUNCE);
+        // The silence so far is weighed with the switches as they stood in it.
+        if is_sign || changed && (was_held || role == Role::Presence) {
+            self.advance(model, now);
+        }
+        let index = known.unwrap_or_else(|| {
+            self.forget(sensor);
+            self.switches.push(Switch::new(sensor, role, on, now));
+            self.switches.len() - 1
+        });
+        if changed && known.is_some() {
+            self.switches[index].flip(now);
+        }
+        match self.switches[index].place() {
+            Some(place) if is_sign => self.sign(model, index, place, now),
+            // That a new tracker is at home says nothing of who else is.
+            None if changed && (known.is_some() || !on || self.last.is_none()) => self.track(index, now),
+            _ => {}
+        }
+    }
+
+    fn sign(&mut self, model: &Model, index: usize, place: Place, now: i64) {
+        if let Some(door) = self.at_door.filter(|door| now - door > OUTING && self.is_first_since(*door)) {
+            self.switches.iter_mut().for_each(|switch| switch.learn_absence(place, door));
+        }
+        let false_rate = self.switches[index].false_rate(model);
+        self.belief.sign(model, &self.levels(model, now), place, false_rate, self.darkness(now));
+        let Switch { sensor, role, .. } = self.switches[index];
+        self.last = Some(Sign { sensor, role, time: now });
+        if place == Place::Entrance {
+            self.at_door = Some(now);
+        } else if self.at_door.is_none_or(|door| now - door > WALKING_OUT) {
+            self.switches[index].count_sign(self.belief.of(State::Away));
+        }
+        let others = self.switches.iter_mut().filter(|switch| switch.sensor != sensor);
+        others.for_each(|switch| switch.hear(model, place, now));
+    }
+
+    fn is_first_since(&self, door: i64) -> bool {
+        self.last.is_none_or(|last| last.time - door <= OUTING)
+    }
+
+    /// A tracker came or went.
+    fn track(&mut self, index: usize, now: i64) {
+        // A phone that goes quiet beside a sleeper, with the door shut, is saving its battery.
+        let is_door_shut = self.at_door.is_some_and(|door| now - door > OUTING);
+        let tracker = &mut self.switches[index];
+        if !tracker.on && is_door_shut && self.belief.of(State::Sleeping) > 0.9 {
+            tracker.credit = 0.0;
+        }
+        match (tracker.credit > 0.0, tracker.on) {
+            (true, true) => self.belief.replace(|state| state == State::Away, Phase::Resting),
+            (true, false) if !self.is_tracked_home(now) => {
+                self.belief.replace(|state| state != State::Away, Phase::OutWithPet);
+                self.distrust_trackers_at_home();
+            }
+            _ => {}
+        }
+    }
+
+    fn is_tracked_home(&self, now: i64) -> bool {
+        self.switches.iter().any(|switch| switch.proves_home(now))
+    }
+
+    fn distrust_trackers_at_home(&mut self) {
+        let at_home = self.switches.iter_mut().filter(|switch| switch.is_tracker() && switch.on);
+        at_home.for_each(|tracker| tracker.credit = 0.0);
+    }
+
+    /// A wearable reports the state itself.
+    pub fn report(&mut self, state: State, now: i64) {
+        self.reported = Some((state, now));
+    }
+
+    /// The number has gone to another sensor.
+    pub fn forget(&mut self, sensor: u8) {
+        self.switches.retain(|switch| switch.sensor != sensor);
+    }
+
+    /// The probability of each state at `now`, when the local clock shows `hour`.
+    pub fn estimate(&mut self, model: &Model, now: i64, hour: f64) -> [f32; 4] {
+        self.offset = ((hour * HOUR as f64).round() as i64 - now).rem_euclid(DAY);
+        if self.time.is_some() {
+            self.advance(model, now);
+        }
+        let is_bedtime = self.belief.of(State::Sleeping) > 0.5 || (3.0..7.0).contains(&hour);
+        for seat in self.switches.iter_mut().filter(|switch| switch.role == Role::Seat && switch.on) {
+            seat.slept_on |= is_bedtime && seat.releases && seat.credit > 0.5 && now - seat.since >= HOUR;
+        }
+        if self.is_tracked_home(now) {
+            self.belief.replace(|state| state == State::Away, self.unseen_at_home(now));
+        }
+        self.empty_since = (self.belief.of(State::Away) > 0.5).then(|| self.empty_since.unwrap_or(now));
+        // A tracker that has never been out is believed until it sits through an absence.
+        if self.empty_since.is_some_and(|since| now - since >= OUTING) && self.last.is_some() {
+            self.distrust_trackers_at_home();
+        }
+        self.probabilities()
+    }
+
+    /// The probability of each state at the last estimate or sign.
+    pub(super) fn probabilities(&self) -> [f32; 4] {
+        let certain = |state| State::ALL.map(|other| f32::from(other == state));
+        let is_alive = |&(_, time): &(_, i64)| self.last.is_none_or(|last| last.time - time <= WEARABLE_LIFE);
+        let trackers = || self.switches.iter().filter(|switch| switch.is_tracker() && switch.credit > 0.0);
+        let (is_empty, is_claimed) =
+            (self.belief.of(State::Away) > 0.5, trackers().any(|tracker| tracker.on));
+        match (self.reported.filter(is_alive), self.last) {
+            (Some((state, _)), _) => certain(state),
+            (_, None) if is_empty && !is_claimed && trackers().next().is_some() => certain(State::Away),
+            // With no sign yet, it is safer to heat for nobody than to leave someone cold.
+            (_, None) => certain(State::Relaxed),
+            (_, Some(last)) if is_empty && is_claimed => {
+                certain(self.unseen_at_home(self.time.unwrap_or(last.time)).state())
+            }
+            _ => State::ALL.map(|state| self.belief.of(state)),
+        }
+    }
+
+    fn unseen_at_home(&self, now: i64) -> Phase {
+        if self.darkness(now) > 0.5 { Phase::Asleep } else { Phase::Resting }
+    }
+
+    /// Takes the silence up to `now`. One of over a day tells no more than a day of it.
+    fn advance(&mut self, model: &Model, now: i64) {
+        let (mut time, mut empty_hours) = (self.time.unwrap_or(now).max(now - DAY), 0.0);
+        while time < now {
+            let piece = PIECE.min(now - time);
+            let middle = time + piece / 2;
+            self.belief.wait(model, &self.levels(model, middle), hours(piece), self.darkness(middle));
+            empty_hours += self.belief.of(State::Away) * hours(piece);
+            time += piece;
+        }
+        self.switches.iter_mut().for_each(|switch| switch.count_hours(empty_hours));
+        self.time = Some(time);
+    }
+
+    fn levels(&self, model: &Model, now: i64) -> Levels {
+        Levels::of(model, &self.switches, self.last.is_some_and(|last| now - last.time < DAY), now)
+    }
+
+    /// 0 by day and 1 at night: it rises from 21:00 to 24:00, and falls from 06:00 to 09:00.
+    fn darkness(&self, now: i64) -> f32 {
+        let from_three = hours((now + self.offset + 9 * HOUR).rem_euclid(DAY)) - 12.0;
+        ((6.0 - from_three.abs()) / 3.0).clamp(0.0, 1.0)
+    }
+
+    /// Moves every stored instant.
+    pub fn redate(&mut self, moved: &dyn Fn(i64) -> i64) {
+        let own = [
+            self.time.as_mut(),
+            self.at_door.as_mut(),
+            self.empty_since.as_mut(),
+            self.last.as_mut().map(|sign| &mut sign.time),
+            self.reported.as_mut().map(|(_, time)| time),
+        ];
+        let changes = self.switches.iter_mut().map(|switch| &mut switch.since);
+        own.into_iter().flatten().chain(changes).for_each(|time| *time = moved(*time));
+    }
+}
