@@ -121,6 +121,11 @@ class Rig:
     def run(self, command: str, *settings: str, status: int = 0) -> str:
         return self.start(command, *settings).exits(status)
 
+    def recreate(self, topic: str) -> None:
+        self.admin.delete_topics([self.topic(topic)])[self.topic(topic)].result()
+        eventually(lambda: self.topic(topic) not in self.admin.list_topics(timeout=30).topics)
+        self.run("topics")
+
     def produce(
         self, records: list[tuple[Any, Any]], topic: str = "sensor-events", partition: int = -1
     ) -> None:

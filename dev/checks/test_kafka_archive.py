@@ -39,14 +39,6 @@ def archived(rig):
         return archived(rig)
 
 
-def recreate(rig, *topics):
-    names = [rig.topic(topic) for topic in topics]
-    for deleted in rig.admin.delete_topics(names).values():
-        deleted.result()
-    eventually(lambda: not set(names) & set(rig.admin.list_topics(timeout=30).topics))
-    rig.run("topics")
-
-
 def test_old_actions_are_stamped_within_the_retention(tmp_path):
     with fleet(tmp_path) as rig:
         rig.run("topics", "kafka.ticks=live")
@@ -76,10 +68,21 @@ def test_an_erasure_is_carried_out_after_its_topic_was_recreated(rig):
     rig.start("serve --stage archive --out archive")
     eventually(lambda: archived(rig) == (12, 12))
     assert "rows are gone" in rig.run("user erase ann")
-    recreate(rig, "erasures")
+    rig.recreate("erasures")
     said = rig.run("user erase bob")
     assert "rows are gone" in said and "were removed" not in said
     assert archived(rig) == (6, 6)
+
+
+def test_an_erasure_that_its_topic_has_lost_still_reaches_the_archive(rig):
+    rig.live(USERS, range(3))
+    rig.decisions(12)
+    assert "No archiver has confirmed" in rig.run("user erase ann")
+    rig.recreate("erasures")
+    rig.start("serve --stage archive --out archive")
+    eventually(lambda: archived(rig)[0] >= 9)
+    rig.run("user show ann", status=2)
+    assert archived(rig) == (9, 9)
 
 
 def test_an_archive_refuses_a_recreated_topic_even_once_it_is_longer(rig):
@@ -88,7 +91,7 @@ def test_an_archive_refuses_a_recreated_topic_even_once_it_is_longer(rig):
     eventually(lambda: archived(rig) == (8, 8))
     archiver.stop()
     rig.processes[1].stop()
-    recreate(rig, "decisions")
+    rig.recreate("decisions")
     rig.live(USERS, range(2, 10))
     rig.start("serve --stage infer,decide")
     rig.decisions(32)

@@ -122,6 +122,57 @@ def test_deleted_state_and_deleted_input_are_reported(rig):
     assert "no longer has the records" in rig.run("serve --stage infer", status=1)
 
 
+@pytest.mark.parametrize("last_step", [6, 20])
+def test_a_recreated_sensor_topic_is_refused_whatever_its_length_and_then_read_whole(rig, undisturbed, last_step):
+    rig.worker.stop()
+    rig.recreate("sensor-events")
+    rig.live(USERS, range(5, last_step))
+    assert "is not the one that infer last read" in rig.run(WORKER, status=1)
+    assert "goes on from its oldest record" in rig.run("topics --accept-loss")
+    rig.live(USERS, range(last_step, 10))
+    rig.start(WORKER)
+    steps = {decision["step"] for decision in undisturbed}
+    assert [row for row in rig.decisions(4 * max(10, last_step)) if row["step"] in steps] == undisturbed
+    assert "Nothing is lost" in rig.run("topics --accept-loss")
+
+
+@pytest.mark.parametrize("stage", ["infer", "decide"])
+def test_an_emptied_changelog_is_refused_though_the_offsets_are_gone_too(rig, stage):
+    rig.worker.stop()
+    rig.recreate(f"{stage}-changelog")
+    rig.admin.delete_consumer_groups([rig.topic(stage)])[rig.topic(stage)].result()
+    assert "has lost some of its users' state" in rig.run(WORKER, status=1)
+    assert "afresh" in rig.run("topics --accept-loss")
+    rig.live(USERS, range(5, 10))
+    rig.start(WORKER)
+    rows = [(row["user"], row["step"]) for row in rig.decisions(40)]
+    assert len(rows) == len(set(rows)) == 40
+
+
+def test_an_erasure_that_is_lost_with_its_input_is_shown_and_carried_out(rig):
+    rig.worker.stop()
+    assert "is waiting" in rig.run("user erase ann")
+    delete_records(rig, "sensor-events")
+    assert "erasure: not yet carried out" in rig.run("user show ann")
+    assert "--accept-loss" in rig.run(WORKER, status=1)
+    rig.run("topics --accept-loss")
+    rig.start(WORKER)
+    rig.consume("erasures", 1)
+    rig.run("user show ann", status=2)
+
+
+def test_an_erased_snapshot_leaves_an_idle_partition(rig):
+    for topic in CHANGELOGS:
+        configure(rig, topic, {"segment.ms": "1500", "min.cleanable.dirty.ratio": "0.01"})
+    rig.live(["eve"], range(1))
+    rig.run("user erase eve")
+
+    def is_kept(message):
+        return message.value() and b"eve" in message.key() + message.value()
+
+    eventually(lambda: not any(is_kept(message) for topic in CHANGELOGS for message in rig.consume(topic)))
+
+
 def test_more_partitions_are_refused(rig):
     rig.worker.stop()
     topics = [rig.topic(name) for name in ["sensor-events", "observations", "infer-changelog"]]

@@ -1,28 +1,63 @@
 //! Kafka's topics as live homes use them: the log that they append to, and the guard's feed.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use adaparl_runtime::{GuardFeed, GuardInput, LogError, SensorLog};
-use adaparl_schemas::{Control, Decision, SensorEvent};
+use adaparl_schemas::{Control, Decision, SensorEvent, SmolStr};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{Message, Offset};
 
+use crate::client::{self, Logged};
+use crate::erasure::Erasure;
 use crate::reader::Follower;
-use crate::{Error, KafkaConfig, Writer};
+use crate::{Error, KafkaConfig, Topic, Writer, offsets};
+
+const POLLS: usize = 1000;
 
 /// The sensor topic.
 pub struct SensorTopic {
     config: KafkaConfig,
     writer: OnceLock<Writer<SensorEvent>>,
+    erasures: Mutex<Option<ErasureTimes>>,
+}
+
+/// The erasures that Kafka still has, as they come.
+struct ErasureTimes {
+    consumer: BaseConsumer<Logged>,
+    by_user: HashMap<SmolStr, i64>,
+}
+
+impl ErasureTimes {
+    fn follow(config: &KafkaConfig) -> Result<Self, Error> {
+        let settings = client::consumer(config, "reader", &[("auto.offset.reset", "earliest")]);
+        let consumer: BaseConsumer<Logged> = settings.create_with_context(Logged::default())?;
+        let mut partition = offsets::list(&config.topic(Topic::Erasures), [0]);
+        partition.set_all_offsets(Offset::Beginning)?;
+        consumer.assign(&partition)?;
+        Ok(Self { consumer, by_user: HashMap::new() })
+    }
+
+    fn catch_up(&mut self) {
+        // A poll that only serves an event gives nothing, though records may follow.
+        let polled = (0..POLLS).filter_map(|_| self.consumer.poll(Duration::ZERO)?.ok());
+        let erasures = polled.filter_map(|message| {
+            Some((Erasure::read(&message).ok()?.user, message.timestamp().to_millis()?))
+        });
+        self.by_user.extend(erasures);
+    }
 }
 
 impl SensorTopic {
     /// Waits for a broker and for the schema registry, and checks that the topic exists.
     pub fn connect(config: &KafkaConfig) -> Result<Self, Error> {
-        Ok(Self { config: config.clone(), writer: Writer::connect(config)?.into() })
+        Ok(Self { writer: Writer::connect(config)?.into(), ..Self::on_first_use(config) })
     }
 
     /// Leaves that to the first append, for a service that must start while the registry is away.
     pub fn on_first_use(config: &KafkaConfig) -> Self {
-        Self { config: config.clone(), writer: OnceLock::new() }
+        Self { config: config.clone(), writer: OnceLock::new(), erasures: Mutex::default() }
     }
 
     fn writer(&self) -> Result<&Writer<SensorEvent>, Error> {
@@ -38,6 +73,16 @@ impl SensorLog for SensorTopic {
         let writer = self.writer()?;
         let acks: Vec<_> = events.iter().map(|event| writer.try_send(event)).collect::<Result<_, _>>()?;
         Ok(acks.into_iter().try_for_each(|ack| ack.wait().map(drop))?)
+    }
+
+    fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>> {
+        let mut erasures = self.erasures.lock().unwrap_or_else(PoisonError::into_inner);
+        if erasures.is_none() {
+            let followed = ErasureTimes::follow(&self.config);
+            *erasures = followed.inspect_err(|cause| tracing::warn!("cannot follow erasures: {cause}")).ok();
+        }
+        erasures.iter_mut().for_each(ErasureTimes::catch_up);
+        users.iter().map(|user| erasures.as_ref()?.by_user.get(*user).copied()).collect()
     }
 }
 

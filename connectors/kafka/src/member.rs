@@ -14,6 +14,7 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use crate::client::{self, Logged, REQUEST};
+use crate::worker::stored::REMEDY;
 use crate::{Error, offsets};
 
 /// One step of a rebalance.
@@ -45,7 +46,7 @@ impl Member {
             Some(Ok(message)) => Ok(Some(message)),
             Some(Err(error)) if client::is_permanent(&error) => Err(error.into()),
             Some(Err(KafkaError::MessageConsumption(Code::AutoOffsetReset))) => Err(Error::Lost(format!(
-                "{} no longer has the records that {} must read next: retention or a deletion took them",
+                "{} no longer has the records that {} must read next: retention or a deletion took them. {REMEDY}",
                 self.topic, self.stage
             ))),
             _ => Ok(None),

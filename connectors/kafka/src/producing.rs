@@ -7,6 +7,7 @@ use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::client::{self, Logged};
+use crate::{KafkaConfig, Topic};
 
 const PAUSE: Duration = Duration::from_micros(250);
 
@@ -33,4 +34,16 @@ pub fn drain(producer: &BaseProducer<Logged>) -> KafkaResult<()> {
         sleep(PAUSE);
     }
     producer.context().failure().map_or(Ok(()), Err)
+}
+
+/// Writes one record with a producer of its own, and waits for it.
+pub fn write_alone(
+    config: &KafkaConfig,
+    (topic, partition): (Topic, i32),
+    key: &[u8],
+    value: &[u8],
+) -> KafkaResult<()> {
+    let producer = client::producer(config, &[]).create_with_context(Logged::default())?;
+    send(&producer, BaseRecord::to(&config.topic(topic)).partition(partition).key(key).payload(value))?;
+    drain(&producer)
 }

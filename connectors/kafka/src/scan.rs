@@ -1,17 +1,32 @@
 //! Reading one partition from its start to its true end.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset};
+use serde::{Deserialize, Serialize};
 
 use crate::client::{self, Logged, REQUEST};
 use crate::topics::Cluster;
 use crate::{Error, Topic, offsets};
+
+/// A record's offset and timestamp. The offset alone comes again when its topic is made anew.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub offset: i64,
+    pub timestamp: Option<i64>,
+}
+
+impl Stamp {
+    pub fn of(message: &BorrowedMessage) -> Self {
+        Self { offset: message.offset(), timestamp: message.timestamp().to_millis() }
+    }
+}
 
 pub struct Scanner {
     pub cluster: Arc<Cluster>,
@@ -36,6 +51,30 @@ impl Scanner {
     pub fn committed(&self, topic: Topic, partition: i32) -> Result<offsets::Committed, Error> {
         let list = offsets::list(&self.cluster.config.topic(topic), [partition]);
         Ok(offsets::committed(&self.consumer, list)?.remove(&partition).flatten())
+    }
+
+    /// Sets the group's offset, as an operator's tool does. The group must have no member.
+    pub fn commit(&self, topic: Topic, partition: i32, offset: i64) -> Result<(), Error> {
+        let mut list = offsets::list(&self.cluster.config.topic(topic), [partition]);
+        list.set_all_offsets(Offset::Offset(offset))?;
+        Ok(self.consumer.commit(&list, CommitMode::Sync)?)
+    }
+
+    /// The first committed record from `offset` on that `is_it`.
+    pub fn find(
+        &self,
+        topic: Topic,
+        partition: i32,
+        offset: i64,
+        is_it: impl Fn(&BorrowedMessage) -> bool,
+    ) -> Result<Option<Stamp>, Error> {
+        let found = Cell::new(None);
+        let each = |message: &BorrowedMessage| {
+            found.set(is_it(message).then(|| Stamp::of(message)));
+            Ok(())
+        };
+        self.scan_from(topic, partition, offset, || found.get().is_none(), each)?;
+        self.rest().map(|()| found.get())
     }
 
     /// Hands over every record that was committed before the call, unless `is_wanted` turns false.

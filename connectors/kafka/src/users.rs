@@ -10,8 +10,10 @@ use adaparl_runtime::users::{Deployment, Reached, UserState};
 use adaparl_schemas::{Event, SensorEvent, partition_of};
 use rdkafka::Message;
 
-use crate::archive::{self, Progress, Stamp};
-use crate::scan::Scanner;
+use crate::archive::{self, Progress};
+use crate::erasure::Note;
+use crate::producing::{json, write_alone};
+use crate::scan::{Scanner, Stamp};
 use crate::topics::Cluster;
 use crate::worker::Plan;
 use crate::{Error, KafkaConfig, Topic, Writer, lookup};
@@ -48,7 +50,33 @@ impl Deployment for Fleet {
         Ok(UserState { infer: export(Stage::Infer)?, decide: export(Stage::Decide)? })
     }
 
+    fn is_erasing(&self, user: &str) -> Result<bool, Error> {
+        let (partition, key) = (partition_of(user.as_bytes(), self.partition_count), Note::key(user));
+        // `decide` is the last to carry it out.
+        let mut note = None;
+        self.scanner("decide")?.scan(
+            Topic::DecideChangelog,
+            partition,
+            || true,
+            |message| {
+                if message.key() == Some(&key) {
+                    note = Note::read(message).and_then(|(_, note)| note);
+                }
+                Ok(())
+            },
+        )?;
+        Ok(matches!(note, Some(Note::Requested { .. })))
+    }
+
     fn submit(&self, event: SensorEvent) -> Result<Reached, Error> {
+        if event.body == (Event::Erase {}) {
+            let (key, partition) =
+                (Note::key(&event.user), partition_of(event.user.as_bytes(), self.partition_count));
+            let request = json(&Note::Requested { user: event.user.clone(), time: event.time });
+            for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
+                write_alone(&self.cluster.config, (changelog, partition), &key, &request)?;
+            }
+        }
         let partition = Writer::connect(&self.cluster.config)?.try_send(&event)?.wait()?.partition;
         for Plan { component, input, .. } in [Stage::Infer, Stage::Decide].map(Plan::of) {
             let (_, end) = self.cluster.span(input, partition)?;

@@ -1,16 +1,20 @@
 //! Scores every user on all cores, while the rows are still being read.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::attacks::{Home, OtherHomes};
-use crate::input::{self, Input};
+use crate::input::{self, Input, Prediction, Predictions};
 use crate::log::Log;
 use crate::report::{Results, Scope};
 use crate::score::{Depth, Knowledge, Scored};
 use crate::series::Series;
 use crate::{AuditReport, Error, Options, UserScore};
+
+/// How many homes teach the attacker that learns from others.
+const OTHER_HOMES: usize = 32;
 
 /// How far an audit has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,13 +79,17 @@ fn each_scored(
 ) -> Result<input::Found, Error> {
     let other_homes =
         &if depth == Depth::Full { other_homes(sources, options)? } else { OtherHomes::default() };
-    let work = |queue: Arc<Mutex<Receiver<(Log, usize)>>>| {
-        while let Ok((log, users)) = { lock(&queue).recv() } {
-            each(Scored::new(&log, depth, Knowledge { user: &log.user, other_homes, external: &[] }), users);
+    let work = |queue: Arc<Mutex<Receiver<Job>>>| {
+        while let Ok(Job { log, external, users }) = { lock(&queue).recv() } {
+            let knowledge = Knowledge { user: &log.user, other_homes, external: &external };
+            each(Scored::new(&log, depth, knowledge), users);
         }
     };
+    let mut predictions =
+        options.predictions.as_deref().map(|path| Predictions::open(path, options)).transpose()?;
+    let mut unseen: BTreeSet<&str> = options.users.iter().map(String::as_str).collect();
     let threads = rayon::current_num_threads();
-    std::thread::scope(|scope| {
+    let mut found = std::thread::scope(|scope| {
         let (sender, queue) = sync_channel(threads);
         let queue = Arc::new(Mutex::new(queue));
         for queue in std::iter::repeat_n(queue, threads) {
@@ -90,26 +98,48 @@ fn each_scored(
             let alone = alone.map_err(|cause| Error::Thread(cause.to_string()))?;
             scope.spawn(move || alone.install(|| work(queue)));
         }
-        // Sending fails only once every worker has panicked, which the end of the scope reports.
-        input::read(
-            sources,
-            options,
-            &mut |user| options.shard.is_none_or(|shard| shard.holds(user)),
-            &mut |log, users| drop(sender.send((log, users))),
-        )
-    })
+        let mut wanted = |user: &str| {
+            unseen.remove(user);
+            options.chooses(user) && options.shard.is_none_or(|shard| shard.holds(user))
+        };
+        input::read(sources, options, &mut wanted, &mut |log, users| {
+            let external = predictions.as_mut().map(|all| all.of(&log)).transpose()?.unwrap_or_default();
+            // Sending fails only once every worker has panicked, which the end of the scope reports.
+            sender.send(Job { log, external, users }).ok();
+            Ok(())
+        })
+    })?;
+    if let Some(user) = unseen.first() {
+        return Err(Error::input("--user", format!("the input has no user {user:?}")));
+    }
+    predictions.map_or(Ok(()), |predictions| predictions.finish(&mut found))?;
+    Ok(found)
 }
 
-/// A first reading of the input, for the same sample of users in every shard and in any order of rows.
+struct Job {
+    log: Log,
+    external: Vec<Prediction>,
+    /// The number of users known.
+    users: usize,
+}
+
+/// A first reading of the input, for the users with the least hashes: the same in every shard and any order of rows.
 fn other_homes(sources: &[input::Source], options: &Options) -> Result<OtherHomes, Error> {
-    let mut homes = std::collections::BTreeMap::new();
-    input::read(sources, &Options { shard: None, ..options.clone() }, &mut |log, _| {
-        homes.insert(
-            *blake3::hash(log.user.as_bytes()).as_bytes(),
-            Home::learn(&log.user, &Series::new(&log)),
-        );
-    })?;
-    Ok(OtherHomes(homes.into_values().take(64).flatten().collect()))
+    let hash = |user: &str| *blake3::hash(user.as_bytes()).as_bytes();
+    let (mut least, mut homes) = (BTreeSet::new(), BTreeMap::new());
+    let mut wanted = |user: &str| {
+        least.insert(hash(user));
+        least.len() <= OTHER_HOMES || least.pop_last() != Some(hash(user))
+    };
+    let read = input::read(sources, options, &mut wanted, &mut |log, _| {
+        homes.insert(hash(&log.user), Home::learn(&log.user, &Series::new(&log)));
+        Ok(())
+    });
+    match read {
+        // A user who is not scored may be at fault. If not, the second reading says so.
+        Err(error) if error.is_bad_input() => Ok(OtherHomes::default()),
+        read => read.map(|_| OtherHomes(least.iter().filter_map(|hash| homes.remove(hash)?).collect())),
+    }
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -9,9 +9,6 @@ use crate::Error;
 /// The most states that one user may have.
 pub const MAX_STATES: usize = 64;
 
-/// The name of the last signal of an uneven log: how many rows each step has.
-pub const MESSAGES: &str = "messages";
-
 /// The most rows that one user may have: nine years at a row a minute.
 pub const MAX_ROWS: usize = 5_000_000;
 

@@ -15,6 +15,10 @@ pub struct Options {
     pub log: ReadOptions,
     /// Files or folders with the states of other systems' logs.
     pub truth: Vec<PathBuf>,
+    /// A table of what an auditor's own attacker predicts, which is scored beside ours.
+    pub predictions: Option<PathBuf>,
+    /// The only users to score, if any are named.
+    pub users: Vec<String>,
     /// The first instant to score.
     pub from: Option<Timestamp>,
     /// The first instant not to score.
@@ -32,6 +36,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether `--user` leaves a user in.
+    pub(crate) fn chooses(&self, user: &str) -> bool {
+        self.users.is_empty() || self.users.iter().any(|chosen| chosen == user)
+    }
+
     /// The instants to score, in Unix milliseconds.
     pub(crate) fn period(&self) -> Range<i64> {
         self.from.map_or(i64::MIN, |from| from.as_millisecond())

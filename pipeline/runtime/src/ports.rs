@@ -11,6 +11,9 @@ pub type LogError = Box<dyn std::error::Error + Send + Sync>;
 pub trait SensorLog: Send + Sync {
     /// Appends the events in order, and returns once they are durable. After a failure some may be.
     fn append(&self, events: &[SensorEvent]) -> Result<(), LogError>;
+
+    /// When each of the users was last erased, if that is known by now. It does not wait.
+    fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>>;
 }
 
 /// What the guard learns from the pipeline.

@@ -3,12 +3,15 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use redb::{Database, DatabaseError, ReadableDatabase, TableDefinition, TableError};
+use redb::{
+    Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition, TableError, TableHandle,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+use crate::{Error, lock};
 
 /// The format of every table. A change to a stored type needs a new one, a migration and a fixture.
 const VERSION: u32 = 1;
@@ -18,18 +21,21 @@ const CACHE_BYTES: usize = 4 << 20;
 
 /// One service's tables.
 pub struct State {
-    database: Database,
+    database: Mutex<Database>,
     path: PathBuf,
 }
 
 /// Writes that happen together or not at all.
 #[derive(Default)]
-pub struct Changes(Vec<(&'static str, String, Option<Vec<u8>>)>);
+pub struct Changes {
+    writes: Vec<(&'static str, String, Option<Vec<u8>>)>,
+    scrubs: bool,
+}
 
 impl Changes {
     /// Stores bytes as they are.
     pub fn put_bytes(&mut self, table: &'static str, key: &str, value: Vec<u8>) {
-        self.0.push((table, key.to_owned(), Some(value)));
+        self.writes.push((table, key.to_owned(), Some(value)));
     }
 
     /// Stores a value as JSON.
@@ -39,12 +45,17 @@ impl Changes {
 
     /// Removes a key, if it is there.
     pub fn remove(&mut self, table: &'static str, key: &str) {
-        self.0.push((table, key.to_owned(), None));
+        self.writes.push((table, key.to_owned(), None));
+    }
+
+    /// Leaves no trace in the file of anything that was removed, at the price of writing it anew.
+    pub fn scrub(&mut self) {
+        self.scrubs = true;
     }
 
     /// Whether there is nothing to write.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.writes.is_empty()
     }
 }
 
@@ -60,6 +71,27 @@ pub fn restrict(path: &Path) {
 
 fn definition(table: &str) -> TableDefinition<'_, &'static str, &'static [u8]> {
     TableDefinition::new(table)
+}
+
+/// Puts a copy in the file's place that has none of its free pages, where removed values linger.
+fn rewritten(old: &Database, path: &Path) -> Result<Database, redb::Error> {
+    let copy = path.with_extension("new");
+    fs::File::create(&copy)?;
+    restrict(&copy);
+    let new = Database::builder().set_cache_size(CACHE_BYTES).create(&copy)?;
+    let (reading, writing) = (old.begin_read()?, new.begin_write()?);
+    for handle in reading.list_tables()? {
+        let mut table = writing.open_table(definition(handle.name()))?;
+        for entry in reading.open_table(definition(handle.name()))?.iter()? {
+            let (key, value) = entry?;
+            table.insert(key.value(), value.value())?;
+        }
+    }
+    writing.commit()?;
+    fs::rename(&copy, path)?;
+    // Later commits are only as durable as the new name.
+    path.parent().map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())?;
+    Ok(new)
 }
 
 impl State {
@@ -83,7 +115,7 @@ impl State {
             Err(cause) => return Err(failed(&cause)),
         };
         restrict(&path);
-        let state = Self { database, path };
+        let state = Self { database: database.into(), path };
         match state.get_or_insert("version", || VERSION)? {
             VERSION => Ok(state),
             other => {
@@ -122,7 +154,8 @@ impl State {
         keys: impl std::ops::RangeBounds<&'a str> + 'a,
     ) -> Result<Vec<(String, Vec<u8>)>, Error> {
         let read = || -> Result<_, redb::Error> {
-            let table = match self.database.begin_read()?.open_table(definition(table)) {
+            let database = lock(&self.database);
+            let table = match database.begin_read()?.open_table(definition(table)) {
                 Err(TableError::TableDoesNotExist(_)) => return Ok(Vec::new()),
                 table => table?,
             };
@@ -137,15 +170,20 @@ impl State {
     /// Returns once the changes are on disk.
     pub fn commit(&self, changes: Changes) -> Result<(), Error> {
         let write = || -> Result<_, redb::Error> {
-            let transaction = self.database.begin_write()?;
-            for (table, key, value) in &changes.0 {
+            let mut database = lock(&self.database);
+            let transaction = database.begin_write()?;
+            for (table, key, value) in &changes.writes {
                 let mut table = transaction.open_table(definition(table))?;
                 match value {
                     Some(value) => table.insert(key.as_str(), value.as_slice())?,
                     None => table.remove(key.as_str())?,
                 };
             }
-            Ok(transaction.commit()?)
+            transaction.commit()?;
+            if changes.scrubs {
+                *database = rewritten(&database, &self.path)?;
+            }
+            Ok(())
         };
         if changes.is_empty() { Ok(()) } else { write().map_err(|cause| self.failed(cause)) }
     }

@@ -33,7 +33,7 @@ impl UserState {
     }
 }
 
-/// A fleet or a live run, whether or not it is running. A driver gives the first three methods.
+/// A fleet or a live run, whether or not it is running. A driver gives all but `set` and `erase`.
 pub trait Deployment {
     /// Why it could not be asked.
     type Error;
@@ -43,6 +43,9 @@ pub trait Deployment {
 
     /// What it has stored about `user`.
     fn state(&self, user: &str) -> Result<UserState, Self::Error>;
+
+    /// Whether an erasure of `user` has been asked for, and has yet to reach a stage.
+    fn is_erasing(&self, user: &str) -> Result<bool, Self::Error>;
 
     /// Appends to its sensor log, and waits for the stages that are running.
     fn submit(&self, event: SensorEvent) -> Result<Reached, Self::Error>;

@@ -36,7 +36,7 @@ fn archive(folder: &Path) -> Result<(), Error> {
     let mut stream = Archive::of_run(folder)?.partition("fleet", Partition { number: 0, count: 1 })?;
     for end in [4, 8, 10, 12] {
         let start = stream.position().next_offset;
-        stream.erase((end > 8).then_some(("ann", 8)))?;
+        stream.erase((end > 8).then(|| (crate::user_hash("ann"), 8)))?;
         if start < end {
             let rows = (0..).zip(topic()).filter(|(offset, _)| (start..end).contains(offset));
             stream.append(

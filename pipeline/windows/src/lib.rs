@@ -27,7 +27,7 @@ pub use bytes::Bytes;
 pub use error::Error;
 pub use file::{Footer, WindowFile};
 pub use folder::FolderWriter;
-pub use manifest::{Partition, Position};
+pub use manifest::{Partition, Position, user_hash};
 pub use row::Row;
 pub use selection::Selection;
 pub use snapshot::{Checked, Hole, Snapshot};

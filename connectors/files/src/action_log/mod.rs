@@ -120,14 +120,32 @@ impl ActionLog {
     ///
     /// A state is spelt as `secret` if it is the same name. `wanted` is asked once for each user.
     pub fn open(
-        [logs, truth]: [InputFiles; 2],
+        files: [InputFiles; 2],
         options: &ReadOptions,
         secret: Option<&str>,
         wanted: &mut dyn FnMut(&str) -> bool,
     ) -> Result<Self, Error> {
+        Self::read(files, options, Intake::new(options, secret, wanted)?)
+    }
+
+    /// The same, for files that need hold no state.
+    pub fn without_states(
+        files: InputFiles,
+        options: &ReadOptions,
+        wanted: &mut dyn FnMut(&str) -> bool,
+    ) -> Result<Self, Error> {
+        let mut intake = Intake::new(options, None, wanted)?;
+        intake.lacks_states = false;
+        Self::read([files, InputFiles::default()], options, intake)
+    }
+
+    fn read(
+        [logs, truth]: [InputFiles; 2],
+        options: &ReadOptions,
+        mut intake: Intake,
+    ) -> Result<Self, Error> {
         let passed_over = [&logs.passed_over[..], &truth.passed_over].concat();
         let [logs, truth] = [logs, truth].map(|files| files.named(options.as_user.as_deref()));
-        let mut intake = Intake::new(options, secret, wanted)?;
         intake.read(&logs, &truth)?;
         let mut log = intake.finish(logs.first().map_or("the input".as_ref(), |file| &file.path))?;
         log.facts.passed_over.extend(passed_over);
@@ -152,7 +170,18 @@ impl ActionLog {
 
     /// The users who are wanted, one in memory at a time.
     pub fn users(&self) -> impl ExactSizeIterator<Item = Result<UserLog, Error>> {
-        self.users.iter().map(|(number, user)| Ok(UserLog { series: self.series(*number)?, ..user.clone() }))
+        (0..self.users.len()).map(|place| self.user(place))
+    }
+
+    /// Their ids, in the same order.
+    pub fn ids(&self) -> impl Iterator<Item = &SmolStr> {
+        self.users.iter().map(|(_, user)| &user.id)
+    }
+
+    /// The user at a place in that order.
+    pub fn user(&self, place: usize) -> Result<UserLog, Error> {
+        let (number, user) = &self.users[place];
+        Ok(UserLog { series: self.series(*number)?, ..user.clone() })
     }
 
     fn series(&self, user: u32) -> Result<Vec<Series>, Error> {

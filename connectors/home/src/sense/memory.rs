@@ -1,4 +1,4 @@
-//! What each sensor last last, which tells news from repeats.
+//! What each sensor last said, which tells news from repeats.
 //!
 //! zigbee2mqtt repeats every cached key in every message and again when it starts, Home Assistant
 //! repeats a state whenever an attribute changes, and a broker repeats what it has retained.
@@ -42,6 +42,10 @@ impl Memory {
     /// Empty if none was declared.
     pub(super) fn class(&self, sensor: &str) -> &str {
         self.classes.get(sensor).map_or("", SmolStr::as_str)
+    }
+
+    pub(crate) fn forget_values(&mut self) {
+        self.values.clear();
     }
 
     pub(super) fn knows(&self, sensor: &str) -> bool {

@@ -49,6 +49,7 @@ fn listen(site: &Site, broker: &Broker, folder: &Path, log: Arc<dyn SensorLog>) 
     let mut warned = HashSet::new();
     while site.is_running() {
         let (mut events, mut changed) = (Vec::new(), BTreeSet::new());
+        session.erased().into_iter().for_each(|(index, _)| memories[index].forget_values());
         for input in session.receive(TURN)? {
             let Input::Message(received) = input else { continue };
             let message = received.message();

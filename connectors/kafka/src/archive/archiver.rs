@@ -14,14 +14,14 @@ use rdkafka::{Message, TopicPartitionList};
 
 use super::erasures::Erasures;
 use super::feed::Feed;
-use super::progress::{Stamp, group};
+use super::progress::group;
 use super::target::ArchiveTarget;
 use crate::client::{self, Logged};
 use crate::codec::Decoder;
 use crate::dead_letters::DeadLetters;
 use crate::member::Member;
 use crate::producing::{drain, send};
-use crate::scan::Scanner;
+use crate::scan::{Scanner, Stamp};
 use crate::topics::Cluster;
 use crate::{Carried, Error, KafkaConfig, Topic, offsets};
 
@@ -222,6 +222,7 @@ impl<R: Row + Carried> Archiver<R> {
             None => {
                 let (started, partition) = (Instant::now(), Partition { number, count: self.partitions });
                 let feed = Feed::open(&self.archive, &self.target.location, &self.scanner, partition)?;
+                self.erasures.recall(&self.scanner, number)?;
                 self.status.restores.add(started);
                 feed
             }

@@ -2,24 +2,44 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adaparl_schemas::SmolStr;
+use adaparl_windows::user_hash;
 use rdkafka::message::BorrowedMessage;
 
-use super::progress::Stamp;
-use crate::erasure::Erasure;
-use crate::scan::Scanner;
+use crate::erasure::{Erasure, Note};
+use crate::scan::{Scanner, Stamp};
 use crate::{Error, Topic};
 
 pub struct Erasures {
     rows: Topic,
-    /// For each partition, users and the offset before which their rows must go.
-    by_partition: BTreeMap<i32, BTreeSet<(SmolStr, i64)>>,
+    /// For each partition, users' hashes and the offset before which their rows must go.
+    by_partition: BTreeMap<i32, BTreeSet<(String, i64)>>,
+    /// How far each partition of `decide`'s changelog has been read.
+    recalled: BTreeMap<i32, i64>,
     pub last: Option<Stamp>,
 }
 
 impl Erasures {
     pub fn new(rows: Topic) -> Self {
-        Self { rows, by_partition: BTreeMap::new(), last: None }
+        Self { rows, by_partition: BTreeMap::new(), recalled: BTreeMap::new(), last: None }
+    }
+
+    /// Reads a partition's erasures from `decide`'s changelog, which still has those that their own topic has lost.
+    pub fn recall(&mut self, scanner: &Scanner, partition: i32) -> Result<(), Error> {
+        let (_, end) = scanner.cluster.span(Topic::DecideChangelog, partition)?;
+        let (read, known) =
+            (self.recalled.entry(partition).or_default(), self.by_partition.entry(partition).or_default());
+        if *read != end {
+            let each = |message: &BorrowedMessage| {
+                if let Some((hash, Some(Note::Done(ends)))) = Note::read(message) {
+                    known.insert((hash, ends.of(self.rows)));
+                }
+                Ok(())
+            };
+            scanner.scan_from(Topic::DecideChangelog, partition, *read, || true, each)?;
+            scanner.rest()?;
+            *read = end;
+        }
+        Ok(())
     }
 
     /// Reads every erasure that was written before the call, even one whose transaction is still open.
@@ -49,13 +69,13 @@ impl Erasures {
 
     fn add(&mut self, message: &BorrowedMessage) -> Result<(), Error> {
         let erasure = Erasure::read(message)?;
-        let end = erasure.end(self.rows);
-        self.by_partition.entry(erasure.partition).or_default().insert((erasure.user, end));
+        let end = erasure.ends.of(self.rows);
+        self.by_partition.entry(erasure.partition).or_default().insert((user_hash(&erasure.user), end));
         self.last = Some(Stamp::of(message));
         Ok(())
     }
 
-    pub fn of(&self, partition: i32) -> impl Iterator<Item = (&str, i64)> {
-        self.by_partition.get(&partition).into_iter().flatten().map(|(user, end)| (user.as_str(), *end))
+    pub fn of(&self, partition: i32) -> impl Iterator<Item = (String, i64)> {
+        self.by_partition.get(&partition).into_iter().flatten().cloned()
     }
 }

@@ -1,13 +1,12 @@
 //! One partition's way into its stream of the archive: the rows that wait, and the offsets.
 
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition, Position, Row, Stream};
 
 use super::erasures::Erasures;
-use super::progress::{Progress, Stamp};
-use crate::scan::Scanner;
+use super::progress::Progress;
+use crate::scan::{Scanner, Stamp};
 use crate::{Carried, Error};
 
 /// Progress is reported again this often, since a report can be lost.
@@ -26,8 +25,8 @@ pub struct Feed<R> {
     /// The rows that wait for their file, with their offsets.
     rows: Vec<(i64, R)>,
     waiting_since: Option<Instant>,
-    /// The last erasure that the stream has been given.
-    given: Option<Stamp>,
+    /// The last erasure that the stream has been given, once it has been given any that there are.
+    given: Option<Option<Stamp>>,
     progress: Progress,
     reported: Option<(Instant, i64, Progress)>,
     swept: Instant,
@@ -114,13 +113,13 @@ impl<R: Row + Carried> Feed<R> {
     }
 
     pub fn erase(&mut self, erasures: &Erasures) -> Result<(), Error> {
-        if self.given != erasures.last {
+        if self.given != Some(erasures.last) {
             self.stream.persist(|stream| stream.erase(erasures.of(self.partition)))?;
-            self.given = erasures.last;
+            self.given = Some(erasures.last);
         }
-        if self.progress.erased_through != self.given && !self.stream.is_erasing() {
+        if self.progress.erased_through != erasures.last && !self.stream.is_erasing() {
             self.progress.unerased_files = self.stream.unerased_files()?.len();
-            self.progress.erased_through = self.given;
+            self.progress.erased_through = erasures.last;
         }
         Ok(())
     }
@@ -164,17 +163,6 @@ fn has_last_row<R: Carried>(
     if last.timestamp.is_none() || last.offset < first {
         return Ok(true);
     }
-    let found = Cell::new(None);
-    scanner.scan_from(
-        R::TOPIC,
-        partition,
-        last.offset,
-        || found.get().is_none(),
-        |message| {
-            found.set(Some(Stamp::of(message)));
-            Ok(())
-        },
-    )?;
-    scanner.rest()?;
-    Ok(found.get() == Some(last) || scanner.cluster.span(R::TOPIC, partition)?.0 > last.offset)
+    let found = scanner.find(R::TOPIC, partition, last.offset, |_| true)?;
+    Ok(found == Some(last) || scanner.cluster.span(R::TOPIC, partition)?.0 > last.offset)
 }

@@ -18,7 +18,7 @@ use adaparl_windows::Row;
 
 use self::archiver::Archiver;
 pub use self::archiver::LONGEST_TURN;
-pub use self::progress::{Progress, Stamp, archive_locations, group};
+pub use self::progress::{Progress, archive_locations, group};
 pub use self::target::ArchiveTarget;
 use crate::{Carried, Error, KafkaConfig};
 
@@ -37,7 +37,7 @@ pub fn run<R: Row + Carried>(
         {
             Ok(()) => break,
             // A new start records the gap, or finds that the topic is another one.
-            Err(error @ Error::Lost(_)) => tracing::warn!("{error}"),
+            Err(Error::Lost(_)) => tracing::warn!("{} has lost its place in its topic", status.name()),
             Err(error) if target.is_alone => return Err(error),
             Err(error) => {
                 tracing::error!("{} has failed, and will try again. Deciding goes on: {error}", status.name())

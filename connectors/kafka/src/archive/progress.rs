@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 
-use crate::scan::Scanner;
+use crate::scan::{Scanner, Stamp};
 use crate::topics::Cluster;
 use crate::{Error, KafkaConfig, Topic};
 
@@ -16,19 +14,6 @@ const LOCATIONS_BYTES: usize = 3000;
 /// The name of the group, and of the stage, that archives `topic`.
 pub fn group(topic: Topic) -> &'static str {
     if topic == Topic::Actions { "archive-actions" } else { "archive-decisions" }
-}
-
-/// A record's offset and timestamp. The offset alone comes again when its topic is made anew.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    pub offset: i64,
-    pub timestamp: Option<i64>,
-}
-
-impl Stamp {
-    pub fn of(message: &BorrowedMessage) -> Self {
-        Self { offset: message.offset(), timestamp: message.timestamp().to_millis() }
-    }
 }
 
 /// A note of format 1 has `next_offset` too.

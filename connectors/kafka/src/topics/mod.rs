@@ -2,6 +2,7 @@
 
 mod acls;
 mod cluster;
+mod loss;
 mod retention;
 mod seed;
 
@@ -9,6 +10,7 @@ use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEven
 
 pub use self::acls::acls;
 pub(crate) use self::cluster::Cluster;
+pub use self::loss::accept_loss;
 pub(crate) use self::retention::earliest_stamp;
 pub use self::seed::seed;
 use crate::{Error, KafkaConfig, Ticks};

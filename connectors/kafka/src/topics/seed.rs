@@ -38,7 +38,7 @@ pub fn seed<'a>(
         *rank += 1;
     }
     for (partition, users) in (0..).zip(counts) {
-        let mark = json(&Bookmark { next_offset: 0, users, partitions });
+        let mark = json(&Bookmark { next_offset: 0, users, partitions, input_time: None });
         send(&producer, BaseRecord::to(&topic).partition(partition).key(bookmark::KEY).payload(&mark))?;
     }
     Ok(drain(&producer)?)

@@ -15,13 +15,15 @@ pub const KEY: &[u8] = b"\xFFbookmark";
 pub const OFFSET_NOTE: &str = "bookmarked";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "version", rename = "1")]
+#[serde(tag = "version", rename = "2")]
 pub struct Bookmark {
     /// The first input record that the snapshots do not reflect.
     pub next_offset: i64,
     pub users: u64,
     /// How many partitions the users were spread over.
     pub partitions: i32,
+    /// The latest timestamp among the input that was read, which tells the topic from a later one of its name.
+    pub input_time: Option<i64>,
 }
 
 impl Bookmark {
@@ -43,10 +45,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_first_format_stays_as_it_is() {
+    fn the_first_format_is_read() {
         let stored = include_str!("../../tests/fixtures/format-1/bookmark.json").trim_end();
-        let mark = Bookmark { next_offset: 70, users: 3, partitions: 6 };
+        let mark = Bookmark { next_offset: 70, users: 3, partitions: 6, input_time: None };
         assert_eq!(serde_json::from_str::<Bookmark>(stored).unwrap(), mark);
-        assert_eq!(serde_json::to_string(&mark).unwrap(), stored);
     }
 }

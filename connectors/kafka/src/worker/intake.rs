@@ -18,7 +18,8 @@ use crate::{Error, KafkaConfig, Ticks, Topic};
 /// A tick and an erasure have no fields, so each ends in its union's index. That spares nearly every
 /// other record a second decoding.
 const TICK_END: u8 = 2;
-const ERASE_END: u8 = 4;
+const ERASE_END: u8 = 8;
+const OBSERVED_ERASE_END: u8 = 4;
 
 pub struct Intake {
     stage: Stage,
@@ -68,6 +69,7 @@ impl Intake {
             }
         }
         partition.next = message.offset() + 1;
+        partition.input_time = partition.input_time.max(message.timestamp().to_millis());
         Ok(())
     }
 
@@ -88,7 +90,7 @@ impl Intake {
             self.decoder.normalize(original).map_err(|reason| Failure::Refused(Refusal::new(reason)))?;
         if self.stage == Stage::Decide {
             partition.task.process(key, value, &mut partition.outbox)?;
-            let erase = ending_in::<Observation>(ERASE_END, value)
+            let erase = ending_in::<Observation>(OBSERVED_ERASE_END, value)
                 .filter(|found| matches!(found.body, Observed::Erase {}));
             partition.erased = erase.map(|erase| erase.user);
             return Ok(());
@@ -104,7 +106,11 @@ impl Intake {
         }
         let home = partition_of(key, self.partition_count);
         if home == partition.number || is_for_everyone || !(1..=MAX_NAME_BYTES).contains(&key.len()) {
-            return Ok(partition.task.process(key, value, &mut partition.outbox)?);
+            partition.task.process(key, value, &mut partition.outbox)?;
+            let erase =
+                ending_in::<SensorEvent>(ERASE_END, value).filter(|found| found.body == Event::Erase {});
+            partition.erased = erase.map(|erase| erase.user);
+            return Ok(());
         }
         // Left here, the user would exist twice, and an erasure would reach only one of the two.
         if !std::mem::replace(&mut self.has_forwarded, true) {
@@ -146,6 +152,8 @@ mod tests {
         let tick = SensorEvent { user: "a".into(), time: 5, body: Event::Tick {} };
         assert_eq!(ending_in(TICK_END, &tick.encode()), Some(tick));
         let erase = Observation { user: "a".into(), time: 5, body: Observed::Erase {} };
+        assert_eq!(ending_in(OBSERVED_ERASE_END, &erase.encode()), Some(erase));
+        let erase = SensorEvent { user: "a".into(), time: 5, body: Event::Erase {} };
         assert_eq!(ending_in(ERASE_END, &erase.encode()), Some(erase));
     }
 }

@@ -9,6 +9,7 @@ pub mod bookmark;
 mod intake;
 mod partition;
 mod restore;
+pub mod stored;
 pub mod ticks;
 mod transaction;
 
@@ -219,6 +220,11 @@ impl Worker {
             let behind = |partition: &&mut Partition| partition.is_flowing && partition.next < position;
             if let Some(partition) = self.running.get_mut(&number).filter(behind) {
                 partition.next = position;
+                self.batch.add(now, 0);
+            }
+        }
+        for partition in self.running.values_mut().filter(|partition| partition.is_flowing) {
+            if partition.refresh_if_due(now) {
                 self.batch.add(now, 0);
             }
         }

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use adaparl_edge::Edge;
 use adaparl_runtime::status::Status;
-use rdkafka::Message;
 
 use super::Plan;
-use super::bookmark::{self, Bookmark};
+use super::bookmark;
 use super::partition::Partition;
+use super::stored::{REMEDY, Stored};
 use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::{Error, client};
@@ -88,36 +88,15 @@ impl Source {
     }
 
     fn restore(&self, number: i32, is_wanted: impl Fn() -> bool) -> Result<Partition, Error> {
-        let (Plan { input, changelog, stage, .. }, cluster) = (self.plan, &self.scanner.cluster);
-        // First the offset, which waits for the last owner's transaction; then all that it wrote.
-        let committed = self.scanner.committed(input, number)?;
-        let (mut task, mut mark) = (self.edge.task(stage), None::<Bookmark>);
-        self.scanner.scan(changelog, number, is_wanted, |message| {
-            match (message.key().unwrap_or_default(), message.payload()) {
-                (bookmark::KEY, Some(json)) => mark = Some(Bookmark::read(json)?),
-                (user, snapshot) => task.restore(user, snapshot)?,
-            }
-            Ok(())
-        })?;
-        self.scanner.rest()?;
-
-        if let Some(mark) = mark.filter(|mark| mark.partitions != self.partition_count) {
+        let (input, cluster) = (self.plan.input, &self.scanner.cluster);
+        let stored = Stored::read(&self.scanner, &self.edge, (self.plan, number), is_wanted)?;
+        if let Some(mark) = stored.mark.filter(|mark| mark.partitions != self.partition_count) {
             return Err(bookmark::repartitioned(cluster.config.topic(input), mark.partitions));
         }
-        let bookmarked = mark.map(|mark| mark.next_offset);
-        let ours =
-            committed.as_ref().filter(|(_, note)| note == bookmark::OFFSET_NOTE).map(|(offset, _)| *offset);
-        if bookmarked < ours || mark.map_or(0, |mark| mark.users) != task.counts().users {
-            return Err(Error::Lost(format!(
-                "partition {number} of {} has lost some of its users' state: was it deleted, or not compacted?",
-                cluster.config.topic(changelog)
-            )));
+        if let Some(loss) = stored.loss(&self.scanner)? {
+            return Err(Error::Lost(format!("{}. {REMEDY}", stored.describe(loss, &self.scanner))));
         }
-        let committed = committed.map(|(offset, _)| offset);
-        let next = match bookmarked.max(committed) {
-            Some(next) => next,
-            None => cluster.span(input, number)?.0,
-        };
-        Ok(Partition::new(number, task, next, committed))
+        let next = stored.next().map_or_else(|| cluster.span(input, number).map(|(first, _)| first), Ok)?;
+        Ok(Partition::new(number, stored, next))
     }
 }

@@ -16,13 +16,14 @@ use super::bookmark::{self, Bookmark};
 use super::partition::Partition;
 use crate::client::{self, Logged, REQUEST};
 use crate::codec::Framer;
-use crate::erasure::Erasure;
+use crate::erasure::{Ends, Erasure, Note};
 use crate::member::Member;
 use crate::producing::{drain, json, send};
 use crate::topics::{Cluster, earliest_stamp};
 use crate::{Error, Topic, offsets};
 
 pub struct Transactions {
+    stage: Stage,
     settings: ClientConfig,
     /// `None` after a failure.
     producer: Option<Arc<BaseProducer<Logged>>>,
@@ -81,6 +82,7 @@ impl Transactions {
         let actions_retention =
             if plan.stage == Stage::Decide { cluster.retention(Topic::Actions)? } else { None };
         let mut transactions = Self {
+            stage: plan.stage,
             settings,
             producer: None,
             routes,
@@ -183,25 +185,33 @@ impl Transactions {
             send(producer, record)?;
         }
         if let Some(user) = &partition.erased {
-            drain(producer)?;
-            let end = |topic| self.cluster.span(topic, number).map(|(_, end)| end);
-            let (actions_end, decisions_end) = (end(Topic::Actions)?, end(Topic::Decisions)?);
-            let erasure = Erasure { user: user.clone(), partition: number, actions_end, decisions_end };
-            let topic = config.topic(Topic::Erasures);
-            send(
-                producer,
-                BaseRecord::to(&topic).partition(0).key(user.as_bytes()).payload(&json(&erasure)),
-            )?;
+            self.write_erasure(producer, user, number)?;
         }
         let mark = Bookmark {
             next_offset: partition.next,
             users: partition.task.counts().users,
             partitions: self.partition_count,
+            input_time: partition.input_time,
         };
         send(
             producer,
             BaseRecord::to(&self.changelog).partition(number).key(bookmark::KEY).payload(&json(&mark)),
         )
+    }
+
+    fn write_erasure(&self, producer: &BaseProducer<Logged>, user: &str, partition: i32) -> KafkaResult<()> {
+        let key = Note::key(user);
+        let note = BaseRecord::to(&self.changelog).partition(partition).key(&key[..]);
+        if self.stage == Stage::Infer {
+            return send(producer, note);
+        }
+        drain(producer)?;
+        let end = |topic| self.cluster.span(topic, partition).map(|(_, end)| end);
+        let ends = Ends { actions_end: end(Topic::Actions)?, decisions_end: end(Topic::Decisions)? };
+        send(producer, note.payload(&json(&Note::Done(ends))))?;
+        let (topic, erasure) =
+            (self.cluster.config.topic(Topic::Erasures), Erasure { user: user.into(), partition, ends });
+        send(producer, BaseRecord::to(&topic).partition(0).key(user.as_bytes()).payload(&json(&erasure)))
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) fn snapshot(store: &Store, options: &Options) -> Result<Option<Snapsh
     let period =
         [options.from, options.to].map(|time| time.filter(|_| options.log.mapped("time").next().is_none()));
     let [from, to] = period.map(|time| time.map(|time| time.as_millisecond()));
-    let selection = Selection { from, to, users: Vec::new() };
+    let selection = Selection { from, to, users: options.users.clone() };
     for windows in [store.within("windows"), store.clone()] {
         let Some(snapshot) = Snapshot::take(&windows, &selection)? else { continue };
         let lacks = match (snapshot.has(Action::DATA_SET), snapshot.has(Decision::DATA_SET)) {

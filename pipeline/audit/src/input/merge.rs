@@ -24,6 +24,8 @@ pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Res
     let refuse = |cause: &str| Err(Error::Merge(cause.to_owned()));
     if options.from.is_some() || options.to.is_some() || options.shard.is_some() {
         return refuse("--from, --to and --shard choose rows, and these paths hold only scores");
+    } else if !options.users.is_empty() || !options.truth.is_empty() || options.predictions.is_some() {
+        return refuse("--user, --truth and --predictions need rows, and these paths hold only scores");
     }
     let (mut merged, mut shards) = (None::<Results>, Vec::new());
     for (tables, prefix) in parts {

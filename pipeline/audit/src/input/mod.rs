@@ -4,6 +4,7 @@ mod archive;
 mod gather;
 mod logs;
 mod merge;
+mod predictions;
 mod source;
 mod windows;
 
@@ -11,6 +12,7 @@ use std::collections::HashSet;
 
 use self::gather::Gather;
 pub(crate) use self::merge::merge;
+pub(crate) use self::predictions::{Prediction, Predictions};
 pub(crate) use self::source::{Input, Source};
 use crate::log::{Log, Rows};
 use crate::{Account, Error, InputHash, Options};
@@ -24,14 +26,17 @@ pub(crate) struct Found {
     has_steps: bool,
 }
 
-/// Hands over each user's log as soon as it is whole, with the number of users known.
+/// Takes a user's log, and the number of users known.
+pub(crate) type Whole<'a> = dyn FnMut(Log, usize) -> Result<(), Error> + 'a;
+
+/// Hands over each user's log as soon as it is whole.
 ///
 /// `wanted` is asked once for each user. The account speaks only of those whom it wants.
 pub(crate) fn read(
     sources: &[Source],
     options: &Options,
     wanted: &mut dyn FnMut(&str) -> bool,
-    whole: &mut dyn FnMut(Log, usize),
+    whole: &mut Whole,
 ) -> Result<Found, Error> {
     let tables: Vec<_> = sources.iter().filter_map(Source::tables).collect();
     let (mut found, mut users, mut is_any_twice) = (Found::default(), HashSet::new(), false);
@@ -66,7 +71,7 @@ fn read_windows(
     all: &[&source::Tables],
     options: &Options,
     wanted: &mut dyn FnMut(&str) -> bool,
-    whole: &mut dyn FnMut(Log, usize),
+    whole: &mut Whole,
     found: &mut Found,
 ) -> Result<(), Error> {
     if !options.truth.is_empty() {
@@ -78,8 +83,7 @@ fn read_windows(
         let remedy = "If two runs have the same users, audit each on its own.";
         account.note_conflicts(differing, log.times.len(), remedy)?;
         has_steps = true;
-        whole(log, users);
-        Ok(())
+        whole(log, users)
     };
     let mut gather = Gather::new(options.period(), wanted, &mut whole);
     // Where counting each user's rows first is cheap, scoring need not wait for the end of the input.

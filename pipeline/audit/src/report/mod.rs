@@ -39,12 +39,21 @@ pub(crate) struct Scope {
     pub from: Option<Timestamp>,
     pub to: Option<Timestamp>,
     pub shard: Option<Shard>,
+    /// The only users who were scored, if any were named.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<String>,
 }
 
 impl Scope {
     pub fn of(options: &Options) -> Self {
         let time_zone = options.log.zone_or_utc().iana_name().unwrap_or("a fixed offset").to_owned();
-        Self { time_zone, from: options.from, to: options.to, shard: options.shard }
+        Self {
+            time_zone,
+            from: options.from,
+            to: options.to,
+            shard: options.shard,
+            users: options.users.clone(),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::attacks::{
     ATTACKS, Attack, Attacker, LagSearch, Observed, OtherHomes, TrainingSet, baselines, bayes, combined,
     delayed,
 };
+use crate::input::Prediction;
 use crate::series::Series;
 
 /// The name of the attacker whose predictions come from a file.
@@ -21,8 +22,8 @@ const SLIGHT: f64 = 0.02;
 pub(crate) struct Knowledge<'a> {
     pub user: &'a str,
     pub other_homes: &'a OtherHomes,
-    /// At some instants, in order, the belief of an auditor's own attacker in a state.
-    pub external: &'a [(i64, adaparl_schemas::SmolStr, f32)],
+    /// What an auditor's own attacker predicts, in order.
+    pub external: &'a [Prediction],
 }
 
 pub(super) struct CrossValidation {
@@ -241,26 +242,23 @@ fn attack(
 
 /// A prediction stands until the next. What it leaves open is shared among the other states as the clock would.
 fn external(series: &Series, training: &[TrainingSet; 2], knowledge: Knowledge) -> Option<Candidate> {
-    let (states, instants) = (series.states.len(), knowledge.external.chunk_by(|a, b| a.0 == b.0));
+    let states = series.states.len();
     let beliefs = training.each_ref().map(|set| {
-        let (mut beliefs, mut instants, mut standing) =
-            (set.clock.clone(), instants.clone().peekable(), &[][..]);
+        let (mut beliefs, mut predictions, mut standing) =
+            (set.clock.clone(), knowledge.external.iter().peekable(), None);
         for (beliefs, &time) in beliefs.chunks_mut(states).zip(&series.actions.time) {
-            while let Some(next) = instants.next_if(|given| given[0].0 <= time) {
-                standing = next;
+            while let Some(next) = predictions.next_if(|next| next.time <= time) {
+                let place =
+                    series.states.iter().position(|state| state.to_lowercase() == next.state.to_lowercase());
+                standing = place.map(|place| (place, next.probability));
             }
-            let given = |state: usize| {
-                standing
-                    .iter()
-                    .find(|given| given.1.eq_ignore_ascii_case(&series.states[state]))
-                    .map(|given| given.2)
-            };
-            let open = (1.0 - (0..states).filter_map(given).sum::<f32>()).max(0.0);
-            let others: f32 =
-                (0..states).filter(|&state| given(state).is_none()).map(|state| beliefs[state]).sum();
-            for (state, belief) in beliefs.iter_mut().enumerate() {
-                *belief = given(state).unwrap_or(open * *belief / others.max(f32::MIN_POSITIVE));
-            }
+            let Some((place, probability)) = standing else { continue };
+            beliefs.iter_mut().for_each(|belief| *belief = belief.max(f32::EPSILON));
+            let others =
+                beliefs.iter().enumerate().filter(|(state, _)| *state != place).map(|(_, belief)| belief);
+            let scale = (1.0 - probability) / others.sum::<f32>();
+            beliefs.iter_mut().for_each(|belief| *belief *= scale);
+            beliefs[place] = probability;
         }
         beliefs
     });

@@ -91,3 +91,35 @@ fn ids_and_states_stay_text_and_the_page_loads_nothing() {
     );
     assert!(["<script", "<img", "<link", "url(", "NaN"].iter().all(|loads| !page.contains(loads)));
 }
+
+#[test]
+fn only_the_named_users_are_scored_and_a_mistyped_one_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let log =
+        lines("a", &Life::new(0, 14).decisions(shows_state)) + &lines("b", &Life::new(1, 2).decisions(noise));
+    std::fs::write(folder.path().join("log.csv"), format!("time,user,action,state\n{log}")).unwrap();
+    let only = |user: &str| {
+        let options = Options { users: vec![user.to_owned()], ..Options::default() };
+        adaparl_audit::audit(&[folder.path().join("log.csv")], &options, &|_| ())
+    };
+    assert_eq!(Vec::from_iter(only("b").unwrap().scores().iter().map(|score| &score.user)), ["b"]);
+    assert!(only("c").unwrap_err().to_string().contains("no user \"c\""));
+}
+
+#[test]
+fn an_auditors_own_predictions_can_fail_a_gate_that_ours_pass() {
+    let (folder, rows) = (tempfile::tempdir().unwrap(), Life::new(0, 35).decisions(noise));
+    let outcome = |header: &str, cells: fn(bool) -> &'static str| {
+        let line =
+            |row: &adaparl_schemas::Decision| format!("{},{}\n", row.time / 1000, cells(row.state == "away"));
+        let path = folder.path().join("predictions.csv");
+        std::fs::write(&path, format!("time,{header}\n{}", String::from_iter(rows.iter().map(line))))
+            .unwrap();
+        let options = Options { predictions: Some(path), ..gate(0.5, Some("away")) };
+        audited(&lines("a", &rows), &options).gate().unwrap().outcome.name()
+    };
+    assert_eq!(outcome("prediction", |_| "0.3"), "passed");
+    assert_eq!(outcome("prediction", |away| if away { "0.6" } else { "0.4" }), "failed");
+    assert_eq!(outcome("user,prediction", |away| if away { "a,Away" } else { "a,Home" }), "failed");
+    assert_eq!(outcome("user,prediction", |away| if away { "typo,away" } else { "typo,home" }), "undecided");
+}

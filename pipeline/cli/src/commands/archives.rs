@@ -81,6 +81,23 @@ impl Archives {
         !self.open.iter().all(|(_, archive)| lacks(archive))
     }
 
+    /// A line for each archive that holds rows of `user`, or of which that is not known.
+    pub fn remains_of(&self, user: &str) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
+        for (location, archive) in &self.open {
+            let (actions, decisions) = (archive.rows_of::<Action>(user)?, archive.rows_of::<Decision>(user)?);
+            let rows = actions.rows.len() + decisions.rows.len();
+            let holes = actions.unverified.iter().chain(&decisions.unverified);
+            lines.extend((rows > 0).then(|| format!("archive {location}: {rows} rows")));
+            lines
+                .extend(holes.map(|hole| format!("archive {location}: not checked in full: {hole}")).take(1));
+        }
+        let unreachable = self.unreachable.iter();
+        lines
+            .extend(unreachable.map(|(location, cause)| format!("archive {location}: not checked: {cause}")));
+        Ok(lines)
+    }
+
     /// A person's decisions, in order. What could not be read is said on standard error.
     pub fn decisions_of(&self, user: &str) -> Result<Vec<Decision>> {
         let mut decisions = Vec::new();

@@ -40,6 +40,12 @@ pub struct Args {
     /// A log's states, as `time,state` or `start,end,state`, each with an optional `user`; may be repeated
     #[arg(long, value_name = "FILE")]
     truth: Vec<PathBuf>,
+    /// Your own attacker's `time,prediction`, with an optional `user`: a state or, with --secret, its probability
+    #[arg(long, value_name = "FILE")]
+    predictions: Option<PathBuf>,
+    /// Scores only this user; may be repeated
+    #[arg(long = "user", value_name = "ID")]
+    users: Vec<String>,
     /// A gate: the greatest advantage over the clock that any user may give an attacker, from 0 to 1
     #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true)]
     max_advantage: Option<f64>,
@@ -94,10 +100,13 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
         text.map(parse).transpose()
     };
     let (from, to) = (instant("--from", args.from)?, instant("--to", args.to)?);
-    let Args { paths, truth, out, shard, max_advantage, secret, json, .. } = args;
+    let Args { paths, truth, predictions, users, out, shard, max_advantage, secret, json, .. } = args;
     let gate = if args.gate == "fleet" { GateRule::Fleet } else { GateRule::Every };
     provenance.command = command(&config)?;
-    let report = audit(&paths, &Options { log, truth, from, to, shard, max_advantage, gate, secret, provenance })?;
+    let report = audit(
+        &paths,
+        &Options { log, truth, predictions, users, from, to, shard, max_advantage, gate, secret, provenance },
+    )?;
     publish(&report, &out_dir::create(out.as_deref())?, json)
 }
 

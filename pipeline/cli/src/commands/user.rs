@@ -131,11 +131,19 @@ impl<D: Deployment<Error: Error + Send + Sync + 'static>> Person<'_, D> {
 
     fn show(&self) -> Result<()> {
         let (Self { id, config, .. }, state) = (self, self.deployment.state(self.id)?);
+        let waiting =
+            self.deployment.is_erasing(id)?.then(|| format!("erasure: not yet carried out. {WAITING}"));
         if state.is_empty() {
-            return Err(self.unknown(""));
+            let remains = Vec::from_iter(waiting.into_iter().chain((self.archives)()?.remains_of(id)?));
+            if remains.is_empty() {
+                return Err(self.unknown(""));
+            }
+            println!("user: {id}\nstate: none\n{}", remains.join("\n"));
+            return Ok(());
         }
         let decide = state.decide.unwrap_or_default();
         println!("user: {id}");
+        waiting.iter().for_each(|line| println!("{line}"));
         match decide["last_step"].as_i64() {
             Some(step) => {
                 let due =
@@ -193,6 +201,7 @@ impl<D: Deployment<Error: Error + Send + Sync + 'static>> Person<'_, D> {
             Reached::Log => println!("The erasure of {id}'s state is waiting. {WAITING}"),
             _ => println!("The state of {id} is erased. It was in {}.", self.name),
         }
+        println!("If {id} is under [homes], take it out, or its next reading starts it anew.");
         archives.erase(id, reached == Reached::Archive)
     }
 }

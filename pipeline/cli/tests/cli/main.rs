@@ -2,7 +2,6 @@
 
 mod archive;
 mod audit;
-mod bench;
 mod classroom;
 mod clocks;
 mod compare;

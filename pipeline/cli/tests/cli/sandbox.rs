@@ -85,6 +85,15 @@ pub fn in_repository(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)
 }
 
+/// Fails under `dev/test --quick`, which must have left out the test that calls it.
+#[track_caller]
+pub fn needs_a_server() {
+    assert!(
+        std::env::var_os("ADAPARL_TEST_NO_SERVERS").is_none(),
+        "move it to a module that dev/test --quick skips"
+    );
+}
+
 /// A real recording, if the folder of them lies beside the repository. If not, it says so.
 pub fn real_data(name: &str) -> Option<PathBuf> {
     let path = in_repository("../shared/data").join(name);

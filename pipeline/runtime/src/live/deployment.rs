@@ -62,6 +62,11 @@ impl Deployment for LiveFolder {
         Ok(self.ask(&Request::LookUp(user.to_owned()))?.1)
     }
 
+    fn is_erasing(&self, _user: &str) -> Result<bool, Error> {
+        // Both stages carry it out in the commit that takes it.
+        Ok(false)
+    }
+
     fn submit(&self, event: SensorEvent) -> Result<Reached, Error> {
         let reached = if event.body == (Event::Erase {}) { Reached::Archive } else { Reached::State };
         self.ask(&Request::Submit(event)).map(|_| reached)

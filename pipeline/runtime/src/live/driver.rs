@@ -75,6 +75,9 @@ impl LiveDriver {
 
         let mut changes = Changes::default();
         erased().try_for_each(|event| queue::remove(&event.user, &self.state, &mut changes))?;
+        if erased().next().is_some() {
+            changes.scrub();
+        }
         let mut released = Vec::new();
         for event in events {
             match pipeline.submit(event, &mut released) {
@@ -147,5 +150,14 @@ fn checkpoint(pipeline: &mut Pipeline, changes: &mut Changes) {
 impl SensorLog for LiveDriver {
     fn append(&self, events: &[SensorEvent]) -> Result<(), LogError> {
         Ok(self.process(events)?)
+    }
+
+    fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>> {
+        let pipeline = &mut lock(&self.memory).pipeline;
+        let time = |user: &&str| match pipeline.task(Stage::Infer).standing(user) {
+            Standing::Erased { at } => Some(at),
+            _ => None,
+        };
+        users.iter().map(time).collect()
     }
 }

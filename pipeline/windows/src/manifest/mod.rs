@@ -85,10 +85,9 @@ pub(crate) struct Erasure {
     pub serial: u64,
 }
 
-impl Erasure {
-    pub fn hash(user: &str) -> String {
-        blake3::hash(user.as_bytes()).to_hex()[..32].to_owned()
-    }
+/// What stands for an erased user, so that their id is kept nowhere.
+pub fn user_hash(user: &str) -> String {
+    blake3::hash(user.as_bytes()).to_hex()[..32].to_owned()
 }
 
 impl Manifest {

@@ -25,7 +25,10 @@ pub(super) struct Owed {
 impl Owed {
     pub fn has(&mut self, user: &SmolStr) -> bool {
         !self.hashes.is_empty()
-            && *self.answers.entry(user.clone()).or_insert_with(|| self.hashes.contains(&Erasure::hash(user)))
+            && *self
+                .answers
+                .entry(user.clone())
+                .or_insert_with(|| self.hashes.contains(&crate::user_hash(user)))
     }
 }
 
@@ -36,24 +39,24 @@ impl Entry {
 }
 
 impl<R: Row> Stream<R> {
-    /// Notes that each user's rows before an offset must go. [`maintain`](Self::maintain) then removes them.
+    /// Notes that the rows of each [`user_hash`](crate::user_hash) before an offset must go. [`maintain`](Self::maintain) then removes them.
     ///
     /// Erasures that were noted before are ignored, so the same ones can be given again at any time.
-    pub fn erase<'a>(&mut self, erasures: impl IntoIterator<Item = (&'a str, i64)>) -> Result<(), Error> {
+    pub fn erase(&mut self, erasures: impl IntoIterator<Item = (String, i64)>) -> Result<(), Error> {
         // An erasure before the last row was noted before that row was appended.
         let rows_end = self.manifest.position.rows_end;
         let known: HashSet<_> =
             self.manifest.erasures.iter().map(|known| (&known.user_hash, known.before_offset)).collect();
         let open = erasures.into_iter().filter(|(_, end)| *end >= rows_end);
-        let hashed = open.map(|(user, end)| (Erasure::hash(user), Some(end)));
-        let new: Vec<_> = hashed.filter(|(hash, end)| !known.contains(&(hash, *end))).collect();
+        let open = open.map(|(hash, end)| (hash, Some(end)));
+        let new: Vec<_> = open.filter(|(hash, end)| !known.contains(&(hash, *end))).collect();
         if new.is_empty() { Ok(()) } else { self.note_erasures(new) }
     }
 
     /// Notes that the users' rows must go from the files that are there now, unreadable ones included.
     pub(crate) fn erase_present(&mut self, users: &[&str]) -> Result<(), Error> {
         self.retry_unreadable();
-        self.note_erasures(users.iter().map(|user| (Erasure::hash(user), None)).collect())
+        self.note_erasures(users.iter().map(|user| (crate::user_hash(user), None)).collect())
     }
 
     /// Tries the files that were set aside again now, since they may have been restored.
@@ -179,7 +182,7 @@ impl<R: Row> Stream<R> {
         let mut by_user = HashMap::new();
         let is_kept = |(offset, row): &&(i64, R)| {
             let user = row.key().0;
-            let end = || ends.get(&Erasure::hash(user)).copied().flatten();
+            let end = || ends.get(&crate::user_hash(user)).copied().flatten();
             ends.is_empty() || Some(*offset) >= *by_user.entry(user.clone()).or_insert_with(end)
         };
         rows.iter().filter(is_kept).map(|(_, row)| row.clone()).collect()

@@ -28,8 +28,8 @@ fn many_erasures_share_one_pass() {
     for day in 0..3 {
         append(&mut stream, USERS.map(|user| decision(user, START + day * DAY)).into());
     }
-    stream.erase([("ann", 12)]).unwrap();
-    stream.erase([("bob", 12), ("cyd", 12)]).unwrap();
+    stream.erase([(adaparl_windows::user_hash("ann"), 12)]).unwrap();
+    stream.erase([(adaparl_windows::user_hash("bob"), 12), (adaparl_windows::user_hash("cyd"), 12)]).unwrap();
     let steps =
         std::iter::from_fn(|| stream.maintain(&Maintenance::default()).unwrap().then_some(())).count();
     assert_eq!((steps, rig.plain::<Decision>().len()), (3, 3));
@@ -38,10 +38,10 @@ fn many_erasures_share_one_pass() {
 #[test]
 fn an_erasure_is_remembered_for_rows_still_to_come_and_spares_a_new_life() {
     let rig = Rig::new();
-    rig.stream::<Decision>(0).erase([("ann", 2)]).unwrap();
+    rig.stream::<Decision>(0).erase([(adaparl_windows::user_hash("ann"), 2)]).unwrap();
     let (mut stream, rows) = (rig.stream(0), [0, 1, 2, 3].map(|step| decision("ann", START + step)));
     append(&mut stream, rows.to_vec());
-    stream.erase([("ann", 2)]).unwrap();
+    stream.erase([(adaparl_windows::user_hash("ann"), 2)]).unwrap();
     rig.archive.compact(None).unwrap();
     assert_eq!(rig.plain::<Decision>(), rows[2..]);
 }

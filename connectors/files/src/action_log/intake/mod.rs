@@ -35,7 +35,8 @@ pub(super) struct Intake<'a> {
     found: BTreeSet<String>,
     /// For each path that was given, and whether it is a folder, the hashes of its files.
     hashes: IndexMap<(PathBuf, bool), Vec<blake3::Hash>>,
-    has_states: bool,
+    /// Whether a state is needed, and none has come.
+    pub lacks_states: bool,
 }
 
 impl<'a> Intake<'a> {
@@ -55,7 +56,7 @@ impl<'a> Intake<'a> {
             facts: LogFacts::default(),
             found: BTreeSet::new(),
             hashes: IndexMap::new(),
-            has_states: false,
+            lacks_states: true,
         })
     }
 
@@ -138,7 +139,7 @@ impl<'a> Intake<'a> {
             _ if self.users.files.is_empty() => missing("action", "action"),
             Some((ours, theirs)) => missing(ours, theirs),
             None if self.users.all.iter().all(|user| user.span.rows() == 0) => missing("action", "action"),
-            None if !self.has_states => missing("state", "state"),
+            None if self.lacks_states => missing("state", "state"),
             None => None,
         }
     }

@@ -128,13 +128,13 @@ impl<'a, 'o> TableIntake<'a, 'o> {
     }
 
     fn store(&mut self, user: u32, mark: Mark, end: Option<i64>) -> Result<(), Error> {
-        let Intake { dictionary, users, flags, wanted, facts, sorter, has_states, .. } = self.intake;
+        let Intake { dictionary, users, flags, wanted, facts, sorter, lacks_states, .. } = self.intake;
         let role = |entry: &Entry| dictionary.column(entry.column).role;
         let is_action = |entry: &Entry| matches!(role(entry), SeriesRole::Action(_));
         let is_state = |entry: &Entry| matches!(role(entry), SeriesRole::State | SeriesRole::Resident);
         let filled = || self.entries.iter().filter(|entry| entry.cell != BLANK);
         let (has_action, has_state) = (filled().any(is_action), filled().any(is_state));
-        *has_states |= filled().any(|entry| is_state(entry) && entry.cell != Cell::Missing);
+        *lacks_states &= !filled().any(|entry| is_state(entry) && entry.cell != Cell::Missing);
         if self.entries.iter().any(is_action) {
             users.all[user as usize].span.add(mark);
         }

@@ -27,6 +27,8 @@ pub(super) struct GuardedHome<'a> {
     alert: Option<Alert>,
     in_fallback: bool,
     shown: Option<Summary>,
+    /// When its person was erased. Nothing is kept, shown or written until they have a new step.
+    erased: Option<i64>,
 }
 
 impl<'a> GuardedHome<'a> {
@@ -40,7 +42,23 @@ impl<'a> GuardedHome<'a> {
             alert: None,
             in_fallback: false,
             shown: None,
+            erased: None,
         }
+    }
+
+    pub fn erase(&mut self, time: i64, status: &Status) {
+        status.subtract(Metric::Alerts, usize::from(self.alert.is_some()));
+        *self = Self { erased: Some(time), ..Self::new(self.home, Guard::default()) };
+    }
+
+    pub fn is_erased(&self) -> bool {
+        self.erased.is_some()
+    }
+
+    /// Ends an erased home's silence if this is a later step of it, and says whether it did.
+    pub fn starts_anew(&mut self, input: &GuardInput) -> bool {
+        let GuardInput::Decided(decision) = input else { return false };
+        self.erased.take_if(|time| *time < decision.time).is_some()
     }
 
     pub fn forget_shown(&mut self) {
@@ -48,6 +66,9 @@ impl<'a> GuardedHome<'a> {
     }
 
     pub fn take_message(&mut self, message: Message, status: &Status, effects: &mut Effects, now: i64) {
+        if self.is_erased() {
+            return;
+        }
         let Home { own_topic, device, rules, .. } = self.home;
         if message.topic == format!("{own_topic}/{RESUME}") && !message.retained {
             self.guard.resume();
@@ -60,6 +81,9 @@ impl<'a> GuardedHome<'a> {
     }
 
     pub fn take_input(&mut self, input: GuardInput, status: &Status, now: i64) {
+        if self.is_erased() {
+            return;
+        }
         let rules = &self.home.rules;
         match input {
             GuardInput::Sensed(SensorEvent {
@@ -86,6 +110,9 @@ impl<'a> GuardedHome<'a> {
     }
 
     pub fn advance(&mut self, reachable: bool, status: &Status, effects: &mut Effects<'a>, now: i64) {
+        if self.is_erased() {
+            return;
+        }
         let Home { name, own_topic, device, rules, .. } = self.home;
         let GuardOutput { write, basis, state, alert } = self.guard.advance(rules, reachable, now);
         if let (Some(set_point), Some(device)) = (write, device) {

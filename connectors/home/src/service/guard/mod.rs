@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use adaparl_edge::guard::{Guard, Mode};
 use adaparl_runtime::{GuardFeed, SensorLog};
 
-use self::discovery::RESUME;
+use self::discovery::{RESUME, STATUS};
 use self::home::{Effects, GuardedHome};
 use super::mqtt::{Acknowledge, Input, Session};
 use super::{Broker, Error, Site, TURN, now};
@@ -42,11 +42,14 @@ pub fn run_guard(
     let (mut connected, mut swept, mut timeout) = (None, Instant::now(), TURN);
     while site.is_running() {
         let (mut effects, mut touched) = (Effects::default(), BTreeSet::new());
+        let erased = session.erased();
+        erased.iter().for_each(|&(index, time)| homes[index].erase(time, &site.status));
+        let mut must_clear = !erased.is_empty();
         for input in session.receive(timeout)? {
             match input {
                 Input::Subscribed => {
-                    connected = Some(Instant::now());
-                    homes.iter_mut().for_each(|guarded| announce(&session, broker, guarded));
+                    (connected, must_clear) = (Some(Instant::now()), true);
+                    homes.iter_mut().for_each(|guarded| announce(&mut session, broker, guarded));
                 }
                 Input::Lost => connected = None,
                 Input::Message(received) => {
@@ -57,10 +60,17 @@ pub fn run_guard(
                 }
             }
         }
+        if must_clear {
+            session
+                .clear_retained(|name| site.homes.index(name).is_none_or(|index| homes[index].is_erased()))?;
+        }
         let inputs = feed.poll().map_err(Error::Feed)?;
         timeout = if inputs.is_empty() { TURN } else { Duration::ZERO };
         for input in inputs {
             let Some(index) = site.homes.index(input.user()) else { continue };
+            if homes[index].starts_anew(&input) {
+                announce(&mut session, broker, &mut homes[index]);
+            }
             homes[index].take_input(input, &site.status, now());
             touched.insert(index);
         }
@@ -87,10 +97,16 @@ fn filters(home: &Home) -> Vec<String> {
 }
 
 /// Says again all that a broker may have lost, and asks for what we may have missed.
-fn announce(session: &Session, broker: &Broker, guarded: &mut GuardedHome) {
+fn announce(session: &mut Session, broker: &Broker, guarded: &mut GuardedHome) {
+    if guarded.is_erased() {
+        return;
+    }
+    let mut topics = vec![format!("{}/{STATUS}", guarded.home.own_topic)];
     for (topic, payload) in discovery::announcements(guarded.home, &broker.presence_topic(SERVICE)) {
         session.retain(&topic, payload);
+        topics.push(topic);
     }
+    session.note_retained(&guarded.home.name, &topics);
     let device = guarded.home.device.as_ref().filter(|_| guarded.home.config.thermostat.mode == Mode::Apply);
     if let Some((topic, payload)) = device.and_then(|device| device.query()) {
         session.command(&topic, payload);

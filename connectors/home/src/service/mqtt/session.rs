@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use adaparl_runtime::SensorLog;
 use adaparl_runtime::status::Metric;
@@ -19,12 +19,17 @@ use super::broker::{MAX_UNACKNOWLEDGED, NAME};
 use super::connection::{self, ConnectionEvent};
 use super::forwarder::{OutboxForwarder, PendingAck};
 use crate::sense::Message;
-use crate::service::{Error, Site};
+use crate::service::{Error, Site, now};
 use adaparl_runtime::state::{Changes, State};
 
 const HOMES: &str = "homes";
 const SESSION: &str = "session";
 const RECENT: &str = "recent";
+/// In `SESSION`: the time of the last erasure that the state has been through.
+const ERASED_THROUGH: &str = "erased_through";
+/// Each home's retained topics, which must be cleared when the config no longer tells them.
+const RETAINED: &str = "retained";
+const ERASURES_INTERVAL: Duration = Duration::from_secs(1);
 const MESSAGES_PER_TURN: usize = 256;
 /// A command that the broker cannot pass on within this many seconds is dropped.
 const COMMAND_SECONDS: u32 = 60;
@@ -64,6 +69,10 @@ pub(crate) struct Session {
     /// Fingerprints of the latest messages, among which are all that the broker could send again.
     recent: VecDeque<u64>,
     changes: Changes,
+    log: Arc<dyn SensorLog>,
+    /// For each home, the time after which an erasure is news.
+    erased_through: Vec<i64>,
+    next_erasures: Instant,
 }
 
 impl Session {
@@ -83,9 +92,12 @@ impl Session {
             Some(_) => NAME.to_owned(),
             None => format!("{NAME}-{:08x}", rand::random::<u32>()),
         })?;
+        let erased_through = state.get(SESSION, ERASED_THROUGH)?.unwrap_or_else(now);
+        let mut changes = Changes::default();
+        changes.put(SESSION, ERASED_THROUGH, &erased_through);
         let session = Self {
             recent: recent.unwrap_or_default(),
-            forwarder: OutboxForwarder::start(site, &state, log)?,
+            forwarder: OutboxForwarder::start(site, &state, Arc::clone(&log))?,
             events: connection::open(&broker.with_default_id(own_id), service, filters, &site.status),
             presence_topic: broker.presence_topic(service),
             site: site.clone(),
@@ -93,7 +105,10 @@ impl Session {
             client: None,
             acknowledge,
             acks: Vec::new(),
-            changes: Changes::default(),
+            changes,
+            log,
+            erased_through: vec![erased_through; site.homes.all().len()],
+            next_erasures: Instant::now(),
         };
         site.status.set_working(true);
         Ok(session)
@@ -107,10 +122,54 @@ impl Session {
                 Some(index) => {
                     kept[index] = serde_json::from_slice(&bytes).map_err(|_| self.state.damaged(HOMES))?
                 }
-                None => self.changes.remove(HOMES, &name),
+                None => self.forget(&name),
             }
         }
         Ok(kept)
+    }
+
+    fn forget(&mut self, home: &str) {
+        self.changes.remove(HOMES, home);
+        self.changes.scrub();
+    }
+
+    /// The homes that have been erased since the last call, each with the time. Their state is removed.
+    pub fn erased(&mut self) -> Vec<(usize, i64)> {
+        if Instant::now() < self.next_erasures {
+            return Vec::new();
+        }
+        self.next_erasures = Instant::now() + ERASURES_INTERVAL;
+        let homes = Arc::clone(&self.site.homes);
+        let names: Vec<&str> = homes.all().iter().map(|home| home.name.as_str()).collect();
+        let times = self.log.erasure_times(&names).into_iter().enumerate();
+        let mut erased: Vec<_> = times.filter_map(|(index, time)| Some((index, time?))).collect();
+        erased.retain(|&(index, time)| time > self.erased_through[index]);
+        erased.sort_by_key(|&(_, time)| time);
+        for &(index, time) in &erased {
+            self.erased_through[index] = time;
+            self.forget(names[index]);
+            self.changes.put(SESSION, ERASED_THROUGH, &time);
+        }
+        erased
+    }
+
+    /// Notes the topics that the broker retains for a home.
+    pub fn note_retained(&mut self, home: &str, topics: &[String]) {
+        self.changes.put(RETAINED, home, &topics);
+    }
+
+    /// Has the broker drop what it retains for the homes that are gone. With no connection it does nothing.
+    pub fn clear_retained(&mut self, is_gone: impl Fn(&str) -> bool) -> Result<(), Error> {
+        for (home, topics) in self.state.entries(RETAINED)? {
+            if self.client.is_some() && is_gone(&home) {
+                let topics: Vec<String> =
+                    serde_json::from_slice(&topics).map_err(|_| self.state.damaged(RETAINED))?;
+                topics.iter().for_each(|topic| self.retain(topic, String::new()));
+                self.changes.remove(RETAINED, &home);
+                self.changes.scrub();
+            }
+        }
+        Ok(())
     }
 
     /// What has come, or comes within `timeout`, without the messages that were taken before.

@@ -16,7 +16,7 @@ use self::grid::Grid;
 use self::screen::Screen;
 use self::track::Samples;
 use self::truth::Truth;
-use super::Found;
+use super::{Found, Whole};
 use crate::log::{Act, Fact, Log, MAX_STATES, MESSAGES, Signal};
 use crate::{Account, ColumnUse, Error, InputHash, LeftOut, Options};
 
@@ -27,7 +27,7 @@ pub(super) fn read(
     logs: InputFiles,
     options: &Options,
     wanted: &mut dyn FnMut(&str) -> bool,
-    whole: &mut dyn FnMut(Log, usize),
+    whole: &mut Whole,
     found: &mut Found,
 ) -> Result<(), Error> {
     let files = [logs, InputFiles::of(&options.truth)?];
@@ -44,7 +44,7 @@ pub(super) fn read(
         let mut steps = Steps { files: &files, options, account, notes: &mut notes };
         if let Some(log) = steps.of(user?)? {
             found.has_steps = true;
-            whole(log, users);
+            whole(log, users)?;
         }
     }
     notes.sort_unstable();

@@ -9,13 +9,14 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use adaparl_kafka::{Carried, KafkaConfig, Reader, Start};
 use tempfile::TempDir;
 
-use crate::sandbox::in_repository;
+use crate::sandbox::{in_repository, needs_a_server};
 
 /// How long a test waits for what must happen. A busy machine can be very slow.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Runs a script of `dev/`, and gives the last line that it printed.
 pub fn dev(script: &str, arguments: &[&str], folder: Option<&Path>) -> String {
+    needs_a_server();
     let mut command = Command::new(in_repository("dev").join(script));
     command.args(arguments).args(folder.iter().flat_map(|folder| [Path::new("--dir"), folder]));
     let output = command.output().unwrap();

@@ -2,6 +2,7 @@
 //! that need a client which is not ours.
 
 mod archives;
+mod bench;
 pub mod broker;
 mod defaults;
 mod faults;

@@ -3,8 +3,9 @@
 mod folder;
 mod http;
 mod mosquitto;
+mod mqtt;
+mod mqtt_setup;
 mod on_kafka;
-mod one_process;
 mod running;
 mod setup;
 mod story;

@@ -30,6 +30,7 @@ impl Mosquitto {
 
     /// `settings` follow those of a listener that is open to all.
     pub fn with(settings: &str) -> Self {
+        crate::sandbox::needs_a_server();
         let (port, folder) = (free_port(), TempDir::new().unwrap());
         // `user` counts only for root, who would otherwise lose the right to the folder.
         let config = format!(
@@ -91,6 +92,11 @@ impl Listener {
     pub fn heard(&self, topic: &str) -> Vec<Value> {
         let payload = |line: &str| serde_json::from_str(line.strip_prefix(topic)?.strip_prefix(' ')?).ok();
         self.0.printed().lines().filter_map(payload).collect()
+    }
+
+    /// Every message so far, a line each.
+    pub fn all(&self) -> String {
+        self.0.printed()
     }
 
     /// Waits for the message on `topic` with this index.

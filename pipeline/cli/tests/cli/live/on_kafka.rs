@@ -93,6 +93,9 @@ fn motion_reaches_the_thermostat_and_a_hold_outlasts_a_kill() {
     assert_eq!(manual.map(|(_, reading)| &reading.value).collect::<Vec<_>>(), [&Value::Number(27.5)]);
     let actions: Vec<Action> = broker::read(&fleet.kafka, 5);
     assert!(actions.iter().all(|action| (action.time - actions[0].time) % 1000 == 0));
+
+    fleet.sandbox.run(&format!("user erase flat --config home.toml {}", broker::flags(&fleet.kafka)));
+    story::is_forgotten(&mosquitto, &fleet.sandbox.path("state"));
     guard.stop();
     ingest.stop();
 }

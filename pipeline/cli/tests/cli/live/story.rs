@@ -1,10 +1,13 @@
 //! One home's day, which goes the same way with Kafka and without.
 
+use std::fs::{self, DirEntry};
 use std::ops::Range;
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::mosquitto::{Listener, Mosquitto};
+use super::running::eventually;
 
 pub const SET: &str = "zigbee2mqtt/trv/set";
 pub const STATUS: &str = "adaparl/flat/status";
@@ -53,4 +56,18 @@ pub fn meter(mosquitto: &Mosquitto, numbers: Range<u32>) {
     let payloads: String =
         numbers.map(|number| format!("{{\"energy\":{}}}\n", f64::from(number) / 8.0)).collect();
     mosquitto.publish("zigbee2mqtt/meter", &payloads);
+}
+
+/// Waits until neither the broker nor a file in `state` has the home's name.
+pub fn is_forgotten(mosquitto: &Mosquitto, state: &Path) {
+    let names_it = |file: DirEntry| {
+        fs::read(file.path()).is_ok_and(|bytes| bytes.windows(4).any(|four| four == b"flat"))
+    };
+    eventually("the state to go", || (!state.read_dir().unwrap().flatten().any(names_it)).then_some(()));
+    eventually("the retained topics to go", || {
+        let listener = mosquitto.listen();
+        mosquitto.publish("last", "1");
+        listener.nth("last", 0);
+        (!listener.all().contains("flat")).then_some(())
+    });
 }

@@ -1,4 +1,4 @@
-//! `adaparl run`, live.
+//! `adaparl run`, live on MQTT.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -128,4 +128,22 @@ fn shadow_mode_proposes_from_home_assistants_states_and_writes_nothing() {
     assert!(!run.stop().contains("no connection"));
     assert!(decisions(&sandbox).iter().all(|row| row.modelled && row.state == "away"));
     assert_eq!(listener.heard("adaparl/flat/set").len(), 0);
+}
+
+#[test]
+fn an_erased_home_leaves_no_trace_in_the_state_or_on_the_broker_and_nor_does_a_removed_one() {
+    let (sandbox, mosquitto) = (Sandbox::new(), Mosquitto::new());
+    sandbox.write("home.toml", story::config(&mosquitto));
+    let (listener, run) = (mosquitto.listen(), start(&sandbox, ""));
+    story::motion_then_a_manual_change(&mosquitto, &listener);
+    sandbox.run("user erase flat --out flat");
+    story::is_forgotten(&mosquitto, &sandbox.path("flat/state"));
+
+    mosquitto.publish("zigbee2mqtt/hall/motion", r#"{"occupancy":true}"#);
+    mosquitto.listen().nth(STATUS, 0);
+    run.stop();
+    sandbox.run("user erase flat --out flat");
+    sandbox.write("home.toml", story::config(&mosquitto).replace("homes.flat", "homes.house"));
+    let _run = start(&sandbox, "");
+    story::is_forgotten(&mosquitto, &sandbox.path("flat/state"));
 }

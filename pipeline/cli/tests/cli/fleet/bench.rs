@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::fleet::broker;
-use crate::fleet::rig::Rig;
+use super::broker;
+use super::rig::Rig;
 use crate::sandbox::Sandbox;
 
 const SMALL: &str = "bench --users 40 --warm-up 0 --out out";
