@@ -26,6 +26,8 @@ pub(crate) struct Measures {
     pub advantage: Option<f64>,
     /// The same in AUC, for the secret state against the rest.
     pub secret_advantage: Option<f64>,
+    /// The high end of what a gate would test.
+    pub advantage_high: Option<f64>,
     pub changes_per_day: Option<f64>,
     /// The applications' own figures, by name.
     #[serde(flatten)]
@@ -48,6 +50,7 @@ impl Measures {
             secret_advantage: secret
                 .and_then(|state| figures.advantage_for(Some(state)))
                 .map(|advantage| advantage.value),
+            advantage_high: Some(score.advantage_high(secret)),
             changes_per_day: utility.changes_per_day,
             summaries: utility.summaries.clone(),
         }
@@ -68,6 +71,7 @@ impl Measures {
             best_attack_accuracy: mean(&|m| m.best_attack_accuracy),
             advantage: mean(&|m| m.advantage),
             secret_advantage: mean(&|m| m.secret_advantage),
+            advantage_high: mean(&|m| m.advantage_high),
             changes_per_day: mean(&|m| m.changes_per_day),
             summaries: Summary::ALL
                 .map(|summary| (summary.name.to_owned(), mean(&|m| m.get(&summary))))

@@ -74,6 +74,13 @@ impl UserScore {
             GateOutcome::Passed
         }
     }
+
+    /// The most that a gate's advantages may be, as far as the data show: 1 where there are too few.
+    pub fn advantage_high(&self, secret: Option<&str>) -> f64 {
+        let highs = required(&self.figures, secret)
+            .map(|(_, advantage)| advantage.and_then(|it| it.interval).map_or(1.0, |[_, high]| high));
+        highs.chain(self.exposure(secret)).fold(0.0, f64::max)
+    }
 }
 
 pub(super) fn doubt(score: &UserScore, limit: f64, secret: Option<&str>) -> Option<Doubt> {

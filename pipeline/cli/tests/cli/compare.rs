@@ -75,6 +75,16 @@ fn a_comparison_agrees_with_a_run_and_keeps_names_as_text() {
 }
 
 #[test]
+fn no_setting_is_approved_on_too_little_data() {
+    let met_by = |days: u32| {
+        let limit = r#"--seeds 1 --secret away --max-advantage 0.2 --set compare.policies=["none","timer"]"#;
+        let report = report(&Sandbox::new(), &format!("{limit} {NO_SWEEPS} --set sim.days={days}"));
+        report["limit"]["met_by"].to_string()
+    };
+    assert_eq!([met_by(3), met_by(34)], ["[]", r#"["timer"]"#]);
+}
+
+#[test]
 fn wrong_usage_is_refused_by_name() {
     let sandbox = Sandbox::new();
     for (flags, message) in [

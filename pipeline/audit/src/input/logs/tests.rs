@@ -37,7 +37,10 @@ fn read(log: &str, truth: &str, columns: &str) -> Result<(Vec<Log>, Account), Er
     let pairs = columns.split(' ').filter_map(|pair| pair.split_once('='));
     options.log.columns = pairs.map(|(ours, theirs)| (ours.into(), theirs.into())).collect();
     let Input::Rows(sources) = Input::find(&[log_path], &options)? else { panic!("a log is no scores") };
-    let found = input::read(&sources, &options, &mut |_| true, &mut |log, _| logs.push(log))?;
+    let found = input::read(&sources, &options, &mut |_| true, &mut |log, _| {
+        logs.push(log);
+        Ok(())
+    })?;
     Ok((logs, found.account))
 }
 

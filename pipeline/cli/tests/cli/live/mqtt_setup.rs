@@ -1,7 +1,7 @@
 //! What comes before the first MQTT message: logins, TLS, sessions and stored state.
 
 use super::mosquitto::{Mosquitto, free_port};
-use super::running::{Running, eventually};
+use super::running::Running;
 use super::setup::{tool, unpack};
 use super::story::{self, CONNECTED, STATUS};
 use crate::sandbox::Sandbox;
