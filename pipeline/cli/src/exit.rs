@@ -1,6 +1,6 @@
 //! Which exit status a failure gets.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 /// A failure that the user can mend: wrong usage, config or input.
@@ -16,6 +16,13 @@ pub fn bad_input(cause: impl std::fmt::Display) -> anyhow::Error {
 /// The status of a failure.
 pub fn status(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(if is_bad_input(error) { 2 } else { 1 })
+}
+
+/// Skips the C libraries' exit handlers, which free what the threads of an abandoned Kafka client still use.
+pub fn now(status: ExitCode) -> ! {
+    io::stdout().flush().ok();
+    let code = (0..=u8::MAX).find(|&code| ExitCode::from(code) == status);
+    signal_hook::low_level::exit(code.map_or(1, i32::from))
 }
 
 fn is_bad_input(error: &anyhow::Error) -> bool {

@@ -50,20 +50,20 @@ fn command_line() -> clap::Command {
     config::assignments::allow(Cli::command())
 }
 
-fn main() -> ExitCode {
+fn main() {
     // Nearly all that it writes tells when someone is at home.
     umask(Mode::S_IRWXG | Mode::S_IRWXO);
     let matches = command_line().get_matches();
     let Cli { command, mut config } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     config.set = config::assignments::collect(&matches);
-    match logs::start().and_then(|()| command.run(&config)) {
+    exit::now(match logs::start().and_then(|()| command.run(&config)) {
         Ok(status) => status,
         Err(error) if exit::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             logs::fatal(&error);
             exit::status(&error)
         }
-    }
+    })
 }
 
 #[cfg(test)]

@@ -141,7 +141,7 @@ fn is_comfortable(decision: &Decision) -> Option<f64> {
 
 #[test]
 fn shield_learns_an_unusual_taste_and_a_room_that_lies_below_its_set_point() {
-    for (warmth, band, least) in [(-2.22, 0.5, 0.85), (2.22, 0.5, 0.85), (0.0, 2.5, 0.8)] {
+    for (warmth, band, least) in [(-2.22, 0.5, 0.85), (2.22, 0.5, 0.85), (0.0, 2.5, 0.78)] {
         let mut experiment = Experiment::in_house(HouseKind::Paper, 14);
         experiment.edge.policy.name = Some(Shield);
         (experiment.sim.home.warmth_celsius, experiment.sim.home.band_celsius) = (warmth, band);

@@ -167,7 +167,7 @@ fn a_column_may_be_a_sensor_and_a_device_may_have_several() {
         [
             "avg(temp):temperature=20.5",
             "max(pir):other=on",
-            "Porch Temperature (F):temperature=5",
+            "Porch Temperature (F):outdoor=5",
             "max(pir):other=off"
         ]
     );

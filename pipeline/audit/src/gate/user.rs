@@ -142,8 +142,12 @@ pub(super) fn is_caught(control: &Control) -> bool {
 
 /// By the largest planted leak that is no larger than the limit, or else the smallest.
 fn is_control_caught(score: &UserScore, limit: f64, secret: Option<&str>) -> bool {
-    let controls = controls(&score.figures, secret);
-    let control = controls.iter().rfind(|control| control.size <= limit).or(controls.first());
+    // With no secret, a leak of the whole state also shows in each state, and one is enough to hold the gate.
+    let mut questions = required(&score.figures, secret).map(|(state, _)| state.or(secret));
+    let is_caught_on = |state| {
+        let controls = controls(&score.figures, state);
+        controls.iter().rfind(|control| control.size <= limit).or(controls.first()).is_some_and(is_caught)
+    };
     // Actions that never vary cannot leak, whatever the data could have shown.
-    score.attackers.is_empty() || control.is_some_and(is_caught)
+    score.attackers.is_empty() || questions.any(is_caught_on)
 }

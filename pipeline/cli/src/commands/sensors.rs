@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use adaparl_edge::SecretKey;
 use adaparl_edge::apps::thermostat::occupancy::{Diagnosis, likeliest};
 use adaparl_files::SensorFacts;
+use adaparl_schemas::Role;
 use adaparl_sources::Source;
 use anyhow::Result;
 use jiff::Timestamp;
@@ -64,7 +65,8 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
         }
     }
     for (sensor, _) in sensors.iter().zip(is_read).filter(|(_, is_read)| !is_read) {
-        write("", sensor, 0, "not read".to_owned())?;
+        let health = if sensor.role == Role::Ignore { "not read" } else { "no reading before the last step" };
+        write("", sensor, 0, health.to_owned())?;
     }
     table.flush()?;
     Ok(ExitCode::SUCCESS)

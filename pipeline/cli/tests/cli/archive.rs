@@ -7,7 +7,8 @@ use crate::sandbox::Sandbox;
 #[test]
 fn a_gate_that_would_pass_is_undecided_by_a_hole_which_it_names() {
     let sandbox = Sandbox::new();
-    sandbox.run("run --policy constant --set sim.users=2 --set sim.days=14 --no-audit --out run");
+    let homes = r#"--set sim.users=2 --set sim.days=14 --set sim.home.occupants=["irregular"]"#;
+    sandbox.run(&format!("run --policy timer {homes} --no-audit --out run"));
     let gate = "audit run --secret away --max-advantage 0.5";
     sandbox.run(gate);
     assert!(sandbox.run("archive check run").contains("is whole: 13,440 rows"));

@@ -108,7 +108,7 @@ fn ecobee() -> String {
 fn decisions(text: String) -> Vec<Decision> {
     let sandbox = Sandbox::new();
     sandbox.write("flat.txt", text);
-    sandbox.run(&format!("run flat.txt --no-audit --set time_zone={ZONE} --out out"));
+    sandbox.run(&format!("run flat.txt --no-audit --seed 0 --set time_zone={ZONE} --out out"));
     sandbox.rows("out", "decisions")
 }
 

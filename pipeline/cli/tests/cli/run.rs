@@ -78,8 +78,8 @@ fn labels_change_nothing_but_the_label() {
     let unlabelled: Vec<&str> = events.lines().filter(|line| !line.contains(",,,")).collect();
     sandbox.write("with.csv", &events);
     sandbox.write("without.csv", unlabelled.join("\n"));
-    sandbox.run("run with.csv --no-audit --out with");
-    sandbox.run("run without.csv --no-audit --out without");
+    sandbox.run("run with.csv --seed 0 --no-audit --out with");
+    sandbox.run("run without.csv --seed 0 --no-audit --out without");
     let mut labelled: Vec<Decision> = sandbox.rows("with", "decisions");
     assert!(labelled.iter_mut().all(|row| row.label.take().is_some()));
     assert_eq!(labelled, sandbox.rows("without", "decisions"));

@@ -22,7 +22,7 @@ fn every_sensor_is_shown_with_its_role_its_reason_and_its_health() {
         "flat,binary_sensor.x1,other,its source declares what it measures,1,no fault found",
         "flat,device_tracker.tablet,presence,its domain in Home Assistant,1,\"has stayed at home",
         "flat,front_door,entrance,`front_door` in its name,2,no fault found",
-        "flat,mat,bed,[sensors] in the config,1,",
+        ",mat,bed,[sensors] in the config,0,no reading before the last step",
         ",kitchen_light,ignore,its source declares what it measures,0,not read",
         ",'=M08,ignore,nothing suggests a role,0,not read",
         "away, with probability 1.00. The last sign was \"front_door\" at 2026-01-05T08:00:00Z.",

@@ -107,6 +107,24 @@ fn assert_holds(now: &serde_json::Value, released: &serde_json::Value, path: &st
     }
 }
 
+/// Where the filter keeps what the rules of version 1 did. H1 is asleep.
+fn move_into_the_filter(senses: &mut serde_json::Value) {
+    let mut switches = Vec::new();
+    for (number, sensor) in senses["sensors"].as_array_mut().unwrap().iter_mut().enumerate() {
+        let releases = sensor.as_object_mut().unwrap().remove("releases");
+        if serde_json::from_value::<adaparl_schemas::Role>(sensor["role"].clone()).unwrap().is_switch() {
+            let (on, since) = (sensor["value"] == 1.0, &sensor["heard"]);
+            switches
+                .push(serde_json::json!({"sensor": number, "on": on, "since": since, "releases": releases}));
+        }
+    }
+    let (rules, mut belief) = (&senses["occupancy"], [1e-7f32; 9]);
+    belief[0] = 1.0;
+    senses["occupancy"] = serde_json::json!({
+        "belief": belief, "time": rules["asleep"], "last": rules["last"], "switches": switches,
+    });
+}
+
 /// The fixtures hold H1, and the first student, after two simulated days. They are never remade.
 #[test]
 fn snapshots_of_format_1_open_whole() {
@@ -126,6 +144,9 @@ fn snapshots_of_format_1_open_whole() {
                         "memory".into(),
                         plan.map_or("none".into(), |plan| serde_json::json!({"daily": plan})),
                     );
+                }
+                if let Some(senses) = expected.get_mut("senses").filter(|_| app == AppName::Thermostat) {
+                    move_into_the_filter(senses);
                 }
                 assert_holds(&pipeline.task(stage).export("someone").unwrap(), &expected, &path);
             }

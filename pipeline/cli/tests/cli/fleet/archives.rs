@@ -75,8 +75,9 @@ fn a_damaged_file_stops_nothing_and_an_erasure_names_it() {
         said.contains("may remain") && said.contains(".parquet is damaged") && !said.contains("are gone"),
         "{said}"
     );
+    // H1's second day is from before the erasure.
     rig.run("send --set sim.start=2026-01-06");
-    rig.wait_for_archive(480);
+    rig.wait_for_archive(240);
     worker.stop();
     assert!(rig.exits(1, "archive check archive").contains(&damaged[0]));
     rig.run("archive check archive --from 2026-01-06");

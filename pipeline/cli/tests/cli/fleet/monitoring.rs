@@ -51,8 +51,9 @@ fn a_restoring_worker_is_alive_and_lags_but_is_not_ready() {
     rig.run("send");
     let worker = rig.spawn(rig.command("serve --out archive").env("ADAPARL_LOG_FORMAT", "json"));
     let probes = Probes::of(|| worker.log());
-    eventually("all but decide to be ready", || {
-        probes.get("/readyz") == (503, "not ready: decide\n".to_owned())
+    eventually("infer to be ready, and not decide", || {
+        let (status, text) = probes.get("/readyz");
+        status == 503 && text.starts_with("not ready: decide")
     });
     eventually("its lag", || probes.value(r#"lag_records{stage="decide"}"#) >= Some(STEPS));
     assert_eq!(probes.get("/livez").0, 200);

@@ -72,7 +72,7 @@ fn homes_that_obey_the_cloud_feel_its_limits() {
 
 #[test]
 fn a_window_that_was_open_at_a_kill_is_completed() {
-    let rig = Rig::new(broker::shared(), "--set sim.users=3 --set sim.days=1");
+    let rig = Rig::new(broker::shared(), "--policy adaparl --set sim.users=3 --set sim.days=1");
     let worker = rig.start("serve --out archive --set archive.flush_seconds=3600");
     worker.wait_for("archive-actions is ready");
     rig.run("send --speed 50000");

@@ -136,7 +136,8 @@ impl Process {
     pub fn stop(mut self) {
         self.signal("TERM");
         eventually("the process to end", || self.ended().is_some());
-        assert_eq!(self.ended().unwrap().code(), Some(0));
+        let status = self.ended().unwrap();
+        assert!(status.success(), "{status}");
     }
 }
 

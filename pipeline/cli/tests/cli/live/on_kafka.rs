@@ -95,7 +95,7 @@ fn motion_reaches_the_thermostat_and_a_hold_outlasts_a_kill() {
     assert!(actions.iter().all(|action| (action.time - actions[0].time) % 1000 == 0));
 
     fleet.sandbox.run(&format!("user erase flat --config home.toml {}", broker::flags(&fleet.kafka)));
-    story::is_forgotten(&mosquitto, &fleet.sandbox.path("state"));
+    story::is_forgotten(&mosquitto, &fleet.sandbox.path("adaparl-state"));
     guard.stop();
     ingest.stop();
 }

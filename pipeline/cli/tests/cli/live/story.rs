@@ -61,7 +61,8 @@ pub fn meter(mosquitto: &Mosquitto, numbers: Range<u32>) {
 /// Waits until neither the broker nor a file in `state` has the home's name.
 pub fn is_forgotten(mosquitto: &Mosquitto, state: &Path) {
     let names_it = |file: DirEntry| {
-        fs::read(file.path()).is_ok_and(|bytes| bytes.windows(4).any(|four| four == b"flat"))
+        let is_config = file.path().extension().is_some_and(|extension| extension == "toml");
+        !is_config && fs::read(file.path()).is_ok_and(|bytes| bytes.windows(4).any(|four| four == b"flat"))
     };
     eventually("the state to go", || (!state.read_dir().unwrap().flatten().any(names_it)).then_some(()));
     eventually("the retained topics to go", || {

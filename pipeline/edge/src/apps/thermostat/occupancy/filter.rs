@@ -77,8 +77,10 @@ impl Occupancy {
     }
 
     fn sign(&mut self, model: &Model, index: usize, place: Place, now: i64) {
-        if let Some(door) = self.at_door.filter(|door| now - door > OUTING && self.is_first_since(*door)) {
-            self.switches.iter_mut().for_each(|switch| switch.learn_absence(place, door));
+        match self.at_door.filter(|door| now - door > OUTING && self.is_first_since(*door)) {
+            Some(door) => self.switches.iter_mut().for_each(|switch| switch.learn_absence(place, door)),
+            None if place == Place::Entrance => self.switches.iter_mut().for_each(Switch::note_leaving),
+            None => {}
         }
         let false_rate = self.switches[index].false_rate(model);
         self.belief.sign(model, &self.levels(model, now), place, false_rate, self.darkness(now));

@@ -33,7 +33,7 @@ pub(super) struct Switch {
     pub credit: f32,
     /// A seat that someone sleeps on is a bed until it is left.
     pub slept_on: bool,
-    /// Whether it was on when the entrance last fired.
+    /// Whether it was on when someone last left.
     outlasted_door: bool,
     /// How often someone had then stayed behind, from 0 to 1.
     shared: f32,
@@ -88,11 +88,18 @@ impl Switch {
         (self.on, self.since, self.credit) = (!self.on, now, if self.releases { 1.0 } else { self.credit });
     }
 
+    /// The entrance has fired, and not for a return.
+    pub fn note_leaving(&mut self) {
+        self.outlasted_door = self.on && self.place().is_some_and(|place| place != Place::Entrance);
+    }
+
     /// The first sign after the `door` and a silence is at `place`. Someone had stayed on this switch if they
     /// have got up, and nobody had if they come back through the door.
     pub fn learn_absence(&mut self, place: Place, door: i64) {
         let (has_moved, is_return) = (self.since - door > OUTING, place == Place::Entrance);
-        self.was_stuck = self.outlasted_door && is_return && !has_moved;
+        if is_return {
+            self.was_stuck = self.outlasted_door && !has_moved;
+        }
         if std::mem::take(&mut self.outlasted_door) && (has_moved || is_return) {
             self.shared += (f32::from(!is_return) - self.shared) / 4.0;
         }
@@ -104,7 +111,7 @@ impl Switch {
             // No pet opens the door, so somebody has no tracker.
             (None, Place::Entrance) if !self.on && now - self.since > OUTING => self.credit /= 4.0,
             (None | Some(Place::Entrance), _) | (Some(Place::Bed), Place::Bedroom) => {}
-            (_, Place::Entrance) => (self.credit, self.outlasted_door) = (self.credit * self.shared, self.on),
+            (_, Place::Entrance) => self.credit *= self.shared,
             (Some(own), _) if own.phase() != place.phase() => {
                 let odds = model.held_after_sign[usize::from(!own.is_furniture())];
                 self.credit *= odds / (1.0 + odds);
