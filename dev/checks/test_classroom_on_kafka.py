@@ -26,6 +26,7 @@ def rows(folder, data_set):
 )
 def test_kafka_gives_the_same_rows(tmp_path, config, inputs, steps):
     config, inputs = (shlex.join(map(str, words)) for words in (config, inputs))
+    config += " --policy random"
     with fleet(tmp_path) as rig:
         rig.run(f"run {config} {inputs} --no-audit --out embedded")
         rig.run(f"topics {config}")

@@ -205,10 +205,11 @@ def test_production_runs_on_its_own_acls_and_serves_every_metric_that_it_names(t
         stop_all(running, "production")
         assert_the_scalers_see_offsets_and_no_record(kafka, node)
 
-        # The bucket holds only today, which the audit leaves out: it can tell so only by reading it.
+        # The bucket holds only today, which the audit leaves out.
         audit = pods("production")["audit"]
         audit["metadata"]["labels"] = {"batch.kubernetes.io/job-name": "audit-1"}
-        assert "no row lies between" in node.start(audit, {"JOB_COMPLETION_INDEX": "0"}).exits(2)
+        node.start(audit, {"JOB_COMPLETION_INDEX": "0"}).exits(0)
+        assert (tmp_path / "claims/reports/audit-1/shards/0/scores.parquet").exists()
 
 
 def test_strimzis_topics_and_acls_are_those_of_the_topics_command(tmp_path, kafka, adaparl):

@@ -49,8 +49,8 @@ def test_different_lives_differ_only_in_the_value_of_the_action(tmp_path):
     def seen_by_the_cloud(seed):
         with fleet(tmp_path) as rig:
             rig.run("topics")
-            rig.start(WORKER)
-            rig.run(f"send --seed {seed}", "sim.users=6", "sim.days=1")
+            rig.start(f"{WORKER} --policy adaparl")
+            rig.run(f"send --policy adaparl --seed {seed}", "sim.users=6", "sim.days=1")
             states = [decision["state"] for decision in rig.decisions(6 * 240)]
             messages = sorted(rig.consume("actions"), key=lambda message: message.partition())
         envelopes = [

@@ -12,7 +12,10 @@ from conftest import ROOT
 METADATA = ["cargo", "metadata", "--no-deps", "--format-version", "1"]
 PACKAGES = json.loads(subprocess.check_output(METADATA, cwd=ROOT))["packages"]
 FOLDERS = {package["name"]: Path(package["manifest_path"]).parent for package in PACKAGES}
-NEEDS = {package["name"]: {needed["name"] for needed in package["dependencies"]} for package in PACKAGES}
+NEEDS = {
+    package["name"]: {needed["name"] for needed in package["dependencies"] if needed["kind"] != "dev"}
+    for package in PACKAGES
+}
 
 
 def all_needs(name):
@@ -34,5 +37,6 @@ def test_no_top_level_modules_import_each_other_in_a_circle(name):
         module = path.relative_to(source).parts[0].removesuffix(".rs")
         code = path.read_text().split("#[cfg(test)]\nmod tests")[0] if path.name != "tests.rs" else ""
         for paths in re.findall(r"^(?:pub )?use crate::([^;]*);", code, re.MULTILINE):
-            imports.setdefault(module, set()).update(re.findall(r"(?:^|[{,]\s*)([a-z_]+)\b", paths))
+            outer = re.sub(r"::\{[^}]*\}", "", paths)
+            imports.setdefault(module, set()).update(re.findall(r"(?:^|[{,]\s*)([a-z_]+)\b", outer))
     TopologicalSorter({module: used - {module} for module, used in imports.items()}).prepare()

@@ -3,6 +3,9 @@
 use adaparl_edge::{BadSetting, BadSnapshot};
 use rdkafka::error::KafkaError;
 
+/// Ends every message about a loss.
+pub const REMEDY: &str = "To accept that, stop every worker and run `adaparl topics --accept-loss`";
+
 /// Why a client or a worker cannot go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

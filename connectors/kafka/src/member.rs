@@ -14,7 +14,7 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use crate::client::{self, Logged, REQUEST};
-use crate::worker::stored::REMEDY;
+use crate::error::REMEDY;
 use crate::{Error, offsets};
 
 /// One step of a rebalance.

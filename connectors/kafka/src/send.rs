@@ -90,3 +90,8 @@ impl Controls {
         Err(Error::NoControl)
     }
 }
+
+/// Whether a worker is writing ticks from its wall clock now.
+pub fn have_live_ticks(config: &KafkaConfig) -> Result<bool, Error> {
+    Ok(ticks::are_live(&Cluster::connect(config)?))
+}

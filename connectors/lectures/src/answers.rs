@@ -4,8 +4,8 @@ use adaparl_files::{Error, Place, Row, Table, parse_number};
 use adaparl_schemas::{QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 
 use crate::Options;
-use crate::file::is_blank;
 use crate::problem::Problem;
+use crate::recording::is_blank;
 
 const RECORDING: &[&str] = &["recording", "file"];
 const USER: &[&str] = &["user", "student"];

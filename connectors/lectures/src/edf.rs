@@ -12,8 +12,8 @@ use adaparl_files::{DateOrder, Error, parse_number, parse_time};
 use adaparl_schemas::Eeg;
 use jiff::tz::TimeZone;
 
-use crate::file::{Recording, pad};
 use crate::problem::{Problem, failed};
+use crate::recording::{Recording, pad};
 use crate::{MAX_SAMPLES, Options, channels};
 
 /// The header has one block for the file, and then as much for each signal.

@@ -3,8 +3,8 @@
 use adaparl_files::{Clock, Error, Row, Table, parse_number};
 use adaparl_schemas::Eeg;
 
-use crate::file::{Recording, is_blank, pad};
 use crate::problem::Problem;
+use crate::recording::{Recording, is_blank, pad};
 use crate::title::Title;
 use crate::{MAX_SAMPLES, Options, channels};
 

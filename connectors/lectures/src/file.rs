@@ -5,25 +5,16 @@ use std::io::Read;
 use std::path::Path;
 
 use adaparl_files::{Error, Place, Table};
-use adaparl_schemas::Eeg;
 
 use crate::problem::{Problem, failed};
+use crate::recording::Recording;
 use crate::title::Title;
-use crate::{MAX_SAMPLES, Options, answers, channels, edf, eeg_table};
+use crate::{Options, answers, channels, edf, eeg_table};
 
 pub(crate) enum Kind {
     Edf(File),
     EegTable(Table, Option<Title>),
     Answers(Table),
-}
-
-/// One file's EEG, in which a sample that was not recorded is NaN.
-pub(crate) struct Recording {
-    pub eeg: Eeg,
-    /// The time of the first sample, if the file tells it.
-    pub start: Option<i64>,
-    /// Whether the file holds less than its header promises.
-    pub is_cut_short: bool,
 }
 
 fn open(path: &Path) -> Result<File, Error> {
@@ -69,18 +60,4 @@ impl Kind {
             Self::Answers(table) => eeg_table::read(table, None, options),
         }
     }
-}
-
-/// Whether a cell says that it has no value.
-pub(crate) fn is_blank(cell: &str) -> bool {
-    ["", "-", "nan", "na", "n/a", "#n/a", "null"].iter().any(|word| word.eq_ignore_ascii_case(cell))
-}
-
-/// Fills a gap in a channel, which then has `length` samples.
-pub(crate) fn pad(channel: &mut Vec<f32>, length: f64) -> Result<(), Problem> {
-    if length > MAX_SAMPLES as f64 {
-        return Err(Problem::TooLong);
-    }
-    channel.resize(channel.len().max(length.round() as usize), f32::NAN);
-    Ok(())
 }

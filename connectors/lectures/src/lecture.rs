@@ -8,8 +8,9 @@ use adaparl_files::Error;
 use adaparl_schemas::Eeg;
 
 use crate::answers::Part;
-use crate::file::{Kind, Recording};
+use crate::file::Kind;
 use crate::problem::Problem;
+use crate::recording::Recording;
 use crate::{Answers, Options};
 
 /// One student's recording of one lecture, or of a baseline alone.

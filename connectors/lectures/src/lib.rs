@@ -10,6 +10,7 @@ mod eeg_table;
 mod file;
 mod lecture;
 mod problem;
+mod recording;
 mod roster;
 mod title;
 

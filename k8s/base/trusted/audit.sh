@@ -22,6 +22,6 @@ fi
 while [ "$(ls "$results/shards" | wc -l)" -lt "$SHARDS" ]; do sleep 1; done
 rm -rf "$results/report"
 status=0
-adaparl audit "$results/shards" --max-advantage "$MAX_ADVANTAGE" ${SECRET:+--secret "$SECRET"} \
-    --out "$results/report" || status=$?
+adaparl audit "$results/shards" --max-advantage "$MAX_ADVANTAGE" --gate fleet \
+    ${SECRET:+--secret "$SECRET"} --out "$results/report" || status=$?
 [ "$status" -eq 4 ] && [ "$UNDECIDED" = pass ] || exit "$status"

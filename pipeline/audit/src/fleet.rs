@@ -6,10 +6,10 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::attacks::{Home, OtherHomes};
-use crate::input::{self, Input, Prediction, Predictions};
+use crate::input::{self, Input, Predictions};
 use crate::log::Log;
 use crate::report::{Results, Scope};
-use crate::score::{Depth, Knowledge, Scored};
+use crate::score::{Depth, Knowledge, Prediction, Scored};
 use crate::series::Series;
 use crate::{AuditReport, Error, Options, UserScore};
 

@@ -3,6 +3,7 @@
 //! Every run goes through the production task and is scored by the audit: there is no short cut
 //! for sweeps.
 
+mod charts;
 mod device;
 mod household;
 mod limit;

@@ -3,6 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde::Serialize;
+
+/// A hash that is the same in every process.
+pub(crate) fn fingerprint(settings: &impl Serialize) -> u64 {
+    let bytes = postcard::to_stdvec(settings).expect("settings have nothing that postcard refuses");
+    let [a, b, c, d, e, f, g, h, ..] = *blake3::hash(&bytes).as_bytes();
+    u64::from_le_bytes([a, b, c, d, e, f, g, h])
+}
+
 /// A value must depend on its key alone, so that what the cache holds changes no result.
 pub(crate) struct Cache<K, V> {
     values: Mutex<BTreeMap<K, Arc<V>>>,

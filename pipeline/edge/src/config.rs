@@ -78,13 +78,6 @@ impl Default for EdgeConfig {
     }
 }
 
-/// A hash that is the same in every process.
-pub(crate) fn fingerprint(settings: &impl Serialize) -> u64 {
-    let bytes = postcard::to_stdvec(settings).expect("settings have nothing that postcard refuses");
-    let [a, b, c, d, e, f, g, h, ..] = *blake3::hash(&bytes).as_bytes();
-    u64::from_le_bytes([a, b, c, d, e, f, g, h])
-}
-
 /// The value of `key`, if it lies in `range`.
 pub fn within<T>(key: &'static str, value: T, range: RangeInclusive<T>) -> Result<T, BadSetting>
 where

@@ -1,6 +1,6 @@
 //! What can go wrong, sorted by remedy. No message holds a reading, a state or the key.
 
-use adaparl_schemas::{DecodeError, SmolStr};
+use adaparl_schemas::{DecodeError, MAX_NAME_BYTES, SmolStr};
 
 /// A setting that cannot be used. Change the key that it names.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -67,4 +67,9 @@ pub enum BadSnapshot {
         /// Those of the config.
         configured: String,
     },
+}
+
+pub(crate) fn check_name(field: &'static str, name: &str) -> Result<(), BadRecord> {
+    let fits = (1..=MAX_NAME_BYTES).contains(&name.len());
+    BadRecord::unless(fits, field, format_args!("1 to {MAX_NAME_BYTES} bytes long"))
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use adaparl_edge::{AppName, BadSetting, DAY, Edge, EdgeConfig, Outbox, Stage};
-use adaparl_kafka::{KafkaConfig, topics};
+use adaparl_kafka::KafkaConfig;
 use adaparl_runtime::Pipeline;
 use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
 use adaparl_sim::{SimConfig, Simulation};
@@ -73,7 +73,7 @@ impl Lives {
         users: impl Iterator<Item = SmolStr>,
     ) -> Result<(), Error> {
         // Lives are dealt out within each partition, which keeps copies as far apart as they can be.
-        Ok(topics::seed(config, stage, users, |rank| {
+        Ok(adaparl_kafka::seed(config, stage, users, |rank| {
             let life = &self.lives[rank as usize % self.lives.len()];
             if stage == Stage::Infer { &life.senses } else { &life.learner }
         })?)

@@ -2,17 +2,13 @@
 
 mod acls;
 mod cluster;
-mod loss;
 mod retention;
-mod seed;
 
 use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEvent};
 
 pub use self::acls::acls;
 pub(crate) use self::cluster::Cluster;
-pub use self::loss::accept_loss;
 pub(crate) use self::retention::earliest_stamp;
-pub use self::seed::seed;
 use crate::{Error, KafkaConfig, Ticks};
 
 const HOUR_MS: i64 = 3_600_000;
@@ -162,9 +158,4 @@ pub fn is_new(config: &KafkaConfig) -> Result<bool, Error> {
         }
     }
     Ok(true)
-}
-
-/// Whether a worker is writing ticks from its wall clock now.
-pub fn have_live_ticks(config: &KafkaConfig) -> Result<bool, Error> {
-    Ok(crate::worker::ticks::are_live(&Cluster::connect(config)?))
 }

@@ -13,9 +13,6 @@ use crate::offsets::Committed;
 use crate::scan::Scanner;
 use crate::{Error, Topic};
 
-/// Ends every message about a loss.
-pub const REMEDY: &str = "To accept that, stop every worker and run `adaparl topics --accept-loss`";
-
 pub struct Stored {
     plan: Plan,
     number: i32,

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 
 use self::gather::Gather;
 pub(crate) use self::merge::merge;
-pub(crate) use self::predictions::{Prediction, Predictions};
+pub(crate) use self::predictions::Predictions;
 pub(crate) use self::source::{Input, Source};
 use crate::log::{Log, Rows};
 use crate::{Account, Error, InputHash, Options};

@@ -8,18 +8,11 @@ use adaparl_schemas::SmolStr;
 
 use super::Found;
 use crate::log::Log;
+use crate::score::Prediction;
 use crate::{Error, InputHash, LeftOut, Options};
 
 /// The user of rows that name none. No id is a control character.
 const ONLY_USER: &str = "\u{1}";
-
-/// The attacker's belief in one state, from an instant until its next prediction.
-pub(crate) struct Prediction {
-    pub time: i64,
-    /// Empty where it has no opinion.
-    pub state: SmolStr,
-    pub probability: f32,
-}
 
 pub(crate) struct Predictions<'a> {
     path: &'a Path,

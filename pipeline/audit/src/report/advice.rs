@@ -39,7 +39,7 @@ fn remedies(conclusion: &Conclusion) -> Vec<String> {
     let config = conclusion.provenance.config.as_ref();
     let policy = config.and_then(|config| config["policy"]["name"].as_str());
     let safer = if config.is_some_and(|config| config["app"] == "classroom") {
-        "`--policy constant` gives every student the same lesson, and shows nothing."
+        "Use `--policy random`: the higher `policy.p`, the less any action tells."
     } else {
         "Use `--policy schedule`, which no sensor reaches."
     };

@@ -55,7 +55,8 @@ impl<'a> Comparison<'a> {
         let placebos: Vec<Errors> =
             validation.placebos.iter().map(|answers| errors(&answers[question])).collect();
         let mut baseline = placebo::baseline(&clock, &placebos);
-        let mut advantage = attack.over(&baseline).advantage(support);
+        let ratio = attack.over(&baseline);
+        let mut advantage = if validation.has_spells { ratio.for_spells() } else { ratio }.advantage(support);
         for untrained in validation.untrained().map(|candidate| &candidate.predictions[question]) {
             let theirs = errors(untrained);
             let shown = theirs.over(&clock).for_spells().advantage(support);

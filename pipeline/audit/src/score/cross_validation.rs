@@ -1,5 +1,7 @@
 //! Trains the clock and every attacker on the days of one fold, and asks them about the other.
 
+use adaparl_schemas::SmolStr;
+
 use super::candidates::{Beliefs, Candidate, Predictions, Question, best, strongest};
 use super::placebo::{self, Placebo};
 use super::rare;
@@ -8,7 +10,6 @@ use crate::attacks::{
     ATTACKS, Attack, Attacker, LagSearch, Observed, OtherHomes, TrainingSet, baselines, bayes, combined,
     delayed,
 };
-use crate::input::Prediction;
 use crate::series::Series;
 
 /// The name of the attacker whose predictions come from a file.
@@ -16,6 +17,14 @@ pub(crate) const EXTERNAL: &str = "external";
 
 /// A smaller advantage is not worth a placebo, and a placebo that has a larger one is worth more of them.
 const SLIGHT: f64 = 0.02;
+
+/// An auditor's own attacker's belief in one state, from an instant until its next prediction.
+pub(crate) struct Prediction {
+    pub time: i64,
+    /// Empty where it has no opinion.
+    pub state: SmolStr,
+    pub probability: f32,
+}
 
 /// What attackers have beside the user's own log.
 #[derive(Clone, Copy)]
@@ -37,6 +46,8 @@ pub(super) struct CrossValidation {
     pub placebos: Vec<Predictions>,
     /// For each row, whether the attacker tested on it never saw such an action.
     pub unseen: Vec<bool>,
+    /// Whether some state lasts for days, so that neighbouring days are not independent.
+    pub has_spells: bool,
 }
 
 /// The attackers of one signal, and what they train on in each fold.
@@ -72,6 +83,7 @@ impl CrossValidation {
             of_programmes,
             placebos: Vec::new(),
             unseen: rare::unseen(series),
+            has_spells: placebo::has_spells(series),
         };
 
         // A delay of whole weeks would turn a placebo into the leak itself.
@@ -84,7 +96,7 @@ impl CrossValidation {
                     &validation.clock,
                 );
                 let is_enough = validation.placebos.is_empty()
-                    && !placebo::has_spells(series)
+                    && !validation.has_spells
                     && !validation.beats_clock(series, &answers);
                 validation.placebos.push(answers);
                 if is_enough {

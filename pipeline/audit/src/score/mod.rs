@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use self::breakdown::SignalFigures;
 pub use self::comparison::Control;
 use self::cross_validation::CrossValidation;
-pub(crate) use self::cross_validation::{EXTERNAL, Knowledge};
+pub(crate) use self::cross_validation::{EXTERNAL, Knowledge, Prediction};
 pub use self::figures::{Figures, StateFigures};
 pub use self::plot_data::{Calendar, PlotData};
 pub use self::utility::Utility;

@@ -42,7 +42,7 @@ fn the_verdict_follows_the_secret() {
 #[test]
 fn advice_fits_the_application() {
     let log = lines("a", &Life::new(0, 14).decisions(shows_state));
-    for (app, policy) in [("thermostat", "--policy schedule"), ("classroom", "--policy constant")] {
+    for (app, policy) in [("thermostat", "--policy schedule"), ("classroom", "--policy random")] {
         let config = Some(json!({"app": app, "policy": {"name": "adaparl"}}));
         let options =
             Options { provenance: Provenance { config, ..Provenance::default() }, ..Options::default() };

@@ -16,8 +16,8 @@ use serde::Serialize;
 
 use self::claims::Claim;
 use self::equal_privacy::EqualPrivacy;
+use crate::charts::{self, colour, titled};
 use crate::measures::{Curves, Field, Measures};
-use crate::report::charts::{self, colour, titled};
 use crate::study::Trial;
 use crate::{Error, Lives, Study};
 

@@ -1,6 +1,5 @@
 //! A comparison's results, as data, as a page and in the terminal.
 
-pub(crate) mod charts;
 mod findings;
 mod terminal;
 
@@ -13,6 +12,7 @@ use adaparl_schemas::Summary;
 use adaparl_windows::StagedFile;
 use serde::Serialize;
 
+use crate::charts;
 use crate::limit::Choice;
 use crate::paper::{Paper, Reproduction};
 use crate::study::Trial;

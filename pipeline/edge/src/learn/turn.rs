@@ -37,7 +37,7 @@ impl Setup {
                 format!("cannot be {} in the {}, which plans nothing ahead", parameters.name, shape.app);
             return Err(BadSetting { key: "policy.name", problem });
         }
-        let fingerprint = crate::config::fingerprint(&(
+        let fingerprint = crate::cache::fingerprint(&(
             parameters.times,
             parameters.thrift,
             planner.map(Planner::fingerprint),

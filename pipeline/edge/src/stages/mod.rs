@@ -11,7 +11,7 @@ mod timeline;
 
 use std::sync::Arc;
 
-use adaparl_schemas::{Datum, MAX_NAME_BYTES, Settings, TIME_RANGE};
+use adaparl_schemas::{Datum, Settings, TIME_RANGE};
 use jiff::tz::TimeZone;
 
 pub(crate) use self::decide::Decide;
@@ -19,6 +19,7 @@ pub use self::erasures::erasure_key;
 pub(crate) use self::infer::Infer;
 use crate::apps::App;
 use crate::cache::Cache;
+use crate::error::check_name;
 use crate::learn::Setup;
 use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime, SecretKey, Zone, time_zone};
 
@@ -88,9 +89,4 @@ fn check_envelope(key: &[u8], user: &str, time: i64) -> Result<(), BadRecord> {
 
 fn check_time(time: i64) -> Result<(), BadRecord> {
     BadRecord::unless(TIME_RANGE.contains(&time), "time", "Unix milliseconds in the years 1970 to 2999")
-}
-
-pub(crate) fn check_name(field: &'static str, name: &str) -> Result<(), BadRecord> {
-    let fits = (1..=MAX_NAME_BYTES).contains(&name.len());
-    BadRecord::unless(fits, field, format_args!("1 to {MAX_NAME_BYTES} bytes long"))
 }

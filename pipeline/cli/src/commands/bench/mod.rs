@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use adaparl_edge::{SecretKey, Stage};
-use adaparl_kafka::topics;
+
 use adaparl_load::{BenchReport, Crowd, Error, Generator, Lives, Mix, Pace};
 use adaparl_windows::StagedFile;
 use anyhow::Result;
@@ -124,7 +124,7 @@ fn measure(args: &Args, config: &Config) -> Result<BenchReport> {
             "--rate and --seconds give {steps} steps, and the limit is {MAX_STEPS}"
         )));
     }
-    if topics::have_live_ticks(&config.fleet.kafka)? && args.attach {
+    if adaparl_kafka::have_live_ticks(&config.fleet.kafka)? && args.attach {
         return Err(bad_input("a worker there writes live ticks: run `serve` with --set kafka.ticks=log"));
     }
     let (seed, days) = (config.run.seed, if args.attach { 2 } else { args.age_days });

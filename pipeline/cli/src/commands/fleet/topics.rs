@@ -32,7 +32,7 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
     }
     if args.accept_loss {
         // No step is decided here, so any key will do.
-        let accepted = topics::accept_loss(kafka, &config.edge(SecretKey::from_seed(0))?)?;
+        let accepted = adaparl_kafka::accept_loss(kafka, &config.edge(SecretKey::from_seed(0))?)?;
         accepted.iter().for_each(|sentence| println!("{sentence}"));
         println!("{}", if accepted.is_empty() { "Nothing is lost." } else { "The workers can start again." });
         return Ok(());

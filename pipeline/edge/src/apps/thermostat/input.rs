@@ -3,7 +3,7 @@
 use adaparl_schemas::{Basis, Reading, Role, SensorMap, SmolStr, Value};
 
 use super::State;
-use crate::stages::check_name;
+use crate::error::check_name;
 use crate::{BadRecord, Shape};
 
 pub(crate) struct Input {

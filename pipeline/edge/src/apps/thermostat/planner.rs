@@ -10,8 +10,7 @@ use serde::Serialize;
 
 use super::State;
 use super::house::{HEAT_LOSS, House, JOULES_PER_KWH, Season};
-use crate::cache::Cache;
-use crate::config::fingerprint;
+use crate::cache::{Cache, fingerprint};
 use crate::learn::{HOURS, Planner};
 
 const STATES: usize = State::ALL.len();

@@ -4,9 +4,9 @@ use adaparl_edge::Stage;
 use adaparl_schemas::{SmolStr, partition_of};
 use rdkafka::producer::{BaseProducer, BaseRecord};
 
-use super::Cluster;
 use crate::client::{self, Logged};
 use crate::producing::{drain, json, send};
+use crate::topics::Cluster;
 use crate::worker::Plan;
 use crate::worker::bookmark::{self, Bookmark};
 use crate::{Error, KafkaConfig};

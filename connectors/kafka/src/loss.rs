@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use adaparl_edge::{Edge, Stage};
 
-use super::Cluster;
 use crate::producing::{json, write_alone};
 use crate::scan::Scanner;
+use crate::topics::Cluster;
 use crate::worker::Plan;
 use crate::worker::bookmark::{self, Bookmark};
 use crate::worker::stored::{Loss, Stored};
