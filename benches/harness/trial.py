@@ -144,7 +144,15 @@ class Trial:
 def bench(broker: Broker, *arguments: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as out:
         run(
-            RELEASE / "adaparl", "bench", "--brokers", broker.address, "--policy=adaparl", "--warm-up=2", "--out", out, *arguments
+            RELEASE / "adaparl",
+            "bench",
+            "--brokers",
+            broker.address,
+            "--policy=adaparl",
+            "--warm-up=2",
+            "--out",
+            out,
+            *arguments,
         )
         report: dict[str, Any] = json.loads((Path(out) / "bench.json").read_text())
     for each in report["runs"]:

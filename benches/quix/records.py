@@ -89,7 +89,9 @@ def decide(secret: bytes, user: bytes, record: bytes, snapshot: bytes | None) ->
     fields = name + long(step) + record[time_at:body_at] + DOUBLE.pack(LOWEST_FAHRENHEIT + action)
     earned = b"\0" if math.isnan(reward) else SOME_DOUBLE.pack(2, reward)
     bits = SOME_DOUBLE.pack(2, mi_bits) + SOME_DOUBLE.pack(2, lambda_bits)
-    decision = b"".join((DECISION, fields, STATE_NAMES[state], label, earned, bits, pmv, energy, ENDS[explored]))
+    decision = b"".join(
+        (DECISION, fields, STATE_NAMES[state], label, earned, bits, pmv, energy, ENDS[explored])
+    )
     return Outputs(time, ACTION + fields, decision, ENVELOPE + string(SCRATCH[:size].tobytes()))
 
 

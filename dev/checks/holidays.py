@@ -45,7 +45,8 @@ def write_log(binary: str, policy: str, folder: Path, homes: int = HOMES, first_
 def audit(binary: str, log: Path) -> tuple[float, ...]:
     """The shares called `leaks` and passed at 0.2, and the mean advantage."""
     gate = ["--secret=away", "--max-advantage=0.2"]
-    ended = subprocess.run([binary, "audit", log, *gate, f"--out={log.parent}/audit"], capture_output=True)
+    command = [binary, "audit", log, *gate, f"--out={log.parent}/audit"]
+    ended = subprocess.run(command, capture_output=True, check=False)
     assert ended.returncode in (0, 3, 4), ended.stderr
     figures = duckdb.read_parquet(f"{log.parent}/audit/scores.parquet").aggregate(
         "avg((verdict = 'leaks')::int), avg((gate = 'passed')::int), avg(secret_advantage)"

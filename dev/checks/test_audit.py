@@ -61,7 +61,9 @@ def test_the_verdict_is_calibrated(adaparl, tmp_path, channel):
     channels.log(channel, step_minutes=30).to_parquet(tmp_path / "log.parquet")
     adaparl("audit", "log.parquet", "--out", "audit")
     called_leaks = (scores(tmp_path / "audit")["verdict"] == "leaks").mean()
-    assert called_leaks >= 0.95 if channel == "half_shown" else called_leaks <= 0.07
+    # A month holds about ten spells of days, and two unrelated ones can coincide.
+    most = 0.1 if channel == "spells_of_days" else 0.07
+    assert called_leaks >= 0.95 if channel == "half_shown" else called_leaks <= most
 
 
 @pytest.mark.parametrize(

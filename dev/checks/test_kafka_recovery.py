@@ -123,7 +123,9 @@ def test_deleted_state_and_deleted_input_are_reported(rig):
 
 
 @pytest.mark.parametrize("last_step", [6, 20])
-def test_a_recreated_sensor_topic_is_refused_whatever_its_length_and_then_read_whole(rig, undisturbed, last_step):
+def test_a_recreated_sensor_topic_is_refused_whatever_its_length_and_then_read_whole(
+    rig, undisturbed, last_step
+):
     rig.worker.stop()
     rig.recreate("sensor-events")
     rig.live(USERS, range(5, last_step))

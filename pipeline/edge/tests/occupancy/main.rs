@@ -101,7 +101,7 @@ fn a_sensor_that_fires_while_everyone_is_out_comes_to_count_for_less() {
     };
     assert_eq!(third_afternoon(false), (State::Away, Health::Sound, Health::Sound));
     let (state, living, kitchen) = third_afternoon(true);
-    assert!(matches!(living, Health::FiresWhileEmpty(rate) if (2.0..4.0).contains(&rate)), "{living}");
+    assert!(matches!(living, Health::FiresWhileEmpty(rate) if (1.5..4.0).contains(&rate)), "{living}");
     assert_eq!((state, kitchen), (State::Away, Health::Sound));
 }
 

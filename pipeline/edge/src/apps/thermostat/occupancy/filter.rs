@@ -15,6 +15,10 @@ const DEBOUNCE: i64 = 40 * SECOND;
 const PIECE: i64 = 3 * MINUTE;
 /// For this long after the entrance, a sign may be someone on their way out, and is no false one.
 const WALKING_OUT: i64 = 5 * MINUTE;
+/// Whoever leaves gives a sign indoors within this long before the entrance.
+const TO_THE_DOOR: i64 = 3 * MINUTE;
+/// After this long, a door that missed a return is likelier than a pet.
+const LONGEST_OUTING: i64 = 12 * HOUR;
 /// A wearable is believed until other sensors have gone on for this long without it.
 const WEARABLE_LIFE: i64 = 13 * HOUR;
 
@@ -33,6 +37,8 @@ pub struct Occupancy {
     pub(super) at_door: Option<i64>,
     /// Since when the switches have spoken for "away".
     pub(super) empty_since: Option<i64>,
+    /// Since signs with no door cut an absence short, the hours that were taken for time at home.
+    pub(super) doubted_hours: Option<f32>,
     /// What a wearable said, and when.
     pub(super) reported: Option<(State, i64)>,
 }
@@ -78,9 +84,15 @@ impl Occupancy {
 
     fn sign(&mut self, model: &Model, index: usize, place: Place, now: i64) {
         match self.at_door.filter(|door| now - door > OUTING && self.is_first_since(*door)) {
-            Some(door) => self.switches.iter_mut().for_each(|switch| switch.learn_absence(place, door)),
+            Some(door) => {
+                self.switches.iter_mut().for_each(|switch| switch.learn_absence(place, door));
+                self.doubted_hours = (self.belief.of(State::Away) > 0.5).then_some(0.0);
+            }
             None if place == Place::Entrance => self.switches.iter_mut().for_each(Switch::note_leaving),
             None => {}
+        }
+        if place == Place::Entrance || place.is_furniture() {
+            self.settle_doubt(place, now);
         }
         let false_rate = self.switches[index].false_rate(model);
         self.belief.sign(model, &self.levels(model, now), place, false_rate, self.darkness(now));
@@ -89,10 +101,20 @@ impl Occupancy {
         if place == Place::Entrance {
             self.at_door = Some(now);
         } else if self.at_door.is_none_or(|door| now - door > WALKING_OUT) {
-            self.switches[index].count_sign(self.belief.of(State::Away));
+            self.switches[index].count_sign(self.belief.of(State::Away), self.doubted_hours.is_some());
         }
         let others = self.switches.iter_mut().filter(|switch| switch.sensor != sensor);
         others.for_each(|switch| switch.hear(model, place, now));
+    }
+
+    /// If the door opens with nobody seen on the way to it, someone has come back, and a pet gave the signs
+    /// since they left. No pet presses furniture.
+    fn settle_doubt(&mut self, place: Place, now: i64) {
+        let is_return = place == Place::Entrance
+            && self.last.is_some_and(|last| now - last.time > TO_THE_DOOR)
+            && self.at_door.is_some_and(|door| now - door < LONGEST_OUTING);
+        let empty_hours = self.doubted_hours.take().filter(|_| is_return);
+        self.switches.iter_mut().for_each(|switch| switch.settle_doubt(empty_hours));
     }
 
     fn is_first_since(&self, door: i64) -> bool {
@@ -188,6 +210,9 @@ impl Occupancy {
             let middle = time + piece / 2;
             self.belief.wait(model, &self.levels(model, middle), hours(piece), self.darkness(middle));
             empty_hours += self.belief.of(State::Away) * hours(piece);
+            if let Some(doubted) = &mut self.doubted_hours {
+                *doubted += (1.0 - self.belief.of(State::Away)) * hours(piece);
+            }
             time += piece;
         }
         self.switches.iter_mut().for_each(|switch| switch.count_hours(empty_hours));

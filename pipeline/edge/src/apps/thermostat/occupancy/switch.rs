@@ -42,6 +42,8 @@ pub(super) struct Switch {
     /// Its signs while the home was empty, and the hours that it was.
     false_signs: f32,
     empty_hours: f32,
+    /// Its signs that were taken for a person's, though nobody had come through the door.
+    doubted_signs: f32,
 }
 
 pub(super) fn hours(span: i64) -> f32 {
@@ -63,6 +65,7 @@ impl Switch {
             was_stuck: false,
             false_signs: 0.0,
             empty_hours: 0.0,
+            doubted_signs: 0.0,
         }
     }
 
@@ -145,8 +148,18 @@ impl Switch {
     }
 
     /// It gave a sign, in a home that was empty with this probability.
-    pub fn count_sign(&mut self, empty: f32) {
+    pub fn count_sign(&mut self, empty: f32, is_doubted: bool) {
         self.false_signs += empty;
+        self.doubted_signs += if is_doubted { 1.0 - empty } else { 0.0 };
+    }
+
+    /// The doubted signs came in so many hours of an empty home or, with `None`, were a person's.
+    pub fn settle_doubt(&mut self, empty_hours: Option<f32>) {
+        let signs = std::mem::take(&mut self.doubted_signs);
+        if let Some(hours) = empty_hours {
+            self.false_signs += signs;
+            self.count_hours(hours);
+        }
     }
 
     /// The home was empty for so many hours.

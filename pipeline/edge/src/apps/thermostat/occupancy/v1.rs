@@ -55,6 +55,7 @@ impl Rules {
             last,
             at_door,
             empty_since: empty,
+            doubted_hours: None,
             reported,
         }
     }
