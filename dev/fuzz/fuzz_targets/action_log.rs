@@ -18,8 +18,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
                     assert!(TIME_RANGE.contains(&time));
                     match (series.role, cell) {
                         (_, Cell::Number(number)) => assert!(number.is_finite()),
-                        (SeriesRole::Action(_), Cell::Name(name)) => assert!(!log.actions()[name as usize].is_empty()),
-                        (SeriesRole::State, Cell::Name(name)) => assert!(!log.states()[name as usize].is_empty()),
+                        (SeriesRole::Action(_), Cell::Name(name)) => {
+                            assert!(!log.actions()[name as usize].is_empty())
+                        }
+                        (SeriesRole::State, Cell::Name(name)) => {
+                            assert!(!log.states()[name as usize].is_empty())
+                        }
                         _ => {}
                     }
                 }

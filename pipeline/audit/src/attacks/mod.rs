@@ -14,6 +14,7 @@ pub(crate) mod features;
 pub(crate) mod kmeans;
 mod logistic;
 mod markov;
+mod odd_days;
 mod other_homes;
 mod replay;
 mod run_lengths;
@@ -44,6 +45,7 @@ pub(crate) static ATTACKS: &[Attack] = &[
     digits::ATTACK,
     summaries::ATTACK,
     replay::ATTACK,
+    odd_days::ATTACK,
     other_homes::ATTACK,
 ];
 

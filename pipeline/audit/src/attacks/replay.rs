@@ -6,8 +6,8 @@
 
 use std::cmp::Ordering;
 
-use super::summaries::{COUNT, DAY_LIKENESS, Summary};
-use super::{Attack, Attacker, TrainingSet, logistic};
+use super::Attack;
+use super::summaries::{DAY_LIKENESS, Untrained};
 use crate::series::{ActionSeries, Slots};
 
 pub(super) const ATTACK: Attack = Attack {
@@ -16,7 +16,9 @@ pub(super) const ATTACK: Attack = Attack {
     remedy: Some("Days that are pieced together from earlier ones can be told from real days."),
     is_trained: false,
     reads_values: true,
-    prepare: |seen| seen.varies().then(|| Box::new(Replay(seen.summaries())) as _),
+    prepare: |seen| {
+        seen.varies().then(|| Box::new(Untrained { summaries: seen.summaries(), place: DAY_LIKENESS }) as _)
+    },
 };
 
 const SHORTEST_SLOT_MILLIS: i64 = 360_000;
@@ -31,20 +33,6 @@ const FLOOR: f32 = 0.05;
 
 /// How much a weekday counts for a weekend, and the reverse.
 const OTHER_KIND: f32 = 0.05;
-
-/// What a day that is one standard deviation more like the others adds to the log odds of an absence.
-const WEIGHT: f32 = 0.7;
-
-struct Replay<'a>(&'a [Summary]);
-
-impl Attacker for Replay<'_> {
-    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        let Some(absence) = training.absence else { return training.clock.clone() };
-        let mut weights = vec![[0.0; COUNT]; training.states];
-        weights[absence][DAY_LIKENESS] = WEIGHT;
-        logistic::predict(self.0, &weights, &training.clock)
-    }
-}
 
 /// For each row at which the action changes, how much more like earlier days that is than usual. Else 0.
 pub(super) fn likeness(actions: &ActionSeries) -> Vec<f32> {

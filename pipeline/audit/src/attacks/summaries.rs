@@ -1,9 +1,11 @@
 //! Numbers about the actions around each row that mean the same in every home, since each is in
 //! standard deviations of the home's own.
 
+use std::ops::Range;
+
 use super::features::less_usual;
-use super::logistic::Regression;
-use super::{Attack, replay};
+use super::logistic::{self, Regression};
+use super::{Attack, Attacker, TrainingSet, replay};
 use crate::series::ActionSeries;
 
 pub(super) const ATTACK: Attack = Attack {
@@ -15,15 +17,34 @@ pub(super) const ATTACK: Attack = Attack {
     prepare: |seen| seen.varies().then(|| Box::new(Regression(seen.summaries())) as _),
 };
 
-pub(crate) const COUNT: usize = 7;
+pub(crate) const COUNT: usize = 8;
 
 /// The place of the day's likeness to other days.
 pub(super) const DAY_LIKENESS: usize = 0;
+/// The place of the day's distance from the usual day.
+pub(super) const DAY_DISTANCE: usize = 1;
 
 /// One odd hour in a flat month would otherwise lie hundreds of deviations out.
 const MOST_DEVIATIONS: f32 = 4.0;
 
 pub(crate) type Summary = [f32; COUNT];
+
+/// An attacker who needs no training: one of the summaries adds to the log odds of an absence.
+pub(super) struct Untrained<'a> {
+    pub summaries: &'a [Summary],
+    pub place: usize,
+}
+
+impl Attacker for Untrained<'_> {
+    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
+        /// What one standard deviation adds.
+        const WEIGHT: f32 = 0.7;
+        let Some(absence) = training.absence else { return training.clock.clone() };
+        let mut weights = vec![[0.0; COUNT]; training.states];
+        weights[absence][self.place] = WEIGHT;
+        logistic::predict(self.summaries, &weights, &training.clock)
+    }
+}
 
 pub(super) fn of(actions: &ActionSeries) -> Vec<Summary> {
     let symbol = |row: usize| f32::from(actions.symbol[row]);
@@ -35,11 +56,13 @@ pub(super) fn of(actions: &ActionSeries) -> Vec<Summary> {
     let distance = less_usual(actions, departure.iter().map(|departure| Some(departure.abs())), false);
     let mean =
         |values: &[f32], minutes: i64| standardised(moving_mean(&actions.time, values, minutes * 60_000));
-    let of_day = |rows: std::ops::Range<usize>| {
-        std::iter::repeat_n(likeness[rows.clone()].iter().sum::<f32>(), rows.len())
+    let by_day = |values: &[f32]| {
+        let of_day = |rows: Range<usize>| std::iter::repeat_n(values[rows.clone()].iter().sum(), rows.len());
+        standardised(actions.days().flat_map(of_day).collect())
     };
     let columns = [
-        standardised(actions.days().flat_map(of_day).collect()),
+        by_day(&likeness),
+        by_day(&distance),
         mean(&likeness, 120),
         mean(&departure, 0),
         mean(&departure, 45),

@@ -8,9 +8,12 @@ use super::placebo;
 use super::scorer::Scorer;
 use crate::stats::{Advantage, Errors};
 
-/// Attackers who are trained on half of a month fall short of the long run. The high end allows that the
-/// log of the ratio of errors may grow by this factor.
-const LEARNING: f64 = 1.2;
+/// Attackers who are trained on half of a month fall short of the long run. Where there may be something
+/// to learn, the high end allows that the log of the ratio of errors may grow by this factor.
+const LEARNING: f64 = 1.7;
+/// There may be, if the permutation test's p-value is at most this.
+const SUSPECT: f64 = 0.15;
+const LUCKY_GAIN: f64 = 0.1;
 
 /// The sizes of the leaks that are planted.
 const PLANTED_SIZES: [f64; 6] = [0.05, 0.1, 0.2, 0.3, 0.5, 0.8];
@@ -46,6 +49,7 @@ impl<'a> Comparison<'a> {
         validation: &'a CrossValidation,
         question: Question,
         is_testable: bool,
+        p_value: Option<f64>,
     ) -> Self {
         let errors = |answers: &[u16]| scorer.errors(question, answers);
         let support = if is_testable { scorer.support(question) } else { 0 };
@@ -55,8 +59,7 @@ impl<'a> Comparison<'a> {
         let placebos: Vec<Errors> =
             validation.placebos.iter().map(|answers| errors(&answers[question])).collect();
         let mut baseline = placebo::baseline(&clock, &placebos);
-        let ratio = attack.over(&baseline);
-        let mut advantage = if validation.has_spells { ratio.for_spells() } else { ratio }.advantage(support);
+        let mut advantage = validation.ratio(&attack, &baseline, &clock).advantage(support);
         for untrained in validation.untrained().map(|candidate| &candidate.predictions[question]) {
             let theirs = errors(untrained);
             let shown = theirs.over(&clock).for_spells().advantage(support);
@@ -67,15 +70,20 @@ impl<'a> Comparison<'a> {
         // One lucky placebo must not hide a leak, so the high end is set against the weakest.
         let weakest = placebos.iter().max_by(|a, b| a.total.total_cmp(&b.total));
         let weakest = weakest.filter(|weakest| weakest.total < clock.total).unwrap_or(&clock);
+        let is_suspect = advantage.is_above(0.0) || p_value.is_none_or(|p| p <= SUSPECT);
+        let learning = if is_suspect { LEARNING } else { 1.0 };
         let can_leak = !validation.candidates.is_empty() || !validation.of_programmes.is_empty();
         if let Some([_, high]) = advantage.interval.as_mut().filter(|_| can_leak) {
             // The best attacker on all days, whom the choice by the other fold may have missed.
             let rival = best(&validation.candidates, |candidate| candidate.merit(question).iter().sum());
             let rival = rival.map(|index| errors(&validation.candidates[index].predictions[question]));
+            // The best of many gains a little by luck, even where the test sees less than chance would give.
+            let is_luck = |it: &Errors| p_value > Some(0.5) && it.total > (1.0 - LUCKY_GAIN) * weakest.total;
+            let rival = rival.filter(|it| !is_luck(it));
             // With more days, an attacker might have learnt to read the actions that it never saw.
             let hindsight = errors(&scorer.corrected(question, answers, |row, _| validation.unseen[row]));
             let ratios = rival.into_iter().chain([hindsight]).map(|errors| errors.over(weakest));
-            let highs = ratios.filter_map(|ratio| ratio.magnified(LEARNING).advantage(support).interval);
+            let highs = ratios.filter_map(|ratio| ratio.magnified(learning).advantage(support).interval);
             // One more day could show all, however alike the days so far were.
             let one_more_day = advantage.value + (1.0 - advantage.value) / (support + 1) as f64;
             *high = highs.map(|[_, high]| high).fold(high.max(one_more_day), f64::max);

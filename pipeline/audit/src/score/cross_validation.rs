@@ -11,12 +11,15 @@ use crate::attacks::{
     delayed,
 };
 use crate::series::Series;
+use crate::stats::{Errors, Ratio};
 
 /// The name of the attacker whose predictions come from a file.
 pub(crate) const EXTERNAL: &str = "external";
 
-/// A smaller advantage is not worth a placebo, and a placebo that has a larger one is worth more of them.
+/// A smaller advantage is not worth a placebo.
 const SLIGHT: f64 = 0.02;
+/// A placebo that has this share of the real advantage is worth more of them.
+const MATERIAL: f64 = 0.25;
 
 /// An auditor's own attacker's belief in one state, from an instant until its next prediction.
 pub(crate) struct Prediction {
@@ -25,6 +28,9 @@ pub(crate) struct Prediction {
     pub state: SmolStr,
     pub probability: f32,
 }
+
+/// Actions date the days if placebos have this advantage.
+const DATING: f64 = 0.1;
 
 /// What attackers have beside the user's own log.
 #[derive(Clone, Copy)]
@@ -46,8 +52,8 @@ pub(super) struct CrossValidation {
     pub placebos: Vec<Predictions>,
     /// For each row, whether the attacker tested on it never saw such an action.
     pub unseen: Vec<bool>,
-    /// Whether some state lasts for days, so that neighbouring days are not independent.
-    pub has_spells: bool,
+    /// Whether some state lasts for days.
+    has_spells: bool,
 }
 
 /// The attackers of one signal, and what they train on in each fold.
@@ -86,9 +92,9 @@ impl CrossValidation {
             has_spells: placebo::has_spells(series),
         };
 
+        let gains = validation.gains(series, &validation.attack);
         // A delay of whole weeks would turn a placebo into the leak itself.
-        if validation.beats_clock(series, &validation.attack) && !signals.iter().any(Prepared::has_found_lag)
-        {
+        if gains.iter().any(|&gain| gain > SLIGHT) && !signals.iter().any(Prepared::has_found_lag) {
             for placebo in Placebo::all(series) {
                 let answers = strongest(
                     series,
@@ -97,7 +103,11 @@ impl CrossValidation {
                 );
                 let is_enough = validation.placebos.is_empty()
                     && !validation.has_spells
-                    && !validation.beats_clock(series, &answers);
+                    && !validation
+                        .gains(series, &answers)
+                        .iter()
+                        .zip(&gains)
+                        .any(|(&its, &real)| real > SLIGHT && its > SLIGHT.max(MATERIAL * real));
                 validation.placebos.push(answers);
                 if is_enough {
                     break;
@@ -105,6 +115,12 @@ impl CrossValidation {
             }
         }
         validation
+    }
+
+    /// Where states last for days and the actions date the days, neighbouring days are not independent.
+    pub fn ratio(&self, attack: &Errors, baseline: &Errors, blind: &Errors) -> Ratio {
+        let dates_days = baseline.total < (1.0 - DATING) * blind.total;
+        if self.has_spells && dates_days { attack.over(baseline).for_spells() } else { attack.over(baseline) }
     }
 
     /// The attackers who need no placebo.
@@ -135,15 +151,17 @@ impl CrossValidation {
         ATTACKS.iter().map(|attack| attack.name).chain([EXTERNAL]).filter_map(accuracy).collect()
     }
 
-    /// On any question, over the whole time or in the latest weeks.
-    fn beats_clock(&self, series: &Series, answers: &Predictions) -> bool {
-        std::iter::once(0..series.days.len()).chain(series.latest_days()).any(|days| {
+    /// The share of the clock's errors that the answers avoid on each question, over the whole time and in the latest weeks.
+    fn gains(&self, series: &Series, answers: &Predictions) -> Vec<f64> {
+        let mut gains = Vec::new();
+        for days in std::iter::once(0..series.days.len()).chain(series.latest_days()) {
             let scorer = Scorer::new(series, days);
-            Question::all(series).any(|question| {
+            gains.extend(Question::all(series).map(|question| {
                 let errors = |answers: &Predictions| scorer.errors(question, &answers[question]).total;
-                errors(answers) < (1.0 - SLIGHT) * errors(&self.clock.predictions)
-            })
-        })
+                1.0 - errors(answers) / errors(&self.clock.predictions)
+            }));
+        }
+        gains
     }
 }
 

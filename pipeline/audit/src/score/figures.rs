@@ -182,7 +182,7 @@ impl Figures {
 
     fn add_attacks(&mut self, scorer: &Scorer, validation: &CrossValidation, is_testable: bool) {
         let (series, whole) =
-            (scorer.series, Comparison::new(scorer, validation, Question::State, is_testable));
+            (scorer.series, Comparison::new(scorer, validation, Question::State, is_testable, self.p_value));
         (self.clock_accuracy, self.best_attack_accuracy) = whole.shares_right().unzip();
         self.advantage = Some(whole.advantage);
         if scorer.days.len() == series.days.len() {
@@ -231,7 +231,7 @@ impl StateFigures {
         if !(0..2).all(|fold| series.days.iter().any(|day| day.fold == fold && is_in(day))) {
             return;
         }
-        let areas = Comparison::new(scorer, validation, question, is_testable);
+        let areas = Comparison::new(scorer, validation, question, is_testable, self.p_value);
         (self.clock_auc, self.attack_auc) = areas.shares_right().unzip();
         self.auc_advantage = self.clock_auc.map(|_| areas.advantage);
         if is_whole_time {

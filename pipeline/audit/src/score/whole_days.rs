@@ -64,11 +64,9 @@ impl WholeDays {
         let placebos: Vec<Errors> =
             validation.placebos.iter().map(|answers| days.errors(&evidence(answers), 2)).collect();
         let mut scores = evidence(&validation.attack);
-        let mut advantage = days
-            .errors(&scores, 2)
-            .over(&placebo::baseline(&blind(2), &placebos))
-            .for_spells()
-            .advantage(support);
+        let (unaided, errors) = (blind(2), days.errors(&scores, 2));
+        let mut advantage =
+            validation.ratio(&errors, &placebo::baseline(&unaided, &placebos), &unaided).advantage(support);
         let mut p_values = Vec::new();
         for untrained in validation.untrained().map(|candidate| evidence(&candidate.predictions)) {
             p_values.extend((whole >= MIN_DAYS).then(|| days.p_value(&untrained)));

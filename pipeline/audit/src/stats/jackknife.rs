@@ -144,9 +144,9 @@ impl Ratio {
         Self { error: self.error * inflation(self.persistence), ..self }
     }
 
-    /// With its log multiplied by `factor`, if it is a gain.
+    /// With its log multiplied by `factor` if it is a gain, and its variance too.
     pub fn magnified(self, factor: f64) -> Self {
-        Self { value: self.value.min(self.value.powf(factor)), ..self }
+        Self { value: self.value.min(self.value.powf(factor)), error: self.error * factor.sqrt(), ..self }
     }
 
     /// `days` is how many groups bear on the question.

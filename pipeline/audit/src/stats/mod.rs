@@ -9,7 +9,7 @@ pub(crate) mod ranks;
 pub(crate) use contingency::Contingency;
 pub(crate) use grid::DayGrid;
 pub use jackknife::Advantage;
-pub(crate) use jackknife::{Errors, Groups, inflation, persistence, student};
+pub(crate) use jackknife::{Errors, Groups, Ratio, inflation, persistence, student};
 
 /// The level of the test, and the chance that a 95% interval misses on one side.
 pub(crate) const LEVEL: f64 = 0.025;

@@ -84,7 +84,7 @@ fn randomised_response_meets_its_closed_forms() {
     assert_near(figures.min_entropy_leakage_bits, (right / 0.25).log2(), 0.07);
     let [low, high] = figures.advantage.unwrap().interval.unwrap();
     // The high end allows for what more days would teach.
-    assert!((0.47..0.5).contains(&low) && (0.5..0.6).contains(&high), "{low} to {high}");
+    assert!((0.47..0.5).contains(&low) && (0.5..0.75).contains(&high), "{low} to {high}");
     assert_near(figures.state("away").unwrap().attack_auc, (1.0 + right - wrong) / 2.0, 0.015);
 }
 
