@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f k8s/Dockerfile -t adaparl:0.1.0 .
+# From the repository's root: docker build -f k8s/Dockerfile -t adaparl:0.3.0 .
 
 # Both stages are the same Debian release, since the binary links to its OpenSSL.
 FROM rust:1-bookworm AS build

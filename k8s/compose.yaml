@@ -8,7 +8,7 @@ x-settings: &settings
   ADAPARL_MONITOR__LISTEN: 0.0.0.0:9464
 
 x-trusted: &trusted
-  image: adaparl:0.1.0
+  image: adaparl:0.3.0
   pull_policy: never
   env_file: base/trusted/fleet.env
   environment: *settings

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug" / "adaparl"
+BUILT = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug" / "adaparl"
+# Another build, such as that of an earlier release.
+BINARY = Path(os.environ.get("CHECKED_BINARY", BUILT)).resolve()
 
 
 def run_in(folder: Path, *arguments: object, status: int = 0, env: dict[str, str] | None = None) -> str:

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import fastavro
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
 from conftest import BINARY, ROOT
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
@@ -166,6 +166,24 @@ class Rig:
         eventually(lambda: self.topic(topic) not in self.admin.list_topics(timeout=30).topics)
         self.run("topics")
 
+    def end(self, topic: str, partition: int) -> int:
+        """The offset after a partition's last record, committed or not."""
+        asked = TopicPartition(self.topic(topic), partition)
+        return self.admin.list_offsets({asked: OffsetSpec.latest()})[asked].result().offset
+
+    def setting(self, topic: str, key: str) -> str:
+        resource = ConfigResource("topic", self.topic(topic))
+        return self.admin.describe_configs([resource])[resource].result()[key].value
+
+    def configure(self, topic: str, settings: dict[str, str]) -> None:
+        entries = [
+            ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
+            for key, value in settings.items()
+        ]
+        resource = ConfigResource("topic", self.topic(topic), incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        eventually(lambda: all(self.setting(topic, key) == value for key, value in settings.items()))
+
     def produce(
         self, records: list[tuple[Any, Any]], topic: str = "sensor-events", partition: int = -1
     ) -> None:
@@ -217,6 +235,18 @@ class Rig:
                 unread.discard(message.partition() or 0)
         consumer.close()
         return messages
+
+    def wait_for_archivers(self) -> None:
+        """Until both have written every row that there is now."""
+        last = {message.partition(): message.offset() for message in self.consume("decisions")}
+
+        def has_passed(group):
+            asked = ConsumerGroupTopicPartitions(self.topic(group))
+            found = self.admin.list_consumer_group_offsets([asked])[self.topic(group)].result()
+            offsets = {each.partition: each.offset for each in found.topic_partitions}
+            return all(offsets.get(partition, 0) > offset for partition, offset in last.items())
+
+        eventually(lambda: has_passed("archive-actions") and has_passed("archive-decisions"))
 
     def decisions(self, count: int) -> list[Any]:
         """Waits for `count` decisions, and gives all that there are, each user's in order."""

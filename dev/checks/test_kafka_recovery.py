@@ -2,7 +2,7 @@
 
 import pytest
 from confluent_kafka import OFFSET_END, Producer, TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+from confluent_kafka.admin import NewPartitions
 from kafka_rig import eventually, fleet
 
 WORKER = "serve --stage infer,decide"
@@ -28,17 +28,6 @@ def rig(tmp_path):
         rig.worker = rig.start(WORKER)
         rig.decisions(20)
         yield rig
-
-
-def configure(rig, topic, settings):
-    entries = [
-        ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
-        for key, value in settings.items()
-    ]
-    resource = ConfigResource("topic", rig.topic(topic), incremental_configs=entries)
-    rig.admin.incremental_alter_configs([resource])[resource].result()
-    key, value = next(iter(settings.items()))
-    eventually(lambda: rig.admin.describe_configs([resource])[resource].result()[key].value == value)
 
 
 def delete_records(rig, topic, before=OFFSET_END):
@@ -97,7 +86,7 @@ def test_a_restore_waits_out_an_open_transaction_and_survives_a_rebalance(rig, u
 
 def test_compaction_removes_an_erased_user_and_leaves_gaps_that_restore(rig, undisturbed):
     for topic in CHANGELOGS:
-        configure(rig, topic, {"segment.ms": "1", "min.cleanable.dirty.ratio": "0.01"})
+        rig.configure(topic, {"segment.ms": "1", "min.cleanable.dirty.ratio": "0.01"})
     rig.live(["eve"], range(1))
     rig.run("user erase eve")
     rig.live(USERS, range(5, 8))
@@ -112,9 +101,9 @@ def test_compaction_removes_an_erased_user_and_leaves_gaps_that_restore(rig, und
 
 def test_deleted_state_and_deleted_input_are_reported(rig):
     rig.worker.stop()
-    configure(rig, "decide-changelog", {"cleanup.policy": "delete"})
+    rig.configure("decide-changelog", {"cleanup.policy": "delete"})
     delete_records(rig, "decide-changelog")
-    configure(rig, "decide-changelog", {"cleanup.policy": "compact"})
+    rig.configure("decide-changelog", {"cleanup.policy": "compact"})
     assert "has lost some of its users' state" in rig.run("serve --stage decide", status=1)
 
     rig.live(USERS, range(5, 6))
@@ -165,7 +154,7 @@ def test_an_erasure_that_is_lost_with_its_input_is_shown_and_carried_out(rig):
 
 def test_an_erased_snapshot_leaves_an_idle_partition(rig):
     for topic in CHANGELOGS:
-        configure(rig, topic, {"segment.ms": "1500", "min.cleanable.dirty.ratio": "0.01"})
+        rig.configure(topic, {"segment.ms": "1500", "min.cleanable.dirty.ratio": "0.01"})
     rig.live(["eve"], range(1))
     rig.run("user erase eve")
 

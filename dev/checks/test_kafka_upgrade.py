@@ -1,19 +1,26 @@
-"""A fleet's topics as 0.1.0 left them, under today's workers."""
+"""What earlier releases stored, under today's program."""
 
 import gzip
 import json
+import subprocess
 from base64 import b64decode
 
 import duckdb
+import pytest
+from confluent_kafka.admin import NewTopic
 from conftest import ROOT
-from kafka_rig import eventually, fleet
+from freeze import FOR_EVER, HOMES, LIVE, POLICIES, export, readings
+from frozen import PREFIX, thaw_fleet, unpack
+from k8s_node import free_port
+from kafka_rig import eventually, fleet, table
+from test_k8s_workloads import mosquitto
 
 # Two homes' first 16 steps: 8 are decided, 4 more wait as observations, and 4 as readings. Ann chose
 # `constant` after the 8th. Each record is its offset, its key and its value.
 FIXTURE = ROOT / "dev/checks/fixtures/topics-v1.json.gz"
 
 
-def test_a_released_fleet_goes_on_where_it_stopped(tmp_path):
+def test_a_fleet_of_0_1_0_goes_on_where_it_stopped(tmp_path):
     with fleet(tmp_path) as rig:
         rig.run("topics", "kafka.partitions=1")
         for topic, records in json.loads(gzip.decompress(FIXTURE.read_bytes())).items():
@@ -36,3 +43,120 @@ def test_a_released_fleet_goes_on_where_it_stopped(tmp_path):
             assert [step - own[0][1] for _, step, _, _ in own] == list(range(16))
         assert len(rows) == 32 and len({action for *_, action in rows[8:16]}) == 1
         assert len(rig.consume("actions")) == 32 and not rig.consume("dead-letters")
+
+
+USERS = [*POLICIES["thermostat"], "erased", "fleets"]
+
+
+def unpack_replayed(rig):
+    """The folder of the frozen fleet that imports JSON, with its config under the rig's prefix."""
+    kept = unpack("0.2.0", "replayed-fleet", rig.folder / "kept")
+    for folder in list(kept.rglob(PREFIX)):
+        folder.rename(folder.with_name(rig.prefix))
+    (rig.folder / "fleet.toml").write_text((kept / "fleet.toml").read_text().replace(PREFIX, rig.prefix))
+    rig.environment["ADAPARL_CONFIG"] = "fleet.toml"
+    rig.settings += [FOR_EVER]
+    return kept
+
+
+def assert_each_step_once(rig, archive, steps):
+    for data_set in ["actions", "decisions"]:
+        query = f"""select user, count(*), count(distinct step), max(step) - min(step) + 1
+            from '{archive}/windows/{data_set}/**/*.parquet' group by user order by user"""
+        assert duckdb.sql(query).fetchall() == [
+            (user, *[steps] * 3) for user in sorted(USERS) if user != "erased"
+        ]
+    rig.run(f"archive check {archive}")
+
+
+def test_a_fleet_of_0_2_0_that_was_killed_between_snapshots_goes_on(tmp_path):
+    with fleet(tmp_path) as rig:
+        kept = unpack_replayed(rig)
+        thaw_fleet(rig, "0.2.0", "replayed-fleet", {(kept / "place").read_text(): kept})
+        for user, released in json.loads((kept / "exports.json").read_text()).items():
+            now, then = export(rig, user)["decide"], released["decide"]
+            assert (now["last_step"], now["learner"]["q"]) == (then["last_step"], then["learner"]["q"]), user
+
+        worker = rig.start("serve")
+        rig.produce(list(readings(USERS, range(31, 36))), "telemetry")
+        decisions = rig.decisions(20 + 11 * 35)
+        policies = {decision["user"]: decision["policy"] for decision in decisions}
+        assert policies == {user: user for user in USERS} | {"erased": "adaparl", "fleets": "adaparl"}
+        rig.wait_for_archivers()
+        worker.stop()
+        assert_each_step_once(rig, kept / "archive", 35)
+        assert len(rig.consume("set-points")) == len(decisions) == 20 + 11 * 35
+
+
+def test_a_backup_of_0_2_0_is_restored(tmp_path):
+    with fleet(tmp_path) as rig:
+        kept = unpack_replayed(rig)
+        rig.admin.create_topics([NewTopic(rig.topic("telemetry"), 3)])[rig.topic("telemetry")].result()
+        assert "Restored 11 users" in rig.run(f"restore {kept}/backup", "kafka.partitions=3")
+        worker = rig.start("serve --out archive")
+        rig.produce(list(readings(USERS, range(21, 26))), "telemetry")
+        assert {decision["policy"] for decision in rig.decisions(11 * 5)} == set(POLICIES["thermostat"])
+        rig.wait_for_archivers()
+        worker.stop()
+        assert_each_step_once(rig, tmp_path / "archive", 5)
+
+
+@pytest.fixture
+def mqtt_port(tmp_path):
+    port = free_port()
+    with mosquitto(tmp_path, f"listener {port} 127.0.0.1\nallow_anonymous true"):
+        yield port
+
+
+def assert_guards_go_on(port):
+    """In the frozen homes, a hand has set one dial, and a window of the other is open."""
+
+    def retained(topic):
+        listen = f"mosquitto_sub -h 127.0.0.1 -p {port} -t adaparl/{topic} -C 1 -W 60".split()
+        return json.loads(subprocess.check_output(listen))
+
+    assert [retained(f"{home}/status")["guard"] for home in ["held", "airing"]] == ["held", "paused"]
+    assert retained("held/settings")["wake"] == "06:30"
+
+
+def test_the_registry_and_the_guards_of_0_2_0_go_on(tmp_path, mqtt_port):
+    with fleet(tmp_path) as rig:
+        (tmp_path / "fleet.toml").write_text(f"{LIVE}mqtt.port = {mqtt_port}")
+        rig.environment["ADAPARL_CONFIG"] = "fleet.toml"
+        rig.settings += ["kafka.ticks=live", FOR_EVER]
+        thaw_fleet(rig, "0.2.0", "live-fleet", {})
+        homes = {row["name"]: row["has_token"] for row in table(rig.run("home list"))}
+        assert homes == {"airing": "false", "by-http": "true", "held": "false"}
+        rig.start("guard")
+        assert_guards_go_on(mqtt_port)
+        rig.start("serve --stage infer,decide", "canary.policy=routine", "canary.percent=50")
+        last = {decision["user"]: decision for decision in rig.decisions(44)}
+        assert last["airing"]["time_zone"] == "Asia/Tokyo"
+
+
+def test_a_live_folder_of_0_2_0_goes_on(tmp_path, mqtt_port):
+    with fleet(tmp_path) as rig:
+        folder = unpack("0.2.0", "live-folder", tmp_path / "live")
+        (tmp_path / "home.toml").write_text(
+            f'{LIVE}mqtt.port = {mqtt_port}\nhttp.listen = "127.0.0.1:0"\n{HOMES}'
+        )
+        rig.settings = []
+        query = f"select count(*), count(distinct (user, step)) from '{folder}/windows/decisions/*.parquet'"
+        [(before, _)] = duckdb.sql(query).fetchall()
+        run = rig.start("run --config home.toml --out live")
+        assert_guards_go_on(mqtt_port)
+        assert '"routine" (the user\'s own)' in rig.run("user show airing --out live")
+        assert "by-http,registry,true" in rig.run("home list --out live")
+        run.stop()
+        [(rows, distinct)] = duckdb.sql(query).fetchall()
+        assert rows == distinct > before
+        rig.run("archive check live")
+
+
+def test_an_audit_of_0_2_0_merges_and_compares(adaparl, tmp_path):
+    unpack("0.2.0", "audit", tmp_path / "old")
+    adaparl("audit", "old", "--out", "merged")
+    old, merged = (json.loads((tmp_path / name / "report.json").read_text()) for name in ["old", "merged"])
+    for field in ["users", "steps", "leaks"]:
+        assert merged["fleet"][field] == old["fleet"][field]
+    adaparl("diff", "old", "merged")

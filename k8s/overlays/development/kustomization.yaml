@@ -7,7 +7,7 @@ resources:
   - mosquitto.yaml
   - network.yaml
 images:
-  - { name: adaparl, newTag: 0.1.0 }
+  - { name: adaparl, newTag: 0.3.0 }
 configMapGenerator:
   - name: fleet
     namespace: adaparl

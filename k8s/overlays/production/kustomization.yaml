@@ -11,7 +11,7 @@ components:
   - ../../components/keda
   - ../../components/monitoring
 images:
-  - { name: adaparl, newName: registry.example/adaparl, newTag: 0.1.0 }
+  - { name: adaparl, newName: registry.example/adaparl, newTag: 0.3.0 }
 configMapGenerator:
   - { name: archive, namespace: adaparl, literals: [ARCHIVE=s3://archive/fleet] }
   - { name: fleet, namespace: adaparl, behavior: merge, literals: [ADAPARL_KAFKA__MAX_USERS=220000] }

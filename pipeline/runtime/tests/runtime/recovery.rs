@@ -154,6 +154,24 @@ fn snapshots_of_format_1_open_whole() {
     }
 }
 
+/// Each fixture is a simulated user under one policy, beside what 0.2.0 exported of them.
+#[test]
+fn snapshots_of_format_2_open_whole() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../dev/checks/fixtures/0.2.0/snapshots");
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let snapshots = Vec::from_iter(paths.filter(|path| path.extension().unwrap() == "avro"));
+    assert_eq!(snapshots.len(), 19);
+    for path in snapshots {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let app = if name.starts_with("classroom") { AppName::Classroom } else { AppName::Thermostat };
+        let stage = if name.ends_with("infer") { Stage::Infer } else { Stage::Decide };
+        let mut task = edge(&config(app, PolicyName::Adaparl)).task(stage);
+        task.restore(b"someone", Some(&std::fs::read(&path).unwrap())).unwrap();
+        let released = serde_json::from_slice(&std::fs::read(path.with_extension("json")).unwrap()).unwrap();
+        assert_holds(&task.export("someone").unwrap(), &released, name);
+    }
+}
+
 #[test]
 fn a_snapshot_that_does_not_fit_is_fatal() {
     let mut config = config(AppName::Thermostat, PolicyName::Adaparl);
