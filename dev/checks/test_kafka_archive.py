@@ -119,7 +119,7 @@ def test_a_stale_archiver_neither_shortens_a_file_nor_repeats_a_row(rig):
 
 
 class Unreliable(BaseHTTPRequestHandler):
-    """Passes requests on to the S3 server, but refuses one upload and loses the reply to another."""
+    """Passes requests on to the S3 server, but for the faults that it is given for uploads."""
 
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -127,6 +127,8 @@ class Unreliable(BaseHTTPRequestHandler):
         fault = self.server.faults.pop() if is_upload and self.server.faults else None
         if fault == "refuse":
             return self.send_error(403)
+        if fault == "conflict":
+            return self.send_error(409, "ConditionalRequestConflict")
         upstream = http.client.HTTPConnection(self.server.upstream)
         upstream.request(self.command, self.path, body, dict(self.headers))
         reply = upstream.getresponse()
@@ -140,11 +142,11 @@ class Unreliable(BaseHTTPRequestHandler):
             self.send_response(reply.status)
             for name in ["Content-Type", "ETag", "Last-Modified"]:
                 self.send_header(name, reply.getheader(name, ""))
-            self.send_header("Content-Length", len(content))
+            self.send_header("Content-Length", reply.getheader("Content-Length", len(content)))
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_PUT = do_POST = relay
+    do_GET = do_HEAD = do_PUT = do_POST = relay
 
 
 @pytest.fixture
@@ -185,6 +187,12 @@ def test_s3_gets_every_row_once_through_failed_uploads_and_an_erasure(rig, s3):
     assert json.loads((rig.folder / "report/report.json").read_text())["scope"]["time_zone"] == "Asia/Tokyo"
     assert "20 rows were removed" in rig.run("user erase ann --out s3://archive/fleet")
     assert stored() == [(30, 30)] * 2
+    # S3 stores nothing when it answers 409.
+    for user in ["bob", "cy"]:
+        s3.faults = ["conflict"] * 2
+        rig.run(f"archive erase s3://archive/fleet {user}")
+    assert stored() == [(10, 10)] * 2
+    rig.run("archive check s3://archive/fleet")
 
 
 def test_an_archiver_is_not_ready_for_as_long_as_its_files_are_refused(rig, s3):

@@ -69,12 +69,12 @@ impl PartWriter {
     fn write_part(&mut self) -> Result<(), Error> {
         let name = part_name(self.manifest.parts.len());
         self.manifest.parts.push(blake3::hash(&self.bytes).to_string());
-        Ok(self.store.create(&name, std::mem::take(&mut self.bytes).into())?)
+        Ok(self.store.create_own(&name, std::mem::take(&mut self.bytes).into())?)
     }
 
     pub fn finish(mut self) -> Result<(), Error> {
         self.write_part()?;
-        Ok(self.store.create(MANIFEST, json(&self.manifest).into())?)
+        Ok(self.store.create_own(MANIFEST, json(&self.manifest).into())?)
     }
 }
 

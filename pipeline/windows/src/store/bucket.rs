@@ -1,6 +1,7 @@
 //! A store on S3. Files are named here by their whole `s3://` address.
 
 use std::path::Path;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -10,6 +11,9 @@ use object_store::{ObjectStore, ObjectStoreExt, PutMode};
 use tokio::runtime::Runtime;
 
 use crate::Error;
+
+const CREATE_ATTEMPTS: u32 = 5;
+const CREATE_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Bucket {
     objects: AmazonS3,
@@ -52,9 +56,22 @@ impl Bucket {
         self.call(address, async |key| self.objects.get(&key).await?.bytes().await)
     }
 
+    /// S3 answers 412 if the key exists, and 409 if a rival write is under way, which may yet fail.
+    /// `object_store` reports both alike, so only the object itself shows which it was.
     pub fn create(&self, address: &str, bytes: Bytes) -> Result<(), Error> {
-        let put = async |key| self.objects.put_opts(&key, bytes.into(), PutMode::Create.into()).await;
-        self.call(address, put).map(drop)
+        let exists = || match self.call(address, async |key| self.objects.head(&key).await) {
+            Err(Error::NotFound(_)) => Ok(false),
+            outcome => outcome.map(|_| true),
+        };
+        for attempt in 1..=CREATE_ATTEMPTS {
+            let put = async |key| self.objects.put_opts(&key, bytes.clone().into(), PutMode::Create.into()).await;
+            match self.call(address, put) {
+                Err(Error::Exists(_)) if !exists()? => std::thread::sleep(attempt * CREATE_PAUSE),
+                outcome => return outcome.map(drop),
+            }
+        }
+        let cause = std::io::Error::other("the store keeps reporting a conflict, and has no such object");
+        Err(Error::Io { place: address.to_owned(), cause })
     }
 
     pub fn delete(&self, addresses: Vec<String>) -> Result<(), Error> {

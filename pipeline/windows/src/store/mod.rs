@@ -118,6 +118,15 @@ impl Store {
         }
     }
 
+    /// Writes a file under a name that no one else writes. If a request was repeated after a lost reply, the
+    /// file is there already, and its bytes show that.
+    pub fn create_own(&self, name: &str, bytes: Bytes) -> Result<(), Error> {
+        match self.create(name, bytes.clone()) {
+            Err(Error::Exists(_)) if self.get(name)? == bytes => Ok(()),
+            outcome => outcome,
+        }
+    }
+
     /// Removes those of the files that are there.
     pub(crate) fn delete(&self, names: &[String]) -> Result<(), Error> {
         match &self.bucket {

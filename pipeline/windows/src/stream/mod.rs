@@ -182,11 +182,7 @@ impl<R: Row> Stream<R> {
     /// Creates a file that has been through every known erasure, and lists it for the next commit.
     fn write(&mut self, entry: Entry, bytes: Bytes) -> Result<(), Error> {
         let blake3 = Some(blake3::hash(&bytes).to_string());
-        match self.folder.create(&entry.name, bytes) {
-            // The name is ours alone, so this was a retry after a lost reply.
-            Err(Error::Exists(_)) => {}
-            outcome => outcome?,
-        }
+        self.folder.create_own(&entry.name, bytes)?;
         self.manifest.files.push(Entry {
             blake3,
             erased_through: self.manifest.serial,
