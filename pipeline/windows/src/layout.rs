@@ -6,7 +6,7 @@ use adaparl_schemas::{Action, Decision};
 use jiff::Timestamp;
 
 use crate::Row;
-use crate::staged::UNFINISHED;
+use crate::staged::{UNFINISHED, final_name};
 
 pub const WINDOWS: &str = "windows";
 
@@ -45,9 +45,10 @@ pub fn identity(name: &str) -> &str {
     name.split('.').next().unwrap_or(name)
 }
 
-/// The commit that a file was written for.
+/// The commit that a file, finished or not, was written for.
 pub fn serial_of(name: &str) -> Option<u64> {
-    let (serial, random) = name.strip_suffix(".parquet")?.rsplit_once(['.', '_'])?.1.split_once('-')?;
+    let (serial, random) =
+        final_name(name).strip_suffix(".parquet")?.rsplit_once(['.', '_'])?.1.split_once('-')?;
     (serial.len() >= 8 && random.len() == 8 && u32::from_str_radix(random, 16).is_ok())
         .then(|| serial.parse().ok())?
 }

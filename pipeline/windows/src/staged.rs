@@ -11,6 +11,12 @@ use crate::Error;
 /// Ends the hidden name of a file that is being written.
 pub(crate) const UNFINISHED: &str = ".partial";
 
+/// The name that an unfinished file is to have, or else the name itself.
+pub(crate) fn final_name(name: &str) -> &str {
+    let staged = name.strip_prefix('.').and_then(|name| name.strip_suffix(UNFINISHED));
+    staged.and_then(|name| name.rsplit_once('.')).map_or(name, |(name, _random)| name)
+}
+
 /// A file that takes its name only once it is whole and synced, and is removed if dropped before.
 pub struct StagedFile {
     file: File,
@@ -25,7 +31,7 @@ impl StagedFile {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
         // Opened here, because tempfile's own files ignore the umask.
         let staged = tempfile::Builder::new()
-            .prefix(".")
+            .prefix(&format!(".{name}."))
             .suffix(UNFINISHED)
             .make_in(folder, |path| File::create_new(path));
         let (file, staged) = staged.map_err(Error::io(folder))?.into_parts();
@@ -51,6 +57,8 @@ impl StagedFile {
         self.file.sync_all().map_err(Error::io(&self.target))?;
         self.staged.persist_noclobber(&self.target).map_err(|refusal| match refusal.error.kind() {
             std::io::ErrorKind::AlreadyExists => Error::Exists(self.target.display().to_string()),
+            // Another writer has moved on, and has swept this file away as a leftover.
+            std::io::ErrorKind::NotFound => Error::Conflict(self.folder.display().to_string()),
             _ => Error::io(&self.target)(refusal.error),
         })?;
         if cfg!(unix) {

@@ -128,7 +128,7 @@ impl<R: Row + Carried> Feed<R> {
     pub fn maintain(&mut self, maintenance: &Maintenance) -> Result<bool, Error> {
         if self.swept.elapsed() >= SWEEP_INTERVAL {
             self.swept = Instant::now();
-            self.stream.sweep()?;
+            self.stream.persist(Stream::sweep)?;
         }
         Ok(self.stream.persist(|stream| stream.maintain(maintenance))?)
     }

@@ -64,7 +64,8 @@ impl Bucket {
             outcome => outcome.map(|_| true),
         };
         for attempt in 1..=CREATE_ATTEMPTS {
-            let put = async |key| self.objects.put_opts(&key, bytes.clone().into(), PutMode::Create.into()).await;
+            let put =
+                async |key| self.objects.put_opts(&key, bytes.clone().into(), PutMode::Create.into()).await;
             match self.call(address, put) {
                 Err(Error::Exists(_)) if !exists()? => std::thread::sleep(attempt * CREATE_PAUSE),
                 outcome => return outcome.map(drop),

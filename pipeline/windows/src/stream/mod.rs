@@ -18,6 +18,7 @@ pub use self::writer::Erased;
 pub(crate) use self::writer::Writer;
 use crate::layout::{self, MANIFESTS};
 use crate::manifest::{Entry, Gap, Hashes, Manifest};
+use crate::staged::final_name;
 use crate::{Error, Partition, Position, Row, Store, WindowFile, encode};
 
 const ATTEMPTS: usize = 5;
@@ -131,12 +132,16 @@ impl<R: Row> Stream<R> {
 
     /// Deletes what crashes and stale writers have left, and gives the files that no manifest explains.
     pub fn sweep(&mut self) -> Result<Vec<String>, Error> {
-        let (leftovers, strangers) = self.manifest.unlisted(&names_in(&self.folder)?);
+        let names = names_in(&self.folder)?;
+        // By a stale manifest, the files of later commits would be strangers.
+        self.check_turn()?;
+        let (leftovers, strangers) = self.manifest.unlisted(&names);
         self.folder.delete(&leftovers)?;
         self.manifest.replaced.clear();
         let manifests = self.windows.within(MANIFESTS).within(&self.name);
         let mut unfinished = names_in(&manifests)?;
-        unfinished.retain(|name| layout::is_unfinished(name));
+        let next = format!("{:012}.json", self.manifest.serial + 1);
+        unfinished.retain(|name| layout::is_unfinished(name) && final_name(name) < next.as_str());
         manifests.delete(&unfinished)?;
         Ok(strangers.iter().map(|name| self.folder.place(name)).collect())
     }

@@ -87,3 +87,33 @@ fn a_reader_follows_an_erasure() {
     rig.archive.erase(&["ann"]).unwrap();
     assert_eq!(snapshot.check().unwrap().holes, []);
 }
+
+#[test]
+fn erasures_succeed_beside_a_busy_archiver() {
+    let rig = Rig::fleet(2);
+    let is_done = std::sync::atomic::AtomicBool::new(false);
+    let archiver = || {
+        let mut stream = rig.stream::<Decision>(0);
+        for step in (0..).take_while(|_| !is_done.load(std::sync::atomic::Ordering::Relaxed)) {
+            let next_offset = stream.position().next_offset + 1;
+            let rows = [(next_offset - 1, decision("eve", START + step * 360_000))];
+            let position =
+                adaparl_windows::Position { next_offset, rows_end: next_offset, last_timestamp: None };
+            match stream.persist(|stream| stream.append(&rows, position)) {
+                Err(adaparl_windows::Error::Conflict(_)) => stream = rig.stream(0),
+                outcome => outcome.unwrap(),
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    };
+    let outcomes = std::thread::scope(|scope| {
+        scope.spawn(archiver);
+        let outcomes = Vec::from_iter((0..40).map(|_| rig.archive.erase(&crate::rig::USERS)));
+        is_done.store(true, std::sync::atomic::Ordering::Relaxed);
+        outcomes
+    });
+    for outcome in outcomes {
+        assert_eq!(outcome.unwrap().unverified, [""; 0]);
+    }
+    rig.assert_whole();
+}
