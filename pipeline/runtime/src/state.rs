@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use adaparl_windows::give_to_owner_of;
 use redb::{
     Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition, TableError, TableHandle,
 };
@@ -76,7 +77,9 @@ fn definition(table: &str) -> TableDefinition<'_, &'static str, &'static [u8]> {
 /// Puts a copy in the file's place that has none of its free pages, where removed values linger.
 fn rewritten(old: &Database, path: &Path) -> Result<Database, redb::Error> {
     let copy = path.with_extension("new");
-    fs::File::create(&copy)?;
+    let folder = path.with_file_name(".");
+    fs::remove_file(&copy).ok();
+    give_to_owner_of(&folder, &fs::File::create_new(&copy)?)?;
     restrict(&copy);
     let new = Database::builder().set_cache_size(CACHE_BYTES).create(&copy)?;
     let (reading, writing) = (old.begin_read()?, new.begin_write()?);
@@ -90,7 +93,7 @@ fn rewritten(old: &Database, path: &Path) -> Result<Database, redb::Error> {
     writing.commit()?;
     fs::rename(&copy, path)?;
     // Later commits are only as durable as the new name.
-    path.parent().map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())?;
+    fs::File::open(folder)?.sync_all()?;
     Ok(new)
 }
 
@@ -108,6 +111,9 @@ impl State {
         let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
         if entries.all(|entry| entry.path().extension().is_some_and(|extension| extension == EXTENSION)) {
             restrict(folder);
+        }
+        if let Ok(new) = fs::File::create_new(&path) {
+            give_to_owner_of(folder, &new).map_err(|cause| failed(&cause))?;
         }
         let database = match Database::builder().set_cache_size(CACHE_BYTES).create(&path) {
             Ok(database) => database,

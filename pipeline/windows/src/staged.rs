@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use tempfile::{PathPersistError, TempPath};
 
 use crate::Error;
 
@@ -19,7 +19,7 @@ pub(crate) fn final_name(name: &str) -> &str {
 
 /// A file that takes its name only once it is whole and synced, and is removed if dropped before.
 pub struct StagedFile {
-    file: File,
+    pub(crate) file: File,
     staged: TempPath,
     folder: PathBuf,
     target: PathBuf,
@@ -54,17 +54,28 @@ impl StagedFile {
 
     /// Syncs the file and names it. A file that has the name already is left as it is.
     pub fn publish(self) -> Result<(), Error> {
+        self.finish(|staged, target| staged.persist_noclobber(target))
+    }
+
+    /// Syncs the file and names it, in place of any that has the name.
+    pub(crate) fn replace(self) -> Result<(), Error> {
+        self.finish(|staged, target| staged.persist(target))
+    }
+
+    fn finish(
+        self,
+        rename: impl FnOnce(TempPath, &Path) -> Result<(), PathPersistError>,
+    ) -> Result<(), Error> {
         self.file.sync_all().map_err(Error::io(&self.target))?;
-        self.staged.persist_noclobber(&self.target).map_err(|refusal| match refusal.error.kind() {
+        rename(self.staged, &self.target).map_err(|refusal| match refusal.error.kind() {
             std::io::ErrorKind::AlreadyExists => Error::Exists(self.target.display().to_string()),
             // Another writer has moved on, and has swept this file away as a leftover.
             std::io::ErrorKind::NotFound => Error::Conflict(self.folder.display().to_string()),
             _ => Error::io(&self.target)(refusal.error),
         })?;
-        if cfg!(unix) {
-            File::open(&self.folder).and_then(|folder| folder.sync_all()).map_err(Error::io(&self.folder))?;
-        }
-        Ok(())
+        File::open(self.folder.join("."))
+            .and_then(|folder| folder.sync_all())
+            .map_err(Error::io(&self.folder))
     }
 }
 

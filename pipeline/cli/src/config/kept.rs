@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use adaparl_edge::cloud::CloudConfig;
 use adaparl_runtime::ArchiveConfig;
 use adaparl_runtime::live::state_folder;
-use anyhow::{Context, Result};
+use adaparl_windows::replace_file;
+use anyhow::Result;
 use serde::Serialize;
 use toml::Table;
 
@@ -74,16 +75,6 @@ impl Config {
             (folder.join(Self::FILE), self.to_repeat(None)?),
             (services_file(folder), toml::to_string(&services)?),
         ];
-        files.iter().try_for_each(|(path, text)| {
-            replace(path, text).with_context(|| format!("cannot write {}", path.display()))
-        })
+        Ok(files.iter().try_for_each(|(path, text)| replace_file(path, text.as_bytes()))?)
     }
-}
-
-/// A power cut must leave the old settings or the new.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let new = path.with_extension("new");
-    fs::write(&new, text)?;
-    fs::File::open(&new)?.sync_all()?;
-    fs::rename(new, path)
 }

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use adaparl_schemas::SmolStr;
+use adaparl_windows::replace_file;
 use serde_json::Value;
 
 use super::folder::state_folder;
@@ -50,7 +51,7 @@ impl HomeRegistry for FolderRegistry {
     }
 
     fn write(&mut self, entries: &[(SmolStr, Option<Vec<u8>>)]) -> Result<(), LogError> {
-        let lock = File::create(self.path.with_extension("lock")).map_err(|cause| self.failed(cause))?;
+        let lock = File::open(self.path.with_file_name(".")).map_err(|cause| self.failed(cause))?;
         lock.lock()?;
         self.changes(&mut |_, _| {})?;
         let mut all = self.seen.1.clone();
@@ -60,9 +61,6 @@ impl HomeRegistry for FolderRegistry {
                 None => all.remove(name),
             };
         }
-        let new = self.path.with_extension("unfinished");
-        fs::write(&new, serde_json::to_vec(&all)?)?;
-        File::open(&new)?.sync_all()?;
-        Ok(fs::rename(new, &self.path)?)
+        Ok(replace_file(&self.path, &serde_json::to_vec(&all)?)?)
     }
 }

@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use adaparl_schemas::{SensorEvent, SmolStr};
+use adaparl_windows::replace_file;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -92,9 +93,7 @@ fn with_extension(folder: &Path, extension: &str) -> impl Iterator<Item = PathBu
 }
 
 fn put(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    let unfinished = path.with_extension("unfinished");
-    fs::write(&unfinished, serde_json::to_vec(value)?)?;
-    fs::rename(unfinished, path)
+    replace_file(path, &serde_json::to_vec(value)?).map_err(io::Error::other)
 }
 
 fn take<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, StagedFile};
+use crate::{Error, owner};
 
 /// The files under `folder`, relative to it.
 pub fn list(folder: &Path) -> Result<Vec<String>, Error> {
@@ -26,12 +26,7 @@ pub fn list(folder: &Path) -> Result<Vec<String>, Error> {
 }
 
 pub fn create(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
-    let new_folders: Vec<_> = folder.ancestors().take_while(|folder| !folder.join(".").exists()).collect();
-    let mut file = StagedFile::create(folder, &name.to_string_lossy())?;
-    file.write_all(bytes).map_err(Error::io(path))?;
-    file.publish()?;
-    new_folders.into_iter().try_for_each(|folder| sync(&folder.join("..")))
+    owner::staged(path, bytes)?.publish()
 }
 
 pub fn delete(paths: impl Iterator<Item = PathBuf>) -> Result<(), Error> {
