@@ -13,14 +13,17 @@ use crate::{BadSnapshot, Outbox, Shape};
 
 /// The format of a snapshot's body. Postcard stores no field names, so any change to a stored type
 /// needs a new version, a conversion in [`Stored`] and a fixture.
-const VERSION: i32 = 2;
+const VERSION: i32 = 3;
 
 /// A type in a snapshot's body, with the form that it had in each earlier version.
 pub(crate) trait Stored: Serialize + DeserializeOwned {
     /// Its frozen form in version 1: `Self` only while none of its fields, at any depth, has changed.
     type V1: DeserializeOwned;
+    /// The same for version 2.
+    type V2: DeserializeOwned;
 
     fn from_v1(old: Self::V1) -> Self;
+    fn from_v2(old: Self::V2) -> Self;
 }
 
 fn whole<T: DeserializeOwned>(body: &[u8]) -> Result<T, BadSnapshot> {
@@ -184,6 +187,7 @@ impl<S: Stored> Store<S> {
         }
         match snapshot.version {
             1 => whole(&snapshot.body).map(S::from_v1),
+            2 => whole(&snapshot.body).map(S::from_v2),
             _ => whole(&snapshot.body),
         }
     }
@@ -204,6 +208,11 @@ mod tests {
 
     impl Stored for u32 {
         type V1 = u8;
+        type V2 = Self;
+
+        fn from_v2(old: Self) -> Self {
+            old
+        }
 
         fn from_v1(old: u8) -> Self {
             old.into()

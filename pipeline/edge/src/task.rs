@@ -52,7 +52,8 @@ pub struct Activity {
 #[derive(Clone, Copy, Default)]
 pub struct Delivery<'a> {
     /// No ticks come with it, so every step of its user that was due before its time is decided first.
-    pub moves_time: bool,
+    /// This is when it arrived, by the broker's clock.
+    pub moves_time: Option<i64>,
     /// It was refused once and has been mended. Its age makes it no repeat, and shows no wrong clock.
     pub is_correction: bool,
     /// In a replay, the action that was released for a step. The learner takes it in place of its own choice.

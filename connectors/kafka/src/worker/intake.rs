@@ -130,7 +130,8 @@ impl Intake {
             return Err(Refusal { reason, is_harmless: true });
         }
         let has = |header| headers::find(message, header).is_some();
-        let moves_time = self.ticks == Ticks::Log && has(headers::IMPORTED);
+        let is_timed = self.ticks == Ticks::Log && has(headers::IMPORTED);
+        let moves_time = is_timed.then(|| message.timestamp().to_millis().unwrap_or(i64::MAX));
         task.deliver(
             key,
             value,

@@ -57,6 +57,11 @@ struct SettingsV1 {
 
 impl<A: App> Stored for User<A> {
     type V1 = UserV1;
+    type V2 = Self;
+
+    fn from_v2(old: Self) -> Self {
+        old
+    }
 
     fn from_v1(UserV1 { last_step, settings, learner }: UserV1) -> Self {
         let settings = settings.map(

@@ -26,6 +26,11 @@ struct Erasure {
 
 impl Stored for Erasure {
     type V1 = Self;
+    type V2 = Self;
+
+    fn from_v2(old: Self) -> Self {
+        old
+    }
 
     fn from_v1(old: Self) -> Self {
         old

@@ -7,6 +7,7 @@ use adaparl_schemas::{BENCH_MARK, Estimate, Event, Observation, Observed, Record
 
 use super::arrivals::in_milliseconds;
 use super::erasures::{Erasures, is_erasure_key};
+use super::leaps::{Held, enters_the_future, is_leap};
 use super::timeline::{Progress, Timeline};
 use super::{Context, check_envelope, check_name, check_time};
 use crate::apps::App;
@@ -18,6 +19,12 @@ use crate::{
 
 /// A record that moves time by more than this leaps, as after an outage: its date is more likely wrong.
 const LONGEST_CATCH_UP: i64 = 180 * DAY;
+
+/// What a checked event says of a person.
+enum Sign<A: App> {
+    Reading(A::Input),
+    Label(Option<SmolStr>),
+}
 
 pub(crate) struct Infer<A: App> {
     context: Arc<Context<A>>,
@@ -42,16 +49,92 @@ impl<A: App> Infer<A> {
     }
 
     /// Decides every step of a user that was due before `time`, as the ticks of a recording would.
-    fn catch_up(&mut self, id: &SmolStr, time: i64, out: &mut Outbox) {
+    fn catch_up(&mut self, id: &SmolStr, time: i64, arrived: i64, out: &mut Outbox) {
         let (cadence, step_length) = (self.cadence(id), self.context.app.shape().step_length);
         let Some(user) = self.users.get(id) else { return };
-        let (Some(first), last) = (user.next_step(cadence), cadence.latest_step(time - 1)) else { return };
-        let first = match (last - first) * step_length {
-            0..=LONGEST_CATCH_UP => first,
-            _ if user.last_step().is_some() && user.is_open(last, step_length) => last,
-            _ => return,
-        };
-        (first..=last).for_each(|step| self.tick(id, cadence.due(step), out));
+        let Some((present, next)) = user.present().zip(user.next_step(cadence)) else { return };
+        let last = cadence.latest_step(time - 1);
+        // Steps that are leapt over stay open, so a user whose clock was wrong can come back to them.
+        let longest = if enters_the_future(present, time, arrived) { DAY } else { LONGEST_CATCH_UP };
+        if (0..=longest).contains(&((last - next) * step_length)) {
+            (next..=last).for_each(|step| self.tick(id, cadence.due(step), out));
+        } else if user.last_step().is_some() {
+            if user.is_open(last, step_length) {
+                self.tick(id, cadence.due(last), out);
+            }
+        } else if is_leap(present, time, arrived) {
+            // The user's first readings had the wrong date. Their steps start here.
+            self.users.edit(id, Timeline::default).advance(&*self.context.app, cadence, time - 1);
+        }
+    }
+
+    /// Checks a reading or a label. `None` for one that the application ignores.
+    fn check(&self, body: Event) -> Result<Option<Sign<A>>, BadRecord> {
+        match body {
+            Event::Label { state } => {
+                state.as_deref().map(|name| check_name("label", name)).transpose()?;
+                Ok(Some(Sign::Label(state)))
+            }
+            reading => Ok(self.context.app.check(reading)?.map(Sign::Reading)),
+        }
+    }
+
+    /// Takes a checked reading or label, whose `record` carries the time `dated`.
+    fn note(&mut self, id: &SmolStr, sign: Sign<A>, (record, dated): (&[u8], i64), is_correction: bool) {
+        let user = self.users.edit(id, Timeline::default);
+        match sign {
+            Sign::Label(state) => user.label = state,
+            Sign::Reading(input) => {
+                let is_first = user.progress == Progress::Unheard;
+                user.sense(&*self.context.app, input, (record, dated), is_correction, &mut self.counts);
+                if is_first {
+                    self.resume(id);
+                }
+            }
+        }
+    }
+
+    /// The user's present, if a reading dated `time` would move it by a leap.
+    fn leap_from(&self, id: &str, time: i64, arrived: i64) -> Option<i64> {
+        let user = self.users.get(id)?;
+        let present = user.present().filter(|&present| is_leap(present, time, arrived))?;
+        // A reading that is merely late moves nothing.
+        let step = self.cadence(id).latest_step(time - 1);
+        (time > present || user.is_open(step, self.context.app.shape().step_length)).then_some(present)
+    }
+
+    /// Holds back a reading that leaps from `present`, and takes those before it that it confirms or contradicts.
+    fn hold(&mut self, id: &SmolStr, reading: Held, present: i64, arrived: i64, out: &mut Outbox) {
+        let leaps = &mut self.users.edit(id, Timeline::default).leaps;
+        let misdated = leaps.hold(reading, present);
+        let confirmed = if leaps.is_confirmed() { leaps.take_all() } else { Vec::new() };
+        self.note_as_of_now(id, misdated);
+        for (place, held) in confirmed.into_iter().enumerate() {
+            match self.leap_from(id, held.time, arrived) {
+                Some(present) if place > 0 => self.hold(id, held, present, arrived, out),
+                _ => {
+                    self.catch_up(id, held.time, arrived, out);
+                    self.note_held(id, &held, held.time, false);
+                }
+            }
+        }
+    }
+
+    /// Readings whose dates have proved wrong count in the step that is under way.
+    fn note_as_of_now(&mut self, id: &SmolStr, misdated: Vec<Held>) {
+        for held in misdated {
+            let present = self.users.get(id).and_then(Timeline::present).unwrap_or(held.time);
+            self.note_held(id, &held, present, true);
+        }
+    }
+
+    fn note_held(&mut self, id: &SmolStr, held: &Held, dated: i64, is_correction: bool) {
+        // It was checked when it came, but the sensor map may have changed since.
+        if let Ok(event) = SensorEvent::decode(&held.record)
+            && let Ok(Some(sign)) = self.check(event.body)
+        {
+            self.note(id, sign, (&held.record, dated), is_correction);
+        }
     }
 
     /// The erasures are saved at once, so in a replay they are ahead of the input, and must stay as they are.
@@ -150,13 +233,6 @@ impl<A: App> Task for Infer<A> {
             _ if matches!(self.standing(&user), Standing::Erased { at } if in_milliseconds(time) <= at) => {
                 self.counts.erased_readings += 1;
             }
-            Event::Label { state } => {
-                state.as_deref().map(|name| check_name("label", name)).transpose()?;
-                if how.moves_time {
-                    self.catch_up(&user, time, out);
-                }
-                self.users.edit(&user, Timeline::default).label = state;
-            }
             Event::Settings(settings) => {
                 self.context.check(&settings)?;
                 let zone = settings.time_zone.as_deref().map(Zone::named).transpose()?;
@@ -165,17 +241,30 @@ impl<A: App> Task for Infer<A> {
                 self.users.hurry(&user);
                 out.observe(&Observation { user, time, body: Observed::Settings(settings) });
             }
-            reading => {
-                let Some(input) = self.context.app.check(reading)? else { return Ok(()) };
-                if how.moves_time {
-                    self.catch_up(&user, time, out);
+            body => {
+                let sensor = match &body {
+                    Event::Reading(reading) if how.moves_time.is_some() => reading.sensor.clone(),
+                    _ => SmolStr::default(),
+                };
+                let Some(sign) = self.check(body)? else { return Ok(()) };
+                if let Some(arrived) = how.moves_time {
+                    if let Some(present) = self.leap_from(&user, time, arrived) {
+                        self.hold(
+                            &user,
+                            Held { time, sensor, record: value.to_vec() },
+                            present,
+                            arrived,
+                            out,
+                        );
+                        return Ok(());
+                    }
+                    if self.users.get(&user).is_some_and(|known| !known.leaps.is_empty()) {
+                        let misdated = self.users.edit(&user, Timeline::default).leaps.take_all();
+                        self.note_as_of_now(&user, misdated);
+                    }
+                    self.catch_up(&user, time, arrived, out);
                 }
-                let known = self.users.edit(&user, Timeline::default);
-                let is_first = known.progress == Progress::Unheard;
-                known.sense(&*self.context.app, input, (value, time), how.is_correction, &mut self.counts);
-                if is_first {
-                    self.resume(&user);
-                }
+                self.note(&user, sign, (value, time), how.is_correction);
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ mod decide_user;
 mod erasures;
 mod history;
 mod infer;
+mod leaps;
 mod recent;
 mod timeline;
 

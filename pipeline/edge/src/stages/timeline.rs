@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arrivals::Arrivals;
 use super::history::StepHistory;
+use super::leaps::Leaps;
 use crate::apps::{App, Sensed};
 use crate::store::Stored;
 use crate::{Cadence, Counts, Zone};
@@ -19,6 +20,7 @@ pub(super) struct Timeline<S> {
     pub senses: S,
     history: StepHistory,
     arrivals: Arrivals,
+    pub leaps: Leaps,
     /// Kept once it is known, since it takes a hash.
     #[serde(skip)]
     pub cadence: Option<Cadence>,
@@ -35,12 +37,18 @@ pub(super) enum Progress {
     Stepped { step: i64, due: i64 },
 }
 
-impl<S: Stored> Stored for Timeline<S> {
+impl<S: Stored + Default> Stored for Timeline<S> {
     type V1 = (Progress, Option<SmolStr>, Option<Zone>, S::V1);
 
+    type V2 = (Progress, Option<SmolStr>, Option<Zone>, S::V2, StepHistory, Arrivals);
+
     fn from_v1((progress, label, time_zone, senses): Self::V1) -> Self {
-        let (history, arrivals) = (StepHistory::default(), Arrivals::with_unknown_past());
-        Self { progress, label, time_zone, senses: S::from_v1(senses), history, arrivals, cadence: None }
+        let arrivals = Arrivals::with_unknown_past();
+        Self { progress, label, time_zone, senses: S::from_v1(senses), arrivals, ..Self::default() }
+    }
+
+    fn from_v2((progress, label, time_zone, senses, history, arrivals): Self::V2) -> Self {
+        Self { progress, label, time_zone, senses: S::from_v2(senses), history, arrivals, ..Self::default() }
     }
 }
 
@@ -55,6 +63,14 @@ impl<S> Timeline<S> {
     /// The step that comes next, once a sensor has spoken.
     pub fn next_step(&self, cadence: Cadence) -> Option<i64> {
         self.last_step().map(|step| step + 1).or_else(|| Some(cadence.first_step(self.arrivals.latest()?)))
+    }
+
+    /// How far the user's time has come, once a sensor has spoken.
+    pub fn present(&self) -> Option<i64> {
+        match self.progress {
+            Progress::Stepped { due, .. } => self.arrivals.latest().max(Some(due)),
+            _ => self.arrivals.latest(),
+        }
     }
 
     fn current_step(&self, step_length: i64) -> Option<RangeInclusive<i64>> {

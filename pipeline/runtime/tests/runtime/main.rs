@@ -2,6 +2,7 @@
 
 mod home;
 mod inference;
+mod leaps;
 mod recovery;
 mod steps;
 mod taste;

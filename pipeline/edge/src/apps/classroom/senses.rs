@@ -41,6 +41,11 @@ pub(crate) struct SensesV1 {
 
 impl Stored for Senses {
     type V1 = SensesV1;
+    type V2 = Self;
+
+    fn from_v2(old: Self) -> Self {
+        old
+    }
 
     fn from_v1(old: SensesV1) -> Self {
         let SensesV1 { phase, last_mark, baseline, period, questionnaire, last_stage } = old;

@@ -18,6 +18,11 @@ pub(crate) struct SensesV1 {
 
 impl Stored for Senses {
     type V1 = SensesV1;
+    type V2 = Self;
+
+    fn from_v2(old: Self) -> Self {
+        old
+    }
 
     fn from_v1(SensesV1 { sensors, occupancy, mut room }: SensesV1) -> Self {
         // In version 1 a single vote or turn of the dial could shift comfort by 8 °C, for good.
