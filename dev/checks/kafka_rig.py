@@ -19,7 +19,14 @@ from typing import Any
 
 import fastavro
 from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
 from conftest import BINARY, ROOT
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
@@ -161,9 +168,16 @@ class Rig:
     def run(self, command: str, *settings: str, status: int = 0) -> str:
         return self.start(command, *settings).exits(status)
 
-    def recreate(self, topic: str) -> None:
+    def create(self, topic: str, partitions: int) -> None:
+        self.admin.create_topics([NewTopic(self.topic(topic), partitions)])[self.topic(topic)].result()
+        eventually(lambda: self.topic(topic) in self.admin.list_topics(timeout=30).topics)
+
+    def delete(self, topic: str) -> None:
         self.admin.delete_topics([self.topic(topic)])[self.topic(topic)].result()
         eventually(lambda: self.topic(topic) not in self.admin.list_topics(timeout=30).topics)
+
+    def recreate(self, topic: str) -> None:
+        self.delete(topic)
         self.run("topics")
 
     def end(self, topic: str, partition: int) -> int:
@@ -209,7 +223,7 @@ class Rig:
             partition=partition,
         )
 
-    def consume(self, topic: str, count: int | None = None) -> list[Any]:
+    def consume(self, topic: str, count: int | None = None, isolation: str = "read_committed") -> list[Any]:
         """A topic's first `count` committed records, or all that it has now."""
         consumer = Consumer(
             self.client
@@ -217,7 +231,8 @@ class Rig:
                 "group.id": self.topic("check"),
                 "enable.auto.commit": False,
                 "enable.partition.eof": True,
-                "fetch.wait.max.ms": 50,
+                "isolation.level": isolation,
+                "fetch.wait.max.ms": 10,
             }
         )
         unread = set(consumer.list_topics(self.topic(topic), 30).topics[self.topic(topic)].partitions)
@@ -243,7 +258,11 @@ class Rig:
         def has_passed(group):
             asked = ConsumerGroupTopicPartitions(self.topic(group))
             found = self.admin.list_consumer_group_offsets([asked])[self.topic(group)].result()
-            offsets = {each.partition: each.offset for each in found.topic_partitions}
+            offsets = {
+                each.partition: each.offset
+                for each in found.topic_partitions
+                if each.topic == self.topic("decisions")
+            }
             return all(offsets.get(partition, 0) > offset for partition, offset in last.items())
 
         eventually(lambda: has_passed("archive-actions") and has_passed("archive-decisions"))

@@ -3,7 +3,9 @@
 import copy
 import datetime
 import json
+import os
 import shutil
+import time
 from collections import Counter
 
 import pandas
@@ -123,10 +125,15 @@ def test_the_audits_shards_merge_and_its_gate_decides_the_job(kubectl, tmp_path)
 
         simulate(archive, "constant", days=30)
         assert run_audit(kubectl, node, "private")["type"] == "Complete"
+        assert (reports / "leaking/report/report.html").exists()
+        for path in (reports / "leaking").rglob("*"):
+            os.utime(path, (time.time() - 7 * 86_400,) * 2)
 
         simulate(archive, "constant", days=2)
         assert "exit code 4" in run_audit(kubectl, node, "young")["message"]
         assert run_audit(kubectl, node, "lenient", {"UNDECIDED": "pass"})["type"] == "Complete"
+        assert [path.name for path in (reports / "leaking").rglob("*")] == ["report", "statement.html"]
+        assert (reports / "private/report/report.html").exists()
 
 
 def test_the_compose_file_needs_a_key_and_gives_it_to_serve_alone():

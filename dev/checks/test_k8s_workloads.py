@@ -11,10 +11,10 @@ import pytest
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource
 from k8s_development import development_kafka
-from k8s_manifests import K8S, SERVICES, alert_rules, dashboard_queries, of_kind, output, pods
+from k8s_manifests import K8S, SERVICES, alert_rules, built, dashboard_queries, of_kind, output, pods
 from k8s_node import Node, free_port
 from k8s_strimzi import acls, results, strimzi
-from kafka_rig import Process, dev, eventually
+from kafka_rig import Process, dev, eventually, fleet
 from prometheus_client.parser import text_string_to_metric_families
 from test_kafka import acl_bindings
 
@@ -228,18 +228,44 @@ def test_production_runs_on_its_own_acls_and_serves_every_metric_that_it_names(t
         assert (tmp_path / "claims/reports/audit-1/shards/0/scores.parquet").exists()
 
 
+def test_the_import_component_runs_an_importer_in_place_of_the_live_homes(tmp_path):
+    shutil.copytree(K8S, tmp_path / "k8s")
+    overlay = tmp_path / "k8s/overlays/production/kustomization.yaml"
+    overlay.write_text(
+        overlay.read_text().replace("# - ../../components/import", "- ../../components/import")
+    )
+    resources = built(overlay.parent)
+    replicas = {
+        found["metadata"]["name"]: found["spec"].get("replicas")
+        for found in resources
+        if "spec" in found and found["kind"] in ("Deployment", "StatefulSet")
+    }
+    assert [replicas[name] for name in ["import", "ingest", "guard", "cloud"]] == [2, 0, 0, 0]
+    [settings] = [found["data"] for found in resources if found["metadata"]["name"].startswith("fleet-")]
+    own = {name: value for name, value in settings.items() if "IMPORT" in name or "ACTIONS" in name}
+    with fleet(tmp_path) as rig:
+        rig.environment |= {
+            name: rig.topic(value) if "TOPIC" in name else value for name, value in own.items()
+        }
+        rig.create("telemetry", 1)
+        rig.run("topics")
+        arguments = pods("production")["import"]["spec"]["containers"][0]["args"]
+        rig.start(" ".join(arguments)).wait_for("import is ready")
+
+
 def test_strimzis_topics_and_acls_are_those_of_the_topics_command(tmp_path, kafka, adaparl):
     with production_node(tmp_path, kafka) as node:
-        printed = node.start(pods("production")["topics"]).exits(0).splitlines()
+        # Strimzi makes the topics, so nobody needs an operator's rights.
+        printed = node.start(pods("production")["topics"]).exits(0).partition("Whoever runs")[0].splitlines()
         environment = node.environment(pods("production")["topics"])
     rules = {rule for line in printed if line.startswith("kafka-acls.sh") for rule in acl_bindings(line)}
     users = [user for user in of_kind("production", "KafkaUser") if user["metadata"]["name"] != "scaler"]
     assert rules == {rule for user in users for rule in acls(user)}
 
     login = kafka.login("admin", "PLAIN")
-    fleet = {name: value for name, value in environment.items() if "__CLIENT__" not in name}
+    settings = {name: value for name, value in environment.items() if "__CLIENT__" not in name}
     flags = [f"--set=kafka.client.{key}={value}" for key, value in login.items()]
-    adaparl("topics", "--brokers", kafka.address(), "--set=kafka.prefix=made", *flags, env=fleet)
+    adaparl("topics", "--brokers", kafka.address(), "--set=kafka.prefix=made", *flags, env=settings)
     admin = AdminClient(login)
     topics = admin.list_topics(timeout=30).topics
 

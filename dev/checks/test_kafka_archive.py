@@ -97,7 +97,7 @@ def test_an_archive_refuses_a_recreated_topic_even_once_it_is_longer(rig):
     rig.decisions(32)
     assert "give new topics a new --out" in rig.run("serve --stage archive --out archive", status=2)
     rig.start("serve --stage archive --out new")
-    eventually(lambda: counts(list(rig.folder.glob("new/windows/actions/**/*.parquet"))) == (40, 40))
+    eventually(lambda: counts(list(rig.folder.glob("new/windows/actions/**/*.parquet"))) == (32, 32))
 
 
 def test_a_stale_archiver_neither_shortens_a_file_nor_repeats_a_row(rig):

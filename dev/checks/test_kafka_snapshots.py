@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from confluent_kafka import Producer
 from kafka_rig import LISTEN, eventually, fleet
 from test_kafka_recovery import USERS, delete_records
 
@@ -98,3 +99,44 @@ def test_input_that_retention_took_before_its_replay_is_reported(rig):
     rig.live(USERS, range(30, 35))
     steps = steps_of(rig.decisions(140))
     assert len(steps) == len(set(steps)) == 140
+
+
+def test_a_step_that_was_aborted_under_the_old_key_gets_no_second_sample(tmp_path):
+    users = [f"home-{number}" for number in range(20)]
+    with fleet(tmp_path) as rig, fleet(tmp_path) as undisturbed:
+        for each in [rig, undisturbed]:
+            each.run("topics")
+            each.live(users, range(3))
+            each.worker = each.start("serve --stage infer,decide --policy random")
+            each.decisions(60)
+        rig.worker.stop()
+        for each in [rig, undisturbed]:
+            each.live(users, range(3, 6))
+        undisturbed.decisions(120)
+        rig.start("serve --stage infer")
+        rig.consume("observations", 120)
+        # What the old worker would have left, had it died before its commit.
+        aborted = Producer(rig.client | {"transactional.id": rig.topic("dying")})
+        aborted.init_transactions()
+        aborted.begin_transaction()
+        committed = {message.value() for message in rig.consume("actions")}
+        for message in undisturbed.consume("actions"):
+            if message.value() not in committed:
+                place = {"partition": message.partition(), "timestamp": message.timestamp()[1]}
+                aborted.produce(rig.topic("actions"), message.value(), message.key(), **place)
+        aborted.flush()
+        aborted.abort_transaction()
+
+        rig.environment["ADAPARL_KEY"] = "7b" * 32
+        worker = rig.start("serve --stage decide --policy random")
+        rig.decisions(120)
+        assert (
+            len({message.value() for message in rig.consume("actions", isolation="read_uncommitted")}) == 120
+        )
+        # A replay must credit the repeated actions too.
+        worker.kill()
+        assert all(state(rig, user) == state(undisturbed, user) for user in users[:4])
+        rig.start("serve --stage decide --policy random")
+        for each in [rig, undisturbed]:
+            each.live(users, range(6, 9))
+        assert rig.decisions(180) != undisturbed.decisions(180), "the new key has no effect"

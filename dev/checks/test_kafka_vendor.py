@@ -118,14 +118,8 @@ def test_a_canary_is_audited_as_a_cohort_and_a_benchmark_changes_no_figure(rig):
     rig.run("topics")
     rig.run("send")
     worker = rig.start("serve --out archive")
-    eventually(lambda: any((rig.folder / "archive/windows/decisions").rglob("*.parquet")))
     rig.consume("decisions", 5 * 14 * 240)
-    eventually(
-        lambda: (
-            [len(rows(rig.folder / "archive", data_set=name)) for name in ["actions", "decisions"]]
-            == [16800] * 2
-        )
-    )
+    rig.wait_for_archivers()
 
     def audit(out):
         printed = rig.run(f"audit archive --out {out}")

@@ -215,3 +215,10 @@ pub struct DeadLetter {
 }
 record!(DeadLetter { topic, partition, offset, reason, key, value });
 schema!(DeadLetter, "private/dead-letter.avsc");
+
+impl Decision {
+    /// Its public part: all that the cloud gets.
+    pub fn action(&self) -> crate::Action {
+        crate::Action { user: self.user.clone(), step: self.step, time: self.time, action: self.action }
+    }
+}

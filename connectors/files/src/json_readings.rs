@@ -33,6 +33,15 @@ impl Default for FieldNames {
     }
 }
 
+impl FieldNames {
+    /// Whom an object, or an array of them, is about. `key` is that of its record.
+    pub fn users(&self, json: &Value, key: Option<&str>) -> Vec<String> {
+        let objects = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice).iter();
+        let user = |object| if self.user == KEY { key.map(Cow::from) } else { text_at(object, &self.user) };
+        objects.filter_map(user).map(Cow::into_owned).collect()
+    }
+}
+
 /// How to read such objects.
 #[derive(Clone)]
 pub struct JsonReadings {

@@ -38,6 +38,8 @@ pub enum Encoding {
 pub struct ImportConfig {
     /// A topic of JSON readings, by its full name.
     pub topic: Option<String>,
+    /// Where a fleet that has never read it starts: `earliest`, `latest` or a time.
+    pub start: Option<String>,
     /// What its records call each key.
     pub fields: FieldNames,
 }
@@ -163,6 +165,17 @@ impl KafkaConfig {
             _ => &None,
         };
         chosen.clone().unwrap_or_else(|| self.named(topic.name()))
+    }
+
+    /// Whether the topic has a name of the cloud's choosing, and so may be older than the fleet, and outlive it.
+    pub(crate) fn is_the_clouds(&self, topic: Topic) -> bool {
+        self.topic(topic) != self.named(topic.name())
+    }
+
+    /// The same cluster's fleet under another prefix, with no topics of other names.
+    pub fn of_prefix(&self, prefix: &str) -> Self {
+        let (actions_topic, controls_topic, import) = Default::default();
+        Self { prefix: prefix.to_owned(), actions_topic, controls_topic, import, ..self.clone() }
     }
 
     /// The registry's URL. A secret is pasted into it as it was issued, with characters that would end the host.

@@ -46,6 +46,9 @@ pub enum Error {
     /// A backup cannot be written there, or read.
     #[error("{0}")]
     WrongBackup(String),
+    /// The fleet is not one that the command can be used on.
+    #[error("{0}")]
+    WrongFleet(String),
     /// A writer holds as many unacknowledged records as it may. Try again soon.
     #[error("Kafka is not keeping up")]
     Full,
@@ -100,6 +103,7 @@ impl Error {
                 | Self::WrongTopic { .. }
                 | Self::Disagrees { .. }
                 | Self::WrongBackup(_)
+                | Self::WrongFleet(_)
                 | Self::Store(adaparl_windows::Error::WrongArchive(_))
         )
     }

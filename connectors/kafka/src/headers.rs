@@ -3,10 +3,12 @@
 use rdkafka::Message;
 use rdkafka::message::{BorrowedMessage, Header, Headers, OwnedHeaders};
 
-/// On a sensor event that came from `kafka.import.topic`, with no ticks.
+/// On a sensor event that came from `kafka.import.topic`, with no ticks: its record's partition, a colon, and its offset.
 pub const IMPORTED: &str = "imported";
 /// On a sensor event that was a dead letter.
 pub const CORRECTED: &str = "corrected";
+/// On the dead letter of an imported record: that record's timestamp.
+pub const SENT: &str = "sent";
 /// On a snapshot: the bookmark's epoch, a colon, and the first input offset that it does not reflect.
 pub const INPUT: &str = "input";
 

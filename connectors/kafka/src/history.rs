@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use adaparl_schemas::{BENCH_MARK, Event, SensorEvent, SmolStr, partition_of};
+use adaparl_schemas::{BENCH_MARK, Control, Decision, Event, SensorEvent, SmolStr, partition_of};
 use rdkafka::Message;
 
 use crate::codec::Decoder;
+use crate::erasure::{Ledger, Note};
 use crate::{Carried, Error, Fleet, Ticks, Topic};
 
 /// How far a live record's arrival may lie from its own time, and still be looked for.
@@ -28,16 +29,20 @@ impl Fleet {
         let has_any = |number: &i32| {
             users.iter().any(|user| partition_of(user.as_bytes(), self.partition_count) == *number)
         };
-        for number in (0..self.partition_count).filter(|number| users.is_empty() || has_any(number)) {
+        let numbers = BTreeSet::from_iter(
+            (0..self.partition_count).filter(|number| users.is_empty() || has_any(number)),
+        );
+        // `infer` drops what comes after an erasure and is dated before it.
+        let ledger = Ledger::of_partitions(&self.scanner("reader")?, &numbers | &BTreeSet::from([0]))?;
+        for number in numbers {
             let (mut erased, mut failure) = (HashMap::new(), None);
             self.read(number, &(times.start..i64::MAX), is_wanted, |offset, event: SensorEvent| {
                 erased.extend((event.body == Event::Erase {}).then_some((event.user, offset)));
                 true
             })?;
             self.read(number, times, is_wanted, |offset, event: SensorEvent| {
-                if times.contains(&event.time)
-                    && erased.get(&event.user).is_none_or(|&erasure| offset > erasure)
-                {
+                let is_later = erased.get(&event.user).is_none_or(|&erasure| offset > erasure);
+                if times.contains(&event.time) && is_later && !ledger.covers(&event.user, event.time) {
                     failure = each(event).err();
                 }
                 failure.is_none()
@@ -47,19 +52,31 @@ impl Fleet {
         Ok(())
     }
 
-    /// A user's retained records from around `times`.
-    pub fn records<R: Carried>(&self, user: &str, times: &Range<i64>) -> Result<Vec<R>, Error> {
-        let (number, mut found) = (partition_of(user.as_bytes(), self.partition_count), Vec::new());
-        self.read(
-            number,
-            times,
-            |key| key == user,
-            |_, record| {
-                found.push(record);
-                true
-            },
-        )?;
-        Ok(found)
+    /// A user's retained records from around `times`, with their offsets.
+    fn records<R: Carried>(&self, user: &str, times: &Range<i64>) -> Result<Vec<(i64, R)>, Error> {
+        let number = partition_of(user.as_bytes(), self.cluster.partitions(R::TOPIC)?);
+        let mut found = Vec::new();
+        let each = |offset, record| {
+            found.push((offset, record));
+            true
+        };
+        self.read(number, times, |key| key == user, each).map(|()| found)
+    }
+
+    /// A user's retained controls from around `times`.
+    pub fn controls(&self, user: &str, times: &Range<i64>) -> Result<Vec<Control>, Error> {
+        Ok(self.records(user, times)?.into_iter().map(|(_, control)| control).collect())
+    }
+
+    /// The same for their decisions. None from before an erasure is among them.
+    pub fn decisions(&self, user: &str, times: &Range<i64>) -> Result<Vec<Decision>, Error> {
+        let first = match self.erasure_note(user)? {
+            Some(Note::Requested { .. }) => return Ok(Vec::new()),
+            Some(Note::Done { ends, .. }) => ends.decisions_end,
+            Some(Note::Inherited { .. }) | None => 0,
+        };
+        let found = self.records(user, times)?.into_iter();
+        Ok(found.filter(|(offset, _)| *offset >= first).map(|(_, decision)| decision).collect())
     }
 
     /// Reads for as long as `each` says so. In a live fleet, only what arrived around `times`.

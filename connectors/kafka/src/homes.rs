@@ -33,7 +33,7 @@ impl ErasureTimes {
     fn catch_up(&mut self) {
         self.tail.poll(|message| {
             self.by_user.extend(
-                Erasure::read(message).ok().map(|erasure| erasure.user).zip(message.timestamp().to_millis()),
+                Erasure::read(message).map(|erasure| erasure.user).zip(message.timestamp().to_millis()),
             );
         });
     }

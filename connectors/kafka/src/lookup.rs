@@ -8,6 +8,7 @@ use adaparl_schemas::{SmolStr, partition_of};
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
+use crate::erasure::Ledger;
 use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::worker::Plan;
@@ -22,6 +23,8 @@ pub struct Current {
     pub task: Box<dyn Task>,
     /// The first input record that they do not reflect.
     pub next_offset: i64,
+    /// The erasures that the partition's changelog notes.
+    pub erasures: Ledger,
     plan: Plan,
     number: i32,
 }
@@ -47,7 +50,13 @@ impl Current {
             task.restore(user.as_bytes(), snapshot.as_deref())?;
         }
         replay(scanner, &mut log, (&edge, task.as_mut()), &mut Sweep::new(&scanner.cluster.config), || true)?;
-        Ok(Self { task, next_offset: log.mark.map_or(0, |mark| mark.next_offset), plan, number })
+        Ok(Self {
+            task,
+            next_offset: log.mark.map_or(0, |mark| mark.next_offset),
+            erasures: log.erasures,
+            plan,
+            number,
+        })
     }
 
     /// Gives the task the wanted users' input that the stage has yet to read, and hands on what became of each record.
@@ -60,14 +69,16 @@ impl Current {
     ) -> Result<(), Error> {
         let (config, count) = (&scanner.cluster.config, scanner.cluster.partitions(self.plan.input)?);
         let mut intake = Intake::new(config, self.plan.stage, config.ticks, count)?;
+        let start = self.next_offset;
         scanner.scan_from(
             self.plan.input,
             self.number,
-            self.next_offset,
+            start,
             || true,
             |message| {
                 let user = message.key().and_then(|key| str::from_utf8(key).ok());
                 let how = user.is_some_and(&is_wanted).then(Delivery::default);
+                self.next_offset = message.offset() + 1;
                 each(message, intake.take(message, self.task.as_mut(), how, out));
                 Ok(())
             },

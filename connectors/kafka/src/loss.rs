@@ -51,6 +51,7 @@ pub fn accept_loss(config: &KafkaConfig, edge: &Edge) -> Result<Vec<String>, Err
                 partitions,
                 input_time: None,
                 replay: replay.filter(|span| is_same_input && span.from < span.until),
+                retry_until: if is_same_input { old.retry_until } else { 0 },
                 epoch: if is_same_input { old.epoch } else { jiff::Timestamp::now().as_millisecond() },
             };
             write_alone(config, (plan.changelog, number), bookmark::KEY, &json(&mark))?;

@@ -7,7 +7,7 @@ use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::client::{self, Logged};
-use crate::{KafkaConfig, Topic};
+use crate::{KafkaConfig, Topic, headers};
 
 const PAUSE: Duration = Duration::from_micros(250);
 
@@ -59,6 +59,19 @@ impl PlainProducer {
             &self.producer,
             BaseRecord { key, payload: value, ..BaseRecord::to(&topic).partition(partition) },
         )
+    }
+
+    /// The same, with a header that has no value of its own.
+    pub fn send_with_header(
+        &self,
+        (topic, partition): (Topic, i32),
+        key: &[u8],
+        value: &[u8],
+        header: &str,
+    ) -> KafkaResult<()> {
+        let topic = self.config.topic(topic);
+        let record = BaseRecord::to(&topic).partition(partition).key(key).payload(value);
+        send(&self.producer, record.headers(headers::one(header, "1")))
     }
 
     pub fn flush(&self) -> KafkaResult<()> {

@@ -36,7 +36,17 @@ pub struct Scanner {
 impl Scanner {
     /// It reads the offsets of `group`, and never joins it.
     pub fn new(cluster: Arc<Cluster>, group: &str) -> Result<Self, Error> {
+        Self::isolated(cluster, group, "read_committed")
+    }
+
+    /// One that also hands over the records of aborted and open transactions.
+    pub fn uncommitted(cluster: Arc<Cluster>) -> Result<Self, Error> {
+        Self::isolated(cluster, "reader", "read_uncommitted")
+    }
+
+    fn isolated(cluster: Arc<Cluster>, group: &str, level: &str) -> Result<Self, Error> {
         let defaults = [
+            ("isolation.level", level),
             ("enable.partition.eof", "true"),
             ("auto.offset.reset", "earliest"),
             // Only an empty answer tells the end.
@@ -79,7 +89,7 @@ impl Scanner {
         topic: Topic,
         partition: i32,
         offset: i64,
-        is_it: impl Fn(&BorrowedMessage) -> bool,
+        mut is_it: impl FnMut(&BorrowedMessage) -> bool,
     ) -> Result<Option<Stamp>, Error> {
         let found = Cell::new(None);
         let each = |message: &BorrowedMessage| {
@@ -125,7 +135,11 @@ impl Scanner {
         // The end may be a marker, an aborted batch or a gap, so no record's offset can tell it.
         // A topic with many writers is never idle. A changelog has one, and must be read in whole transactions.
         let limit =
-            if matches!(topic, Topic::InferChangelog | Topic::DecideChangelog) { i64::MAX } else { end };
+            if matches!(topic, Topic::InferChangelog | Topic::DecideChangelog | Topic::ImportChangelog) {
+                i64::MAX
+            } else {
+                end
+            };
         while is_wanted() {
             match self.consumer.poll(Duration::from_millis(100)) {
                 Some(Ok(message)) if message.partition() != partition => {}

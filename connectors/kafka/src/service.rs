@@ -7,19 +7,19 @@ use std::time::{Duration, Instant};
 
 use adaparl_edge::cloud::Limits;
 use adaparl_edge::{Edge, Stage};
-use adaparl_files::JsonReadings;
 use adaparl_runtime::status::{Component, Pulse, Status};
 use adaparl_schemas::{Action, Decision};
-use adaparl_windows::Row;
 
-use crate::archive::{self, ArchiveTarget};
+use crate::archive::{self, ArchiveTarget, Archived};
 use crate::worker::{Plan, Worker};
-use crate::{Carried, Error, FleetRecord, KafkaConfig, Topic, cloud, import, lag};
+use crate::{Error, FleetRecord, Import, KafkaConfig, Topic, cloud, lag, upkeep};
 
 /// With no broker, a client never finishes closing. Nothing is lost by not waiting for it.
 const STOP_DEADLINE: Duration = Duration::from_secs(8);
 /// While snapshots are being committed, a stop may take this long: less than Kubernetes allows by default.
 const SAVING_DEADLINE: Duration = Duration::from_secs(25);
+
+const STUCK: Duration = Duration::from_secs(60);
 
 /// Stages that run until `stop` is set or one of them fails.
 pub struct Service {
@@ -41,21 +41,24 @@ impl Service {
         let (plan, edge, admitted) = (Plan::of(stage), edge.clone(), admitted.clone());
         self.spawn((plan.component, plan.input), Pulse::PATIENCE, move |config, status, stop| {
             admitted.watch(config, stage, &status)?;
+            if stage == Stage::Decide {
+                upkeep::start(config, &edge, &status);
+            }
             Worker::join(config, edge, plan, status)?.run(stop)
         });
     }
 
     /// Starts `import`.
-    pub fn start_import(&mut self, readings: JsonReadings) {
+    pub fn start_import(&mut self, import: Import) {
         self.spawn((Component::Import, Topic::Import), Pulse::PATIENCE, move |config, status, stop| {
-            import::run(config, &readings, &status, stop)
+            import.run(config, &status, stop)
         });
     }
 
     /// Starts `archive`.
     pub fn start_archive(&mut self, target: &ArchiveTarget) {
-        self.start_archiver::<Action>(Component::ArchiveActions, target.clone());
-        self.start_archiver::<Decision>(Component::ArchiveDecisions, target.clone());
+        self.start_archiver::<Action>(target.clone());
+        self.start_archiver::<Decision>(target.clone());
     }
 
     /// Starts the reference cloud.
@@ -65,8 +68,8 @@ impl Service {
         });
     }
 
-    fn start_archiver<R: Row + Carried>(&mut self, component: Component, target: ArchiveTarget) {
-        self.spawn((component, R::TOPIC), archive::LONGEST_TURN, move |config, status, stop| {
+    fn start_archiver<R: Archived>(&mut self, target: ArchiveTarget) {
+        self.spawn((R::COMPONENT, Topic::Decisions), archive::LONGEST_TURN, move |config, status, stop| {
             archive::run::<R>(config, &target, &status, stop)
         });
     }
@@ -95,6 +98,28 @@ impl Service {
     /// Measures the lag of the stages so far from now on, at the price of one more client for each.
     pub fn watch_lag(&self) -> Result<(), Error> {
         self.stages.iter().try_for_each(|(input, status)| lag::watch_lag(&self.config, *input, status))
+    }
+
+    /// Runs until `is_done`, or until a stage fails or has failed to commit for a minute.
+    pub(crate) fn wait_until(self, is_done: impl Fn() -> Result<bool, Error>) -> Result<(), Error> {
+        let mut working = Instant::now();
+        let outcome = loop {
+            thread::sleep(Duration::from_millis(200));
+            if self.stages.iter().all(|(_, status)| status.is_ready()) {
+                working = Instant::now();
+            }
+            match is_done() {
+                Ok(false)
+                    if self.threads.iter().any(JoinHandle::is_finished) || working.elapsed() > STUCK =>
+                {
+                    break Err(Error::Lost("its stages are not ready: their log says why".to_owned()));
+                }
+                Ok(false) => {}
+                outcome => break outcome.map(drop),
+            }
+        };
+        self.stop.store(true, Relaxed);
+        self.wait().and(outcome)
     }
 
     /// Waits for the stop, and then a few seconds for the last commits. The process should end after it.

@@ -21,10 +21,12 @@ pub struct Transactions {
     producer: Option<Arc<BaseProducer<Logged>>>,
     /// False only where a debug build's tests show that the fault test can fail.
     is_atomic: bool,
+    /// Whether an output can be read from outside the trust boundary, even if it is aborted.
+    is_public: bool,
 }
 
 impl Transactions {
-    pub fn new(config: &KafkaConfig, stage: &str) -> Result<Self, Error> {
+    pub fn new(config: &KafkaConfig, stage: &str, outputs: &[Topic]) -> Result<Self, Error> {
         let defaults = [
             ("transaction.timeout.ms", "20000"),
             // Long enough for a partition's records to go in one request. A commit does not wait for it.
@@ -46,8 +48,13 @@ impl Transactions {
         if let Some(shorter) = limits.into_iter().flatten().min() {
             settings.set("socket.timeout.ms", shorter.to_string());
         }
-        let mut transactions =
-            Self { settings, any_topic: config.topic(Topic::DeadLetters), producer: None, is_atomic };
+        let mut transactions = Self {
+            settings,
+            any_topic: config.topic(Topic::DeadLetters),
+            producer: None,
+            is_atomic,
+            is_public: outputs.contains(&Topic::Actions),
+        };
         match transactions.connect() {
             Err(error) if client::is_permanent(&error) => Err(error.into()),
             _ => Ok(transactions),
@@ -87,11 +94,17 @@ impl Transactions {
         let producer = self.producer.take().expect("connect has made one");
         let outcome = if self.is_atomic {
             producer.begin_transaction().and_then(|()| {
-                write(&producer)?;
                 let sent = send_offsets(&producer, offsets, generation);
-                drain(&producer)?;
-                sent.recv_timeout(REQUEST)
-                    .unwrap_or(Err(KafkaError::ConsumerCommit(Code::OperationTimedOut)))?;
+                let timed_out = Err(KafkaError::ConsumerCommit(Code::OperationTimedOut));
+                let prove_ownership = || sent.recv_timeout(REQUEST).unwrap_or(timed_out);
+                let write_all = || write(&producer).and_then(|()| drain(&producer));
+                // The group refuses the offsets of a member that has lost a partition. Once it has taken them,
+                // the next owner waits for this transaction's end. So a stale owner writes no action.
+                if self.is_public {
+                    prove_ownership().and_then(|()| write_all())?;
+                } else {
+                    write_all().and_then(|()| prove_ownership())?;
+                }
                 producer.commit_transaction(REQUEST)
             })
         } else {

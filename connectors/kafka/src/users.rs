@@ -10,6 +10,7 @@ use adaparl_edge::{Activity, Edge, Stage, Standing};
 use adaparl_runtime::users::{Deployment, Reached, UserState};
 use adaparl_schemas::{Event, SensorEvent, SmolStr, partition_of};
 use rdkafka::Message;
+use rdkafka::message::BorrowedMessage;
 
 use crate::archive::{self, Progress};
 use crate::erasure::Note;
@@ -67,45 +68,18 @@ impl Deployment for Fleet {
     }
 
     fn is_erasing(&self, user: &str) -> Result<bool, Error> {
-        let (partition, key) = (partition_of(user.as_bytes(), self.partition_count), Note::key(user));
-        // `decide` is the last to carry it out.
-        let mut note = None;
-        self.scanner("decide")?.scan(
-            Topic::DecideChangelog,
-            partition,
-            || true,
-            |message| {
-                if message.key() == Some(&key) {
-                    note = Note::read(message).and_then(|(_, note)| note);
-                }
-                Ok(())
-            },
-        )?;
-        Ok(matches!(note, Some(Note::Requested { .. })))
+        Ok(matches!(self.erasure_note(user)?, Some(Note::Requested { .. })))
     }
 
     fn submit(&self, events: Vec<SensorEvent>) -> Result<Reached, Error> {
-        let (config, partition) =
-            (&self.cluster.config, |user: &str| partition_of(user.as_bytes(), self.partition_count));
-        let erasures = Vec::from_iter(events.iter().filter(|event| event.body == Event::Erase {}));
-        let notes = PlainProducer::new(config)?;
-        for SensorEvent { user, time, .. } in &erasures {
-            let (key, request) =
-                (Note::key(user), json(&Note::Requested { user: user.clone(), time: *time }));
-            for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
-                notes.send((changelog, partition(user)), Some(&key), Some(&request))?;
-            }
-        }
-        notes.flush()?;
-        let writer = Writer::connect(config)?;
-        events.iter().try_for_each(|event| writer.send(event))?;
-        writer.flush()?;
-
+        self.request(&events)?;
+        let partition = |user: &str| partition_of(user.as_bytes(), self.partition_count);
+        let erasures = events.iter().filter(|event| event.body == Event::Erase {});
         let partitions = HashSet::from_iter(events.iter().map(|event| partition(&event.user)));
         if !self.wait_for_stages(&[Stage::Infer, Stage::Decide], &partitions)? {
             return Ok(Reached::Log);
         }
-        let erased = HashSet::from_iter(erasures.iter().map(|event| event.user.as_str()));
+        let erased = HashSet::from_iter(erasures.map(|event| event.user.as_str()));
         Ok(if !erased.is_empty() && self.wait_for_archivers(&erased)? {
             Reached::Archive
         } else {
@@ -119,6 +93,38 @@ impl Fleet {
     pub fn connect(config: &KafkaConfig, edge: &Edge) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
         Ok(Self { partition_count: cluster.partitions(Topic::SensorEvents)?, cluster, edge: edge.clone() })
+    }
+
+    /// Writes the events to the sensor log, and notes the erasures among them where no retention reaches.
+    pub(crate) fn request(&self, events: &[SensorEvent]) -> Result<(), Error> {
+        let config = &self.cluster.config;
+        let notes = PlainProducer::new(config)?;
+        for SensorEvent { user, time, .. } in events.iter().filter(|event| event.body == Event::Erase {}) {
+            let (key, request) =
+                (Note::key(user), json(&Note::Requested { user: user.clone(), time: *time }));
+            let partition = partition_of(user.as_bytes(), self.partition_count);
+            for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
+                notes.send((changelog, partition), Some(&key), Some(&request))?;
+            }
+        }
+        notes.flush()?;
+        let writer = Writer::connect(config)?;
+        events.iter().try_for_each(|event| writer.send(event))?;
+        writer.flush()
+    }
+
+    /// How far the user's latest erasure has come in `decide`, which is the last to carry it out.
+    pub(crate) fn erasure_note(&self, user: &str) -> Result<Option<Note>, Error> {
+        let (partition, key) = (partition_of(user.as_bytes(), self.partition_count), Note::key(user));
+        let mut note = None;
+        let each = |message: &BorrowedMessage| {
+            if message.key() == Some(&key) {
+                note = Note::read(message).and_then(|(_, note)| note);
+            }
+            Ok(())
+        };
+        self.scanner("decide")?.scan(Topic::DecideChangelog, partition, || true, each)?;
+        Ok(note)
     }
 
     /// How many workers decide.
@@ -165,8 +171,8 @@ impl Fleet {
             is_whole.set(is_whole.get() && !(has_passed && told.unerased_files > 0));
             has_passed
         };
-        for topic in [Topic::Actions, Topic::Decisions] {
-            if !self.wait((archive::group(topic), topic), &erasures, is_done)? {
+        for group in archive::GROUPS {
+            if !self.wait((group, Topic::Decisions), &erasures, is_done)? {
                 return Ok(false);
             }
         }

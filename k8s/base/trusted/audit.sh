@@ -6,6 +6,12 @@ results=$REPORTS/$JOB_NAME
 today=$(date -u +%F)
 first_day=$(date -u +%F -d "$today -$DAYS days")
 
+# First, so that a full volume or a failing gate does not keep old reports. A statement names nobody, and stays.
+if [ "$JOB_COMPLETION_INDEX" -eq 0 ]; then
+    find "$REPORTS" -mindepth 2 -type f -mmin "+$((KEEP_DAYS * 1440 - 60))" ! -path '*/report/statement.html' -delete || true
+    find "$REPORTS" -mindepth 1 -type d -empty ! -path "$results*" ! -name lost+found -delete || true
+fi
+
 # Results appear whole or not at all, so a pod that was killed leaves nothing in the way of the next.
 mkdir -p "$results/shards"
 draft=$(mktemp -d "$results/.draft-XXXXXX")

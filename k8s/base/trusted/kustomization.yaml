@@ -6,6 +6,7 @@ resources:
   - network.yaml
   - topics.yaml
   - ingest.yaml
+  - import.yaml
   - infer.yaml
   - decide.yaml
   - archive.yaml

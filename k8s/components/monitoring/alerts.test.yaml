@@ -27,6 +27,35 @@ tests:
           - { labels: '{stage="infer", pod="infer-b"}', value: 1 }
           - { labels: '{stage="decide", pod="decide-a"}', value: 1 }
 
+  - name: a fleet that imports needs no ingest, guard or cloud, and misses its importer
+    interval: 1m
+    input_series:
+      - { series: 'adaparl_ready{stage="import", pod="import-a"}', values: 1x10 stale }
+      - { series: 'adaparl_ready{stage="infer", pod="a"}', values: 1x30 }
+      - { series: 'adaparl_ready{stage="decide", pod="a"}', values: 1x30 }
+      - { series: 'adaparl_ready{stage="archive-actions", pod="a"}', values: 1x30 }
+      - { series: 'adaparl_ready{stage="archive-decisions", pod="a"}', values: 1x30 }
+    promql_expr_test:
+      - expr: ALERTS{severity="critical"}
+        eval_time: 10m
+      - expr: sum without (alertname, alertstate, severity) (ALERTS{alertname="AdaparlStageDown", alertstate="firing"})
+        eval_time: 18m
+        exp_samples:
+          - { labels: '{stage="import"}', value: 1 }
+
+  - name: a fleet whose importer has never started has no source of readings
+    interval: 1m
+    input_series:
+      - { series: 'adaparl_ready{stage="infer", pod="a"}', values: 1x30 }
+      - { series: 'adaparl_ready{stage="decide", pod="a"}', values: 1x30 }
+      - { series: 'adaparl_ready{stage="archive-actions", pod="a"}', values: 1x30 }
+      - { series: 'adaparl_ready{stage="archive-decisions", pod="a"}', values: 1x30 }
+    promql_expr_test:
+      - expr: sum without (alertname, alertstate, severity) (ALERTS{alertname="AdaparlStageDown", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - { labels: '{stage="ingest or import"}', value: 1 }
+
   - name: a stall is work that waits or no partition, and not a quiet spell
     interval: 1m
     input_series:

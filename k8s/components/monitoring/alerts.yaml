@@ -8,16 +8,24 @@ spec:
   groups:
     - name: adaparl
       rules:
+        # Readings come by `ingest` or by `import`. A fleet that imports has a cloud and devices of its own, unless
+        # ours have been seen within a week.
         - alert: AdaparlStageDown
           expr: |
             max by (stage) (adaparl_ready) == 0
-            or absent(adaparl_ready{stage="ingest"})
             or absent(adaparl_ready{stage="infer"})
             or absent(adaparl_ready{stage="decide"})
             or absent(adaparl_ready{stage="archive-actions"})
             or absent(adaparl_ready{stage="archive-decisions"})
-            or absent(adaparl_ready{stage="cloud"})
-            or absent(adaparl_ready{stage="guard"})
+            or (max by (stage) (max_over_time(adaparl_ready[7d])) unless max by (stage) (adaparl_ready))
+            or (
+              (
+                label_replace(absent(adaparl_ready{stage=~"ingest|import"}), "stage", "ingest or import", "", "")
+                or ((absent(adaparl_ready{stage="cloud"}) or absent(adaparl_ready{stage="guard"}))
+                  and on () adaparl_ready{stage="ingest"})
+              )
+              unless on () max_over_time(adaparl_ready{stage="import"}[7d])
+            )
           for: 5m
           labels: { severity: critical }
           annotations:
@@ -35,7 +43,7 @@ spec:
           expr: |
             sum by (stage) (adaparl_partitions) == 0
             or (
-              sum by (stage, pod) (adaparl_lag_records{stage=~"infer|decide|cloud"}) > 100
+              sum by (stage, pod) (adaparl_lag_records{stage=~"import|infer|decide|cloud"}) > 100
               and sum by (stage, pod) (rate(adaparl_records_total[5m])) == 0
             )
           for: 5m

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use adaparl_schemas::{Action, Decision, Observation, Record, SmolStr, Snapshot};
+use adaparl_schemas::{Decision, Observation, Record, SmolStr, Snapshot};
 
 /// Where an [`Output`] belongs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,8 +73,8 @@ impl Outbox {
 
     /// The only way across the trust boundary: four fields, of which one depends on the person.
     pub(crate) fn release(&mut self, decision: &Decision) {
-        let &Decision { ref user, step, time, action, .. } = decision;
-        self.push(Topic::Actions, user, Some(time), &Action { user: user.clone(), step, time, action });
+        let (user, time) = (&decision.user, decision.time);
+        self.push(Topic::Actions, user, Some(time), &decision.action());
         self.push(Topic::Decisions, user, Some(time), decision);
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::apps::classroom::Classroom;
 use crate::apps::thermostat::Thermostat;
 use crate::apps::{App, Shape};
-use crate::stages::{Context, Decide, Infer};
+use crate::stages::{Context, Decide, Infer, erasure_snapshot};
 use crate::{AppName, BadRecord, BadSetting, BadSnapshot, Counts, EdgeConfig, Outbox, SecretKey, Unsaved};
 
 /// A stage that keeps state per user.
@@ -176,6 +176,11 @@ impl Edge {
     /// See [`SecretKey::fingerprint`].
     pub fn key_fingerprint(&self) -> String {
         self.key.fingerprint()
+    }
+
+    /// The record for `infer`'s changelog by which it drops what is dated up to `time`, of the user with this hash.
+    pub fn erasure_snapshot(&self, hash: &str, time: i64) -> (SmolStr, Vec<u8>) {
+        erasure_snapshot(self.shape(), hash, time)
     }
 
     /// A task with no users yet.

@@ -51,6 +51,9 @@ struct Minute {
     /// Records with no user, each of which may be another's.
     anonymous: u64,
     counted: u64,
+    /// The senders of good records, where those are noted, and how many good records had none.
+    accepted: HashSet<u64>,
+    accepted_anonymous: u64,
 }
 
 impl Refusals {
@@ -76,6 +79,8 @@ impl Refusals {
             by_user: HashMap::new(),
             anonymous: 0,
             counted: 0,
+            accepted: HashSet::new(),
+            accepted_anonymous: 0,
         });
         match user {
             _ if refusal.is_harmless => {}
@@ -89,11 +94,21 @@ impl Refusals {
         is_first
     }
 
-    /// Whether this minute's refusals are past the limit, and from most of the stage's `users`.
+    /// Notes a good record with this key.
+    pub fn note_accepted(&mut self, key: &[u8]) {
+        match (&mut self.minute, key) {
+            (None, _) => {}
+            (Some(minute), []) => minute.accepted_anonymous += 1,
+            (Some(minute), key) => drop(minute.accepted.insert(self.hasher.hash_one(key))),
+        }
+    }
+
+    /// Whether this minute's refusals are past the limit, and from most of the stage's `users` or of its senders.
     pub fn are_fleet_wide(&self, users: u64) -> bool {
         self.minute.as_ref().is_some_and(|minute| {
             let senders = minute.by_user.len() as u64 + minute.anonymous;
-            minute.counted > self.limit.max(1).into() && 2 * senders > users
+            let accepted = minute.accepted.len() as u64 + minute.accepted_anonymous;
+            minute.counted > self.limit.max(1).into() && 2 * senders > users && senders > accepted
         })
     }
 }

@@ -1,5 +1,6 @@
 //! A fleet's archive or a run's folder: the one way to add rows to it, and to take them out.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use bytes::Bytes;
 use crate::layout::{self, WINDOWS};
 use crate::manifest::Manifest;
 use crate::stream::Writer;
-use crate::{Checked, Erased, Error, Maintenance, Partition, Row, Selection, Snapshot, Store, Stream};
+use crate::{
+    Checked, Erased, Error, Maintenance, Partition, Row, Selection, Snapshot, Store, Stream, user_hash,
+};
 
 /// Tells a fleet's archive from a folder of other results.
 const MARKER: &str = "archive.json";
@@ -22,6 +25,7 @@ const ATTEMPTS: usize = 50;
 pub struct Archive {
     root: Store,
     windows: Store,
+    spared: Vec<String>,
 }
 
 /// What [`Archive::rows_of`] found.
@@ -35,7 +39,7 @@ pub struct UserRows<R> {
 
 impl Archive {
     fn at(root: Store) -> Self {
-        Self { windows: root.within(WINDOWS), root }
+        Self { windows: root.within(WINDOWS), root, spared: Vec::new() }
     }
 
     /// Opens an archive or a run's folder that exists, or its `windows/`.
@@ -86,13 +90,6 @@ impl Archive {
         Stream::<Decision>::open(&windows, Decision::DATA_SET, None).map(drop)
     }
 
-    /// Whether it is a fleet's archive, and has rows of the topics that start with `prefix`.
-    pub fn has_fleet(&self, prefix: &str) -> Result<bool, Error> {
-        let has_files =
-            |data_set| self.windows.within(data_set).list_all(prefix).map(|names| !names.is_empty());
-        Ok(self.has_marker()? && (has_files(Decision::DATA_SET)? || has_files(Action::DATA_SET)?))
-    }
-
     fn has_marker(&self) -> Result<bool, Error> {
         match self.root.get(MARKER) {
             Err(Error::NotFound(_)) => Ok(false),
@@ -123,14 +120,8 @@ impl Archive {
         if decisions.is_empty() {
             return Ok(());
         }
-        let action = |row: &Decision| Action {
-            user: row.user.clone(),
-            step: row.step,
-            time: row.time,
-            action: row.action,
-        };
         add(&self.windows, decisions)?;
-        add(&self.windows, &decisions.iter().map(action).collect::<Vec<_>>())
+        add(&self.windows, &decisions.iter().map(Decision::action).collect::<Vec<_>>())
     }
 
     /// Does a short piece of each stream's erasure, retention or compaction, and says whether there was any.
@@ -151,15 +142,36 @@ impl Archive {
 
     /// Removes the users' rows from the files that are there now, in one pass.
     pub fn erase(&self, users: &[&str]) -> Result<Erased, Error> {
+        let hashes = Vec::from_iter(users.iter().map(|user| user_hash(user)));
+        self.erase_where(&hashes, |manifest| users.iter().any(|user| manifest.may_hold(user)))
+    }
+
+    /// The same, for users who are known only by their [`user_hash`].
+    pub fn erase_hashes(&self, hashes: &[String]) -> Result<Erased, Error> {
+        self.erase_where(hashes, |_| !hashes.is_empty())
+    }
+
+    fn erase_where(&self, hashes: &[String], may_hold: impl Fn(&Manifest) -> bool) -> Result<Erased, Error> {
         let mut erased = Erased::default();
         for stream in self.streams()? {
-            let (_, manifest) = Manifest::load(&self.windows, &stream)?;
-            if manifest.is_none_or(|manifest| users.iter().any(|user| manifest.may_hold(user))) {
+            let is_spared =
+                layout::prefix_of(&stream).is_some_and(|own| self.spared.iter().any(|it| it == own));
+            if !is_spared && Manifest::load(&self.windows, &stream)?.1.as_ref().is_none_or(&may_hold) {
                 let mut is_noted = false;
-                again(|| self.writer(&stream)?.erase_now(users, &mut is_noted, &mut erased))?;
+                again(|| self.writer(&stream)?.erase_now(hashes, &mut is_noted, &mut erased))?;
             }
         }
         Ok(erased)
+    }
+
+    /// The same archive, in which no erasure touches the rows of the fleets with these prefixes.
+    pub fn sparing(self, prefixes: Vec<String>) -> Self {
+        Self { spared: prefixes, ..self }
+    }
+
+    /// The prefixes of the fleets that have written to it.
+    pub fn fleets(&self) -> Result<BTreeSet<String>, Error> {
+        Ok(self.streams()?.iter().filter_map(|stream| layout::prefix_of(stream)).map(str::to_owned).collect())
     }
 
     /// One user's rows.
@@ -194,7 +206,7 @@ impl Archive {
     }
 
     fn writer(&self, stream: &str) -> Result<Box<dyn Writer>, Error> {
-        Ok(if layout::data_set_of(stream) == Action::DATA_SET {
+        Ok(if layout::is_of_actions(stream) {
             Box::new(Stream::<Action>::open(&self.windows, stream, None)?)
         } else {
             Box::new(Stream::<Decision>::open(&self.windows, stream, None)?)

@@ -76,6 +76,15 @@ pub fn data_set_of(stream: &str) -> &str {
     stream.split('/').next().unwrap_or(stream)
 }
 
+pub fn is_of_actions(stream: &str) -> bool {
+    data_set_of(stream) == Action::DATA_SET
+}
+
+/// The prefix of the fleet that wrote a stream. A run's streams have none.
+pub fn prefix_of(stream: &str) -> Option<&str> {
+    stream.split('/').nth(1)
+}
+
 /// Each stream that a tree's files or manifests belong to, with the names in its own folder.
 pub fn streams(tree: &[String]) -> BTreeMap<String, Vec<String>> {
     let mut streams = BTreeMap::<_, Vec<_>>::new();

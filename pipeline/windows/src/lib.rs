@@ -39,8 +39,11 @@ pub use stream::{Erased, Maintenance, Stream};
 pub use table::{Batch, Batches, Column, Texts, write_table};
 pub use writer::encode;
 
-/// The version of the files and the manifests. Every earlier one is read too.
+/// The version of the files. Every earlier one is read too.
 pub const FORMAT_VERSION: u32 = 2;
+
+/// The same for the manifests.
+const MANIFEST_VERSION: u32 = 3;
 
 const VERSION_KEY: &str = "adaparl.format";
 

@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use adaparl_runtime::Refusal;
-use adaparl_runtime::status::{Metric, Status};
-use adaparl_schemas::BENCH_MARK;
-use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition, Row};
+use adaparl_runtime::status::{Component, Metric, Status};
+use adaparl_schemas::{BENCH_MARK, Decision, Record};
+use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition};
 use rdkafka::consumer::{CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord};
 use rdkafka::{Message, TopicPartitionList};
 
+use super::Archived;
 use super::erasures::Erasures;
 use super::feed::Feed;
-use super::progress::group;
 use super::target::ArchiveTarget;
 use crate::client::{self, Logged};
 use crate::codec::Decoder;
@@ -24,7 +24,7 @@ use crate::member::Member;
 use crate::producing::{drain, send};
 use crate::scan::{Scanner, Stamp};
 use crate::topics::Cluster;
-use crate::{Carried, Error, KafkaConfig, Topic, offsets};
+use crate::{Error, KafkaConfig, Topic, offsets};
 
 /// Also how long erasure and compaction may take before rows are read again.
 const CHORES_INTERVAL: Duration = Duration::from_millis(200);
@@ -61,27 +61,28 @@ pub struct Archiver<R> {
     status: Arc<Status>,
 }
 
-impl<R: Row + Carried> Archiver<R> {
+impl<R: Archived> Archiver<R> {
     pub fn join(config: &KafkaConfig, target: &ArchiveTarget, status: Arc<Status>) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
         let longest_turn = LONGEST_TURN.as_millis().to_string();
-        let settings = client::consumer(config, group(R::TOPIC), &[("max.poll.interval.ms", &longest_turn)]);
+        let settings =
+            client::consumer(config, R::COMPONENT.name(), &[("max.poll.interval.ms", &longest_turn)]);
         Ok(Self {
             feeds: BTreeMap::new(),
             refused: BTreeSet::new(),
-            partitions: cluster.check(&[R::TOPIC, Topic::Erasures, Topic::DeadLetters])?,
+            partitions: cluster.check(&[Topic::Decisions, Topic::Erasures, Topic::DeadLetters])?,
             has_joined: false,
             waiting_rows: 0,
             next_erasures: Instant::now(),
             next_maintenance: Instant::now(),
             target: target.clone(),
             archive: target.open()?,
-            scanner: Scanner::new(Arc::clone(&cluster), group(R::TOPIC))?,
-            erasures: Erasures::new(R::TOPIC),
-            decoder: Decoder::new(config, R::format())?.reporting_to(Arc::clone(&status)),
+            scanner: Scanner::new(Arc::clone(&cluster), R::COMPONENT.name())?,
+            erasures: Erasures::default(),
+            decoder: Decoder::new(config, Decision::format())?.reporting_to(Arc::clone(&status)),
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
             producer: None,
-            member: Member::join(&cluster, &settings, R::TOPIC, status.name())?,
+            member: Member::join(&cluster, &settings, Topic::Decisions, status.name())?,
             status,
         })
     }
@@ -124,9 +125,11 @@ impl<R: Row + Carried> Archiver<R> {
             return Ok(true);
         };
         self.status.add(Metric::Records, 1);
-        match self.decoder.decode::<R>(message.payload()) {
-            Ok(row) if Carried::user(&row).starts_with(BENCH_MARK) => feed.reach(message.offset() + 1),
-            Ok(row) => feed.push(Stamp::of(&message), row),
+        match self.decoder.decode::<Decision>(message.payload()) {
+            Ok(row) if row.user.starts_with(BENCH_MARK) => feed.reach(message.offset() + 1),
+            Ok(row) => feed.push(Stamp::of(&message), R::of(row)),
+            // The other archiver writes its dead letter.
+            Err(_) if R::COMPONENT != Component::ArchiveDecisions => {}
             Err(reason) => {
                 let letter = self.dead_letters.letter(&message, &Refusal::new(reason));
                 post(&mut self.producer, &self.scanner.cluster.config, &letter)?;
@@ -226,8 +229,13 @@ impl<R: Row + Carried> Archiver<R> {
             Some(feed) => feed,
             None => {
                 let (started, partition) = (Instant::now(), Partition { number, count: self.partitions });
-                let feed = Feed::open(&self.archive, &self.target.location, &self.scanner, partition)?;
-                self.erasures.recall(&self.scanner, number)?;
+                let feed = Feed::open(
+                    &self.archive,
+                    &self.target.location,
+                    &self.scanner,
+                    &mut self.erasures,
+                    partition,
+                )?;
                 self.status.restores.add(started);
                 feed
             }

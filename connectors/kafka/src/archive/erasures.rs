@@ -1,28 +1,24 @@
-//! The erasures that Kafka has, as they bear on one topic's rows.
+//! The erasures that Kafka has, by the partition whose rows they are about.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use adaparl_windows::user_hash;
 use rdkafka::message::BorrowedMessage;
 
-use crate::erasure::{Erasure, Note};
+use crate::erasure::{Ends, Erasure, Note};
 use crate::scan::{Scanner, Stamp};
 use crate::{Error, Topic};
 
+#[derive(Default)]
 pub struct Erasures {
-    rows: Topic,
-    /// For each partition, users' hashes and the offset before which their rows must go.
-    by_partition: BTreeMap<i32, BTreeSet<(String, i64)>>,
+    /// For each partition, users' hashes and the offsets before which their rows must go.
+    by_partition: BTreeMap<i32, BTreeSet<(String, Ends)>>,
     /// How far each partition of `decide`'s changelog has been read.
     recalled: BTreeMap<i32, i64>,
     pub last: Option<Stamp>,
 }
 
 impl Erasures {
-    pub fn new(rows: Topic) -> Self {
-        Self { rows, by_partition: BTreeMap::new(), recalled: BTreeMap::new(), last: None }
-    }
-
     /// Reads a partition's erasures from `decide`'s changelog, which still has those that their own topic has lost.
     pub fn recall(&mut self, scanner: &Scanner, partition: i32) -> Result<(), Error> {
         let (_, end) = scanner.cluster.span(Topic::DecideChangelog, partition)?;
@@ -30,8 +26,8 @@ impl Erasures {
             (self.recalled.entry(partition).or_default(), self.by_partition.entry(partition).or_default());
         if *read != end {
             let each = |message: &BorrowedMessage| {
-                if let Some((hash, Some(Note::Done(ends)))) = Note::read(message) {
-                    known.insert((hash, ends.of(self.rows)));
+                if let Some((hash, Some(Note::Done { ends, .. }))) = Note::read(message) {
+                    known.insert((hash, ends));
                 }
                 Ok(())
             };
@@ -68,14 +64,14 @@ impl Erasures {
     }
 
     fn add(&mut self, message: &BorrowedMessage) -> Result<(), Error> {
-        let erasure = Erasure::read(message)?;
-        let end = erasure.ends.of(self.rows);
-        self.by_partition.entry(erasure.partition).or_default().insert((user_hash(&erasure.user), end));
+        if let Some(Erasure { user, partition, ends, .. }) = Erasure::read(message) {
+            self.by_partition.entry(partition).or_default().insert((user_hash(&user), ends));
+        }
         self.last = Some(Stamp::of(message));
         Ok(())
     }
 
-    pub fn of(&self, partition: i32) -> impl Iterator<Item = (String, i64)> {
+    pub fn of(&self, partition: i32) -> impl Iterator<Item = (String, Ends)> {
         self.by_partition.get(&partition).into_iter().flatten().cloned()
     }
 }

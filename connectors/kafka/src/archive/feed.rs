@@ -6,8 +6,9 @@ use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition, Po
 
 use super::erasures::Erasures;
 use super::progress::Progress;
+use super::upgrade::move_to_decisions;
 use crate::scan::{Scanner, Stamp};
-use crate::{Carried, Error};
+use crate::{Error, Topic};
 
 /// Progress is reported again this often, since a report can be lost.
 const REPORT_INTERVAL: Duration = Duration::from_secs(5);
@@ -32,40 +33,24 @@ pub struct Feed<R> {
     swept: Instant,
 }
 
-impl<R: Row + Carried> Feed<R> {
+impl<R: Row> Feed<R> {
     pub fn open(
         archive: &Archive,
         location: &str,
         scanner: &Scanner,
+        erasures: &mut Erasures,
         partition: Partition,
     ) -> Result<Self, Error> {
-        let (config, number) = (&scanner.cluster.config, partition.number);
-        let mut stream = archive.partition(&config.prefix, partition)?;
-        let (first, end) = scanner.cluster.span(R::TOPIC, number)?;
-        let (stored, topic) =
-            (stream.position(), format!("partition {number} of {}", config.topic(R::TOPIC)));
-        if stored.next_offset > end || !has_last_row::<R>(scanner, number, stored, first)? {
-            let problem = format!(
-                "{location} holds records that {topic} never had, so the topic has been made anew: give new topics a new --out"
-            );
-            return Err(ArchiveError::WrongArchive(problem).into());
+        let number = partition.number;
+        let mut stream = archive.partition(&scanner.cluster.config.prefix, partition)?;
+        erasures.recall(scanner, number)?;
+        if stream.is_in_action_topic() {
+            check_against_topic(&mut stream, location, scanner, (Topic::Actions, number))?;
+            move_to_decisions(&mut stream, scanner, erasures, number)?;
         }
-        let (committed, note) = scanner.committed(R::TOPIC, number)?.unwrap_or_default();
-        let told = Progress::read(&note);
-        // Retention may have taken only markers, which this archive's last writer had read past.
-        let is_ours = told.locations.last().map_or(stored.next_offset > 0, |last| last == location);
-        if stored.next_offset < first
-            && !(is_ours && committed >= first && told.next_offset == stored.next_offset)
-        {
-            let cause = format!(
-                "offsets {} to {first} of {topic} were deleted before they were archived",
-                stored.next_offset
-            );
-            tracing::error!("{cause}. The archive records the gap, and goes on");
-            stream.skip_to(first, cause)?;
-        }
-        let mut progress = Progress { locations: told.locations, ..Progress::default() };
-        progress.add_location(location);
+        let first = check_against_topic(&mut stream, location, scanner, (Topic::Decisions, number))?;
+        let stored = stream.position();
+        let progress = Progress { locations: vec![location.to_owned()], ..Progress::default() };
         Ok(Self {
             partition: number,
             stream,
@@ -114,7 +99,9 @@ impl<R: Row + Carried> Feed<R> {
 
     pub fn erase(&mut self, erasures: &Erasures) -> Result<(), Error> {
         if self.given != Some(erasures.last) {
-            self.stream.persist(|stream| stream.erase(erasures.of(self.partition)))?;
+            self.stream.persist(|stream| {
+                stream.erase(erasures.of(self.partition).map(|(hash, ends)| (hash, ends.decisions_end)))
+            })?;
             self.given = Some(erasures.last);
         }
         if self.progress.erased_through != erasures.last && !self.stream.is_erasing() {
@@ -152,10 +139,44 @@ impl<R: Row + Carried> Feed<R> {
     }
 }
 
-/// Whether the topic has the stream's last row where the stream says, unless that cannot be told.
-fn has_last_row<R: Carried>(
+/// Refuses a topic that was made anew, and records what retention took as a gap. Gives the partition's first
+/// offset.
+fn check_against_topic<R: Row>(
+    stream: &mut Stream<R>,
+    location: &str,
     scanner: &Scanner,
-    partition: i32,
+    (topic, number): (Topic, i32),
+) -> Result<i64, Error> {
+    let (first, end) = scanner.cluster.span(topic, number)?;
+    let stored = stream.position();
+    let name = format!("partition {number} of {}", scanner.cluster.config.topic(topic));
+    if stored.next_offset > end || !has_last_row(scanner, (topic, number), stored, first)? {
+        let problem = format!(
+            "{location} holds records that {name} never had, so the topic has been made anew: give new topics a new --out"
+        );
+        return Err(ArchiveError::WrongArchive(problem).into());
+    }
+    let (committed, note) = scanner.committed(topic, number)?.unwrap_or_default();
+    let told = Progress::read(&note);
+    // Retention may have taken only markers, which this archive's last writer had read past.
+    let is_ours = told.locations.last().map_or(stored.next_offset > 0, |last| last == location);
+    if stored.next_offset < first
+        && !(is_ours && committed >= first && told.next_offset == stored.next_offset)
+    {
+        let cause = format!(
+            "offsets {} to {first} of {name} were deleted before they were archived",
+            stored.next_offset
+        );
+        tracing::error!("{cause}. The archive records the gap, and goes on");
+        stream.skip_to(first, cause)?;
+    }
+    Ok(first)
+}
+
+/// Whether the topic has the stream's last row where the stream says, unless that cannot be told.
+fn has_last_row(
+    scanner: &Scanner,
+    (topic, partition): (Topic, i32),
     stored: Position,
     first: i64,
 ) -> Result<bool, Error> {
@@ -163,6 +184,6 @@ fn has_last_row<R: Carried>(
     if last.timestamp.is_none() || last.offset < first {
         return Ok(true);
     }
-    let found = scanner.find(R::TOPIC, partition, last.offset, |_| true)?;
-    Ok(found == Some(last) || scanner.cluster.span(R::TOPIC, partition)?.0 > last.offset)
+    let found = scanner.find(topic, partition, last.offset, |_| true)?;
+    Ok(found == Some(last) || scanner.cluster.span(topic, partition)?.0 > last.offset)
 }

@@ -1,4 +1,7 @@
-//! `archive`: carries one topic's rows, offsets and erasures to the archive.
+//! `archive`: carries the decision topic's rows, offsets and erasures to one data set of the archive.
+//!
+//! An action is archived from its decision, which the same transaction wrote. So the action topic can be the
+//! cloud's own, with any partitions, and can outlive a fleet without its rows reaching the next one's archive.
 //!
 //! The archive is the truth about how far it has come. The group only shares out the partitions, and
 //! its offsets only report.
@@ -8,47 +11,59 @@ mod erasures;
 mod feed;
 mod progress;
 mod target;
+mod upgrade;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
 
-use adaparl_runtime::status::{Metric, Status};
+use adaparl_runtime::status::{Component, Status};
+use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Row;
 
 use self::archiver::Archiver;
 pub use self::archiver::LONGEST_TURN;
-pub use self::progress::{Progress, archive_locations, group};
+pub use self::progress::{Progress, archive_locations, has_archived_all};
 pub use self::target::ArchiveTarget;
-use crate::{Carried, Error, KafkaConfig};
+use crate::restart::keep_running;
+use crate::{Error, KafkaConfig};
 
-const RESTART_INTERVAL: Duration = Duration::from_secs(5);
+/// The groups, and the stages, that archive.
+pub const GROUPS: [&str; 2] = [Component::ArchiveDecisions.name(), Component::ArchiveActions.name()];
 
-/// Archives until `stop` is set. Beside stages that decide it never gives up, since that would end them too.
-pub fn run<R: Row + Carried>(
+/// A row of one data set.
+pub trait Archived: Row {
+    /// The stage that archives it.
+    const COMPONENT: Component;
+
+    fn of(decision: Decision) -> Self;
+}
+
+impl Archived for Action {
+    const COMPONENT: Component = Component::ArchiveActions;
+
+    fn of(decision: Decision) -> Self {
+        decision.action()
+    }
+}
+
+impl Archived for Decision {
+    const COMPONENT: Component = Component::ArchiveDecisions;
+
+    fn of(decision: Decision) -> Self {
+        decision
+    }
+}
+
+/// Archives until `stop` is set.
+pub fn run<R: Archived>(
     config: &KafkaConfig,
     target: &ArchiveTarget,
     status: &Arc<Status>,
     stop: &AtomicBool,
 ) -> Result<(), Error> {
-    while !stop.load(Relaxed) {
-        match Archiver::<R>::join(config, target, Arc::clone(status))
-            .and_then(|mut archiver| archiver.run(stop))
-        {
-            Ok(()) => break,
-            // A new start records the gap, or finds that the topic is another one.
-            Err(Error::Lost(_)) => tracing::warn!("{} has lost its place in its topic", status.name()),
-            Err(error) if target.is_alone => return Err(error),
-            Err(error) => {
-                tracing::error!("{} has failed, and will try again. Deciding goes on: {error}", status.name())
-            }
-        }
-        status.add(Metric::CommitFailures, 1);
-        let failed = Instant::now();
-        while failed.elapsed() < RESTART_INTERVAL && !stop.load(Relaxed) {
-            status.report(Default::default(), false);
-            std::thread::sleep(Duration::from_millis(100));
-        }
-    }
-    Ok(())
+    // After a loss, a new start records the gap, or finds that the topic is another one.
+    let is_fatal = |error: &Error| target.is_alone && !matches!(error, Error::Lost(_));
+    keep_running(status, stop, is_fatal, || {
+        Archiver::<R>::join(config, target, Arc::clone(status))?.run(stop)
+    })
 }

@@ -4,17 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::GROUPS;
 use crate::scan::{Scanner, Stamp};
 use crate::topics::Cluster;
 use crate::{Error, KafkaConfig, Topic};
-
-/// Brokers take a note of 4 KiB by default.
-const LOCATIONS_BYTES: usize = 3000;
-
-/// The name of the group, and of the stage, that archives `topic`.
-pub fn group(topic: Topic) -> &'static str {
-    if topic == Topic::Actions { "archive-actions" } else { "archive-decisions" }
-}
 
 /// A note of format 1 has `next_offset` too.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +19,7 @@ pub struct Progress {
     pub erased_through: Option<Stamp>,
     /// The files that erasures could not be carried through.
     pub unerased_files: usize,
-    /// Every place where the partition has been archived, the present one last.
+    /// The present place, last. Before it, 0.2.0 listed the earlier ones, which the fleet's record now has.
     pub locations: Vec<String>,
 }
 
@@ -43,23 +36,15 @@ impl Progress {
         self.erased_through
             .is_some_and(|done| done.offset >= erasure.offset && done.timestamp >= erasure.timestamp)
     }
-
-    pub fn add_location(&mut self, location: &str) {
-        self.locations.retain(|known| known != location);
-        self.locations.push(location.to_owned());
-        while self.locations.iter().map(|location| location.len() + 3).sum::<usize>() > LOCATIONS_BYTES {
-            self.locations.remove(0);
-        }
-    }
 }
 
 /// The places that a fleet's archivers have written, as far as its groups' offsets tell, the newest first.
 pub fn archive_locations(config: &KafkaConfig) -> Result<Vec<String>, Error> {
     let (cluster, mut found) = (Arc::new(Cluster::connect(config)?), Vec::new());
-    for topic in [Topic::Decisions, Topic::Actions] {
-        let scanner = Scanner::new(Arc::clone(&cluster), group(topic))?;
-        for partition in 0..cluster.partitions(topic)? {
-            let (_, note) = scanner.committed(topic, partition)?.unwrap_or_default();
+    for group in GROUPS {
+        let scanner = Scanner::new(Arc::clone(&cluster), group)?;
+        for partition in 0..cluster.partitions(Topic::Decisions)? {
+            let (_, note) = scanner.committed(Topic::Decisions, partition)?.unwrap_or_default();
             for location in Progress::read(&note).locations.into_iter().rev() {
                 if !found.contains(&location) {
                     found.push(location);
@@ -68,6 +53,20 @@ pub fn archive_locations(config: &KafkaConfig) -> Result<Vec<String>, Error> {
         }
     }
     Ok(found)
+}
+
+/// Whether both archivers have written every decision that there is.
+pub fn has_archived_all(cluster: &Arc<Cluster>) -> Result<bool, Error> {
+    for group in GROUPS {
+        let scanner = Scanner::new(Arc::clone(cluster), group)?;
+        for partition in 0..cluster.partitions(Topic::Decisions)? {
+            let (next, _) = scanner.committed(Topic::Decisions, partition)?.unwrap_or_default();
+            if scanner.find(Topic::Decisions, partition, next, |_| true)?.is_some() {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 #[cfg(test)]

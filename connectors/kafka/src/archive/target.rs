@@ -12,7 +12,7 @@ pub struct ArchiveTarget {
     /// A folder's absolute path, or `s3://bucket/prefix`.
     pub location: String,
     /// The name and the text of a file to leave beside `windows/`, unless one is there.
-    pub settings: (&'static str, String),
+    pub settings: Option<(&'static str, String)>,
     /// The longest that a row waits for its file.
     pub longest_wait: Duration,
     /// How long decisions are kept.
@@ -25,7 +25,7 @@ impl ArchiveTarget {
     /// Opens or starts the archive.
     pub fn open(&self) -> Result<Archive, Error> {
         let archive = Archive::of_fleet(&self.location)?;
-        archive.keep(self.settings.0, self.settings.1.clone())?;
+        self.settings.iter().try_for_each(|(name, text)| archive.keep(name, text.clone()))?;
         Ok(archive)
     }
 }

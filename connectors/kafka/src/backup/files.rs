@@ -4,10 +4,11 @@ use adaparl_windows::Store;
 use serde::{Deserialize, Serialize};
 
 use crate::producing::json;
+use crate::record::lineage::Predecessor;
 use crate::{Error, FleetRecord};
 
 const MANIFEST: &str = "backup.json";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const PART_BYTES: usize = 32 << 20;
 
 /// Where a record belongs. A part stores a variant's index, so a new one goes last.
@@ -21,6 +22,11 @@ pub enum Kind {
     SensorEvent,
     Home,
     Guard,
+    /// The hash of a user's id, and the time of their last erasure in JSON.
+    Erasure,
+    ImportBookmark,
+    /// It was imported before the bookmarks, and has been through neither stage.
+    ImportedEvent,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +43,12 @@ pub struct Manifest {
     version: u32,
     pub time: jiff::Timestamp,
     pub record: Option<FleetRecord>,
+    /// The fleet that was backed up. Version 2 does not say.
+    #[serde(default)]
+    pub origin: Option<Predecessor>,
+    /// Whether it would hold bookmarks if the fleet had imported anything. Releases before 0.3.0 kept none.
+    #[serde(default)]
+    pub knows_imports: bool,
     /// Each part's BLAKE3 hash.
     parts: Vec<String>,
 }
@@ -47,7 +59,7 @@ fn part_name(index: usize) -> String {
 
 pub struct PartWriter {
     store: Store,
-    manifest: Manifest,
+    pub manifest: Manifest,
     bytes: Vec<u8>,
 }
 
@@ -57,7 +69,14 @@ impl PartWriter {
         if !store.list_all("")?.is_empty() {
             return Err(Error::WrongBackup(format!("{location} holds files: give a new or empty place")));
         }
-        let manifest = Manifest { version: VERSION, time: jiff::Timestamp::now(), record, parts: Vec::new() };
+        let manifest = Manifest {
+            version: VERSION,
+            time: jiff::Timestamp::now(),
+            record,
+            origin: None,
+            knows_imports: false,
+            parts: Vec::new(),
+        };
         Ok(Self { store, manifest, bytes: Vec::new() })
     }
 
@@ -93,7 +112,7 @@ impl PartReader {
         match serde_json::from_slice::<Manifest>(&bytes)
             .map_err(|cause| wrong(&format!("{MANIFEST}: {cause}")))?
         {
-            manifest if manifest.version == VERSION => Ok(Self { store, manifest }),
+            manifest if (2..=VERSION).contains(&manifest.version) => Ok(Self { store, manifest }),
             manifest => {
                 Err(wrong(&format!("it has format {}, which this release does not know", manifest.version)))
             }

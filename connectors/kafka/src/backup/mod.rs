@@ -2,24 +2,42 @@
 //!
 //! The two stages are never at the same record, and a backup stops neither. So it takes `decide` first, then
 //! brings `infer` to the end of its input, and keeps every observation between the two. `decide` takes a step once.
+//! `import` is taken last, with the readings that it has written since `infer` was.
 
 mod files;
+mod restore;
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use adaparl_edge::{Outbox, Stage};
-use adaparl_schemas::{BENCH_MARK, Observation, Observed, Record, SmolStr, partition_of};
+use adaparl_schemas::{BENCH_MARK, Observation, Observed, Record, SmolStr};
+use adaparl_windows::user_hash;
 use rdkafka::Message;
+use rdkafka::message::BorrowedMessage;
 
-use self::files::{Entry, Kind, PartReader, PartWriter};
-use crate::codec::{Decoder, Framer};
+use self::files::{Kind, PartWriter};
+pub use self::restore::{Backup, Restored};
+use crate::codec::Decoder;
+use crate::erasure::{Erased, Ledger};
+use crate::import::bookmarks::Bookmarks;
 use crate::lookup::Current;
-use crate::producing::PlainProducer;
+use crate::producing::json;
+use crate::record::lineage::{Cut, Predecessor};
 use crate::scan::Scanner;
-use crate::topics::{self, Cluster};
+use crate::worker::Plan;
 use crate::worker::intake::Taken;
-use crate::{Error, Fleet, FleetRecord, KafkaConfig, Seeder, Topic};
+use crate::worker::stored::Stored;
+use crate::{Error, Fleet, FleetRecord, Topic, archive_locations, headers, import};
+
+/// What the partitions so far have come to.
+#[derive(Default)]
+struct Summary {
+    users: u64,
+    cut: Cut,
+    erasures: Ledger,
+    /// The hashes of those who were erased, and have started anew.
+    returned: HashSet<String>,
+}
 
 fn is_real(user: &str) -> bool {
     !user.starts_with(BENCH_MARK)
@@ -28,32 +46,98 @@ fn is_real(user: &str) -> bool {
 impl Fleet {
     /// Writes a backup to a new folder, or to `s3://bucket/prefix`. Gives the number of users.
     pub fn back_up(&self, location: &str) -> Result<u64, Error> {
-        let (mut parts, scanner) =
-            (PartWriter::create(location, FleetRecord::read_from(&self.cluster)?)?, self.scanner("reader")?);
-        let mut users = 0;
+        let record = FleetRecord::read_from(&self.cluster)?;
+        self.check_for_loss()?;
+        let (mut parts, scanner) = (PartWriter::create(location, record.clone())?, self.scanner("reader")?);
+        let mut summary = Summary::default();
         for number in 0..self.partition_count {
-            users += self.back_up_partition(&scanner, number, &mut parts)?;
+            self.back_up_partition(&scanner, number, &mut parts, &mut summary)?;
         }
-        for (topic, kind) in [(Topic::Homes, Kind::Home), (Topic::GuardChangelog, Kind::Guard)] {
-            for number in 0..self.cluster.partitions_if_any(topic)?.unwrap_or(0) {
-                let mut latest = BTreeMap::new();
-                scanner.scan(
-                    topic,
-                    number,
-                    || true,
-                    |message| {
-                        latest.extend(
-                            message.key().map(|key| (key.to_vec(), message.payload().map(<[u8]>::to_vec))),
-                        );
-                        Ok(())
-                    },
-                )?;
-                latest.iter().try_for_each(|(key, value)| {
-                    value.iter().try_for_each(|value| parts.push(kind, key, value))
-                })?;
+        self.back_up_import(&summary.cut, &mut parts)?;
+        for (hash, erased) in &summary.erasures.0 {
+            parts.push(Kind::Erasure, hash.as_bytes(), &json(&erased.time))?;
+        }
+        summary.cut.homes = self.back_up_homes(&scanner, (Topic::Homes, Kind::Home), &mut parts, |_| true)?;
+        // A guard that was down during an erasure has not forgotten its home yet.
+        let is_kept = |home: &[u8]| {
+            let hash = user_hash(&String::from_utf8_lossy(home));
+            !summary.erasures.0.contains_key(&hash) || summary.returned.contains(&hash)
+        };
+        self.back_up_homes(&scanner, (Topic::GuardChangelog, Kind::Guard), &mut parts, is_kept)?;
+
+        let record = record.unwrap_or_default();
+        let mut archives = archive_locations(&self.cluster.config)?;
+        archives.extend(record.archives().chain(&record.lineage.archives).cloned());
+        archives.sort();
+        archives.dedup();
+        parts.manifest.origin = Some(Predecessor {
+            prefix: Some(self.cluster.config.prefix.clone()),
+            id: record.id,
+            archives,
+            backed_up_at: parts.manifest.time,
+            cut: Some(summary.cut),
+        });
+        parts.finish().map(|()| summary.users)
+    }
+
+    /// A backup of a fleet that its workers would refuse would give its users fresh learners in silence.
+    fn check_for_loss(&self) -> Result<(), Error> {
+        for plan in [Stage::Infer, Stage::Decide].map(Plan::of) {
+            let scanner = self.scanner(plan.component.name())?;
+            for number in 0..self.partition_count {
+                Stored::read(&scanner, &self.edge, (plan, number), || true)?.check(&scanner)?;
             }
         }
-        parts.finish().map(|()| users)
+        Ok(())
+    }
+
+    /// Keeps the latest value of each key that `is_kept`. Gives the offset at which the last partition ended.
+    fn back_up_homes(
+        &self,
+        scanner: &Scanner,
+        (topic, kind): (Topic, Kind),
+        parts: &mut PartWriter,
+        is_kept: impl Fn(&[u8]) -> bool,
+    ) -> Result<i64, Error> {
+        let mut end = 0;
+        for number in 0..self.cluster.partitions_if_any(topic)?.unwrap_or(0) {
+            let mut latest = BTreeMap::new();
+            let each = |message: &BorrowedMessage| {
+                latest.extend(message.key().map(|key| (key.to_vec(), message.payload().map(<[u8]>::to_vec))));
+                end = message.offset() + 1;
+                Ok(())
+            };
+            scanner.scan(topic, number, || true, each)?;
+            for (key, value) in latest.iter().filter(|(key, _)| is_kept(key)) {
+                value.iter().try_for_each(|value| parts.push(kind, key, value))?;
+            }
+        }
+        Ok(end)
+    }
+
+    /// The bookmarks are later than every partition's `cut`, so each imported reading lies either in a user's
+    /// state, or among those kept here, or after the bookmarks.
+    fn back_up_import(&self, cut: &Cut, parts: &mut PartWriter) -> Result<(), Error> {
+        let scanner = self.scanner(import::GROUP)?;
+        let marks = Bookmarks::read(&scanner)?;
+        parts.manifest.knows_imports = self.cluster.config.import.topic.is_some()
+            || self.cluster.partitions_if_any(Topic::ImportChangelog)?.is_some();
+        marks
+            .by_key
+            .iter()
+            .try_for_each(|(key, mark)| parts.push(Kind::ImportBookmark, key.as_bytes(), &json(mark)))?;
+        for (number, &start) in (0..).zip(&cut.sensor_events).filter(|_| !marks.by_key.is_empty()) {
+            let each = |message: &BorrowedMessage| match (message.key(), message.payload()) {
+                (Some(key), Some(value))
+                    if headers::find(message, headers::IMPORTED).is_some_and(|it| marks.have_passed(it)) =>
+                {
+                    parts.push(Kind::ImportedEvent, key, value)
+                }
+                _ => Ok(()),
+            };
+            scanner.scan_from(Topic::SensorEvents, number, start, || true, each)?;
+        }
+        Ok(())
     }
 
     fn back_up_partition(
@@ -61,7 +145,8 @@ impl Fleet {
         scanner: &Scanner,
         number: i32,
         parts: &mut PartWriter,
-    ) -> Result<u64, Error> {
+        summary: &mut Summary,
+    ) -> Result<(), Error> {
         let mut decide = Current::read(scanner, &self.edge, (Stage::Decide, number), is_real)?;
         let mut infer = Current::read(scanner, &self.edge, (Stage::Infer, number), is_real)?;
 
@@ -103,7 +188,20 @@ impl Fleet {
         }
         misplaced.iter().try_for_each(|(key, value)| parts.push(Kind::SensorEvent, key, value))?;
 
-        let users = infer.task.user_count().max(decide.task.user_count());
+        summary.users += infer.task.user_count().max(decide.task.user_count());
+        summary.cut.sensor_events.push(infer.next_offset);
+        // A request that has not reached the log is left out, and so counts as later than the backup.
+        let mut ledger = std::mem::take(&mut decide.erasures);
+        ledger.0.retain(|_, noted| noted.waiting.is_none());
+        let carried_out = erased
+            .iter()
+            .map(|(user, &place)| (user_hash(user), Erased { time: pending[place].time, waiting: None }));
+        ledger.merge(Ledger(carried_out.collect()));
+        summary.erasures.merge(ledger);
+        if !summary.erasures.0.is_empty() {
+            let hashes = infer.task.activity().into_iter().map(|known| user_hash(&known.user));
+            summary.returned.extend(hashes.filter(|hash| summary.erasures.0.contains_key(hash)));
+        }
         for (kind, mut current) in [(Kind::InferSnapshot, infer), (Kind::DecideSnapshot, decide)] {
             let mut snapshots = Outbox::default();
             current.task.save_everyone(&mut snapshots);
@@ -111,64 +209,6 @@ impl Fleet {
                 parts.push(kind, saved.user.as_bytes(), saved.value.unwrap_or_default())
             })?;
         }
-        Ok(users)
-    }
-}
-
-/// A backup whose every file has been checked.
-pub struct Backup(PartReader);
-
-impl Backup {
-    /// Reads it through once.
-    pub fn open(location: &str) -> Result<Self, Error> {
-        let parts = PartReader::open(location)?;
-        parts.read(|_| Ok(())).map(|()| Self(parts))
-    }
-
-    /// When it was begun.
-    pub fn time(&self) -> jiff::Timestamp {
-        self.0.manifest.time
-    }
-
-    /// The record of its fleet, with the new fleet's own names for the topics of actions and controls, and no archive.
-    pub fn record(&self, (actions, controls): (Option<String>, Option<String>)) -> Option<FleetRecord> {
-        let mut record = self.0.manifest.record.clone().filter(|record| !record.fixed.is_empty())?;
-        record.archive = None;
-        record.fixed.extend([
-            ("kafka.actions_topic".into(), actions.into()),
-            ("kafka.controls_topic".into(), controls.into()),
-        ]);
-        Some(record)
-    }
-
-    /// Makes the topics of a new fleet, and fills them. Gives its numbers of users and of partitions.
-    pub fn restore(&self, config: &KafkaConfig, record: Option<FleetRecord>) -> Result<(u64, i32), Error> {
-        let count = topics::ensure(config)?.partitions;
-        let cluster = Arc::new(Cluster::connect(config)?);
-        let has_workers = ["infer", "decide"].iter().any(|group| !cluster.members(group).is_empty());
-        if has_workers || FleetRecord::read_from(&cluster)?.is_some() {
-            return Err(
-                cluster.wrong(Topic::Fleet, "is that of a fleet which has run: give a new kafka.prefix")
-            );
-        }
-        let [mut infer, mut decide] =
-            [Seeder::start(config, Stage::Infer)?, Seeder::start(config, Stage::Decide)?];
-        let (producer, framer) =
-            (PlainProducer::new(config)?, Framer::new(config, Topic::Observations, Observation::format())?);
-        self.0.read(|Entry { kind, key, value }| {
-            let (own, mut buffer) = (partition_of(key, count), Vec::new());
-            let (place, value) = match kind {
-                Kind::InferSnapshot => return infer.add(key, |_| value),
-                Kind::DecideSnapshot => return decide.add(key, |_| value),
-                Kind::Observation => ((Topic::Observations, own), framer.frame(value, &mut buffer)),
-                Kind::SensorEvent => ((Topic::SensorEvents, own), value),
-                Kind::Home => ((Topic::Homes, 0), value),
-                Kind::Guard => ((Topic::GuardChangelog, own), value),
-            };
-            Ok(producer.send(place, Some(key), Some(value))?)
-        })?;
-        producer.flush()?;
-        record.map_or(Ok(()), |record| record.propose(config, None))?;
-        Ok((infer.finish()?.max(decide.finish()?), count))
+        Ok(())
     }
 }

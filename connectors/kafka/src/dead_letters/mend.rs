@@ -9,7 +9,8 @@ use rdkafka::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::codec::Decoder;
+use crate::codec::{Decoder, Framer};
+use crate::erasure::Ledger;
 use crate::producing::PlainProducer;
 use crate::scan::Scanner;
 use crate::topics::Cluster;
@@ -51,13 +52,14 @@ pub struct Letters {
 }
 
 impl Letters {
-    /// Reads them.
+    /// Reads them. Those of a user who has been erased since are left out.
     pub fn read(config: &KafkaConfig) -> Result<Self, Error> {
         let scanner = Scanner::new(Arc::new(Cluster::connect(config)?), GROUP)?;
         scanner.cluster.partitions(Topic::DeadLetters)?;
         let start = scanner.committed(Topic::DeadLetters, 0)?.map_or(0, |(offset, _)| offset);
         let [mut letters, mut events] =
             [Decoder::new(config, DeadLetter::format())?, Decoder::new(config, SensorEvent::format())?];
+        let erased = Ledger::read(&scanner)?;
         let (mut waiting, mut end) = (Vec::new(), start);
         scanner.scan_from(
             Topic::DeadLetters,
@@ -87,6 +89,16 @@ impl Letters {
                         None => serde_json::from_slice(&value.unwrap_or_default()).unwrap_or_default(),
                     },
                 };
+                // A restored fleet imports old records again.
+                let sent = headers::find(message, headers::SENT)
+                    .and_then(|text| str::from_utf8(text).ok()?.parse().ok());
+                let is_erased = |user: &str| {
+                    erased.covers(user, sent.unwrap_or(i64::MAX).min(letter.time.as_millisecond()))
+                };
+                let named = config.import.fields.users(&letter.record, letter.key.as_deref());
+                if named.iter().map(String::as_str).chain(letter.key.as_deref()).any(is_erased) {
+                    return Ok(());
+                }
                 waiting.push((letter, message.payload().unwrap_or_default().to_vec()));
                 Ok(())
             },
@@ -98,6 +110,28 @@ impl Letters {
     /// Oldest first.
     pub fn iter(&self) -> impl Iterator<Item = &Letter> {
         self.waiting.iter().map(|(letter, _)| letter)
+    }
+
+    /// Makes them the dead letters of another fleet.
+    pub(crate) fn move_to(self, heirs: &KafkaConfig) -> Result<(), Error> {
+        let config = &self.scanner.cluster.config;
+        let mut decoder = Decoder::new(config, DeadLetter::format())?;
+        let (producer, framer) =
+            (PlainProducer::new(heirs)?, Framer::new(heirs, Topic::DeadLetters, DeadLetter::format())?);
+        for mut letter in
+            self.waiting.iter().filter_map(|(_, bytes)| decoder.decode::<DeadLetter>(Some(bytes)).ok())
+        {
+            if letter.topic == config.topic(Topic::SensorEvents) {
+                letter.topic = heirs.topic(Topic::SensorEvents);
+            }
+            producer.send(
+                (Topic::DeadLetters, 0),
+                None,
+                Some(framer.frame(&letter.encode(), &mut Vec::new())),
+            )?;
+        }
+        producer.flush()?;
+        self.scanner.commit(Topic::DeadLetters, 0, self.end)
     }
 
     /// Sends each letter for which `mended` gives a record. The others stay.

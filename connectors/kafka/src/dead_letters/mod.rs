@@ -66,6 +66,11 @@ impl DeadLetters {
         self.framer.frame(&letter.encode(), &mut Vec::new()).to_vec()
     }
 
+    /// Notes a good record, in a stage that keeps no users and so cannot count them.
+    pub fn accept(&mut self, message: &BorrowedMessage) {
+        self.refusals.note_accepted(message.key().unwrap_or_default());
+    }
+
     pub fn check_rate(&self) -> Result<(), Error> {
         if self.refusals.are_fleet_wide(self.status.get(Metric::Users)) {
             return Err(Error::TooManyDeadLetters { limit: self.limit, topic: self.topic.clone() });

@@ -13,25 +13,30 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
+use super::bookmarks::Bookmark;
 use crate::client::{self, Logged};
+use crate::scan::Stamp;
 use crate::topics::Cluster;
-use crate::{Error, Ticks, Topic, offsets};
+use crate::{Error, KafkaConfig, Ticks, Topic, offsets};
 
 /// How long a record waits for an earlier one that its producer still holds, in a partition that seems to have ended.
 const SETTLING: Duration = Duration::from_secs(1);
 /// The records that may wait, over all partitions.
 const MAX_WAITING: usize = 200_000;
-const RECOUNT_INTERVAL: Duration = Duration::from_secs(10);
+/// This many records in a row may come from a fast clock. If more lie ahead of the next, that one's is slow.
+const OUTLIERS: usize = 16;
+const RECOUNT_INTERVAL: Duration = Duration::from_secs(2);
 
 pub enum Parsed {
-    Events(Vec<SensorEvent>),
-    /// Its dead letter.
-    Refused(Vec<u8>),
+    /// With their record's partition and offset.
+    Events(Vec<SensorEvent>, (i32, i64)),
+    /// Its dead letter, and its timestamp.
+    Refused(Vec<u8>, i64),
 }
 
 struct Waiting {
-    offset: i64,
-    /// The latest timestamp in its partition so far.
+    place: Stamp,
+    /// The timestamp that it is merged by. These never fall within a partition.
     stamp: i64,
     arrived: Instant,
     parsed: Parsed,
@@ -40,12 +45,29 @@ struct Waiting {
 #[derive(Default)]
 struct Queue {
     waiting: VecDeque<Waiting>,
-    /// The offset after the last record that was fetched, and the one that the group was last given.
+    /// The offset after the last record that was fetched.
     fetched: i64,
-    committed: i64,
+    /// How far records have been handed on.
+    mark: Bookmark,
+    is_marked: bool,
     stamp: i64,
     is_at_end: bool,
     is_paused: bool,
+}
+
+impl Queue {
+    /// The timestamp to merge the next record by. One from a fast clock must not hold up those behind it, so it is
+    /// cut back to the present, and to that of a record which follows soon after.
+    fn place(&mut self, timestamp: i64, now: i64) -> i64 {
+        let own = timestamp.min(now);
+        let ahead =
+            self.waiting.iter().rev().take(OUTLIERS + 1).take_while(|record| record.stamp > own).count();
+        if ahead <= OUTLIERS {
+            self.waiting.iter_mut().rev().take(ahead).for_each(|record| record.stamp = own);
+            self.stamp = own;
+        }
+        self.stamp
+    }
 }
 
 pub struct Merge {
@@ -57,25 +79,15 @@ pub struct Merge {
 }
 
 impl Merge {
-    /// Starts at the group's offsets, or else at the oldest records.
-    pub fn open(cluster: &Cluster, group: &str) -> Result<Self, Error> {
-        let (config, count) = (&cluster.config, cluster.partitions(Topic::Import)?);
+    /// Starts at a bookmark for each partition.
+    pub fn open(config: &KafkaConfig, group: &str, marks: Vec<Bookmark>) -> Result<Self, Error> {
         let settings = client::consumer(config, group, &[("enable.partition.eof", "true")]);
         let consumer: BaseConsumer<_> = settings.create_with_context(Logged::default())?;
         let (topic, mut starts, mut queues) =
             (config.topic(Topic::Import), TopicPartitionList::new(), Vec::new());
-        for (number, committed) in offsets::committed(&consumer, offsets::list(&topic, 0..count))? {
-            let ((first, end), committed) =
-                (cluster.span(Topic::Import, number)?, committed.map(|(offset, _)| offset));
-            let start = committed.filter(|offset| (first..=end).contains(offset)).unwrap_or(first);
-            if committed.is_some_and(|offset| offset != start) {
-                tracing::error!(
-                    "partition {number} of {topic} has lost records that were not imported, or was made anew: \
-                     going on from its oldest"
-                );
-            }
-            starts.add_partition_offset(&topic, number, Offset::Offset(start))?;
-            queues.push(Queue { fetched: start, committed: committed.unwrap_or(start), ..Queue::default() });
+        for (number, mark) in (0..).zip(marks) {
+            starts.add_partition_offset(&topic, number, Offset::Offset(mark.next_offset))?;
+            queues.push(Queue { fetched: mark.next_offset, mark, ..Queue::default() });
         }
         consumer.assign(&starts)?;
         Ok(Self { consumer, topic, queues, keeps_order: config.ticks == Ticks::Log, counted: Instant::now() })
@@ -99,6 +111,7 @@ impl Merge {
             }
         }
         let (started, room) = (Instant::now(), self.room());
+        let now = (jiff::Timestamp::now() + span).as_millisecond();
         while started.elapsed() < span {
             match self.consumer.poll(Duration::from_millis(5)) {
                 Some(Ok(message)) => {
@@ -106,10 +119,11 @@ impl Merge {
                     if offset < queue.fetched {
                         continue;
                     }
-                    let stamp = queue.stamp.max(message.timestamp().to_millis().unwrap_or_default());
-                    (queue.fetched, queue.stamp, queue.is_at_end) = (offset + 1, stamp, false);
+                    let place = Stamp::of(&message);
+                    let stamp = queue.place(place.timestamp.unwrap_or_default(), now);
+                    (queue.fetched, queue.is_at_end) = (offset + 1, false);
                     queue.waiting.push_back(Waiting {
-                        offset,
+                        place,
                         stamp,
                         arrived: Instant::now(),
                         parsed: parse(&message),
@@ -119,7 +133,11 @@ impl Merge {
                     }
                 }
                 Some(Err(KafkaError::PartitionEOF(number))) => self.queues[number as usize].is_at_end = true,
-                Some(Err(error @ KafkaError::MessageConsumption(Code::AutoOffsetReset))) => {
+                Some(Err(
+                    error @ KafkaError::MessageConsumption(
+                        Code::AutoOffsetReset | Code::UnknownTopicOrPartition | Code::UnknownPartition,
+                    ),
+                )) => {
                     return Err(error.into());
                 }
                 Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
@@ -146,9 +164,9 @@ impl Merge {
         self.queues.iter().filter(|_| self.keeps_order).map(of).min().unwrap_or(i64::MAX)
     }
 
-    /// The records that may go on, and the next offset of each partition that has moved.
+    /// The records that may go on, and the bookmark of each partition that has moved.
     #[expect(clippy::type_complexity, reason = "two plain lists")]
-    pub fn take_ordered(&mut self) -> Result<(Vec<Parsed>, Vec<(i32, i64)>), Error> {
+    pub fn take_ordered(&mut self) -> Result<(Vec<Parsed>, Vec<(i32, Bookmark)>), Error> {
         let (watermark, room, mut records, mut moved) =
             (self.watermark(), self.room(), Vec::new(), Vec::new());
         // The position can lie past the last record, over transactions' markers.
@@ -157,9 +175,13 @@ impl Merge {
         }
         for (number, queue) in (0..).zip(&mut self.queues) {
             let ready = queue.waiting.partition_point(|record| record.stamp < watermark);
+            let last = ready.checked_sub(1).map(|last| queue.waiting[last].place).or(queue.mark.last);
             records.extend(queue.waiting.drain(..ready));
-            let next = queue.waiting.front().map_or(queue.fetched, |record| record.offset);
-            moved.extend((std::mem::replace(&mut queue.committed, next) != next).then_some((number, next)));
+            let next_offset = queue.waiting.front().map_or(queue.fetched, |record| record.place.offset);
+            if !queue.is_marked || next_offset != queue.mark.next_offset {
+                (queue.mark, queue.is_marked) = (Bookmark { next_offset, last }, true);
+                moved.push((number, queue.mark));
+            }
             if queue.waiting.len() < room && std::mem::take(&mut queue.is_paused) {
                 self.consumer.resume(&offsets::list(&self.topic, [number]))?;
             }
@@ -169,6 +191,33 @@ impl Merge {
     }
 
     pub fn positions(&self) -> Positions {
-        (0..).zip(&self.queues).map(|(number, queue)| (number, Some(queue.committed))).collect()
+        (0..).zip(&self.queues).map(|(number, queue)| (number, Some(queue.mark.next_offset))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged_by(timestamps: &[i64], now: i64) -> Vec<i64> {
+        let mut queue = Queue::default();
+        for &timestamp in timestamps {
+            let (stamp, place) = (queue.place(timestamp, now), Stamp { offset: 0, timestamp: None });
+            queue.waiting.push_back(Waiting {
+                place,
+                stamp,
+                arrived: Instant::now(),
+                parsed: Parsed::Refused(Vec::new(), 0),
+            });
+        }
+        queue.waiting.iter().map(|record| record.stamp).collect()
+    }
+
+    #[test]
+    fn a_wrong_timestamp_moves_no_other_record() {
+        assert_eq!(merged_by(&[1, 2, 900, 901, 3, 4], 1000), [1, 2, 3, 3, 3, 4]);
+        assert_eq!(merged_by(&[1, 900], 5), [1, 5]);
+        let slow = Vec::from_iter((10..40).chain([1, 40]));
+        assert_eq!(merged_by(&slow, 1000), Vec::from_iter((10..40).chain([39, 40])));
     }
 }

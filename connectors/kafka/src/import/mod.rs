@@ -3,140 +3,253 @@
 //! One member of its group reads every partition, since a home's readings may lie in any of them. The others
 //! stand by: the group shares out the one partition of the fleet's record, which serves as the lease.
 
+pub mod bookmarks;
 mod merge;
+mod order;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use adaparl_files::JsonReadings;
+use adaparl_edge::BadSetting;
+use adaparl_files::{JsonReadings, parse_time};
 use adaparl_runtime::Refusal;
 use adaparl_runtime::status::{Metric, Status};
 use adaparl_schemas::{Record, SensorEvent, partition_of};
+use jiff::Timestamp;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseProducer, BaseRecord};
 use rdkafka::{Message, TopicPartitionList};
 
+use self::bookmarks::{Bookmark, Bookmarks};
 use self::merge::{Merge, Parsed};
 use crate::client::{self, Logged};
 use crate::codec::Framer;
 use crate::dead_letters::{DeadLetters, check_size};
 use crate::member::Member;
-use crate::producing::send;
+use crate::producing::{json, send};
+use crate::restart::keep_running;
+use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::transaction::Transactions;
-use crate::{Error, KafkaConfig, Topic, headers, offsets};
+use crate::worker::bookmark::OFFSET_NOTE;
+use crate::{Error, FleetRecord, KafkaConfig, Topic, headers, offsets};
 
-const GROUP: &str = "import";
+pub const GROUP: &str = "import";
+/// As a timestamp, later than any record.
+const LATEST: i64 = adaparl_schemas::TIME_RANGE.end;
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// After this many refusals with no good record between them, `import` is not ready.
+const REFUSALS_IN_A_ROW: usize = 20;
+
+/// The stage `import`, before it starts.
+pub struct Import {
+    readings: JsonReadings,
+    /// The timestamp to start from, in a topic that the fleet has never read.
+    start: i64,
+    /// Whether the process runs no other stage, so that a failure may end it.
+    is_alone: bool,
+}
 
 struct Importer<'a> {
+    import: &'a Import,
     cluster: Arc<Cluster>,
-    readings: &'a JsonReadings,
     partition_count: i32,
     framer: Framer,
     dead_letters: DeadLetters,
+    refusals_in_a_row: &'a mut usize,
     transactions: Transactions,
     member: Member,
-    /// Dropped after any failure, and so opened again at the group's offsets.
+    /// Dropped after any failure, and so opened again at the bookmarks.
     source: Option<Merge>,
     status: &'a Status,
 }
 
-/// Imports until `stop` is set.
-pub fn run(
-    config: &KafkaConfig,
-    readings: &JsonReadings,
-    status: &Arc<Status>,
-    stop: &AtomicBool,
-) -> Result<(), Error> {
-    let cluster = Arc::new(Cluster::connect(config)?);
-    cluster.partitions(Topic::Import)?;
-    let settings = client::consumer(config, GROUP, &[("max.poll.interval.ms", "60000")]);
-    let mut importer = Importer {
-        partition_count: cluster.check(&[Topic::SensorEvents, Topic::DeadLetters])?,
-        framer: Framer::new(config, Topic::SensorEvents, SensorEvent::format())?,
-        dead_letters: DeadLetters::new(config, Arc::clone(status))?,
-        transactions: Transactions::new(config, GROUP)?,
-        member: Member::join(&cluster, &settings, Topic::Fleet, GROUP)?,
-        source: None,
-        cluster,
-        readings,
-        status,
-    };
-    let (mut has_lease, mut generation) = (false, None);
-    while !stop.load(Relaxed) {
-        importer.member.poll(if has_lease { Duration::ZERO } else { Duration::from_millis(100) })?;
-        for rebalance in importer.member.rebalances(1) {
-            importer.source.take_if(|_| !rebalance.lost.is_empty());
-            has_lease = has_lease && rebalance.lost.is_empty() || !rebalance.gained.is_empty();
-            generation = rebalance.generation.map(Arc::new);
-        }
-        match generation.as_ref().filter(|_| has_lease).map(|generation| importer.turn(generation)) {
-            Some(Err(Error::Kafka(error))) if !client::is_permanent(&error) => {
-                tracing::warn!("import could not commit, and will try again: {error}");
-                status.add(Metric::CommitFailures, 1);
-                importer.source = None;
-                std::thread::sleep(RETRY_INTERVAL);
+impl Import {
+    /// Checks the settings. A topic that the fleet has never read must exist, since its name may be mistyped.
+    pub fn new(config: &KafkaConfig, readings: JsonReadings, is_alone: bool) -> Result<Self, Error> {
+        let cluster = Arc::new(Cluster::connect(config)?);
+        let start = match config.import.start.as_deref().map(str::trim) {
+            None => FleetRecord::read_from(&cluster)?
+                .and_then(|record| record.import_from)
+                .map_or(0, Timestamp::as_millisecond),
+            Some(word) if word.eq_ignore_ascii_case("earliest") => 0,
+            Some(word) if word.eq_ignore_ascii_case("latest") => LATEST,
+            Some(time) => {
+                parse_time(time, &readings.zone, readings.input.date_order).map_err(|cause| BadSetting {
+                    key: "kafka.import.start",
+                    problem: format!("must be earliest, latest or a time: {cause}"),
+                })?
             }
-            outcome => outcome.unwrap_or(Ok(()))?,
+        };
+        cluster.add_if_missing(Topic::ImportChangelog)?;
+        if let Err(missing) = cluster.partitions(Topic::Import)
+            && !Bookmarks::read(&Scanner::new(cluster, GROUP)?)?.has_topic(&config.topic(Topic::Import))
+        {
+            return Err(missing);
         }
-        let is_ready =
-            generation.is_some() && importer.member.has_its_share() && has_lease == importer.source.is_some();
-        status.report(importer.source.as_ref().map(Merge::positions).unwrap_or_default(), is_ready);
+        Ok(Self { readings, start, is_alone })
     }
-    Ok(())
+
+    /// Imports until `stop` is set.
+    pub(crate) fn run(
+        &self,
+        config: &KafkaConfig,
+        status: &Arc<Status>,
+        stop: &AtomicBool,
+    ) -> Result<(), Error> {
+        let mut refusals_in_a_row = 0;
+        keep_running(
+            status,
+            stop,
+            |_| self.is_alone,
+            || {
+                let cluster = Arc::new(Cluster::connect(config)?);
+                cluster.partitions(Topic::Import)?;
+                let settings = client::consumer(config, GROUP, &[("max.poll.interval.ms", "60000")]);
+                let outputs = [Topic::SensorEvents, Topic::DeadLetters, Topic::ImportChangelog];
+                let mut importer = Importer {
+                    import: self,
+                    partition_count: cluster.check(&outputs)?,
+                    framer: Framer::new(config, Topic::SensorEvents, SensorEvent::format())?,
+                    dead_letters: DeadLetters::new(config, Arc::clone(status))?,
+                    refusals_in_a_row: &mut refusals_in_a_row,
+                    transactions: Transactions::new(config, GROUP, &outputs)?,
+                    member: Member::join(&cluster, &settings, Topic::Fleet, GROUP)?,
+                    source: None,
+                    cluster,
+                    status,
+                };
+                importer.run(stop)
+            },
+        )
+    }
 }
 
 impl Importer<'_> {
+    fn run(&mut self, stop: &AtomicBool) -> Result<(), Error> {
+        let (mut has_lease, mut generation) = (false, None);
+        while !stop.load(Relaxed) {
+            self.member.poll(if has_lease { Duration::ZERO } else { Duration::from_millis(100) })?;
+            for rebalance in self.member.rebalances(1) {
+                self.source.take_if(|_| !rebalance.lost.is_empty());
+                has_lease = has_lease && rebalance.lost.is_empty() || !rebalance.gained.is_empty();
+                generation = rebalance.generation.map(Arc::new);
+            }
+            match generation.as_ref().filter(|_| has_lease).map(|generation| self.turn(generation)) {
+                Some(Err(Error::Kafka(error))) if !client::is_permanent(&error) => {
+                    tracing::warn!("import could not commit, and will try again: {error}");
+                    self.status.add(Metric::CommitFailures, 1);
+                    self.source = None;
+                    std::thread::sleep(RETRY_INTERVAL);
+                }
+                outcome => outcome.unwrap_or(Ok(()))?,
+            }
+            let has_joined = generation.is_some() && self.member.has_its_share();
+            let is_reading = self.source.is_some() && *self.refusals_in_a_row < REFUSALS_IN_A_ROW;
+            let positions = self.source.as_ref().map(Merge::positions).unwrap_or_default();
+            self.status.report(positions, has_joined && (is_reading || !has_lease));
+        }
+        Ok(())
+    }
+
+    fn open(&self) -> Result<Merge, Error> {
+        let (config, scanner) = (&self.cluster.config, Scanner::new(Arc::clone(&self.cluster), GROUP)?);
+        let (topic, known) = (config.topic(Topic::Import), Bookmarks::read(&scanner)?);
+        // A partition that is added later is read whole.
+        let start = if known.has_topic(&topic) { 0 } else { self.import.start };
+        let mark = |number| match known.by_key.get(&bookmarks::key(&topic, number)) {
+            Some(mark) => mark.checked(&scanner, number),
+            None if start == 0 => {
+                Ok(Bookmark { next_offset: self.cluster.span(Topic::Import, number)?.0, last: None })
+            }
+            None => {
+                Ok(Bookmark { next_offset: scanner.offset_at(Topic::Import, number, start)?, last: None })
+            }
+        };
+        let marks = (0..self.cluster.partitions(Topic::Import)?).map(mark).collect::<Result<_, _>>()?;
+        Merge::open(config, GROUP, marks)
+    }
+
     fn turn(&mut self, generation: &Arc<ConsumerGroupMetadata>) -> Result<(), Error> {
-        let config = &self.cluster.config;
         // This settles our own last transaction, which the group's offsets would wait for.
         self.transactions.connect()?;
-        let source = match &mut self.source {
-            Some(source) => source,
-            none => none.insert(Merge::open(&self.cluster, GROUP)?),
-        };
+        let mut source = self.source.take().map_or_else(|| self.open(), Ok)?;
+        let config = &self.cluster.config;
         source.fill(&self.cluster, Duration::from_millis(config.commit_ms.max(10)), |message| {
             self.status.add(Metric::Records, 1);
-            match parse(message, self.readings) {
-                Ok(events) => Parsed::Events(events),
-                Err(refusal) => Parsed::Refused(self.dead_letters.letter(message, &refusal)),
+            match parse(message, &self.import.readings) {
+                Ok(events) => {
+                    *self.refusals_in_a_row = 0;
+                    self.dead_letters.accept(message);
+                    Parsed::Events(events, (message.partition(), message.offset()))
+                }
+                Err(refusal) => {
+                    *self.refusals_in_a_row += 1;
+                    Parsed::Refused(
+                        self.dead_letters.letter(message, &refusal),
+                        message.timestamp().to_millis().unwrap_or(i64::MAX),
+                    )
+                }
             }
         })?;
-        let (started, (records, moved)) = (Instant::now(), source.take_ordered()?);
-        let mut list = TopicPartitionList::new();
-        for (number, next) in moved {
-            offsets::add(&mut list, &config.topic(Topic::Import), number, next, "")?;
-        }
-        if list.count() == 0 {
+        let (records, moved) = source.take_ordered()?;
+        self.source = Some(source);
+        if moved.is_empty() {
             return Ok(());
         }
+        let started = Instant::now();
+        self.commit(&records, &moved, generation)?;
+        self.status.commits.add(started);
+        self.dead_letters.check_rate()
+    }
 
+    fn commit(
+        &mut self,
+        records: &[Parsed],
+        moved: &[(i32, Bookmark)],
+        generation: &Arc<ConsumerGroupMetadata>,
+    ) -> Result<(), Error> {
+        let [imported, sensor_topic, letters_topic, changelog] =
+            [Topic::Import, Topic::SensorEvents, Topic::DeadLetters, Topic::ImportChangelog]
+                .map(|topic| self.cluster.config.topic(topic));
+        let mut list = TopicPartitionList::new();
+        for (number, mark) in moved {
+            offsets::add(&mut list, &imported, *number, mark.next_offset, OFFSET_NOTE)?;
+        }
         let (mut events, mut letters) = (Vec::new(), Vec::new());
-        records.into_iter().for_each(|record| match record {
-            Parsed::Events(own) => events.extend(own),
-            Parsed::Refused(letter) => letters.push(letter),
-        });
-        events.sort_by_key(|event| event.time);
-        let [sensor_topic, letters_topic] =
-            [Topic::SensorEvents, Topic::DeadLetters].map(|topic| config.topic(topic));
+        for record in records {
+            match record {
+                Parsed::Events(own, origin) => events.extend(own.iter().map(|event| (event, *origin))),
+                Parsed::Refused(letter, sent) => letters.push((letter, sent.to_string())),
+            }
+        }
+        let events = order::by_time(events);
         let write = |producer: &BaseProducer<Logged>| {
-            for event in &events {
+            for &(event, (partition, offset)) in &events {
                 let (key, value, mut buffer) = (event.user.as_bytes(), event.encode(), Vec::new());
                 let record =
                     BaseRecord::to(&sensor_topic).partition(partition_of(key, self.partition_count)).key(key);
                 let record = record.payload(self.framer.frame(&value, &mut buffer));
-                send(producer, record.headers(headers::one(headers::IMPORTED, "1")))?;
+                send(
+                    producer,
+                    record.headers(headers::one(headers::IMPORTED, &bookmarks::origin(partition, offset))),
+                )?;
             }
-            letters.iter().try_for_each(|letter| {
-                send(producer, BaseRecord::to(&letters_topic).partition(0).payload(letter))
+            for (letter, sent) in &letters {
+                let record = BaseRecord::to(&letters_topic).partition(0).payload(&letter[..]);
+                send(producer, record.headers(headers::one(headers::SENT, sent)))?;
+            }
+            moved.iter().try_for_each(|(number, mark)| {
+                let key = bookmarks::key(&imported, *number);
+                send(
+                    producer,
+                    BaseRecord::to(&changelog).partition(0).key(key.as_bytes()).payload(&json(mark)),
+                )
             })
         };
-        self.transactions.commit(write, list, (&self.member, generation))?;
-        self.status.commits.add(started);
-        Ok(())
+        Ok(self.transactions.commit(write, list, (&self.member, generation))?)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Whether a worker may join a fleet, and what it then changes in the fleet's record.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, Stage};
 use adaparl_schemas::{Action, Record};
@@ -14,7 +13,7 @@ use crate::codec::Decoder;
 use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::worker::{Plan, ticks};
-use crate::{Error, KafkaConfig, Ticks, Topic, archive, client};
+use crate::{Error, KafkaConfig, Ticks, Topic, archive};
 
 const TICKS: &str = "kafka.ticks";
 /// How many of a partition's last records show how a fleet with no record has run.
@@ -40,14 +39,15 @@ impl Applicant<'_> {
         let cluster = Arc::new(Cluster::connect(self.config)?);
         cluster.add_if_missing(Topic::Fleet)?;
         let ours = FleetRecord::of(self.config, self.edge, (self.is_given)("time_zone"));
-        loop {
-            let last = FleetRecord::read_from(&cluster)?;
-            let next = self.revised(&cluster, last.clone().unwrap_or_default(), &ours)?;
-            if Some(&next) == last.as_ref() {
-                return Ok(ours);
-            }
-            next.propose(self.config, last.as_ref())?;
+        let revise = |record: &mut FleetRecord| {
+            self.revised(&cluster, record.clone(), &ours).map(|next| *record = next)
+        };
+        if let Some(record) =
+            FleetRecord::read_from(&cluster)?.filter(|_| self.stages.contains(&Stage::Decide))
+        {
+            record.lineage.check_clouds_topic(&cluster, record.id.as_deref())?;
         }
+        FleetRecord::update(&cluster, revise).map(|_| ours)
     }
 
     fn revised(
@@ -56,6 +56,7 @@ impl Applicant<'_> {
         mut record: FleetRecord,
         ours: &FleetRecord,
     ) -> Result<FleetRecord, Error> {
+        let was_live = record.fixed.get(TICKS) == Some(&json!(Ticks::Live));
         if record.fixed.is_empty() && !self.stages.is_empty() {
             self.check_against_topics(cluster)?;
             (record.fixed, record.settings) = (ours.fixed.clone(), ours.settings.clone());
@@ -65,13 +66,16 @@ impl Applicant<'_> {
         record.check(ours, |key| key != TICKS)?;
         if keeps_time && let Err(error) = record.check(ours, |key| key == TICKS) {
             // A fleet that has only replayed may go live. The other way round silences every home.
-            if !(self.config.ticks == Ticks::Live && (self.is_given)(TICKS) && becomes_idle(cluster, "infer"))
+            if !(self.config.ticks == Ticks::Live && (self.is_given)(TICKS) && cluster.becomes_idle("infer"))
             {
                 return Err(error);
             }
             record.fixed.insert(TICKS.to_owned(), json!(Ticks::Live));
         }
 
+        if !was_live && record.fixed.get(TICKS) == Some(&json!(Ticks::Live)) {
+            cluster.end_keeping_replays()?;
+        }
         for &stage in self.stages {
             let changed = record.differences(ours, stage);
             if changed.iter().any(|key| record.settings.contains_key(key)) {
@@ -90,10 +94,22 @@ impl Applicant<'_> {
 
         if let Some(place) = self.archive.filter(|&place| Some(place) != record.archive.as_deref())
             && let Some(old) = record.archive.replace(place.to_owned())
-            && !becomes_idle(cluster, archive::group(Topic::Decisions))
         {
-            // Each archive would get only its own archivers' partitions.
-            return Err(Error::Disagrees { key: "--out".to_owned(), ours: place.to_owned(), fleets: old });
+            if !cluster.becomes_idle(archive::GROUPS[0]) {
+                // Each archive would get only its own archivers' partitions.
+                return Err(Error::Disagrees {
+                    key: "--out".to_owned(),
+                    ours: place.to_owned(),
+                    fleets: old,
+                });
+            }
+            record.earlier_archives.push(old);
+        }
+        if let Some(place) = self.archive {
+            let mut earlier = archive::archive_locations(self.config)?;
+            earlier.retain(|noted| !record.earlier_archives.contains(noted));
+            record.earlier_archives.extend(earlier);
+            record.earlier_archives.retain(|earlier| earlier != place);
         }
         Ok(record)
     }
@@ -140,29 +156,17 @@ impl Applicant<'_> {
 pub fn amend(config: &KafkaConfig, edge: &Edge, has_zone: bool) -> Result<(), Error> {
     let cluster = Arc::new(Cluster::connect(config)?);
     for Plan { component, input, .. } in [Stage::Infer, Stage::Decide].map(Plan::of) {
-        if !becomes_idle(&cluster, component.name()) {
+        if !cluster.becomes_idle(component.name()) {
             return Err(cluster.wrong(input, "is being read: stop every worker, and try again"));
         }
     }
-    let (last, mut ours) = (FleetRecord::read_from(&cluster)?, FleetRecord::of(config, edge, has_zone));
+    let (last, mut ours) =
+        (FleetRecord::read_from(&cluster)?.unwrap_or_default(), FleetRecord::of(config, edge, has_zone));
     ours.settings.remove(KEY);
-    if let Some(last) = &last {
-        ours.settings.extend(last.settings.get(KEY).map(|key| (KEY.to_owned(), key.clone())));
-        ours.archive.clone_from(&last.archive);
-    }
-    ours.propose(config, last.as_ref())
-}
-
-/// Whether a group has no members, once those that have crashed have had time to drop out.
-fn becomes_idle(cluster: &Cluster, group: &str) -> bool {
-    let settings = client::consumer(&cluster.config, group, &[]);
-    let session = settings.get("session.timeout.ms").and_then(|text| text.parse().ok()).unwrap_or(0);
-    let deadline = Instant::now() + Duration::from_millis(session) + Duration::from_secs(2);
-    while !cluster.members(group).is_empty() {
-        if Instant::now() > deadline {
-            return false;
-        }
-        std::thread::sleep(Duration::from_millis(200));
-    }
-    true
+    ours.settings.extend(last.settings.get(KEY).map(|key| (KEY.to_owned(), key.clone())));
+    let amend = |record: &mut FleetRecord| {
+        (record.fixed, record.settings) = (ours.fixed.clone(), ours.settings.clone());
+        Ok(())
+    };
+    FleetRecord::update(&cluster, amend).map(drop)
 }

@@ -1,27 +1,31 @@
 //! The record of a fleet: the settings that its processes must agree on.
 //!
 //! Its topic keeps every proposal. One counts if its revision follows the last that did, so of two workers
-//! that start at once, one wins and the other checks itself against that.
+//! that start at once, one wins and the other checks itself against that. Any other message is passed over.
 
 mod admission;
+pub mod lineage;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use adaparl_edge::{AppName, Edge, Stage};
 use adaparl_runtime::status::{Metric, Status};
+use jiff::Timestamp;
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub use self::admission::{Applicant, amend};
+use self::lineage::Lineage;
 use crate::producing::{json, write_alone};
 use crate::scan::Scanner;
 use crate::tail::Tail;
 use crate::topics::Cluster;
 use crate::{Error, KafkaConfig, Topic};
 
+const VERSION: u32 = 3;
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 /// As the name of a setting, the secret key's fingerprint.
@@ -29,7 +33,7 @@ const KEY: &str = "key";
 
 /// What a fleet runs under. It holds no secret.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "version", rename = "2")]
+#[serde(tag = "version", rename = "3")]
 pub struct FleetRecord {
     revision: u64,
     /// The keys that give stored state and released actions their meaning, with their defaults worked out.
@@ -38,6 +42,32 @@ pub struct FleetRecord {
     settings: Map<String, Value>,
     /// Where the archive is.
     pub archive: Option<String>,
+    /// Where it was before.
+    #[serde(default)]
+    pub earlier_archives: Vec<String>,
+    #[serde(default)]
+    pub(crate) phase: Phase,
+    /// The fleets that it was restored from.
+    #[serde(default)]
+    pub lineage: Lineage,
+    /// Where `import` goes on, after a restore from a backup that does not say.
+    #[serde(default)]
+    pub import_from: Option<Timestamp>,
+    /// The key of the first record, which is random. It tells the fleet from another of the same prefix.
+    #[serde(skip)]
+    pub(crate) id: Option<String>,
+}
+
+/// Where a fleet is in its life.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Phase {
+    /// `restore` has begun, and has not finished.
+    Restoring,
+    #[default]
+    Active,
+    /// Another fleet has taken its users over. Of its topics, only the record stays.
+    Retired { prefix: String, id: Option<String> },
 }
 
 impl FleetRecord {
@@ -67,7 +97,7 @@ impl FleetRecord {
         flatten("", json!(own), &mut settings);
         settings.retain(|key, _| !fixed.contains_key(key) && (has_zone || key != "time_zone"));
         settings.insert(KEY.to_owned(), edge.key_fingerprint().into());
-        Self { revision: 0, fixed, settings, archive: None }
+        Self { fixed, settings, ..Self::default() }
     }
 
     /// The fleet's record, if a worker has written one.
@@ -75,27 +105,52 @@ impl FleetRecord {
         Self::read_from(&Arc::new(Cluster::connect(config)?))
     }
 
+    /// The same. It refuses a fleet that is not active.
     pub(crate) fn read_from(cluster: &Arc<Cluster>) -> Result<Option<Self>, Error> {
+        let record = Self::read_in_any_phase(cluster)?;
+        let problem = match record.as_ref().map(|record| &record.phase) {
+            None | Some(Phase::Active) => return Ok(record),
+            Some(Phase::Restoring) => {
+                "is that of a restore which has not finished: run `adaparl restore` again".into()
+            }
+            Some(Phase::Retired { prefix, .. }) => {
+                format!("is that of a retired fleet, whose users are now under kafka.prefix={prefix}")
+            }
+        };
+        Err(cluster.wrong(Topic::Fleet, problem))
+    }
+
+    pub(crate) fn read_in_any_phase(cluster: &Arc<Cluster>) -> Result<Option<Self>, Error> {
         let mut record = None;
         if cluster.partitions_if_any(Topic::Fleet)?.is_some() {
-            let take = |message: &BorrowedMessage| match Self::take(&mut record, message) {
-                true => Ok(()),
-                false => Err(cluster.wrong(Topic::Fleet, "holds a record that this release cannot read")),
-            };
+            let take = |message: &BorrowedMessage| Self::take(&mut record, message);
             Scanner::new(Arc::clone(cluster), "reader")?.scan(Topic::Fleet, 0, || true, take)?;
         }
         Ok(record)
     }
 
-    /// Whether the proposal could be read.
-    fn take(record: &mut Option<Self>, message: &BorrowedMessage) -> bool {
-        let Ok(proposal) = serde_json::from_slice::<Self>(message.payload().unwrap_or_default()) else {
-            return false;
-        };
-        if record.as_ref().is_none_or(|record| proposal.revision == record.revision + 1) {
-            *record = Some(proposal);
+    /// Takes the topic's next message. A stray one is passed over, and a later release's revision is refused.
+    fn take(record: &mut Option<Self>, message: &BorrowedMessage) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            version: String,
+            revision: u64,
         }
-        true
+        let json = message.payload().unwrap_or_default();
+        let is_next = |head: &Head| record.as_ref().is_none_or(|record| head.revision == record.revision + 1);
+        let Some(Head { version, .. }) = serde_json::from_slice(json).ok().filter(is_next) else {
+            return Ok(());
+        };
+        if version.parse().is_ok_and(|version: u32| version > VERSION) {
+            let problem =
+                format!("holds a record of format {version}, which this release cannot read: upgrade");
+            return Err(Error::WrongTopic { topic: message.topic().to_owned(), problem });
+        }
+        if let Ok(proposal) = serde_json::from_slice::<Self>(json) {
+            let own_key = || message.key().map(|key| String::from_utf8_lossy(key).into_owned());
+            *record = Some(Self { id: record.take().map_or_else(own_key, |first| first.id), ..proposal });
+        }
+        Ok(())
     }
 
     /// Proposes it as the revision after `last`. Only reading again tells whether it counts.
@@ -104,6 +159,55 @@ impl FleetRecord {
         // No two share a key, so compaction keeps them all.
         let key = format!("{:016x}", rand::random::<u64>());
         Ok(write_alone(config, (Topic::Fleet, 0), key.as_bytes(), &json(&proposal))?)
+    }
+
+    /// Changes the record, in any phase, and gives it as it then is. `change` is called again if another process
+    /// got in between, and must leave a record that it has changed as it is.
+    pub(crate) fn update(
+        cluster: &Arc<Cluster>,
+        mut change: impl FnMut(&mut Self) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        loop {
+            let last = Self::read_in_any_phase(cluster)?;
+            let mut next = last.clone().unwrap_or_default();
+            change(&mut next)?;
+            if Some(&next) == last.as_ref() {
+                return Ok(next);
+            }
+            next.propose(&cluster.config, last.as_ref())?;
+        }
+    }
+
+    pub(crate) fn restoring() -> Self {
+        Self { phase: Phase::Restoring, ..Self::default() }
+    }
+
+    /// The record of a restored fleet with the same settings.
+    pub(crate) fn as_new_fleets(&self, lineage: Lineage, import_from: Option<Timestamp>) -> Self {
+        Self {
+            fixed: self.fixed.clone(),
+            settings: self.settings.clone(),
+            lineage,
+            import_from,
+            ..Self::default()
+        }
+    }
+
+    /// This one's contents, in the place of `current` in the topic.
+    pub(crate) fn in_place_of(&self, current: &Self) -> Self {
+        Self { revision: current.revision, id: current.id.clone(), ..self.clone() }
+    }
+
+    /// Every place where the fleet itself has archived, the present one first.
+    pub fn archives(&self) -> impl Iterator<Item = &String> {
+        self.archive.iter().chain(self.earlier_archives.iter().rev())
+    }
+
+    /// How to reach the fleet under `prefix` that has this record, on the cluster of `config`.
+    pub(crate) fn config_of(&self, config: &KafkaConfig, prefix: &str) -> KafkaConfig {
+        let name = |key| Some(self.fixed.get(key)?.as_str()?.to_owned());
+        let (actions_topic, controls_topic) = (name("kafka.actions_topic"), name("kafka.controls_topic"));
+        KafkaConfig { actions_topic, controls_topic, ..config.of_prefix(prefix) }
     }
 
     /// Its config keys, dotted, with their values.

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
+use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 
 use crate::client::{self, Logged, REQUEST};
 use crate::{Error, KafkaConfig, Topic};
@@ -41,6 +41,9 @@ impl Cluster {
         match found.error().map(Code::from) {
             None => Ok(Some(found.partitions().len() as i32)),
             Some(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => Ok(None),
+            Some(code @ Code::TopicAuthorizationFailed) => {
+                Err(self.wrong(topic, format!("cannot be used ({code}): {}", self.rights())))
+            }
             Some(code) => Err(self.wrong(topic, format!("cannot be used: {code}"))),
         }
     }
@@ -59,14 +62,27 @@ impl Cluster {
 
     /// The client ids of a group's members, if the brokers will tell.
     pub fn members(&self, group: &str) -> Vec<String> {
-        let Ok(list) = self.probe.fetch_group_list(Some(&self.config.named(group)), REQUEST) else {
-            return Vec::new();
-        };
-        list.groups()
-            .iter()
-            .flat_map(|group| group.members())
-            .map(|member| member.client_id().to_owned())
-            .collect()
+        self.try_members(group).unwrap_or_default()
+    }
+
+    fn try_members(&self, group: &str) -> KafkaResult<Vec<String>> {
+        let list = self.probe.fetch_group_list(Some(&self.config.named(group)), REQUEST)?;
+        let members = list.groups().iter().flat_map(|group| group.members());
+        Ok(members.map(|member| member.client_id().to_owned()).collect())
+    }
+
+    /// Whether a group is known to have no members, once those that have crashed have had time to drop out.
+    pub fn becomes_idle(&self, group: &str) -> bool {
+        let settings = client::consumer(&self.config, group, &[]);
+        let session = settings.get("session.timeout.ms").and_then(|text| text.parse().ok()).unwrap_or(0);
+        let deadline = Instant::now() + Duration::from_millis(session) + Duration::from_secs(2);
+        while !self.try_members(group).is_ok_and(|members| members.is_empty()) {
+            if Instant::now() > deadline {
+                return false;
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        true
     }
 
     pub(super) fn admin(&self) -> KafkaResult<(AdminClient<Logged>, AdminOptions)> {
@@ -81,18 +97,34 @@ impl Cluster {
         Ok(self.probe.fetch_metadata(Some(&self.config.topic(Topic::Actions)), REQUEST)?.brokers().len())
     }
 
-    pub(super) fn delete_all(&self) -> Result<(), Error> {
-        let names: Vec<String> = Topic::ALL.iter().map(|&topic| self.config.topic(topic)).collect();
+    /// Deletes those of the topics that exist, and waits until the brokers have forgotten them.
+    pub fn delete(&self, topics: &[Topic]) -> Result<(), Error> {
+        let names: Vec<String> = topics.iter().map(|&topic| self.config.topic(topic)).collect();
         let (admin, options) = self.admin()?;
         let outcomes =
             block_on(admin.delete_topics(&names.iter().map(String::as_str).collect::<Vec<_>>(), &options))?;
         let mut failures = outcomes.into_iter().filter_map(Result::err);
-        match failures.find(|(_, code)| *code != Code::UnknownTopicOrPartition) {
-            Some((topic, code)) => {
-                Err(Error::WrongTopic { topic, problem: format!("cannot be deleted: {code}") })
-            }
-            None => Ok(()),
+        if let Some((topic, code)) = failures.find(|(_, code)| *code != Code::UnknownTopicOrPartition) {
+            return Err(Error::WrongTopic {
+                topic,
+                problem: format!("cannot be deleted ({code}): {}", self.rights()),
+            });
         }
+        let started = Instant::now();
+        for &topic in topics {
+            while self.partitions_if_any(topic)?.is_some() && started.elapsed() < REQUEST {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+        Ok(())
+    }
+
+    /// The remedy for a refusal.
+    pub(super) fn rights(&self) -> String {
+        format!(
+            "`adaparl topics --acls --set kafka.prefix={}` prints the rights that this takes",
+            self.config.prefix
+        )
     }
 
     /// Refuses topics that would lose or misplace records. Gives the first topic's number of partitions.
@@ -100,23 +132,18 @@ impl Cluster {
         let partitions = self.partitions(topics[0])?;
         for &topic in &topics[1..] {
             let found = self.partitions(topic)?;
-            if topic.is_by_user() && found != partitions {
+            if topic.is_by_user() && !self.config.is_the_clouds(topic) && found != partitions {
                 let first = self.config.topic(topics[0]);
                 let problem =
                     format!("has {found} partitions and {first} has {partitions}: they must be equal");
                 return Err(self.wrong(topic, problem));
             }
         }
-        let names: Vec<String> = topics.iter().map(|&topic| self.config.topic(topic)).collect();
-        let resources: Vec<_> = names.iter().map(|name| ResourceSpecifier::Topic(name)).collect();
-        let (admin, options) = self.admin()?;
-        for (&topic, described) in topics.iter().zip(block_on(admin.describe_configs(&resources, &options))?)
-        {
-            let described = described.map_err(KafkaError::AdminOp)?;
-            let setting = |key| described.get(key).and_then(|entry| entry.value.as_deref());
+        for (&topic, described) in topics.iter().zip(self.describe(topics)?) {
             let hidden =
                 || self.wrong(topic, "hides its settings: this principal needs DescribeConfigs on it");
-            let (found, needed) = (setting("cleanup.policy").ok_or_else(hidden)?, topic.cleanup_policy());
+            let (found, needed) =
+                (described.get("cleanup.policy").ok_or_else(hidden)?, topic.cleanup_policy());
             if found != needed {
                 let problem = format!("has cleanup.policy={found}, which loses records: it must be {needed}");
                 return Err(self.wrong(topic, problem));

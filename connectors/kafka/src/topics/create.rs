@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rdkafka::admin::{NewTopic, TopicReplication};
 use rdkafka::error::RDKafkaErrorCode as Code;
 
+use super::DAY_MS;
 use super::cluster::{Cluster, block_on};
 use crate::client::REQUEST;
 use crate::{Error, Topic};
@@ -25,17 +26,21 @@ struct Wish {
 
 impl Cluster {
     /// Makes those of the topics that are missing. Gives them, and the settings that the cluster refused.
-    pub(super) fn create_missing(
+    pub(crate) fn create_missing(
         &self,
         topics: &[Topic],
     ) -> Result<(Vec<Topic>, BTreeSet<&'static str>), Error> {
         let replicas =
             self.config.replicas.map_or_else(|| self.broker_count().map(|all| all.clamp(1, 3) as i32), Ok)?;
-        let by_user = self.partitions_if_any(Topic::SensorEvents)?.unwrap_or(self.config.partitions);
+        // A topic that is added to a fleet is like its others.
+        let (by_user, retention) = match self.partitions_if_any(Topic::SensorEvents)? {
+            Some(count) => (count, self.retention(Topic::SensorEvents)?.unwrap_or(-1)),
+            None => (self.config.partitions, i64::from(self.config.retention_days) * DAY_MS),
+        };
         let (mut wishes, mut left_out) = (Vec::new(), BTreeSet::new());
         for &topic in topics {
             if self.partitions_if_any(topic)?.is_none() {
-                let mut settings = topic.settings(&self.config);
+                let mut settings = topic.settings(retention, self.config.ticks);
                 // A write is then on two brokers before it counts, and one broker may still be away.
                 settings.extend((replicas >= 3).then(|| ("min.insync.replicas", "2".to_owned())));
                 let partitions = if topic.is_by_user() { by_user } else { 1 };
@@ -63,7 +68,7 @@ impl Cluster {
         Ok((wishes.iter().map(|wish| wish.topic).collect(), left_out))
     }
 
-    /// Gives a fleet of 0.1.0 a topic that it lacks, if this principal may, and checks it.
+    /// Gives a fleet of an earlier release a topic that it lacks, if this principal may, and checks it.
     pub fn add_if_missing(&self, topic: Topic) -> Result<(), Error> {
         self.partitions(Topic::SensorEvents)?;
         self.create_missing(&[topic])?;
@@ -112,7 +117,7 @@ impl Cluster {
             Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}"))).join(", ");
         let cure = match code {
             Code::TopicAuthorizationFailed | Code::ClusterAuthorizationFailed => {
-                "run `adaparl topics` as a principal that may create topics"
+                &format!("run `adaparl topics` as a principal that may create topics. {}", self.rights())
             }
             _ => {
                 "change kafka.partitions, kafka.replicas or kafka.retention_days, or create it with the cluster's own tools"

@@ -4,18 +4,22 @@ mod acls;
 mod cluster;
 mod create;
 mod retention;
+mod settings;
 
 use std::collections::BTreeSet;
 
 use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEvent};
 
-pub use self::acls::acls;
+pub use self::acls::{acls, operator_acls};
 pub(crate) use self::cluster::Cluster;
 pub(crate) use self::retention::earliest_stamp;
+pub use self::settings::Wanted;
 use crate::{Error, KafkaConfig, Ticks};
 
 const HOUR_MS: i64 = 3_600_000;
 const DAY_MS: i64 = 24 * HOUR_MS;
+/// Replayed actions' timestamps span years, and would otherwise close a segment for each day.
+const REPLAYED_SEGMENT_MS: i64 = 3650 * DAY_MS;
 
 /// One of a fleet's topics.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,6 +49,8 @@ pub enum Topic {
     Homes,
     /// What the guards of registered homes keep, for whichever replica has them next.
     GuardChangelog,
+    /// How far `import` has read.
+    ImportChangelog,
     /// `kafka.import.topic`, which is not ours to make or delete.
     Import,
 }
@@ -64,6 +70,7 @@ impl Topic {
         Self::Fleet,
         Self::Homes,
         Self::GuardChangelog,
+        Self::ImportChangelog,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -80,13 +87,17 @@ impl Topic {
             Self::Fleet => "fleet",
             Self::Homes => "homes",
             Self::GuardChangelog => "guard-changelog",
+            Self::ImportChangelog => "import-changelog",
             Self::Import => "import",
         }
     }
 
     /// Whether a user has the same partition here as in the sensor topic. The others have one partition.
     fn is_by_user(self) -> bool {
-        !matches!(self, Self::DeadLetters | Self::Erasures | Self::Fleet | Self::Homes)
+        !matches!(
+            self,
+            Self::DeadLetters | Self::Erasures | Self::Fleet | Self::Homes | Self::ImportChangelog
+        )
     }
 
     fn cleanup_policy(self) -> &'static str {
@@ -94,16 +105,17 @@ impl Topic {
             Self::InferChangelog
             | Self::DecideChangelog
             | Self::GuardChangelog
+            | Self::ImportChangelog
             | Self::Fleet
             | Self::Homes => "compact",
             _ => "delete",
         }
     }
 
-    fn settings(self, config: &KafkaConfig) -> Vec<(&'static str, String)> {
-        let retention = i64::from(config.retention_days) * DAY_MS;
+    /// `retention` is that of the sensor topic, in milliseconds. -1 is for ever.
+    fn settings(self, retention: i64, ticks: Ticks) -> Vec<(&'static str, String)> {
         // With no retention, a replayed action can keep the timestamp of its step.
-        let unless_replayed = |span| if config.ticks == Ticks::Log { -1 } else { span };
+        let unless_replayed = |span| if ticks == Ticks::Log || retention < 0 { -1 } else { span };
         let numbers = match self {
             _ if self.cleanup_policy() == "compact" => vec![
                 ("segment.bytes", 64 << 20),
@@ -113,7 +125,7 @@ impl Topic {
             ],
             Self::Actions => vec![
                 ("retention.ms", unless_replayed(retention)),
-                ("segment.ms", if config.ticks == Ticks::Log { 3650 * DAY_MS } else { DAY_MS }),
+                ("segment.ms", if ticks == Ticks::Log { REPLAYED_SEGMENT_MS } else { DAY_MS }),
                 ("message.timestamp.after.max.ms", i64::MAX),
             ],
             // An erasure must outlive the rows that it is about.
@@ -169,6 +181,11 @@ pub fn ensure(config: &KafkaConfig) -> Result<Ensured, Error> {
     Ok(Ensured { created, left_out, partitions: cluster.check(Topic::ALL)? })
 }
 
+/// Gives the topics the settings that are `wanted`, and checks the rest. Gives a sentence for each finding.
+pub fn reconcile(config: &KafkaConfig, wanted: Wanted) -> Result<Vec<String>, Error> {
+    Cluster::connect(config)?.reconcile(wanted)
+}
+
 /// How many partitions a fleet has, if it exists.
 pub fn partitions(config: &KafkaConfig) -> Result<Option<i32>, Error> {
     Cluster::connect(config)?.partitions_if_any(Topic::SensorEvents)
@@ -176,14 +193,14 @@ pub fn partitions(config: &KafkaConfig) -> Result<Option<i32>, Error> {
 
 /// Deletes every topic of the fleet, with all that it holds.
 pub fn delete(config: &KafkaConfig) -> Result<(), Error> {
-    Cluster::connect(config)?.delete_all()
+    Cluster::connect(config)?.delete(Topic::ALL)
 }
 
 /// Whether no stage has stored anything yet.
 pub fn is_new(config: &KafkaConfig) -> Result<bool, Error> {
     let cluster = Cluster::connect(config)?;
     for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
-        for partition in 0..cluster.partitions(changelog)? {
+        for partition in 0..cluster.partitions_if_any(changelog)?.unwrap_or(0) {
             if cluster.span(changelog, partition)?.1 > 0 {
                 return Ok(false);
             }

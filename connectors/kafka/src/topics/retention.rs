@@ -1,19 +1,12 @@
 //! Keeping replayed actions from Kafka's retention, which goes by a record's timestamp.
 
-use rdkafka::admin::ResourceSpecifier;
-use rdkafka::error::KafkaError;
-
-use super::cluster::block_on;
 use super::{Cluster, DAY_MS};
 use crate::{Error, Topic};
 
 impl Cluster {
     /// How many milliseconds a topic keeps its records, unless it is for ever.
     pub fn retention(&self, topic: Topic) -> Result<Option<i64>, Error> {
-        let ((admin, options), name) = (self.admin()?, self.config.topic(topic));
-        let described = block_on(admin.describe_configs(&[ResourceSpecifier::Topic(&name)], &options))?.pop();
-        let described = described.transpose().map_err(KafkaError::AdminOp)?;
-        let span = described.and_then(|settings| settings.get("retention.ms")?.value.as_ref()?.parse().ok());
+        let span = self.describe(&[topic])?.pop().and_then(|settings| settings.number("retention.ms"));
         Ok(span.filter(|span| *span >= 0))
     }
 }

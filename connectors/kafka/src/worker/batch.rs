@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// Records in and out, past which a batch does not wait for its interval.
-const MAX_RECORDS: usize = 50_000;
+pub const MAX_RECORDS: usize = 50_000;
 
 /// Outputs wait this long for those of the other partitions, whose ticks and commits come at the same time.
 const GATHERING: Duration = Duration::from_millis(2);

@@ -15,7 +15,7 @@ pub const KEY: &[u8] = b"\xFFbookmark";
 pub const OFFSET_NOTE: &str = "bookmarked";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "version", rename = "2")]
+#[serde(tag = "version", rename = "3")]
 pub struct Bookmark {
     /// The first input record whose outputs have not been written.
     pub next_offset: i64,
@@ -29,6 +29,9 @@ pub struct Bookmark {
     /// Changes when the input is made anew, so that older snapshots' offsets are not taken for its own.
     #[serde(default)]
     pub epoch: i64,
+    /// Input before this offset may have been tried under other rules, in a transaction that was aborted.
+    #[serde(default)]
+    pub retry_until: i64,
 }
 
 /// Offsets, from the first to the one after the last.

@@ -1,14 +1,12 @@
 //! One partition of a stage's changelog, read to its end.
 
-use std::collections::BTreeMap;
-
-use adaparl_schemas::{SensorEvent, SmolStr};
+use adaparl_schemas::SmolStr;
 use rdkafka::Message;
 
 use super::Plan;
 use super::bookmark::{self, Bookmark};
 use super::rules::{self, Rules};
-use crate::erasure::Note;
+use crate::erasure::Ledger;
 use crate::scan::Scanner;
 use crate::{Error, headers};
 
@@ -20,8 +18,7 @@ pub struct Changelog {
     /// The bookmark's own timestamp.
     pub marked_at: Option<i64>,
     pub rules: Option<Rules>,
-    /// The erasures that the stage has yet to carry out, by their users' hashes.
-    pub requests: BTreeMap<String, SensorEvent>,
+    pub erasures: Ledger,
     /// Each snapshot's user, with its epoch and its offset in the input. A tombstone has none.
     saved: Vec<(SmolStr, Option<(i64, i64)>)>,
 }
@@ -35,20 +32,17 @@ impl Changelog {
         is_wanted: impl Fn() -> bool,
         mut restore: impl FnMut(&[u8], Option<&[u8]>) -> Result<bool, Error>,
     ) -> Result<Self, Error> {
-        let (requests, saved) = Default::default();
-        let mut log = Self { plan, number, mark: None, marked_at: None, rules: None, requests, saved };
+        let (erasures, saved) = Default::default();
+        let mut log = Self { plan, number, mark: None, marked_at: None, rules: None, erasures, saved };
         scanner.scan(plan.changelog, number, is_wanted, |message| {
-            match (message.key().unwrap_or_default(), message.payload(), Note::read(message)) {
-                (.., Some((hash, note))) => {
-                    log.requests.remove(&hash);
-                    log.requests.extend(note.and_then(Note::request).map(|request| (hash, request)));
-                }
-                (bookmark::KEY, Some(json), _) => {
+            match (message.key().unwrap_or_default(), message.payload()) {
+                _ if log.erasures.take(message) => {}
+                (bookmark::KEY, Some(json)) => {
                     (log.mark, log.marked_at) =
                         (Some(Bookmark::read(json)?), message.timestamp().to_millis());
                 }
-                (rules::KEY, Some(json), _) => log.rules = Some(Rules::read(json)?),
-                (user, snapshot, _) => {
+                (rules::KEY, Some(json)) => log.rules = Some(Rules::read(json)?),
+                (user, snapshot) => {
                     if let (true, Ok(user)) = (restore(user, snapshot)?, str::from_utf8(user)) {
                         let at = || headers::find(message, headers::INPUT).and_then(Bookmark::read_header);
                         log.saved.push((user.into(), snapshot.map(|_| at().unwrap_or_default())));

@@ -34,7 +34,10 @@ pub struct Intake {
 /// What became of a record.
 pub enum Taken {
     Done,
-    Erased(SmolStr),
+    Erased {
+        user: SmolStr,
+        time: i64,
+    },
     /// It belongs in this partition. Left here, its user would exist twice, and an erasure would reach only one.
     Misplaced(i32),
     /// A tick from the future would silence its users until then. This one is `lead` ahead of the broker's clock.
@@ -89,7 +92,7 @@ impl Intake {
         task.deliver(message.key().unwrap_or_default(), value, how, out)?;
         let erase = ending_in::<Observation>(OBSERVED_ERASE_END, value)
             .filter(|found| matches!(found.body, Observed::Erase {}));
-        Ok(erase.map_or(Taken::Done, |erase| Taken::Erased(erase.user)))
+        Ok(erase.map_or(Taken::Done, |erase| Taken::Erased { user: erase.user, time: erase.time }))
     }
 
     fn take_event(
@@ -138,7 +141,7 @@ impl Intake {
             Delivery { moves_time, is_correction: has(headers::CORRECTED), ..how },
             out,
         )?;
-        Ok(erase.map_or(Taken::Done, |erase| Taken::Erased(erase.user)))
+        Ok(erase.map_or(Taken::Done, |erase| Taken::Erased { user: erase.user, time: erase.time }))
     }
 }
 

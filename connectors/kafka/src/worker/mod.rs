@@ -15,6 +15,7 @@ mod outputs;
 mod partition;
 pub mod replay;
 mod restore;
+mod retries;
 mod rules;
 pub mod stored;
 pub mod sweep;
@@ -108,9 +109,18 @@ pub struct Worker {
     status: Arc<Status>,
 }
 
+/// `kafka.snapshot_seconds`, or less where retention would take the input that a replay needs.
+fn longest_unsaved_seconds(cluster: &Cluster, plan: Plan) -> Result<u32, Error> {
+    cluster.partitions(plan.input)?;
+    let safe = cluster.retention(plan.input)?.map_or(i64::MAX, |milliseconds| milliseconds / 2000);
+    Ok(safe.clamp(1, cluster.config.snapshot_seconds.into()) as u32)
+}
+
 impl Worker {
     pub fn join(config: &KafkaConfig, edge: Edge, plan: Plan, status: Arc<Status>) -> Result<Self, Error> {
-        let cluster = Arc::new(Cluster::connect(config)?);
+        let mut cluster = Cluster::connect(config)?;
+        cluster.config.snapshot_seconds = longest_unsaved_seconds(&cluster, plan)?;
+        let cluster = Arc::new(cluster);
         let partition_count =
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
@@ -134,7 +144,7 @@ impl Worker {
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
             restorer: Restorer::start(Arc::clone(&cluster), edge, plan, partition_count, Arc::clone(&status)),
             outputs: Outputs::new(Arc::clone(&cluster), plan)?,
-            transactions: Transactions::new(config, status.name())?,
+            transactions: Transactions::new(config, status.name(), plan.outputs)?,
             ticker: is_clock.then(|| Ticker::new(config)).transpose()?,
             member: Member::join(&cluster, &settings, plan.input, status.name())?.holding_revoked(),
             status,
@@ -226,7 +236,7 @@ impl Worker {
                 self.revoked = None;
             }
         }
-        if self.running.values().any(|partition| !partition.takes_input()) {
+        if self.running.values().any(|partition| !partition.takes_input() || partition.awaits_rules()) {
             self.batch.seal(now);
         }
     }
@@ -243,7 +253,7 @@ impl Worker {
     fn steer(&mut self) {
         let is_stuck = self.batch.is_stuck();
         for (&number, partition) in &mut self.running {
-            match (!is_stuck && partition.takes_input(), partition.is_flowing) {
+            match (!is_stuck && partition.takes_input() && !partition.awaits_rules(), partition.is_flowing) {
                 (true, false) => partition.is_flowing = self.member.flow(number, partition.next),
                 (false, true) => {
                     self.member.pause(number);

@@ -1,9 +1,11 @@
 //! What one partition adds to a transaction.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use adaparl_edge::{Stage, Topic as Destination};
-use adaparl_schemas::{Action, BENCH_MARK, Decision, Observation, Record};
+use adaparl_schemas::{Action, BENCH_MARK, Decision, Observation, Record, partition_of};
 use rdkafka::error::KafkaResult;
 use rdkafka::producer::{BaseProducer, BaseRecord};
 
@@ -21,6 +23,8 @@ pub struct Outputs {
     routes: Vec<Route>,
     changelog: String,
     actions_retention: Option<i64>,
+    /// How many partitions the action topic has, where it is the cloud's own and has another number.
+    actions_partitions: Option<i32>,
     cluster: Arc<Cluster>,
 }
 
@@ -51,7 +55,13 @@ impl Outputs {
                 (vec![actions, decisions], cluster.retention(Topic::Actions)?)
             }
         };
+        let actions_partitions = match plan.stage {
+            Stage::Infer => None,
+            Stage::Decide => Some(cluster.partitions(Topic::Actions)?),
+        };
+        let own_partitions = cluster.partitions(plan.input)?;
         Ok(Self {
+            actions_partitions: actions_partitions.filter(|&count| count != own_partitions),
             stage: plan.stage,
             routes,
             changelog: config.topic(plan.changelog),
@@ -72,11 +82,11 @@ impl Outputs {
                 Some(route) => {
                     record.topic = &route.topic;
                     record.payload = output.value.map(|value| route.framer.frame(value, &mut buffer));
-                    // The wall clock would tell when a decision was computed.
-                    record.timestamp = output
-                        .time
-                        .filter(|_| route.from == Destination::Actions)
-                        .map(|time| time.max(earliest));
+                    if route.from == Destination::Actions {
+                        // The wall clock would tell when a decision was computed.
+                        record.timestamp = output.time.map(|time| time.max(earliest));
+                        record.partition = self.actions_partition(output.user).or(record.partition);
+                    }
                 }
                 None => record.headers = Some(headers::one(headers::INPUT, &saved_at)),
             }
@@ -94,24 +104,36 @@ impl Outputs {
         send(producer, logged(bookmark::KEY).payload(&json(&mark)))
     }
 
+    fn actions_partition(&self, user: &str) -> Option<i32> {
+        self.actions_partitions.map(|count| partition_of(user.as_bytes(), count))
+    }
+
     fn write_erasures(&self, producer: &BaseProducer<Logged>, partition: &Partition) -> KafkaResult<()> {
-        // No archive has a benchmark's rows.
-        let users = Vec::from_iter(partition.erased.iter().filter(|user| !user.starts_with(BENCH_MARK)));
         let (number, topic) = (partition.number, self.cluster.config.topic(Topic::Erasures));
-        let mut ends = None;
-        if self.stage == Stage::Decide && !users.is_empty() {
-            drain(producer)?;
-            let end = |topic| self.cluster.span(topic, number).map(|(_, end)| end);
-            ends = Some(Ends { actions_end: end(Topic::Actions)?, decisions_end: end(Topic::Decisions)? });
-        }
-        for user in users {
-            let (key, done) = (Note::key(user), ends.map(|ends| json(&Note::Done(ends))));
+        let mut known_ends = HashMap::new();
+        let mut end = |topic, number| match known_ends.entry((topic, number)) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            // Every row of the user has been handed to the producer by now.
+            Entry::Vacant(unknown) => drain(producer)
+                .and_then(|()| self.cluster.span(topic, number))
+                .map(|(_, end)| *unknown.insert(end)),
+        };
+        // No archive has a benchmark's rows.
+        for (user, &time) in partition.erased.iter().filter(|(user, _)| !user.starts_with(BENCH_MARK)) {
+            let key = Note::key(user);
             let note = BaseRecord::to(&self.changelog).partition(number).key(&key[..]);
-            send(producer, BaseRecord { payload: done.as_deref(), ..note })?;
-            if let Some(ends) = ends {
-                let erasure = json(&Erasure { user: user.clone(), partition: number, ends });
-                send(producer, BaseRecord::to(&topic).partition(0).key(user.as_bytes()).payload(&erasure))?;
+            if self.stage == Stage::Infer {
+                send(producer, note)?;
+                continue;
             }
+            let actions_partition = self.actions_partition(user);
+            let ends = Ends {
+                actions_end: end(Topic::Actions, actions_partition.unwrap_or(number))?,
+                decisions_end: end(Topic::Decisions, number)?,
+            };
+            send(producer, note.payload(&json(&Note::Done { ends, time: Some(time) })))?;
+            let erasure = json(&Erasure { user: user.clone(), partition: number, actions_partition, ends });
+            send(producer, BaseRecord::to(&topic).partition(0).key(user.as_bytes()).payload(&erasure))?;
         }
         Ok(())
     }

@@ -1,13 +1,14 @@
 //! One partition's users, and what they have made since the last commit.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Counts, Outbox, Task};
+use adaparl_edge::{Counts, Outbox, Stage, Task};
 use adaparl_schemas::{Record, SensorEvent, SmolStr};
 
 use super::bookmark::{Bookmark, Span};
+use super::retries::Released;
 use super::rules::Rules;
 use super::stored::Stored;
 use super::sweep::{MAX_UNPAID, Sweep};
@@ -49,7 +50,11 @@ pub struct Partition {
     pub is_flowing: bool,
     pub outbox: Outbox,
     pub detours: Vec<Detour>,
-    pub erased: BTreeSet<SmolStr>,
+    /// Who has been erased, and when that was asked for.
+    pub erased: BTreeMap<SmolStr, i64>,
+    /// The aborted actions of the input that is in doubt.
+    pub aborted: Released,
+    stage: Stage,
     pub last_action: Instant,
     counted: Counts,
 }
@@ -71,7 +76,7 @@ impl Partition {
     pub fn new(stored: Stored, mut sweep: Sweep, (next, partitions): (i64, i32), ours: &Rules) -> Self {
         let (number, mark, unsaved) =
             (stored.log.number, stored.log.mark.unwrap_or_default(), stored.task.unsaved());
-        let resend = |request: &SensorEvent| Detour {
+        let resend = |request: SensorEvent| Detour {
             topic: Topic::SensorEvents,
             partition: number,
             key: Some(request.user.as_bytes().to_vec()),
@@ -97,11 +102,23 @@ impl Partition {
             is_flowing: false,
             outbox: Outbox::default(),
             detours: stored.skipped_requests().map(resend).collect(),
-            erased: BTreeSet::new(),
+            erased: BTreeMap::new(),
+            aborted: Released::default(),
+            stage: stored.log.plan.stage,
             last_action: Instant::now(),
             counted: stored.task.counts(),
             task: stored.task,
         }
+    }
+
+    /// Has the input before the offset `until` repeat these actions.
+    pub fn repeat(&mut self, aborted: Released, until: i64) {
+        (self.aborted, self.last.retry_until) = (aborted, until);
+    }
+
+    /// Whether it must commit its rules before it takes input. See [`retries`](super::retries).
+    pub fn awaits_rules(&self) -> bool {
+        self.stage == Stage::Decide && self.new_rules.is_some() && self.takes_input()
     }
 
     pub fn outputs(&self) -> usize {
@@ -132,7 +149,11 @@ impl Partition {
     }
 
     pub fn has_changed(&self) -> bool {
-        self.next != self.last.next_offset || self.is_refreshing || self.is_prepared || self.must_save()
+        self.next != self.last.next_offset
+            || self.is_refreshing
+            || self.is_prepared
+            || self.awaits_rules()
+            || self.must_save()
     }
 
     /// Adds the snapshots that are due. No input may follow until the commit has succeeded.
@@ -168,5 +189,8 @@ impl Partition {
         self.outbox.clear();
         self.detours.clear();
         self.erased.clear();
+        if self.next >= self.last.retry_until {
+            self.aborted = Released::default();
+        }
     }
 }

@@ -6,12 +6,12 @@
 use std::cell::Cell;
 
 use adaparl_edge::{Delivery, Edge, Outbox, Standing, Task};
-use adaparl_schemas::{Decision, Record, SmolStr};
-use foldhash::HashMap;
+use adaparl_schemas::{Decision, Record};
 use rdkafka::Message;
 
 use super::changelog::Changelog;
 use super::intake::Intake;
+use super::retries::Released;
 use super::rules::Rules;
 use super::sweep::Sweep;
 use crate::codec::Decoder;
@@ -39,10 +39,11 @@ pub fn replay(
     let config = &scanner.cluster.config;
     let ticks = log.rules.as_ref().map_or(config.ticks, |rules| rules.ticks);
     let is_faithful =
-        log.rules.as_ref().is_some_and(|rules| rules.chooses_as(&Rules::new(plan.stage, edge, ticks)));
+        log.rules.as_ref().is_some_and(|rules| rules.chooses_as(&Rules::new(plan.stage, edge, ticks)))
+            && span.from >= mark.retry_until;
     let sent = match plan.input {
         Topic::Observations if !is_faithful => sent_actions(scanner, (number, span.from), task, &is_wanted)?,
-        _ => HashMap::default(),
+        _ => Released::default(),
     };
 
     // A tick for everyone must not reach those whose snapshots have had it.
@@ -71,7 +72,7 @@ pub fn replay(
                 task.resume(user);
             }
             let user = message.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
-            let of_step = |step| Some(sent.get(user)?.iter().rfind(|(own, _)| *own == step)?.1);
+            let of_step = |step| sent.action(user.as_bytes(), step);
             let is_due = offsets.get(user).is_some_and(|&saved| saved <= offset);
             let how = Delivery { sent: (!sent.is_empty()).then_some(&of_step), ..Delivery::default() };
             intake.take(message, task, is_due.then_some(how), &mut out);
@@ -100,19 +101,19 @@ fn sent_actions(
     (number, from): (i32, i64),
     task: &dyn Task,
     is_wanted: impl Fn() -> bool,
-) -> Result<HashMap<SmolStr, Vec<(i64, f64)>>, Error> {
+) -> Result<Released, Error> {
     let first = scanner.find(Topic::Observations, number, from, |_| true)?.and_then(|stamp| stamp.timestamp);
     let start =
         scanner.offset_at(Topic::Decisions, number, first.map_or(0, |time| time - CLOCK_MARGIN_MS))?;
     let (mut decoder, mut sent) =
-        (Decoder::new(&scanner.cluster.config, Decision::format())?, HashMap::<_, Vec<_>>::default());
+        (Decoder::new(&scanner.cluster.config, Decision::format())?, Released::default());
     scanner.scan_from(Topic::Decisions, number, start, is_wanted, |message| {
         let user = message.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
         if let Standing::Known { last_step } = task.standing(user)
             && let Ok(Decision { user, step, action, .. }) = decoder.decode(message.payload())
             && Some(step) > last_step
         {
-            sent.entry(user).or_default().push((step, action));
+            sent.add(user, step, action);
         }
         Ok(())
     })?;

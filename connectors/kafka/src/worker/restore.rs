@@ -1,26 +1,27 @@
 //! Rebuilding partitions side by side, on threads of their own so that the others go on working.
 
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::Edge;
+use adaparl_edge::{Edge, Stage};
 use adaparl_runtime::status::Status;
 
 use super::partition::Partition;
 use super::replay::replay;
+use super::retries::Released;
 use super::rules::Rules;
 use super::stored::Stored;
 use super::sweep::Sweep;
 use super::{Plan, bookmark};
-use crate::error::REMEDY;
 use crate::scan::Scanner;
 use crate::topics::Cluster;
 use crate::{Error, client};
 
 /// Each has a client, and its buffers.
 const MAX_THREADS: usize = 8;
+const IDLE: Duration = Duration::from_secs(5);
 
 type Slot = Arc<Mutex<Option<Result<Partition, Error>>>>;
 
@@ -73,10 +74,12 @@ struct Source {
 
 impl Source {
     fn work(&self) {
-        let next_job = || self.jobs.lock().ok()?.recv().ok();
-        while let Some((number, slot)) = next_job() {
+        let mut scanner = None;
+        while let Some((number, slot)) = self.next_job(&mut scanner) {
             let started = Instant::now();
-            let Some(outcome) = self.persist(number, || Arc::strong_count(&slot) > 1) else { continue };
+            let Some(outcome) = self.persist(&mut scanner, number, || Arc::strong_count(&slot) > 1) else {
+                continue;
+            };
             self.status.restores.add(started);
             if let Ok(mut slot) = slot.lock() {
                 *slot = Some(outcome);
@@ -84,16 +87,34 @@ impl Source {
         }
     }
 
+    /// Waits for a job. A client serves one rebalance's restores, and is closed when no more come.
+    fn next_job(&self, scanner: &mut Option<Scanner>) -> Option<(i32, Slot)> {
+        loop {
+            match self.jobs.lock().ok()?.recv_timeout(IDLE) {
+                Ok(job) => return Some(job),
+                Err(RecvTimeoutError::Disconnected) => return None,
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            *scanner = None;
+        }
+    }
+
     /// Restores through any outage. `None` once the partition is not wanted.
-    fn persist(&self, number: i32, is_wanted: impl Fn() -> bool) -> Option<Result<Partition, Error>> {
+    fn persist(
+        &self,
+        scanner: &mut Option<Scanner>,
+        number: i32,
+        is_wanted: impl Fn() -> bool,
+    ) -> Option<Result<Partition, Error>> {
         while is_wanted() {
-            match self.restore(number, &is_wanted) {
+            match self.restore(scanner, number, &is_wanted) {
                 Err(Error::Kafka(error)) if !client::is_permanent(&error) => {
                     tracing::info!(
                         partition = number,
                         "{} is waiting to restore: {error}",
                         self.plan.component.name()
                     );
+                    *scanner = None;
                     thread::sleep(Duration::from_millis(200));
                 }
                 outcome => return is_wanted().then_some(outcome),
@@ -102,25 +123,31 @@ impl Source {
         None
     }
 
-    fn restore(&self, number: i32, is_wanted: impl Fn() -> bool) -> Result<Partition, Error> {
+    fn restore(
+        &self,
+        slot: &mut Option<Scanner>,
+        number: i32,
+        is_wanted: impl Fn() -> bool,
+    ) -> Result<Partition, Error> {
         let Self { cluster, plan, .. } = self;
-        let (scanner, mut edge) =
-            (Scanner::new(Arc::clone(cluster), plan.component.name())?, self.edge.clone());
-        let mut stored = Stored::read(&scanner, &edge, (*plan, number), &is_wanted)?;
+        let scanner = &*match slot {
+            Some(scanner) => scanner,
+            none => none.insert(Scanner::new(Arc::clone(cluster), plan.component.name())?),
+        };
+        let mut edge = self.edge.clone();
+        let mut stored = Stored::read(scanner, &edge, (*plan, number), &is_wanted)?;
         // The rules come last in the changelog, and are seldom other than ours.
         while let Some(rules) = stored.log.replay_rules().filter(|rules| !rules.has_config_of(&edge)) {
             edge = edge.under(&rules.config)?;
             drop(stored);
-            stored = Stored::read(&scanner, &edge, (*plan, number), &is_wanted)?;
+            stored = Stored::read(scanner, &edge, (*plan, number), &is_wanted)?;
         }
         if let Some(mark) = stored.log.mark.filter(|mark| mark.partitions != self.partition_count) {
             return Err(bookmark::repartitioned(cluster.config.topic(plan.input), mark.partitions));
         }
-        if let Some(loss) = stored.loss(&scanner)? {
-            return Err(Error::Lost(format!("{}. {REMEDY}", stored.describe(loss, &scanner))));
-        }
+        stored.check(scanner)?;
         let mut sweep = Sweep::new(&cluster.config);
-        replay(&scanner, &mut stored.log, (&edge, stored.task.as_mut()), &mut sweep, is_wanted)?;
+        replay(scanner, &mut stored.log, (&edge, stored.task.as_mut()), &mut sweep, is_wanted)?;
         if let changes @ 1.. = stored.task.unsaved().changes {
             tracing::info!(
                 partition = number,
@@ -131,8 +158,13 @@ impl Source {
         }
         let next =
             stored.next().map_or_else(|| cluster.span(plan.input, number).map(|(first, _)| first), Ok)?;
-        // Closing a client takes longer than a small restore.
-        thread::spawn(|| drop(scanner));
-        Ok(Partition::new(stored, sweep, (next, self.partition_count), &self.rules))
+        let mut retry_until = stored.log.mark.map_or(0, |mark| mark.retry_until);
+        if plan.stage == Stage::Decide && stored.log.rules.as_ref().is_some_and(|rules| *rules != self.rules)
+        {
+            retry_until = cluster.span(plan.input, number)?.1;
+        }
+        let mut partition = Partition::new(stored, sweep, (next, self.partition_count), &self.rules);
+        partition.repeat(Released::for_input(scanner, number, next..retry_until)?, retry_until);
+        Ok(partition)
     }
 }

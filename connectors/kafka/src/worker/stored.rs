@@ -6,6 +6,7 @@ use rdkafka::Message;
 
 use super::changelog::Changelog;
 use super::{Plan, bookmark, replay, ticks};
+use crate::error::REMEDY;
 use crate::offsets::Committed;
 use crate::scan::Scanner;
 use crate::{Error, Topic};
@@ -61,8 +62,8 @@ impl Stored {
     }
 
     /// The erasures that may have been among the input that an operator has skipped.
-    pub fn skipped_requests(&self) -> impl Iterator<Item = &SensorEvent> {
-        self.log.requests.values().filter(|_| self.was_moved())
+    pub fn skipped_requests(&self) -> impl Iterator<Item = SensorEvent> {
+        self.log.erasures.requests().filter(|_| self.was_moved())
     }
 
     pub fn loss(&self, scanner: &Scanner) -> Result<Option<Loss>, Error> {
@@ -109,6 +110,14 @@ impl Stored {
                     || has_had_records(self.log.plan.outputs[0])? && has_had_records(self.log.plan.input)?
             }
         })
+    }
+
+    /// Fails, with the remedy, if there is a [loss](Self::loss).
+    pub fn check(&self, scanner: &Scanner) -> Result<(), Error> {
+        match self.loss(scanner)? {
+            Some(loss) => Err(Error::Lost(format!("{}. {REMEDY}", self.describe(loss, scanner)))),
+            None => Ok(()),
+        }
     }
 
     pub fn describe(&self, loss: Loss, scanner: &Scanner) -> String {

@@ -29,7 +29,7 @@ impl Worker {
             let Some(partition) = self.running.get_mut(&message.partition()).filter(wanted) else { continue };
             let key = message.key();
             // An erasure names the offsets where its transaction ends, so its user's next life must wait for another.
-            let is_erased = |key| str::from_utf8(key).is_ok_and(|user| partition.erased.contains(user));
+            let is_erased = |key| str::from_utf8(key).is_ok_and(|user| partition.erased.contains_key(user));
             if !partition.erased.is_empty() && key.is_some_and(is_erased) {
                 self.member.pause(partition.number);
                 partition.is_flowing = false;
@@ -38,7 +38,11 @@ impl Worker {
             }
 
             let before = partition.outputs();
-            let how = Some(Delivery::default());
+            let aborted = |step| partition.aborted.action(key.unwrap_or_default(), step);
+            let how = Some(Delivery {
+                sent: (!partition.aborted.is_empty()).then_some(&aborted),
+                ..Delivery::default()
+            });
             let refusal = match self.intake.take(
                 &message,
                 partition.task.as_mut(),
@@ -46,8 +50,8 @@ impl Worker {
                 &mut partition.outbox,
             ) {
                 Taken::Done => None,
-                Taken::Erased(user) => {
-                    partition.erased.insert(user);
+                Taken::Erased { user, time } => {
+                    partition.erased.insert(user, time);
                     self.batch.add(now, 1);
                     None
                 }

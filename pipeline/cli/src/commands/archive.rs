@@ -3,10 +3,12 @@
 use std::process::ExitCode;
 
 use adaparl_files::parse_time;
+use adaparl_kafka::Fleet;
 use adaparl_windows::{Archive, Error, Selection};
 use anyhow::{Result, ensure};
 use indicatif::HumanCount;
 
+use super::archives::absolute;
 use crate::config::Config;
 use crate::exit::bad_input;
 
@@ -49,6 +51,13 @@ pub enum Command {
         #[arg(required = true, value_name = "ID")]
         users: Vec<String>,
     },
+    /// Tells a fleet that an earlier archive of its own, or of a retired fleet, has been deleted
+    #[command(after_help = "Example:
+  adaparl archive forget s3://bucket/old-archive")]
+    Forget {
+        /// Its name, as `user erase` prints it
+        path: String,
+    },
 }
 
 impl Command {
@@ -61,6 +70,22 @@ impl Command {
             Self::Compact { path } => {
                 open(&path)?.compact(config.locate(config.fleet.archive.times())?.keep_decisions)?;
                 println!("{path} is compacted.");
+                Ok(ExitCode::SUCCESS)
+            }
+            Self::Forget { path } => {
+                if Archive::open(&path).is_ok() {
+                    return Err(bad_input(format!(
+                        "{path} is still there, and may hold people's rows: delete it first"
+                    )));
+                }
+                let fleet = Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?;
+                if !fleet.forget_archive(&absolute(&path)?)? {
+                    return Err(bad_input(format!(
+                        "{path} is no earlier archive of the fleet {}",
+                        config.fleet.kafka.prefix
+                    )));
+                }
+                println!("Erasures no longer look for {path}.");
                 Ok(ExitCode::SUCCESS)
             }
             Self::Erase { path, users } => {

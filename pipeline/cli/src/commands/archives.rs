@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use adaparl_kafka::archive_locations;
+use adaparl_kafka::{FleetRecord, Lineage, Predecessor, archive_locations};
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Archive;
 use anyhow::{Result, bail};
@@ -22,7 +22,13 @@ pub fn for_serve(out: Option<&str>, recorded: Option<String>, config: &Config) -
     last.map_or_else(|| absolute(&format!("{RUNS}/archive-{}", config.fleet.kafka.prefix)), Ok)
 }
 
-fn absolute(location: &str) -> Result<String> {
+/// The command that retires a predecessor of the configured fleet.
+pub fn retire_command(predecessor: &Predecessor, config: &Config) -> String {
+    let old = predecessor.prefix.as_deref().unwrap_or("OLD_PREFIX");
+    format!("adaparl retire {old} --set kafka.prefix={}", config.fleet.kafka.prefix)
+}
+
+pub fn absolute(location: &str) -> Result<String> {
     if location.contains("://") {
         return Ok(location.trim_end_matches('/').to_owned());
     }
@@ -38,14 +44,25 @@ pub struct Archives {
     unreachable: Vec<(String, String)>,
     /// The one that the archivers write now.
     current: Option<String>,
+    /// Those of retired predecessors. No archiver will ever carry out an erasure in them.
+    inherited: Vec<String>,
+    /// A sentence for each predecessor that has not been retired, and is left alone.
+    predecessors: Vec<String>,
 }
 
 impl Archives {
-    /// `out`, and those that the archivers have told of. With no `out`, also the fleet's under `runs/`.
-    pub fn find(out: Option<&str>, config: &Config) -> Result<Self> {
+    /// `out`, and those that the record and the archivers tell of. With no `out`, also the fleet's under `runs/`.
+    pub fn find(out: Option<&str>, config: &Config, record: &FleetRecord) -> Result<Self> {
         let mut open =
             Vec::from_iter(out.map(|out| anyhow::Ok((absolute(out)?, Archive::open(out)?))).transpose()?);
-        let told = archive_locations(&config.fleet.kafka)?;
+        let (Lineage { predecessors, archives: inherited }, prefix) =
+            (&record.lineage, &config.fleet.kafka.prefix);
+        let mut told = archive_locations(&config.fleet.kafka)?;
+        for location in record.archives().chain(inherited) {
+            if !told.contains(location) {
+                told.push(location.clone());
+            }
+        }
         let mut unreachable = Vec::new();
         for location in &told {
             match Archive::open(location) {
@@ -60,18 +77,49 @@ impl Archives {
         // A group's offsets expire, and 0.1.0 made a new folder here at every start.
         for folder in fs::read_dir(RUNS).into_iter().flatten().flatten().filter(|_| out.is_none()) {
             let location = absolute(&folder.path().to_string_lossy())?;
-            let is_ours = |archive: &Archive| archive.has_fleet(&config.fleet.kafka.prefix).unwrap_or(true);
+            let is_ours =
+                |archive: &Archive| archive.fleets().ok().is_none_or(|fleets| fleets.contains(prefix));
             open.extend(Archive::open(&location).ok().filter(is_ours).map(|archive| (location, archive)));
         }
         open.sort_by(|a, b| a.0.cmp(&b.0));
         open.dedup_by(|a, b| a.0 == b.0);
-        Ok(Self { open, unreachable, current: told.into_iter().next() })
+        // A copy may have its original's prefix, on another cluster, or share its archive under another prefix.
+        open.retain(|(location, _)| {
+            told.contains(location) || !predecessors.iter().any(|old| old.archives.contains(location))
+        });
+        let spared = Vec::from_iter(
+            predecessors.iter().filter_map(|old| old.prefix.clone()).filter(|old| old != prefix),
+        );
+        let open =
+            open.into_iter().map(|(location, archive)| (location, archive.sparing(spared.clone()))).collect();
+        let sentence = |old: &Predecessor| {
+            format!(
+                "This fleet was restored from {}, which has not been retired, and keeps its own state and rows. If this \
+                 one has taken its place, run `{}`, which erases there too. If this one is a copy, erase there yourself.",
+                old.name(),
+                retire_command(old, config)
+            )
+        };
+        let current = told.into_iter().next().filter(|location| !inherited.contains(location));
+        Ok(Self {
+            open,
+            unreachable,
+            current,
+            inherited: inherited.clone(),
+            predecessors: predecessors.iter().map(sentence).collect(),
+        })
     }
 
     /// The one archive of a live run.
     pub fn of_run(folder: &Path) -> Result<Self> {
         let open = vec![(folder.display().to_string(), Archive::of_run(folder)?)];
-        Ok(Self { open, unreachable: Vec::new(), current: None })
+        Ok(Self {
+            open,
+            unreachable: Vec::new(),
+            current: None,
+            inherited: Vec::new(),
+            predecessors: Vec::new(),
+        })
     }
 
     /// Whether any may hold a row of `user`.
@@ -134,11 +182,19 @@ impl Archives {
             .filter(|(location, _)| !is_confirmed || Some(location) != self.current.as_ref());
         let mut is_verified = is_confirmed;
         for (location, cause) in elsewhere {
+            if self.inherited.contains(location) {
+                unverified.push(format!(
+                    "The archive {location} was not checked: {cause}. Erase again where it can be reached or, if it is \
+                     gone, run `adaparl archive forget` with that name."
+                ));
+                continue;
+            }
             println!(
                 "The archive {location} was not checked: {cause}. If it exists, erase again with its --out."
             );
             is_verified = false;
         }
+        unverified.extend(self.predecessors.iter().cloned());
         if !unverified.is_empty() {
             bail!(
                 "rows of {} may remain:\n{}",

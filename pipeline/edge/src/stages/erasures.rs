@@ -39,7 +39,19 @@ impl Stored for Erasure {
 
 /// Where `infer`'s changelog notes a user's erasure. It is a hash, so that the id itself is gone.
 pub fn erasure_key(user: &str) -> SmolStr {
-    format!("{PREFIX}{}", &blake3::hash(user.as_bytes()).to_hex()[..32]).into()
+    key_of_hash(&blake3::hash(user.as_bytes()).to_hex()[..32])
+}
+
+fn key_of_hash(hash: &str) -> SmolStr {
+    format!("{PREFIX}{hash}").into()
+}
+
+/// The key and the value of the changelog record that notes an erasure, of a user who is known only by their hash.
+pub(crate) fn erasure_snapshot(shape: &Shape, hash: &str, at: i64) -> (SmolStr, Vec<u8>) {
+    let (key, mut store, mut saved) = (key_of_hash(hash), Store::new(shape), Outbox::default());
+    store.edit(&key, || Erasure { at });
+    store.save_everyone(&mut saved);
+    (key, saved.iter().flat_map(|record| record.value.unwrap_or_default()).copied().collect())
 }
 
 /// Whether a key of `infer`'s changelog is an [`erasure_key`].

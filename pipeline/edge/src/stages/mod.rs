@@ -16,6 +16,7 @@ use adaparl_schemas::{Datum, Settings, TIME_RANGE};
 use jiff::tz::TimeZone;
 
 pub(crate) use self::decide::Decide;
+pub(crate) use self::erasures::erasure_snapshot;
 pub use self::erasures::{erasure_key, is_erasure_key};
 pub(crate) use self::infer::Infer;
 use crate::apps::App;

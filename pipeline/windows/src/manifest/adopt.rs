@@ -1,7 +1,5 @@
 //! A manifest for files that have none: those of format 1, a replay's parts, or a stream whose manifest is lost.
 
-use std::collections::HashSet;
-
 use super::{Entry, Gap, Manifest};
 use crate::{Error, Footer, Store, layout};
 
@@ -18,11 +16,12 @@ pub enum Hashes {
 impl Manifest {
     /// The footer of the files that are written with this manifest, from which a lost one is rebuilt.
     pub fn footer(&self) -> Footer {
-        let text = format!(r#"{{"version":"2","next_offset":{}}}"#, self.position.next_offset);
+        let version = if self.is_in_action_topic { 2 } else { 3 };
+        let text = format!(r#"{{"version":"{version}","next_offset":{}}}"#, self.position.next_offset);
         (self.position.next_offset > 0).then(|| (KAFKA_KEY.to_owned(), text)).into_iter().collect()
     }
 
-    /// The stored manifest with the files that it should adopt, and whether it is just as stored.
+    /// The stored manifest or else one made from the files, and whether it is the stored one.
     /// `names`, those in the stream's folder, must have been listed before the call.
     pub fn find(
         store: &Store,
@@ -33,14 +32,8 @@ impl Manifest {
         let (newest, stored) = Self::load(store, stream)?;
         let files = names.iter().filter(|name| layout::is_data(name));
         let last_written = files.clone().filter_map(|name| layout::serial_of(name)).max().unwrap_or(0);
-        if let Some(mut manifest) = stored.filter(|stored| last_written <= stored.serial + 1) {
-            // During an upgrade, an archiver of format 1 writes its last file as it hands the partition over.
-            let listed: HashSet<&String> = manifest.files.iter().map(|entry| &entry.name).collect();
-            let is_next = |name: &&String| layout::offset_of(name) >= Some(manifest.position.next_offset);
-            let late: Vec<_> = files.filter(is_next).filter(|name| !listed.contains(name)).cloned().collect();
-            let is_as_stored = late.is_empty();
-            manifest.adopt(store, stream, late, hashes)?;
-            return Ok((manifest, is_as_stored));
+        if let Some(manifest) = stored.filter(|stored| last_written <= stored.serial + 1) {
+            return Ok((manifest, true));
         }
         let mut manifest = Self { serial: newest.max(last_written), ..Self::default() };
         manifest.adopt(store, stream, files.cloned().collect(), hashes)?;
@@ -60,8 +53,11 @@ impl Manifest {
         hashes: Hashes,
     ) -> Result<(), Error> {
         let (folder, mut follows_damage) = (store.within(stream), false);
+        let mut in_decisions = None;
         for found in store.side_by_side(names, move |name| describe(&folder, name, hashes)) {
-            let (mut entry, next_offset) = found?;
+            let (mut entry, end) = found?;
+            let next_offset = end.map(|end| end.next_offset);
+            in_decisions = in_decisions.max(end.filter(|end| end.is_in_decisions).map(|end| end.next_offset));
             if let Some(start) = layout::offset_of(&entry.name) {
                 // Each such file is named by the offset at which the one before it ended.
                 let end = self.position.next_offset;
@@ -82,6 +78,11 @@ impl Manifest {
             }
             self.files.push(entry);
         }
+        if layout::is_of_actions(stream) {
+            let end = in_decisions.unwrap_or(self.position.next_offset);
+            (self.position.next_offset, self.position.rows_end) = (end, end);
+            self.is_in_action_topic = end > 0 && in_decisions.is_none();
+        }
         Ok(())
     }
 
@@ -95,8 +96,15 @@ impl Manifest {
     }
 }
 
-/// A file's entry, and the offset in its footer. An unreadable one has only its name.
-fn describe(folder: &Store, name: String, hashes: Hashes) -> Result<(Entry, Option<i64>), Error> {
+/// Where the stream ended with a file, as its footer says.
+#[derive(Clone, Copy)]
+struct End {
+    next_offset: i64,
+    is_in_decisions: bool,
+}
+
+/// A file's entry, and the end in its footer. An unreadable one has only its name.
+fn describe(folder: &Store, name: String, hashes: Hashes) -> Result<(Entry, Option<End>), Error> {
     let file = match folder.read(&name).and_then(|file| file.check().map(|()| file)) {
         Err(Error::Content { .. } | Error::NotFound(_)) => {
             return Ok((Entry { name, ..Entry::default() }, None));
@@ -108,5 +116,8 @@ fn describe(folder: &Store, name: String, hashes: Hashes) -> Result<(Entry, Opti
         file.footer().get(KAFKA_KEY).and_then(|text| serde_json::from_str::<serde_json::Value>(text).ok());
     let (first_time, last_time) = file.times().unzip();
     let entry = Entry { name, rows: file.row_count(), first_time, last_time, blake3, ..Entry::default() };
-    Ok((entry, kafka.and_then(|kafka| kafka["next_offset"].as_i64())))
+    let end = kafka.and_then(|kafka| {
+        Some(End { next_offset: kafka["next_offset"].as_i64()?, is_in_decisions: kafka["version"] == "3" })
+    });
+    Ok((entry, end))
 }

@@ -41,6 +41,9 @@ pub(crate) struct Manifest {
     pub serial: u64,
     pub partition: Option<Partition>,
     pub position: Position,
+    /// Its offsets are those of the action topic, as before version 3. All others are those of the decisions.
+    #[serde(default)]
+    pub is_in_action_topic: bool,
     /// The latest time of any row, erased or not.
     pub last_time: Option<i64>,
     /// Retention has removed the rows before this time.

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Manifest;
-use crate::layout::MANIFESTS;
-use crate::{Error, FORMAT_VERSION, Store};
+use crate::layout::{MANIFESTS, is_of_actions};
+use crate::{Error, MANIFEST_VERSION, Store};
 
 #[derive(Serialize, Deserialize)]
 struct Stored<'a> {
@@ -50,24 +50,26 @@ impl Manifest {
         let Some(stored) = serde_json::from_slice(&bytes).ok().filter(is_intact) else {
             return Ok((serial, None));
         };
-        if stored.version > FORMAT_VERSION {
+        if stored.version > MANIFEST_VERSION {
             let cause = format!(
-                "it is in format {}, and this adaparl reads up to {FORMAT_VERSION}: upgrade",
+                "it is in format {}, and this adaparl reads up to {MANIFEST_VERSION}: upgrade",
                 stored.version
             );
             return Err(Error::content(&store.place(&name(stream, serial)), cause));
         }
-        Ok((
-            serial,
-            serde_json::from_str(stored.manifest.get()).ok().filter(|found: &Self| found.serial == serial),
-        ))
+        let mut found =
+            serde_json::from_str(stored.manifest.get()).ok().filter(|found: &Self| found.serial == serial);
+        if let Some(manifest) = found.as_mut().filter(|_| stored.version < 3) {
+            manifest.is_in_action_topic = manifest.position.next_offset > 0 && is_of_actions(stream);
+        }
+        Ok((serial, found))
     }
 
     /// Makes this the newest manifest. After any error, only [`load`](Self::load) can tell whether it is.
     pub fn save(&self, store: &Store, stream: &str) -> Result<(), Error> {
         let manifest = serde_json::value::to_raw_value(self).expect("a manifest is plain data");
         let blake3 = blake3::hash(manifest.get().as_bytes()).to_string();
-        let stored = Stored { version: FORMAT_VERSION, blake3, manifest: &manifest };
+        let stored = Stored { version: MANIFEST_VERSION, blake3, manifest: &manifest };
         let conflict = || Error::Conflict(store.place(stream));
         match store
             .create(&name(stream, self.serial), serde_json::to_vec(&stored).expect("so is this").into())

@@ -53,10 +53,10 @@ impl<R: Row> Stream<R> {
         if new.is_empty() { Ok(()) } else { self.note_erasures(new) }
     }
 
-    /// Notes that the users' rows must go from the files that are there now, unreadable ones included.
-    pub(crate) fn erase_present(&mut self, users: &[&str]) -> Result<(), Error> {
+    /// Notes that the rows of these hashes' users must go from the files that are there now, unreadable ones included.
+    pub(crate) fn erase_present(&mut self, hashes: &[String]) -> Result<(), Error> {
         self.retry_unreadable();
-        self.note_erasures(users.iter().map(|user| (crate::user_hash(user), None)).collect())
+        self.note_erasures(hashes.iter().map(|hash| (hash.clone(), None)).collect())
     }
 
     /// Tries the files that were set aside again now, since they may have been restored.

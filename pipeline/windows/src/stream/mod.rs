@@ -90,6 +90,19 @@ impl<R: Row> Stream<R> {
         self.manifest.position
     }
 
+    /// Whether its position is one in the action topic, from which releases before 0.3.0 archived the actions.
+    pub fn is_in_action_topic(&self) -> bool {
+        self.manifest.is_in_action_topic
+    }
+
+    /// Goes on from this offset of the decision topic. It must have been given every erasure up to there.
+    pub fn move_to_decisions(&mut self, next_offset: i64) -> Result<(), Error> {
+        self.manifest.position = Position { next_offset, rows_end: next_offset, last_timestamp: None };
+        self.manifest.erasures.iter_mut().for_each(|erasure| erasure.before_offset = None);
+        self.manifest.is_in_action_topic = false;
+        self.commit()
+    }
+
     /// Adds rows from a topic, each with its offset, and moves to `position`. Erased rows are left out.
     ///
     /// Every erasure that was made before one of these rows must have been given to [`erase`](Self::erase).

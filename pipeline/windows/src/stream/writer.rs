@@ -16,7 +16,8 @@ pub(crate) trait Writer {
     fn maintain(&mut self, maintenance: &Maintenance) -> Result<bool, Error>;
     fn compact(&mut self, maintenance: &Maintenance) -> Result<(), Error>;
     /// `is_noted` outlives a conflict, so that the next attempt goes on where this one stopped.
-    fn erase_now(&mut self, users: &[&str], is_noted: &mut bool, erased: &mut Erased) -> Result<(), Error>;
+    fn erase_now(&mut self, hashes: &[String], is_noted: &mut bool, erased: &mut Erased)
+    -> Result<(), Error>;
 }
 
 impl<R: Row> Writer for Stream<R> {
@@ -30,9 +31,14 @@ impl<R: Row> Writer for Stream<R> {
         Ok(())
     }
 
-    fn erase_now(&mut self, users: &[&str], is_noted: &mut bool, erased: &mut Erased) -> Result<(), Error> {
+    fn erase_now(
+        &mut self,
+        hashes: &[String],
+        is_noted: &mut bool,
+        erased: &mut Erased,
+    ) -> Result<(), Error> {
         if !*is_noted {
-            self.erase_present(users)?;
+            self.erase_present(hashes)?;
             *is_noted = true;
         }
         while self.is_erasing() {

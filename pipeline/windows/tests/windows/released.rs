@@ -43,19 +43,6 @@ fn a_released_archive_shows_its_missing_and_damaged_files() {
 }
 
 #[test]
-fn the_last_file_of_a_released_archiver_is_taken_in_after_an_upgrade() {
-    let rig = Rig::copy_of("archive");
-    let (rows, last) = (rig.plain::<Action>(), rig.files("actions").pop().unwrap());
-    let bytes = fs::read(&last).unwrap();
-    fs::remove_file(&last).unwrap();
-    rig.archive.compact(None).unwrap();
-    fs::write(&last, bytes).unwrap();
-    rig.archive.compact(None).unwrap();
-    assert_eq!(rig.plain::<Action>(), rows);
-    rig.assert_whole();
-}
-
-#[test]
 fn a_released_live_run_goes_on_and_can_be_erased_from() {
     let rig = Rig::copy_of("live");
     let mut rows = rig.plain::<Decision>();

@@ -41,17 +41,8 @@ impl Trial {
     pub fn new(config: &Config, name: &str, is_live: bool) -> Result<Self> {
         let prefix = format!("{}.{name}", config.fleet.kafka.prefix);
         // The topics that a fleet names for itself must be neither loaded nor deleted.
-        let (actions_topic, controls_topic, import) = Default::default();
         let (ticks, max_users) = (if is_live { Ticks::Live } else { Ticks::Log }, 1_000_000_000);
-        let kafka = KafkaConfig {
-            prefix,
-            ticks,
-            max_users,
-            actions_topic,
-            controls_topic,
-            import,
-            ..config.fleet.kafka.clone()
-        };
+        let kafka = KafkaConfig { ticks, max_users, ..config.fleet.kafka.of_prefix(&prefix) };
         let trial = Self { kafka, config_file: NamedTempFile::new()?, worker: OnceLock::new() };
         topics::ensure(&trial.kafka)?;
         Ok(trial)

@@ -1,10 +1,14 @@
-//! `adaparl backup` and `adaparl restore`.
+//! `adaparl backup`, `adaparl restore` and `adaparl retire`.
 
-use adaparl_kafka::{Backup, Fleet};
+use std::path::PathBuf;
+
+use adaparl_kafka::{Backup, Fleet, OnLoss, Restored, Retired};
 use anyhow::Result;
 use indicatif::HumanCount;
 
+use crate::commands::archives::retire_command;
 use crate::config::{self, Config};
+use crate::exit::bad_input;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -24,10 +28,26 @@ pub struct RestoreArgs {
     backup: String,
 }
 
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adaparl retire adaparl --set kafka.prefix=grown
+  adaparl retire adaparl --old-config old-cluster.toml")]
+pub struct RetireArgs {
+    /// The prefix of the fleet that this one was restored from. Its topics are deleted
+    #[arg(value_name = "OLD_PREFIX")]
+    old: String,
+    /// A config whose [kafka] reaches the old fleet, if that is on another cluster
+    #[arg(long, value_name = "FILE")]
+    old_config: Option<PathBuf>,
+    /// Goes on even if the old fleet has more than the backup did, or cannot be reached
+    #[arg(long)]
+    accept_loss: bool,
+}
+
 pub fn back_up(BackupArgs { out }: &BackupArgs, config: &Config) -> Result<()> {
     let users = Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?.back_up(out)?;
     println!(
-        "Backed up {} users to {out}. It is private, and no later erasure reaches it.",
+        "Backed up {} users to {out}. It is private, and no later erasure changes it.",
         HumanCount(users)
     );
     Ok(())
@@ -39,16 +59,53 @@ pub fn restore(RestoreArgs { backup }: &RestoreArgs, flags: &config::Args) -> Re
     // The new fleet may name its own.
     let names = (given.fleet.kafka.actions_topic.take(), given.fleet.kafka.controls_topic.take());
     let record = backup.record(names);
-    let kafka = flags.load_under(flags.load_unchecked()?, record.as_ref(), |_| false)?.fleet.kafka;
-    let (users, partitions) = backup.restore(&kafka, record)?;
+    let config = flags.load_under(flags.load_unchecked()?, record.as_ref(), |_| false)?;
+    let kafka = &config.fleet.kafka;
+    super::topics::check_partitions(&config, "Give a new kafka.prefix")?;
+    let Restored { users, partitions, origin, erased_since, import_from } =
+        backup.restore(kafka, record, &config.keyless_edge()?)?;
     println!(
         "Restored {} users into the fleet {}, over {partitions} partitions.",
         HumanCount(users),
         kafka.prefix
     );
+    match erased_since {
+        Some(count) => println!("Users who were erased since the backup, and are left out: {count}."),
+        None => println!(
+            "The backup is of {}, which is out of reach. Erase again whoever was erased there after {:.0}.",
+            origin.name(),
+            backup.time()
+        ),
+    }
+    if let Some(time) = import_from {
+        println!(
+            "It does not say how far `import` had come, so that starts at {time:.0}, or at kafka.import.start."
+        );
+    }
+    println!("Give `serve` the old key and a new --out.");
     println!(
-        "Erase again whoever was erased after {:.0}, and give `serve` the old key and a new --out.",
-        backup.time()
+        "If this fleet takes the old one's place, stop that one and run: {}",
+        retire_command(&origin, &config)
     );
+    Ok(())
+}
+
+pub fn retire(args: &RetireArgs, config: &Config) -> Result<()> {
+    let read = |path: &PathBuf| {
+        let bytes = std::fs::read(path).map_err(|cause| bad_input(format!("{}: {cause}", path.display())))?;
+        Config::of_file(&bytes, path.display())
+    };
+    let elsewhere = args.old_config.as_ref().map(read).transpose()?;
+    let old = elsewhere.as_ref().unwrap_or(config).fleet.kafka.of_prefix(&args.old);
+    old.check().map_err(|bad| bad_input(format!("the old fleet's {bad}")))?;
+    let on_loss = if args.accept_loss { OnLoss::Accept } else { OnLoss::Refuse };
+    let Retired { erasures, archives, losses } =
+        Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?.retire(&old, on_loss)?;
+    losses.iter().for_each(|loss| println!("Accepted: {loss}."));
+    println!(
+        "The fleet {} is retired. Its erasures since the restore, now asked for here: {erasures}.",
+        args.old
+    );
+    archives.iter().for_each(|place| println!("`user erase` now reaches the archive {place} too."));
     Ok(())
 }

@@ -34,6 +34,8 @@ pub enum Command {
     Backup(backup::BackupArgs),
     /// Makes a new fleet from a backup, with any number of partitions
     Restore(backup::RestoreArgs),
+    /// Ends the stopped fleet that this one was restored from: takes over its archives and erasures, and deletes its topics
+    Retire(backup::RetireArgs),
 }
 
 impl Command {
@@ -48,6 +50,7 @@ impl Command {
             Self::DeadLetters(command) => command.run(&fleets()?),
             Self::Readings(args) => readings::run(&args, &fleets()?),
             Self::Backup(args) => backup::back_up(&args, &fleets()?),
+            Self::Retire(args) => backup::retire(&args, &fleets()?),
             Self::Restore(args) => backup::restore(&args, flags),
         };
         outcome.map(|()| ExitCode::SUCCESS)

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
-use adaparl_kafka::{Applicant, ArchiveTarget, Service, Ticks};
+use adaparl_kafka::{Applicant, ArchiveTarget, Import, Service, Ticks};
 use adaparl_monitor::Monitor;
 use adaparl_runtime::status::Metric;
 use anyhow::Result;
@@ -71,6 +71,10 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
         .then(|| archives::for_serve(args.out.as_deref(), recorded, &config))
         .transpose()?;
     let archive = place.map(|place| open_archive(place, &config, stages.is_empty())).transpose()?;
+    let is_alone = stages.is_empty() && archive.is_none();
+    let import = runs(StageName::Import)
+        .then(|| anyhow::Ok(Import::new(kafka, config.json_readings()?, is_alone)?))
+        .transpose()?;
     let place = archive.as_ref().map(|archive| archive.location.as_str());
     let admitted = Applicant {
         config: kafka,
@@ -82,8 +86,8 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
     .admit()?;
 
     let mut service = service(&config)?;
-    if runs(StageName::Import) {
-        service.start_import(config.json_readings()?);
+    if let Some(import) = import {
+        service.start_import(import);
     }
     stages.iter().for_each(|&stage| service.start_stage(stage, &edge, &admitted));
     archive.inspect(|archive| service.start_archive(archive));
@@ -120,7 +124,7 @@ fn open_archive(location: String, config: &Config, is_alone: bool) -> Result<Arc
         keep_decisions: times.keep_decisions,
         location,
         // As in a run's folder, this tells the audit the application and the unit.
-        settings: (Config::FILE, toml::to_string(&config.edge)?),
+        settings: Some((Config::FILE, toml::to_string(&config.edge)?)),
         is_alone,
     };
     match target.open() {

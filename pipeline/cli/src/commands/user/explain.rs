@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use adaparl_edge::{AppName, time_zone};
 use adaparl_kafka::Fleet;
-use adaparl_schemas::{Control, Decision, Event, Reading, Role, SmolStr, Value};
+use adaparl_schemas::{Decision, Event, Reading, Role, SmolStr, Value};
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -39,11 +39,8 @@ impl<D: Reachable> People<'_, D> {
         let (config, shape) = (self.defaults.0, self.defaults.0.keyless_edge()?.shape().clone());
         let cadence = shape.cadence(id);
         let due = cadence.due(cadence.latest_step(time_flag("--at", at, self.config)?));
-        let mut steps = self
-            .fleet
-            .map(|fleet| fleet.records::<Decision>(id, &(due..due + 1)))
-            .transpose()?
-            .unwrap_or_default();
+        let mut steps =
+            self.fleet.map(|fleet| fleet.decisions(id, &(due..due + 1))).transpose()?.unwrap_or_default();
         if !steps.iter().any(|step| step.time == due) {
             steps = (self.archives)()?.decisions_of(id)?;
         }
@@ -105,11 +102,8 @@ impl<D: Reachable> People<'_, D> {
             ),
         }
 
-        let controls = self
-            .fleet
-            .map(|fleet| fleet.records::<Control>(id, &(due..due + 1)))
-            .transpose()?
-            .unwrap_or_default();
+        let controls =
+            self.fleet.map(|fleet| fleet.controls(id, &(due..due + 1))).transpose()?.unwrap_or_default();
         match controls.iter().rfind(|control| control.step == step.step) {
             Some(control) if control.value == step.action => println!("The cloud passed it on unchanged."),
             Some(control) => println!("The cloud changed it to {}{unit}.", control.value),

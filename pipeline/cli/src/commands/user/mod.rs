@@ -187,8 +187,8 @@ impl Command {
                 .map(Config::of_record)
                 .transpose()?;
             let defaults = recorded.as_ref().map_or((config, "from the config"), |own| (own, "the fleet's"));
-            let (name, archives) =
-                (format!("the fleet {}", config.fleet.kafka.prefix), &|| Archives::find(out, config));
+            let name = format!("the fleet {}", config.fleet.kafka.prefix);
+            let archives = &|| Archives::find(out, config, &record.clone().unwrap_or_default());
             let fleet = &Fleet::connect(&config.fleet.kafka, &config.edge(config.key_or_seeded()?)?)?;
             self.run_on(&People { deployment: fleet, name, archives, config, defaults, fleet: Some(fleet) })?;
         }
