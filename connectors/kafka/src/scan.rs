@@ -51,8 +51,11 @@ impl Scanner {
             ("auto.offset.reset", "earliest"),
             // Only an empty answer tells the end.
             ("fetch.wait.max.ms", "20"),
-            ("max.partition.fetch.bytes", "4194304"),
-            ("queued.max.messages.kbytes", "16384"),
+            // Decompressed, a fetch takes many times its size, and the allocator keeps what a restore has once needed.
+            ("max.partition.fetch.bytes", "262144"),
+            ("queued.max.messages.kbytes", "2048"),
+            ("queued.min.messages", "10000"),
+            ("fetch.queue.backoff.ms", "1"),
         ];
         let consumer =
             client::consumer(&cluster.config, group, &defaults).create_with_context(Logged::default())?;

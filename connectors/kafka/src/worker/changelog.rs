@@ -19,8 +19,8 @@ pub struct Changelog {
     pub marked_at: Option<i64>,
     pub rules: Option<Rules>,
     pub erasures: Ledger,
-    /// Each snapshot's user, with its epoch and its offset in the input. A tombstone has none.
-    saved: Vec<(SmolStr, Option<(i64, i64)>)>,
+    /// The epoch and the input offset of each user's last snapshot.
+    saved: foldhash::HashMap<SmolStr, (i64, i64)>,
 }
 
 impl Changelog {
@@ -45,7 +45,10 @@ impl Changelog {
                 (user, snapshot) => {
                     if let (true, Ok(user)) = (restore(user, snapshot)?, str::from_utf8(user)) {
                         let at = || headers::find(message, headers::INPUT).and_then(Bookmark::read_header);
-                        log.saved.push((user.into(), snapshot.map(|_| at().unwrap_or_default())));
+                        match snapshot {
+                            Some(_) => log.saved.insert(user.into(), at().unwrap_or_default()),
+                            None => log.saved.remove(user),
+                        };
                     }
                 }
             }
@@ -62,13 +65,8 @@ impl Changelog {
 
     /// For each wanted user, the first input offset that their snapshot does not reflect.
     pub fn take_offsets(&mut self) -> foldhash::HashMap<SmolStr, i64> {
-        let (epoch, mut offsets) = (self.mark.map(|mark| mark.epoch), foldhash::HashMap::default());
-        for (user, saved) in std::mem::take(&mut self.saved) {
-            match saved {
-                Some((own, offset)) => offsets.insert(user, if Some(own) == epoch { offset } else { 0 }),
-                None => offsets.remove(&user),
-            };
-        }
-        offsets
+        let epoch = self.mark.map(|mark| mark.epoch);
+        let saved = std::mem::take(&mut self.saved).into_iter();
+        saved.map(|(user, (own, offset))| (user, if Some(own) == epoch { offset } else { 0 })).collect()
     }
 }
