@@ -67,6 +67,13 @@ def test_an_erasure_names_the_old_fleet_until_that_is_retired_and_then_reaches_i
     assert "rows are gone" in new.run("user erase cy")
 
 
+def test_an_erasure_leaves_another_fleets_archive_alone(old, new):
+    new.run("topics")
+    new.run("user set ann --new --policy timer")
+    assert "rows of another fleet" in new.run("user erase ann --out old", status=1)
+    assert "ann" in archived(old, "old")
+
+
 def test_a_fleet_that_has_moved_on_is_not_retired_unless_the_loss_is_accepted(old, new):
     old.run("backup --out backup")
     old.live(USERS, range(5, 6))

@@ -37,9 +37,15 @@ pub fn absolute(location: &str) -> Result<String> {
     Ok(path.components().as_path().to_string_lossy().into_owned())
 }
 
+fn may_hold(archive: &Archive, user: &str) -> bool {
+    !archive.rows_of::<Action>(user).is_ok_and(|found| found.rows.is_empty())
+}
+
 /// Every archive that may hold a fleet's rows.
 pub struct Archives {
     open: Vec<(String, Archive)>,
+    /// Those of them that unrelated fleets have written to.
+    shared: Vec<String>,
     /// Those that archivers have written and that are not to be had here, each with the cause.
     unreachable: Vec<(String, String)>,
     /// The one that the archivers write now.
@@ -87,11 +93,17 @@ impl Archives {
         open.retain(|(location, _)| {
             told.contains(location) || !predecessors.iter().any(|old| old.archives.contains(location))
         });
-        let spared = Vec::from_iter(
-            predecessors.iter().filter_map(|old| old.prefix.clone()).filter(|old| old != prefix),
-        );
-        let open =
-            open.into_iter().map(|(location, archive)| (location, archive.sparing(spared.clone()))).collect();
+        let unretired = Vec::from_iter(predecessors.iter().filter_map(|old| old.prefix.as_ref()));
+        let (mut ours, mut shared) = (Vec::new(), Vec::new());
+        for (location, archive) in open {
+            // `--out` may name any archive. Only retiring a fleet makes its rows ours to erase.
+            let mut spared = archive.fleets()?;
+            spared.retain(|other| {
+                other != prefix && (unretired.contains(&other) || !inherited.contains(&location))
+            });
+            shared.extend(spared.iter().any(|other| !unretired.contains(&other)).then(|| location.clone()));
+            ours.push((location, archive.sparing(Vec::from_iter(spared))));
+        }
         let sentence = |old: &Predecessor| {
             format!(
                 "This fleet was restored from {}, which has not been retired, and keeps its own state and rows. If this \
@@ -102,7 +114,8 @@ impl Archives {
         };
         let current = told.into_iter().next().filter(|location| !inherited.contains(location));
         Ok(Self {
-            open,
+            open: ours,
+            shared,
             unreachable,
             current,
             inherited: inherited.clone(),
@@ -115,6 +128,7 @@ impl Archives {
         let open = vec![(folder.display().to_string(), Archive::of_run(folder)?)];
         Ok(Self {
             open,
+            shared: Vec::new(),
             unreachable: Vec::new(),
             current: None,
             inherited: Vec::new(),
@@ -124,9 +138,7 @@ impl Archives {
 
     /// Whether any may hold a row of `user`.
     pub fn may_hold(&self, user: &str) -> bool {
-        let lacks =
-            |archive: &Archive| archive.rows_of::<Action>(user).is_ok_and(|found| found.rows.is_empty());
-        !self.open.iter().all(|(_, archive)| lacks(archive))
+        self.open.iter().any(|(_, archive)| may_hold(archive, user))
     }
 
     /// A line for each archive that holds rows of `user`, or of which that is not known.
@@ -175,6 +187,12 @@ impl Archives {
                 println!("{} rows were removed from the archive {location}.", erased.rows);
             }
             unverified.extend(erased.unverified);
+            if self.shared.contains(location) && users.iter().any(|user| may_hold(archive, user)) {
+                unverified.push(format!(
+                    "The archive {location} has rows of another fleet, which were left alone. If they are to go too, run \
+                     `adaparl archive erase` on it."
+                ));
+            }
         }
         let elsewhere = self
             .unreachable
