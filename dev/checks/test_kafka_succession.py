@@ -74,6 +74,38 @@ def test_an_erasure_leaves_another_fleets_archive_alone(old, new):
     assert "ann" in archived(old, "old")
 
 
+def test_a_copy_takes_neither_the_archive_nor_the_clouds_topic_and_can_be_retired(old, new, tmp_path):
+    old.run("topics --set kafka.retention_days=30")
+    old.worker.stop()
+    old.run("backup --out backup")
+    with fleet(tmp_path) as copy:
+        for rig in [new, copy]:
+            rig.settings += old.cloud
+            rig.run("restore backup")
+        assert new.setting("sensor-events", "retention.ms") == str(30 * 86_400_000)
+        assert "give a new --out" in copy.run("serve --out old", status=2)
+        new.start("serve --out new").wait_for("decide is ready")
+        for rig in [copy, old]:
+            assert f"written by the fleet {new.prefix}" in rig.run("serve --stage decide", status=2)
+
+        assert f"adaparl retire {copy.prefix} --accept-loss" in new.run(f"retire {old.prefix}")
+        assert "--accept-loss" in new.run(f"retire {copy.prefix}", status=2)
+        assert "has a copy" not in new.run(f"retire {copy.prefix} --accept-loss")
+        assert new.prefix in copy.run("user list", status=2)
+        assert "rows are gone" in new.run("user erase ann")
+
+
+def test_a_dead_letter_stays_erased_when_it_moves_to_the_new_fleet(old, new):
+    old.produce([("ann", "no event"), ("bob", "no event")], "sensor-events")
+    eventually(lambda: '"bob"' in (said := old.run("dead-letters list")) and '"ann"' in said)
+    old.worker.stop()
+    old.run("backup --out backup")
+    new.run("restore backup")
+    new.run("user erase ann", status=1)
+    new.run(f"retire {old.prefix}")
+    assert '"ann"' not in (said := new.run("dead-letters list")) and '"bob"' in said
+
+
 def test_a_fleet_that_has_moved_on_is_not_retired_unless_the_loss_is_accepted(old, new):
     old.run("backup --out backup")
     old.live(USERS, range(5, 6))

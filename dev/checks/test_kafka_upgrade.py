@@ -101,6 +101,33 @@ def test_a_backup_of_0_2_0_is_restored(tmp_path):
         assert_each_step_once(rig, tmp_path / "archive", 5)
 
 
+def test_a_nameless_backup_of_0_2_0_retires_no_other_fleet(tmp_path):
+    with fleet(tmp_path) as rig, fleet(tmp_path) as other:
+        other.run("topics")
+        other.start("serve --out other").wait_for("decide is ready")
+        other.processes[-1].stop()
+        kept = unpack_replayed(rig)
+        assert "OLD_PREFIX" in rig.run(f"restore {kept}/backup")
+        assert "this one never did" in rig.run(f"retire {other.prefix} --accept-loss", status=2)
+
+
+def test_a_grown_fleet_of_0_2_0_imports_the_backlog_from_before_its_backup(tmp_path):
+    with fleet(tmp_path) as old, fleet(tmp_path) as new:
+        kept = unpack_replayed(old)
+        thaw_fleet(old, "0.2.0", "replayed-fleet", {(kept / "place").read_text(): kept})
+        backlog = list(readings(USERS[:2], range(31, 36)))
+        old.produce(backlog, "telemetry")
+        del old.environment["ADAPARL_CONFIG"]
+        old.run("backup --out backup")
+        new.run("restore backup")
+        new.start(
+            "serve --stage import",
+            f"kafka.import.topic={old.topic('telemetry')}",
+            "kafka.import.fields.user=@key",
+        )
+        assert len(new.consume("sensor-events", len(backlog))) == len(new.consume("sensor-events"))
+
+
 @pytest.fixture
 def mqtt_port(tmp_path):
     port = free_port()

@@ -7,7 +7,7 @@ use rdkafka::message::{BorrowedMessage, Header, Headers, OwnedHeaders};
 pub const IMPORTED: &str = "imported";
 /// On a sensor event that was a dead letter.
 pub const CORRECTED: &str = "corrected";
-/// On the dead letter of an imported record: that record's timestamp.
+/// On a dead letter that is younger than its record, since that was imported or moved: the record's timestamp.
 pub const SENT: &str = "sent";
 /// On a snapshot: the bookmark's epoch, a colon, and the first input offset that it does not reflect.
 pub const INPUT: &str = "input";

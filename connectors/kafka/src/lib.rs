@@ -49,7 +49,7 @@ pub use import::Import;
 pub use lag::watch_topic;
 pub use loss::accept_loss;
 pub use reader::{Reader, Start};
-pub use record::lineage::{Lineage, Predecessor};
+pub use record::lineage::{ImportStart, Lineage, Predecessor};
 pub use record::{Applicant, FleetRecord, amend};
 pub use registry::{GroupReplica, HomesTopic};
 pub use seed::Seeder;

@@ -61,17 +61,17 @@ impl PlainProducer {
         )
     }
 
-    /// The same, with a header that has no value of its own.
+    /// The same, with a header.
     pub fn send_with_header(
         &self,
         (topic, partition): (Topic, i32),
-        key: &[u8],
+        key: Option<&[u8]>,
         value: &[u8],
-        header: &str,
+        (header, text): (&str, &str),
     ) -> KafkaResult<()> {
         let topic = self.config.topic(topic);
-        let record = BaseRecord::to(&topic).partition(partition).key(key).payload(value);
-        send(&self.producer, record.headers(headers::one(header, "1")))
+        let record = BaseRecord { key, ..BaseRecord::to(&topic).partition(partition).payload(value) };
+        send(&self.producer, record.headers(headers::one(header, text)))
     }
 
     pub fn flush(&self) -> KafkaResult<()> {

@@ -49,6 +49,9 @@ pub struct Manifest {
     /// Whether it would hold bookmarks if the fleet had imported anything. Releases before 0.3.0 kept none.
     #[serde(default)]
     pub knows_imports: bool,
+    /// That of its sensor topic.
+    #[serde(default)]
+    pub retention_days: Option<u32>,
     /// Each part's BLAKE3 hash.
     parts: Vec<String>,
 }
@@ -75,6 +78,7 @@ impl PartWriter {
             record,
             origin: None,
             knows_imports: false,
+            retention_days: None,
             parts: Vec::new(),
         };
         Ok(Self { store, manifest, bytes: Vec::new() })

@@ -70,6 +70,7 @@ impl Fleet {
         archives.extend(record.archives().chain(&record.lineage.archives).cloned());
         archives.sort();
         archives.dedup();
+        parts.manifest.retention_days = self.cluster.retention_days()?;
         parts.manifest.origin = Some(Predecessor {
             prefix: Some(self.cluster.config.prefix.clone()),
             id: record.id,

@@ -15,7 +15,7 @@ use crate::codec::Framer;
 use crate::erasure::{Erased, Ledger};
 use crate::producing::PlainProducer;
 use crate::record::Phase;
-use crate::record::lineage::{Lineage, Predecessor};
+use crate::record::lineage::{ImportStart, Lineage, Predecessor};
 use crate::scan::Scanner;
 use crate::succession::later_erasures;
 use crate::topics::{self, Cluster};
@@ -47,7 +47,9 @@ pub struct Restored {
     /// How many were erased there since, and left out here. `None` if that fleet is out of reach.
     pub erased_since: Option<usize>,
     /// Where `import` will start, if the backup does not say how far it had come.
-    pub import_from: Option<Timestamp>,
+    pub import_from: Option<ImportStart>,
+    /// The prefix under which its users were last, if it is in reach.
+    pub last_prefix: Option<String>,
 }
 
 impl Backup {
@@ -59,6 +61,11 @@ impl Backup {
     /// When it was begun.
     pub fn time(&self) -> Timestamp {
         self.0.manifest.time
+    }
+
+    /// How long its fleet's topics kept records, if that was whole days. A backup of 0.2.0 does not say.
+    pub fn retention_days(&self) -> Option<u32> {
+        self.0.manifest.retention_days
     }
 
     /// The settings of its fleet, with the new fleet's own names for the topics of actions and controls.
@@ -108,27 +115,33 @@ impl Backup {
         })?;
         let (origin, old) = (self.origin(), self.0.manifest.record.clone().unwrap_or_default());
         let predecessors = Vec::from_iter(std::iter::once(origin.clone()).chain(old.lineage.predecessors));
-        let (mut left_out, mut is_reached) = (Ledger::default(), false);
+        let (mut left_out, mut last_prefix, mut family) =
+            (Ledger::default(), None, old.lineage.family.or(origin.id.clone()));
         for predecessor in &predecessors {
             let Some(reached) = predecessor.reach_if_allowed(&config, claim.id.as_deref())? else { continue };
+            if *predecessor == origin {
+                last_prefix = Some(reached.cluster.config.prefix.clone());
+                family = family.or(reached.record.family().cloned());
+            }
             let theirs = Ledger::read(&Scanner::new(reached.cluster, "reader")?)?;
             let [due, earlier] = later_erasures(predecessor, theirs, &erasures);
             left_out.merge(due);
             erasures.merge(earlier);
-            is_reached |= *predecessor == origin;
         }
         let (partitions, erased_since) =
-            (topics::ensure(&config)?.partitions, is_reached.then_some(left_out.0.len()));
+            (topics::ensure(&config)?.partitions, last_prefix.is_some().then_some(left_out.0.len()));
         let users = self.fill(&config, partitions, edge, &left_out)?;
         erasures.merge(left_out);
         let producer = PlainProducer::new(&config)?;
         erasures.note_as_inherited(&producer)?;
         producer.flush()?;
 
-        let import_from = (!has_bookmarks && !self.0.manifest.knows_imports).then_some(self.time());
-        let settings = settings.unwrap_or_default();
-        let record = settings
-            .as_new_fleets(Lineage { predecessors, archives: Vec::new() }, import_from.or(old.import_from));
+        let import_from = (!has_bookmarks && !self.0.manifest.knows_imports)
+            .then(|| ImportStart { time: self.time(), prefix: origin.prefix.clone() });
+        let family = family.or_else(|| Some(self.time().to_string()));
+        let lineage = Lineage { predecessors, archives: Vec::new(), family };
+        let record =
+            settings.unwrap_or_default().as_new_fleets(lineage, import_from.clone().or(old.import_from));
         FleetRecord::update(&cluster, |current| {
             if *current != claim && *current != record.in_place_of(current) {
                 return Err(cluster.wrong(Topic::Fleet, "is being restored by another process too"));
@@ -136,7 +149,7 @@ impl Backup {
             *current = record.in_place_of(current);
             Ok(())
         })?;
-        Ok(Restored { users, partitions, origin, erased_since, import_from })
+        Ok(Restored { users, partitions, origin, erased_since, import_from, last_prefix })
     }
 
     /// Writes all but what belongs to the users who are `left_out`. Gives the number of users.
@@ -163,9 +176,9 @@ impl Backup {
                 Kind::ImportedEvent => {
                     return Ok(producer.send_with_header(
                         (Topic::SensorEvents, own),
-                        key,
+                        Some(key),
                         value,
-                        headers::IMPORTED,
+                        (headers::IMPORTED, "1"),
                     )?);
                 }
                 Kind::Observation => ((Topic::Observations, own), framer.frame(value, &mut buffer)),

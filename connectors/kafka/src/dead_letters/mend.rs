@@ -46,9 +46,26 @@ pub struct Replayed {
 /// The dead letters that have not been replayed.
 pub struct Letters {
     scanner: Scanner,
-    /// Each with the bytes that it was read from.
-    waiting: Vec<(Letter, Vec<u8>)>,
+    waiting: Vec<(Letter, Original)>,
     end: i64,
+}
+
+/// What it takes to write a letter again.
+struct Original {
+    bytes: Vec<u8>,
+    /// An erasure from this time on hides it.
+    sent: i64,
+}
+
+impl Original {
+    fn write(&self, producer: &PlainProducer, bytes: &[u8]) -> Result<(), Error> {
+        Ok(producer.send_with_header(
+            (Topic::DeadLetters, 0),
+            None,
+            bytes,
+            (headers::SENT, &self.sent.to_string()),
+        )?)
+    }
 }
 
 impl Letters {
@@ -92,14 +109,14 @@ impl Letters {
                 // A restored fleet imports old records again.
                 let sent = headers::find(message, headers::SENT)
                     .and_then(|text| str::from_utf8(text).ok()?.parse().ok());
-                let is_erased = |user: &str| {
-                    erased.covers(user, sent.unwrap_or(i64::MAX).min(letter.time.as_millisecond()))
-                };
+                let sent = sent.unwrap_or(i64::MAX).min(letter.time.as_millisecond());
+                let is_erased = |user: &str| erased.covers(user, sent);
                 let named = config.import.fields.users(&letter.record, letter.key.as_deref());
                 if named.iter().map(String::as_str).chain(letter.key.as_deref()).any(is_erased) {
                     return Ok(());
                 }
-                waiting.push((letter, message.payload().unwrap_or_default().to_vec()));
+                waiting
+                    .push((letter, Original { bytes: message.payload().unwrap_or_default().to_vec(), sent }));
                 Ok(())
             },
         )?;
@@ -118,17 +135,12 @@ impl Letters {
         let mut decoder = Decoder::new(config, DeadLetter::format())?;
         let (producer, framer) =
             (PlainProducer::new(heirs)?, Framer::new(heirs, Topic::DeadLetters, DeadLetter::format())?);
-        for mut letter in
-            self.waiting.iter().filter_map(|(_, bytes)| decoder.decode::<DeadLetter>(Some(bytes)).ok())
-        {
+        for (_, original) in &self.waiting {
+            let Ok(mut letter) = decoder.decode::<DeadLetter>(Some(&original.bytes)) else { continue };
             if letter.topic == config.topic(Topic::SensorEvents) {
                 letter.topic = heirs.topic(Topic::SensorEvents);
             }
-            producer.send(
-                (Topic::DeadLetters, 0),
-                None,
-                Some(framer.frame(&letter.encode(), &mut Vec::new())),
-            )?;
+            original.write(&producer, framer.frame(&letter.encode(), &mut Vec::new()))?;
         }
         producer.flush()?;
         self.scanner.commit(Topic::DeadLetters, 0, self.end)
@@ -147,7 +159,7 @@ impl Letters {
             (Writer::connect(config)?.with_header(headers::CORRECTED), PlainProducer::new(config)?);
         let (imported, mut outcome, mut kept) =
             (format!("{}/", config.topic(Topic::Import)), Replayed::default(), Vec::new());
-        for (letter, bytes) in &self.waiting {
+        for (letter, original) in &self.waiting {
             let origin = (letter.key.as_deref(), letter.time.as_millisecond());
             let events = mended(letter).map(|record| match record {
                 Value::Null => {
@@ -168,14 +180,14 @@ impl Letters {
                     outcome
                         .refused
                         .extend(refused.and_then(Result::err).map(|reason| (letter.id.clone(), reason)));
-                    kept.push(bytes);
+                    kept.push(original);
                 }
             }
         }
         writer.flush()?;
         if outcome.sent > 0 {
             // An offset cannot skip, so those that stay are written behind it again.
-            kept.iter().try_for_each(|bytes| producer.send((Topic::DeadLetters, 0), None, Some(bytes)))?;
+            kept.iter().try_for_each(|original| original.write(&producer, &original.bytes))?;
             producer.flush()?;
             self.scanner.commit(Topic::DeadLetters, 0, self.end)?;
         }

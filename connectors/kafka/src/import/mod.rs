@@ -16,7 +16,6 @@ use adaparl_files::{JsonReadings, parse_time};
 use adaparl_runtime::Refusal;
 use adaparl_runtime::status::{Metric, Status};
 use adaparl_schemas::{Record, SensorEvent, partition_of};
-use jiff::Timestamp;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseProducer, BaseRecord};
@@ -48,6 +47,8 @@ pub struct Import {
     readings: JsonReadings,
     /// The timestamp to start from, in a topic that the fleet has never read.
     start: i64,
+    /// The prefix of a predecessor whose `import` may not have come as far as `start`.
+    predecessor: Option<String>,
     /// Whether the process runs no other stage, so that a failure may end it.
     is_alone: bool,
 }
@@ -70,10 +71,10 @@ impl Import {
     /// Checks the settings. A topic that the fleet has never read must exist, since its name may be mistyped.
     pub fn new(config: &KafkaConfig, readings: JsonReadings, is_alone: bool) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
+        let restored = FleetRecord::read_from(&cluster)?.and_then(|record| record.import_from);
+        let restored = restored.filter(|_| config.import.start.is_none());
         let start = match config.import.start.as_deref().map(str::trim) {
-            None => FleetRecord::read_from(&cluster)?
-                .and_then(|record| record.import_from)
-                .map_or(0, Timestamp::as_millisecond),
+            None => restored.as_ref().map_or(0, |from| from.time.as_millisecond()),
             Some(word) if word.eq_ignore_ascii_case("earliest") => 0,
             Some(word) if word.eq_ignore_ascii_case("latest") => LATEST,
             Some(time) => {
@@ -89,7 +90,7 @@ impl Import {
         {
             return Err(missing);
         }
-        Ok(Self { readings, start, is_alone })
+        Ok(Self { readings, start, predecessor: restored.and_then(|from| from.prefix), is_alone })
     }
 
     /// Imports until `stop` is set.
@@ -159,13 +160,26 @@ impl Importer<'_> {
         let (topic, known) = (config.topic(Topic::Import), Bookmarks::read(&scanner)?);
         // A partition that is added later is read whole.
         let start = if known.has_topic(&topic) { 0 } else { self.import.start };
+        let predecessor = self.import.predecessor.as_ref().map(|prefix| {
+            let cluster = Cluster::connect(&KafkaConfig { prefix: prefix.clone(), ..config.clone() })?;
+            Scanner::new(Arc::new(cluster), GROUP)
+        });
+        let predecessor = predecessor.transpose()?;
         let mark = |number| match known.by_key.get(&bookmarks::key(&topic, number)) {
             Some(mark) => mark.checked(&scanner, number),
             None if start == 0 => {
                 Ok(Bookmark { next_offset: self.cluster.span(Topic::Import, number)?.0, last: None })
             }
             None => {
-                Ok(Bookmark { next_offset: scanner.offset_at(Topic::Import, number, start)?, last: None })
+                let by_time = scanner.offset_at(Topic::Import, number, start)?;
+                // Its group may be on another cluster, or closed to us.
+                let theirs =
+                    predecessor.as_ref().and_then(|old| old.committed(Topic::Import, number).ok()?);
+                Bookmark {
+                    next_offset: theirs.map_or(by_time, |(offset, _)| offset.min(by_time)),
+                    last: None,
+                }
+                .checked(&scanner, number)
             }
         };
         let marks = (0..self.cluster.partitions(Topic::Import)?).map(mark).collect::<Result<_, _>>()?;

@@ -45,7 +45,7 @@ impl Applicant<'_> {
         if let Some(record) =
             FleetRecord::read_from(&cluster)?.filter(|_| self.stages.contains(&Stage::Decide))
         {
-            record.lineage.check_clouds_topic(&cluster, record.id.as_deref())?;
+            record.check_clouds_topic(&cluster)?;
         }
         FleetRecord::update(&cluster, revise).map(|_| ours)
     }

@@ -20,6 +20,8 @@ pub struct Lineage {
     pub predecessors: Vec<Predecessor>,
     /// The archives of those that were retired. They are this fleet's now.
     pub archives: Vec<String>,
+    /// The id of the very first. All fleets that descend from it share this.
+    pub(crate) family: Option<String>,
 }
 
 /// A fleet whose backup was restored.
@@ -41,6 +43,15 @@ pub struct Predecessor {
 pub(crate) struct Cut {
     pub sensor_events: Vec<i64>,
     pub homes: i64,
+}
+
+/// Where `import` goes on after a restore from a backup with no bookmarks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ImportStart {
+    /// That of the backup.
+    pub time: Timestamp,
+    /// The old fleet's. Where its group `import` had not come as far as `time`, that group's offset counts.
+    pub prefix: Option<String>,
 }
 
 /// A predecessor as it is now or, if it was retired in favour of a third fleet, that one.
@@ -97,17 +108,50 @@ impl Predecessor {
     }
 }
 
-impl Lineage {
-    /// Refuses to decide while a predecessor writes to the same action topic: each home would get two actions a step.
-    pub(crate) fn check_clouds_topic(&self, cluster: &Cluster, own: Option<&str>) -> Result<(), Error> {
+impl FleetRecord {
+    pub(crate) fn family(&self) -> Option<&String> {
+        self.lineage.family.as_ref().or(self.id.as_ref())
+    }
+
+    /// The active fleets among those under `prefixes` that hold copies of the same users: ancestors, descendants,
+    /// and others that were restored from the same ancestor.
+    pub(crate) fn relatives(
+        &self,
+        config: &KafkaConfig,
+        prefixes: Vec<String>,
+    ) -> Result<Vec<Reached>, Error> {
+        // A backup of 0.2.0 has no id, so its fleet is known only by its prefix.
+        let names = |record: &Self, prefix: &str| {
+            record
+                .lineage
+                .predecessors
+                .iter()
+                .any(|old| old.id.is_none() && old.prefix.as_deref() == Some(prefix))
+        };
+        let mut relatives = Vec::new();
+        for prefix in prefixes {
+            let record = match Self::read(&config.of_prefix(&prefix)) {
+                Ok(Some(record)) => record,
+                Ok(None) | Err(Error::WrongTopic { .. }) => continue,
+                Err(error) => return Err(error),
+            };
+            if record.family() == self.family() || names(self, &prefix) || names(&record, &config.prefix) {
+                let cluster = Arc::new(Cluster::connect(&record.config_of(config, &prefix))?);
+                relatives.push(Reached { cluster, record, is_original: false });
+            }
+        }
+        Ok(relatives)
+    }
+
+    /// Refuses to decide while a relative writes to the same action topic: each home would get two actions a step.
+    pub(crate) fn check_clouds_topic(&self, cluster: &Cluster) -> Result<(), Error> {
         let config = &cluster.config;
-        for predecessor in self.predecessors.iter().filter(|_| config.is_the_clouds(Topic::Actions)) {
-            if let Some(Reached { cluster: theirs, .. }) = predecessor.reach_if_allowed(config, own)?
-                && theirs.config.topic(Topic::Actions) == config.topic(Topic::Actions)
+        for Reached { cluster: theirs, .. } in self.relatives(config, cluster.other_deciding_fleets())? {
+            if theirs.config.topic(Topic::Actions) == config.topic(Topic::Actions)
                 && !theirs.becomes_idle("decide")
             {
                 let problem = format!(
-                    "is being written by the fleet {}, which this one was restored from: stop that one's workers or, \
+                    "is being written by the fleet {}, which has the same users: stop that one's workers or, \
                      for a copy, restore with another kafka.actions_topic",
                     theirs.config.prefix
                 );

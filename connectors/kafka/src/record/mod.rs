@@ -11,14 +11,13 @@ use std::time::Duration;
 
 use adaparl_edge::{AppName, Edge, Stage};
 use adaparl_runtime::status::{Metric, Status};
-use jiff::Timestamp;
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub use self::admission::{Applicant, amend};
-use self::lineage::Lineage;
+use self::lineage::{ImportStart, Lineage};
 use crate::producing::{json, write_alone};
 use crate::scan::Scanner;
 use crate::tail::Tail;
@@ -52,7 +51,7 @@ pub struct FleetRecord {
     pub lineage: Lineage,
     /// Where `import` goes on, after a restore from a backup that does not say.
     #[serde(default)]
-    pub import_from: Option<Timestamp>,
+    pub import_from: Option<ImportStart>,
     /// The key of the first record, which is random. It tells the fleet from another of the same prefix.
     #[serde(skip)]
     pub(crate) id: Option<String>,
@@ -183,7 +182,7 @@ impl FleetRecord {
     }
 
     /// The record of a restored fleet with the same settings.
-    pub(crate) fn as_new_fleets(&self, lineage: Lineage, import_from: Option<Timestamp>) -> Self {
+    pub(crate) fn as_new_fleets(&self, lineage: Lineage, import_from: Option<ImportStart>) -> Self {
         Self {
             fixed: self.fixed.clone(),
             settings: self.settings.clone(),

@@ -9,6 +9,7 @@ use std::time::Duration;
 use adaparl_edge::Stage;
 use adaparl_schemas::{Event, Record, SensorEvent};
 use adaparl_windows::Archive;
+use jiff::Timestamp;
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
@@ -42,6 +43,8 @@ pub struct Retired {
     pub archives: Vec<String>,
     /// A sentence for each loss that was accepted.
     pub losses: Vec<String>,
+    /// The prefixes of the other fleets on the cluster that hold copies of the same users.
+    pub copies: Vec<String>,
 }
 
 struct Retirement<'a> {
@@ -66,7 +69,13 @@ impl Fleet {
         match &reached {
             Some(reached) => {
                 retirement.take_over(&predecessors[0], reached, &ours)?;
-                inherited.clone_from(&reached.record.lineage.predecessors);
+                for older in &reached.record.lineage.predecessors {
+                    // An ancestor that both have may be ours already.
+                    let fleet = older.reach_if_allowed(old, ours.id.as_deref())?;
+                    if fleet.is_none_or(|fleet| !matches!(fleet.record.phase, Phase::Retired { .. })) {
+                        inherited.push(older.clone());
+                    }
+                }
             }
             None => {
                 retirement.lose(
@@ -87,7 +96,12 @@ impl Fleet {
             add_missing(&mut lineage.archives, done.archives.iter().cloned());
             Ok(())
         };
-        FleetRecord::update(&self.cluster, hand_over).map(|_| done)
+        let ours = FleetRecord::update(&self.cluster, hand_over)?;
+        let relatives = ours.relatives(&self.cluster.config, self.cluster.other_fleets()?)?;
+        Ok(Retired {
+            copies: relatives.iter().map(|copy| copy.cluster.config.prefix.clone()).collect(),
+            ..done
+        })
     }
 
     /// Stops looking for rows in an archive that has been deleted. Says whether the fleet knew of it.
@@ -130,7 +144,7 @@ impl Retirement<'_> {
 
     /// The entries of our lineage that stand for the old fleet, and that fleet if it is there.
     fn find(
-        &self,
+        &mut self,
         ours: &FleetRecord,
         old: &KafkaConfig,
     ) -> Result<(Vec<Predecessor>, Option<Reached>), Error> {
@@ -142,6 +156,9 @@ impl Retirement<'_> {
                 true => named.reach(old, ours.id.as_deref())?,
                 false => named.reach_if_allowed(old, ours.id.as_deref())?,
             };
+            if let (None, Some(fleet)) = (&known.prefix, &reached) {
+                self.check_identity(known, fleet)?;
+            }
             let prefix = reached.as_ref().map(|fleet| fleet.cluster.config.prefix.clone()).or(named.prefix);
             if prefix.as_ref() == Some(&old.prefix) {
                 entries.push(known.clone());
@@ -150,15 +167,42 @@ impl Retirement<'_> {
             names.extend(prefix);
         }
         let theirs = FleetRecord::read_in_any_phase(&Arc::new(Cluster::connect(old)?))?.unwrap_or_default();
-        match (&entries[..], &names[..]) {
-            // That has been done before.
-            _ if matches!(&theirs.phase, Phase::Retired { id, .. } if *id == ours.id) => Ok((entries, found)),
-            ([], []) => Err(self.refuse(format!(
-                "the fleet {} has no predecessor to retire. Give the restored fleet's kafka.prefix",
-                self.heir.cluster.config.prefix
+        let was_done_before = matches!(&theirs.phase, Phase::Retired { id, .. } if *id == ours.id);
+        if was_done_before || !entries.is_empty() {
+            return Ok((entries, found));
+        }
+        let heirs = &self.heir.cluster.config.prefix;
+        if old.prefix != *heirs
+            && ours.lineage.family.is_some()
+            && let Some(sibling) = ours.relatives(old, vec![old.prefix.clone()])?.pop()
+        {
+            let entry = Predecessor {
+                prefix: Some(old.prefix.clone()),
+                id: sibling.record.id.clone(),
+                archives: Vec::new(),
+                backed_up_at: Timestamp::UNIX_EPOCH,
+                cut: None,
+            };
+            return Ok((vec![entry], Some(sibling)));
+        }
+        Err(self.refuse(match names.first() {
+            None => format!("the fleet {heirs} has no predecessor to retire. Give the restored fleet's kafka.prefix"),
+            Some(last) => format!("this fleet's users were last in {last}: run `adaparl retire {last} --set kafka.prefix={heirs}`"),
+        }))
+    }
+
+    /// A backup of 0.2.0 may not name its fleet, and a mistyped prefix must not delete another.
+    fn check_identity(&mut self, nameless: &Predecessor, named: &Reached) -> Result<(), Error> {
+        if nameless.archives.is_empty() {
+            return self.lose("nothing shows that the backup is of this fleet", "Check the prefix");
+        }
+        let mut archives = archive_locations(&named.cluster.config)?;
+        archives.extend(named.record.archives().chain(&named.record.lineage.archives).cloned());
+        match nameless.archives.iter().find(|place| !archives.contains(place)) {
+            Some(place) => Err(self.refuse(format!(
+                "the backup is of a fleet that archived in {place}, and this one never did"
             ))),
-            ([], _) => Err(self.refuse(format!("this fleet's users were last in {}", names.join(" and ")))),
-            _ => Ok((entries, found)),
+            None => Ok(()),
         }
     }
 
@@ -176,8 +220,15 @@ impl Retirement<'_> {
         // Deleting starts only once all else is done, with this topic.
         if old.record.phase != retired || cluster.partitions_if_any(Topic::SensorEvents)?.is_some() {
             if has_moved_on(predecessor, old)? {
-                let loss = "it has taken readings, settings or homes that the backup lacks";
-                self.lose(loss, "Restore a newer backup under another prefix")?;
+                let loss = if old.is_original {
+                    "it has taken readings, settings or homes that the backup lacks"
+                } else {
+                    "this fleet was not restored from it, so all that it has taken would be lost"
+                };
+                self.lose(
+                    loss,
+                    "Restore a new backup of it under another prefix, and retire both from there",
+                )?;
             }
             if cluster.partitions_if_any(Topic::Decisions)?.is_some() {
                 add_missing(&mut self.done.archives, archive_locations(&cluster.config)?);

@@ -71,6 +71,24 @@ impl Cluster {
         Ok(members.map(|member| member.client_id().to_owned()).collect())
     }
 
+    /// The prefixes of the other fleets on the cluster, as far as this principal may see them.
+    pub fn other_fleets(&self) -> Result<Vec<String>, Error> {
+        let metadata = self.probe.fetch_metadata(None, REQUEST)?;
+        Ok(self.other_prefixes(metadata.topics().iter().map(|topic| topic.name()), Topic::Fleet.name()))
+    }
+
+    /// Those of them whose `decide` is running.
+    pub fn other_deciding_fleets(&self) -> Vec<String> {
+        let Ok(list) = self.probe.fetch_group_list(None, REQUEST) else { return Vec::new() };
+        let running = list.groups().iter().filter(|group| !group.members().is_empty());
+        self.other_prefixes(running.map(|group| group.name()), "decide")
+    }
+
+    fn other_prefixes<'a>(&self, names: impl Iterator<Item = &'a str>, ending: &str) -> Vec<String> {
+        let prefixes = names.filter_map(|name| name.strip_suffix(ending)?.strip_suffix('.'));
+        prefixes.filter(|prefix| *prefix != self.config.prefix).map(str::to_owned).collect()
+    }
+
     /// Whether a group is known to have no members, once those that have crashed have had time to drop out.
     pub fn becomes_idle(&self, group: &str) -> bool {
         let settings = client::consumer(&self.config, group, &[]);

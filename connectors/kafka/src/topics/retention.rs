@@ -9,6 +9,12 @@ impl Cluster {
         let span = self.describe(&[topic])?.pop().and_then(|settings| settings.number("retention.ms"));
         Ok(span.filter(|span| *span >= 0))
     }
+
+    /// The fleet's `kafka.retention_days`, as its sensor topic shows it.
+    pub fn retention_days(&self) -> Result<Option<u32>, Error> {
+        let span = self.retention(Topic::SensorEvents)?.filter(|span| span % DAY_MS == 0);
+        Ok(span.and_then(|span| u32::try_from(span / DAY_MS).ok()).filter(|days| *days > 0))
+    }
 }
 
 /// The earliest timestamp that an action gets: by default, the start of yesterday in UTC.

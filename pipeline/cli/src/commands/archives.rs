@@ -22,6 +22,19 @@ pub fn for_serve(out: Option<&str>, recorded: Option<String>, config: &Config) -
     last.map_or_else(|| absolute(&format!("{RUNS}/archive-{}", config.fleet.kafka.prefix)), Ok)
 }
 
+/// Refuses the archive of a predecessor that has not been retired. With two fleets' rows of one step, it could not be audited.
+pub fn check_is_free(location: &str, record: &FleetRecord, config: &Config) -> Result<()> {
+    match record.lineage.predecessors.iter().find(|old| old.archives.iter().any(|theirs| theirs == location))
+    {
+        Some(old) => Err(bad_input(format!(
+            "{location} is the archive of {}, which this fleet was restored from: give a new --out, or first run `{}`",
+            old.name(),
+            retire_command(old, config)
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// The command that retires a predecessor of the configured fleet.
 pub fn retire_command(predecessor: &Predecessor, config: &Config) -> String {
     let old = predecessor.prefix.as_deref().unwrap_or("OLD_PREFIX");
@@ -61,7 +74,7 @@ impl Archives {
     pub fn find(out: Option<&str>, config: &Config, record: &FleetRecord) -> Result<Self> {
         let mut open =
             Vec::from_iter(out.map(|out| anyhow::Ok((absolute(out)?, Archive::open(out)?))).transpose()?);
-        let (Lineage { predecessors, archives: inherited }, prefix) =
+        let (Lineage { predecessors, archives: inherited, .. }, prefix) =
             (&record.lineage, &config.fleet.kafka.prefix);
         let mut told = archive_locations(&config.fleet.kafka)?;
         for location in record.archives().chain(inherited) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use adaparl_kafka::{Backup, Fleet, OnLoss, Restored, Retired};
+use adaparl_kafka::{Backup, Fleet, ImportStart, OnLoss, Restored, Retired};
 use anyhow::Result;
 use indicatif::HumanCount;
 
@@ -59,10 +59,13 @@ pub fn restore(RestoreArgs { backup }: &RestoreArgs, flags: &config::Args) -> Re
     // The new fleet may name its own.
     let names = (given.fleet.kafka.actions_topic.take(), given.fleet.kafka.controls_topic.take());
     let record = backup.record(names);
-    let config = flags.load_under(flags.load_unchecked()?, record.as_ref(), |_| false)?;
+    let mut config = flags.load_under(flags.load_unchecked()?, record.as_ref(), |_| false)?;
+    if let Some(days) = backup.retention_days().filter(|_| !config.is_set("kafka.retention_days")) {
+        config.fleet.kafka.retention_days = days;
+    }
     let kafka = &config.fleet.kafka;
     super::topics::check_partitions(&config, "Give a new kafka.prefix")?;
-    let Restored { users, partitions, origin, erased_since, import_from } =
+    let Restored { users, partitions, mut origin, erased_since, import_from, last_prefix } =
         backup.restore(kafka, record, &config.keyless_edge()?)?;
     println!(
         "Restored {} users into the fleet {}, over {partitions} partitions.",
@@ -77,11 +80,16 @@ pub fn restore(RestoreArgs { backup }: &RestoreArgs, flags: &config::Args) -> Re
             backup.time()
         ),
     }
-    if let Some(time) = import_from {
+    if let Some(ImportStart { time, prefix }) = import_from {
+        let backlog = match prefix.and(erased_since) {
+            Some(_) => "or earlier where the old fleet's has stopped earlier",
+            None => "and skips any backlog that the old fleet had then",
+        };
         println!(
-            "It does not say how far `import` had come, so that starts at {time:.0}, or at kafka.import.start."
+            "It does not say how far `import` had come. Without kafka.import.start, that starts at {time:.0}, {backlog}."
         );
     }
+    origin.prefix = last_prefix.or(origin.prefix);
     println!("Give `serve` the old key and a new --out.");
     println!(
         "If this fleet takes the old one's place, stop that one and run: {}",
@@ -99,7 +107,7 @@ pub fn retire(args: &RetireArgs, config: &Config) -> Result<()> {
     let old = elsewhere.as_ref().unwrap_or(config).fleet.kafka.of_prefix(&args.old);
     old.check().map_err(|bad| bad_input(format!("the old fleet's {bad}")))?;
     let on_loss = if args.accept_loss { OnLoss::Accept } else { OnLoss::Refuse };
-    let Retired { erasures, archives, losses } =
+    let Retired { erasures, archives, losses, copies } =
         Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?.retire(&old, on_loss)?;
     losses.iter().for_each(|loss| println!("Accepted: {loss}."));
     println!(
@@ -107,5 +115,12 @@ pub fn retire(args: &RetireArgs, config: &Config) -> Result<()> {
         args.old
     );
     archives.iter().for_each(|place| println!("`user erase` now reaches the archive {place} too."));
+    for copy in copies {
+        println!(
+            "The fleet {copy} has a copy of the same users, which `user erase` does not reach. Unless you need it, run: \
+             adaparl retire {copy} --accept-loss --set kafka.prefix={}",
+            config.fleet.kafka.prefix
+        );
+    }
     Ok(())
 }

@@ -66,10 +66,14 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
     }
     let (kafka, edge) =
         (&config.fleet.kafka, key.map_or_else(|| config.keyless_edge(), |key| config.edge(key))?);
-    let recorded = record.and_then(|record| record.archive);
+    let recorded = record.as_ref().and_then(|record| record.archive.clone());
     let place = runs(StageName::Archive)
         .then(|| archives::for_serve(args.out.as_deref(), recorded, &config))
         .transpose()?;
+    place
+        .iter()
+        .zip(&record)
+        .try_for_each(|(place, record)| archives::check_is_free(place, record, &config))?;
     let archive = place.map(|place| open_archive(place, &config, stages.is_empty())).transpose()?;
     let is_alone = stages.is_empty() && archive.is_none();
     let import = runs(StageName::Import)
