@@ -1,5 +1,6 @@
 # A fleet on a laptop, with the settings and the home of the development overlay:
 #   export ADAPARL_KEY=$(openssl rand -hex 32)
+#   export ADAPARL_TIME_ZONE=$(timedatectl show --property=Timezone --value)
 #   docker compose -f k8s/compose.yaml up --build
 name: adaparl
 
@@ -10,10 +11,9 @@ x-settings: &settings
 x-trusted: &trusted
   image: adaparl:0.3.0
   pull_policy: never
-  env_file: base/trusted/fleet.env
   environment: *settings
   depends_on:
-    topics: { condition: service_completed_successfully }
+    config: { condition: service_completed_successfully }
   restart: on-failure
   stop_grace_period: 15s
   read_only: true
@@ -58,8 +58,19 @@ services:
     build: { context: .., dockerfile: k8s/Dockerfile }
     pull_policy: build
     command: [topics]
+    env_file: base/trusted/fleet.env
     depends_on:
       acls: { condition: service_completed_successfully }
+
+  config:
+    <<: *trusted
+    command: [config, apply]
+    env_file: base/trusted/fleet.env
+    environment:
+      <<: *settings
+      ADAPARL_TIME_ZONE: ${ADAPARL_TIME_ZONE:?give the homes' zone as an IANA name}
+    depends_on:
+      topics: { condition: service_completed_successfully }
 
   ingest:
     <<: *trusted

@@ -70,8 +70,12 @@ def datum(of: Any, record: Any) -> bytes:
 
 
 def decode(name: str, value: bytes) -> Any:
-    assert value[:10] == header(schema(name))
-    return fastavro.schemaless_reader(io.BytesIO(value[10:]), schema(name), None)
+    """Reads today's schema, and the decisions of 0.2.0, whose state is never null."""
+    today = schema(name)
+    fields = [field | {"type": "string"} if field["name"] == "state" else field for field in today["fields"]]
+    known = [today, today | {"fields": fields}] if name == "private/decision" else [today]
+    [writer] = [each for each in known if header(each) == value[:10]]
+    return fastavro.schemaless_reader(io.BytesIO(value[10:]), writer, None)
 
 
 def step_events(user: str, step: int) -> list[dict[str, Any]]:

@@ -2,8 +2,8 @@
 
     $(dev/python) dev/checks/operator_year.py [--seeds 30] [--first 0] [--operations 25]
 
-Model-based testing: the fleet imports a vendor's readings while it is set, erased from, backed up, restored,
-rotated, compacted, restarted and killed. A quiet twin reads the same topic and gets the same settings and erasures,
+Model-based testing: the fleet imports a vendor's readings while it is configured, enrolled in, erased from,
+backed up, restored, rotated, compacted, restarted and killed. A quiet twin reads the same topic and gets the same settings and erasures,
 and nothing else happens to it. The homes are simulated.
 """
 
@@ -11,10 +11,10 @@ import argparse
 import json
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import traceback
 from collections import Counter, defaultdict
 from contextlib import ExitStack, redirect_stdout
@@ -24,12 +24,18 @@ from pathlib import Path
 
 import duckdb
 from confluent_kafka import ConsumerGroupTopicPartitions
-from conftest import BINARY
 from kafka_rig import START_MS, STEP_MS, decode, eventually, fleet, own_brokers, table
 
 SENSORS = ["bed", "kitchen_motion", "sofa", "front_door"]
 COMPACTED = ["infer-changelog", "decide-changelog", "homes", "guard-changelog"]
 DAY_MS = 86_400_000
+# Each key's default, and the values that a config may give it.
+APPLIED = {
+    "policy.name": ["schedule", "adaparl", "none", "routine"],
+    "policy.wake": ["07:00", "05:30", "09:00"],
+    "learner.alpha": [0.01, 0.2, 0.5],
+    "canary.percent": [0, 30, 100],
+}
 
 
 @dataclass
@@ -42,16 +48,20 @@ class Backup:
     is_current: bool = True
 
 
-def rows(archive, data_set):
+def query(archive, data_set, columns):
     files = [str(path) for path in Path(archive, "windows", data_set).rglob("*.parquet")]
-    columns = "user, step, action" + (", state, policy, mi_bits" if data_set == "decisions" else "")
     try:
         return duckdb.execute(f"select {columns} from read_parquet(?)", [files]).fetchall() if files else []
-    except duckdb.Error:  # A file was merged away.
-        return rows(archive, data_set)
+    except duckdb.IOException:  # A file was merged away.
+        return query(archive, data_set, columns)
 
 
-def settle(rig, vendor):
+def rows(archive, data_set):
+    private = ", state, policy, mi_bits" if data_set == "decisions" else ""
+    return query(archive, data_set, "user, step, action" + private)
+
+
+def settle(rig, vendor, has_homes=False):
     """Waits until every stage has dealt with all of its input."""
 
     def has_caught_up(group, owner, topic):
@@ -63,6 +73,7 @@ def settle(rig, vendor):
 
     stages = [
         ("import", vendor, "telemetry"),
+        *[("import", vendor, "vendors-homes")] * has_homes,
         ("infer", rig, "sensor-events"),
         ("decide", rig, "observations"),
     ]
@@ -83,12 +94,19 @@ class Year:
 
         self.vendor = self.new_rig()
         self.vendor.create("telemetry", 3)
-        self.common = [f"kafka.import.topic={self.vendor.topic('telemetry')}", "policy.name=adaparl"]
+        self.common = [f"kafka.import.topic={self.vendor.topic('telemetry')}"]
+        self.applied, self.enrolled = {"policy.name": "adaparl"}, set()
+        self.has_homes = self.random.random() < 0.5
+        if self.has_homes:
+            self.vendor.create("vendors-homes", 2)
+            self.common.append(f"kafka.import.settings_topic={self.vendor.topic('vendors-homes')}")
+            self.tell(dict.fromkeys(self.users, "{}"))
         self.has_own_topics = self.random.random() < 0.5
         self.twin = self.new_rig(*self.common, "kafka.partitions=1")
         self.fleet = self.new_fleet()
         for rig in [self.twin, self.fleet]:
             rig.run("topics")
+            rig.run("config apply", *self.as_flags(self.applied))
         self.twin_worker = self.twin.start("serve --out twin")
         self.serve_in_a_new_archive()
 
@@ -106,11 +124,23 @@ class Year:
         return self.new_rig(*self.common, partitions, *(own if self.has_own_topics else []))
 
     def serve(self):
-        self.worker = self.fleet.start(f"serve --out {self.archives[-1]}")
+        given = self.as_flags(self.applied) if self.random.random() < 0.5 else []
+        self.worker = self.fleet.start(f"serve --out {self.archives[-1]}", *given)
 
     def serve_in_a_new_archive(self):
         self.archives.append(self.folder / f"archive-{len(self.archives)}")
         self.serve()
+
+    @staticmethod
+    def as_flags(settings):
+        return [f"{key}={value}" for key, value in settings.items()]
+
+    def tell(self, homes):
+        self.vendor.produce(list(homes.items()), "vendors-homes")
+        self.enrolled |= set(homes)
+
+    def known(self):
+        return ({user for user, *_ in self.sent} | self.enrolled) - self.erased
 
     def someone(self):
         known = sorted({user for user, *_ in self.sent} - self.erased)
@@ -179,9 +209,45 @@ class Year:
                 rig.run(f"user set {user} --policy {self.policies[user]}")
             self.outdate_backups()
 
+    def apply(self):
+        """A whole config, in which each key may be left out, while the worker runs or is down."""
+        drawn = {
+            key: self.random.choice(values)
+            for key, (_, *values) in APPLIED.items()
+            if self.random.random() < 0.6
+        }
+        self.applied = drawn | ({"canary.policy": "random"} if "canary.percent" in drawn else {})
+        if is_down := self.random.random() < 0.3:
+            self.worker.kill()
+        self.twin.run("config apply", *self.as_flags(self.applied))
+        self.fleet.run("config apply", *self.as_flags(self.applied))
+        if is_down:
+            self.serve()
+        self.outdate_backups()
+
+    def start_a_stray_worker(self):
+        assert "config apply" in self.fleet.run("serve --policy follow", status=2)
+
+    def enrol(self):
+        """A new home or, through the vendor's topic, also a change or a removal."""
+        user = self.someone()
+        if self.has_homes and user and self.random.random() < 0.6:
+            keys = {"policy": {"name": self.random.choice(["timer", "fixed"])}, "time_zone": "Asia/Tokyo"}
+            self.tell({user: self.random.choice([json.dumps(keys), None])})
+            self.outdate_backups()
+            return
+        self.users.append(user := f"home-{len(self.users)}")
+        self.enrolled.add(user)
+        for rig in [self.fleet, self.twin]:
+            rig.run(f"user set {user} --new")
+        self.outdate_backups()
+
     def register(self):
         if user := self.someone():
             self.fleet.run(f"home add {user}")
+            self.twin.run(f"user set {user} --new")
+            if self.has_homes:
+                self.outdate_backups()
             self.homes.add(user)
 
     def erase(self, user=None, status=0):
@@ -196,6 +262,8 @@ class Year:
             self.check_no_rows_of(user)
         self.twin.run(f"user erase {user}")
         self.users.append(f"home-{len(self.users)}")
+        if self.has_homes:
+            self.tell({self.users[-1]: "{}"})
 
     def erase_while_stopped(self):
         self.stop()
@@ -238,11 +306,9 @@ class Year:
             self.fleet.run(f"restore {backup.folder}")
         self.earlier.append(old)
         if self.random.random() < 0.3 and (listed := table(self.fleet.run("user list"))):
-            settle(self.twin, self.vendor)
+            settle(self.twin, self.vendor, self.has_homes)
             self.erase(self.random.choice(listed)["user"], status=1)
-        # A release with no such command can still be put through the year.
-        if "retire" in subprocess.check_output([BINARY, "--help"], text=True):
-            self.fleet.run(f"retire {old.prefix} {flags}")
+        self.fleet.run(f"retire {old.prefix} {flags}")
         self.serve_in_a_new_archive()
 
     def interrupt_a_restore(self, backup):
@@ -262,6 +328,7 @@ class Year:
             copy.settings += ["kafka.actions_format=json"] * self.has_own_topics
             copy.run(f"restore {self.backups[-1].folder}")
             copy.run(f"user set {user} --new --policy timer")
+            copy.run("config apply --policy follow")
             assert "has not been retired" in copy.run(
                 f"user erase {user} --out {self.archives[-1]}", status=1
             )
@@ -283,7 +350,8 @@ class Year:
         eventually(lambda: not any(holds_anyone_erased(topic) for topic in COMPACTED))
 
     OPERATIONS = (
-        *[send, kill, erase] * 2,
+        *[send, kill, erase, apply] * 2,
+        *[enrol, start_a_stray_worker],
         *[restart, rotate, set, register, erase_while_stopped, back_up, grow, recover, stage, stray, compact],
     )
 
@@ -291,11 +359,19 @@ class Year:
 
     def check(self):
         for rig in [self.twin, self.fleet]:
-            settle(rig, self.vendor)
+            settle(rig, self.vendor, self.has_homes)
         self.check_readings()
         self.check_rows()
         self.check_actions()
         self.check_people()
+        self.check_settings()
+
+    def check_settings(self):
+        """The settings in force are the last ones applied."""
+        shown = tomllib.loads(self.fleet.run("config show"))
+        for key, (default, *_) in APPLIED.items():
+            table, name = key.split(".")
+            assert shown[table][name] == self.applied.get(key, default), key
 
     def check_readings(self):
         """Every reading counts once."""
@@ -357,7 +433,7 @@ class Year:
 
     def check_people(self):
         """Commands that exited 0 did what they said, and an erased person is in no place that we manage."""
-        fleet, known = self.fleet, {user for user, *_ in self.sent} - self.erased
+        fleet, known = self.fleet, self.known()
         assert {row["user"] for row in table(fleet.run("user list"))} == known
         assert {row["name"] for row in table(fleet.run("home list"))} == self.homes
         if own := sorted(known & set(self.policies)):

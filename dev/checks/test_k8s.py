@@ -123,7 +123,7 @@ def test_the_audits_shards_merge_and_its_gate_decides_the_job(kubectl, tmp_path)
         assert Counter(merged.user) == Counter(pandas.concat(shards).user) == Counter(["H1", "H2", "H3"])
         assert set(merged.steps) == {28 * 240}
 
-        simulate(archive, "constant", days=30)
+        simulate(archive, "schedule", days=30)
         assert run_audit(kubectl, node, "private")["type"] == "Complete"
         assert (reports / "leaking/report/report.html").exists()
         for path in (reports / "leaking").rglob("*"):
@@ -138,8 +138,10 @@ def test_the_audits_shards_merge_and_its_gate_decides_the_job(kubectl, tmp_path)
 
 def test_the_compose_file_needs_a_key_and_gives_it_to_serve_alone():
     command = [tool("docker-compose"), "--file", K8S / "compose.yaml", "config", "--format=json"]
-    assert "openssl rand" in output(*command, status=1, env={})
-    services = json.loads(output(*command, env={"ADAPARL_KEY": "5a" * 32}))["services"]
+    zone, key = {"ADAPARL_TIME_ZONE": "UTC"}, {"ADAPARL_KEY": "5a" * 32}
+    assert "openssl rand" in output(*command, status=1, env=zone)
+    assert "ADAPARL_TIME_ZONE" in output(*command, status=1, env=key)
+    services = json.loads(output(*command, env=zone | key))["services"]
     assert [name for name, found in services.items() if "ADAPARL_KEY" in found.get("environment", {})] == [
         "serve"
     ]

@@ -19,8 +19,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from test_kafka import acl_bindings
 
 KEY, TOKEN = "5a" * 32, "7b" * 32
-# The one change that is no address or secret: an action would otherwise take up to six minutes.
-QUICK = {"ADAPARL_THERMOSTAT__STEP_SECONDS": "2"}
+# The zone is the operator's to give. An action would otherwise take up to six minutes.
+QUICK = {"ADAPARL_TIME_ZONE": "Asia/Tokyo", "ADAPARL_THERMOSTAT__STEP_SECONDS": "2"}
 MOTION = '{"occupancy":true}'
 
 
@@ -52,7 +52,9 @@ def mosquitto(folder, config):
 def start_all(node, overlay, environment):
     node.secrets["adaparl", "key"] = {"key": KEY}
     node.start(pods(overlay)["topics"], environment).exits(0)
-    running = {name: node.start(pods(overlay)[name], environment | QUICK) for name in SERVICES}
+    assert "time_zone must be given" in node.start(pods(overlay)["config"], environment).exits(2)
+    node.start(pods(overlay)["config"], environment | QUICK).exits(0)
+    running = {name: node.start(pods(overlay)[name], environment) for name in SERVICES}
     for container in running.values():
         eventually(lambda container=container: container.passes("readinessProbe"))
         assert container.passes("livenessProbe")
@@ -216,7 +218,9 @@ def test_production_runs_on_its_own_acls_and_serves_every_metric_that_it_names(t
         eventually(lambda: not unserved("adaparl_last_action_age_seconds", scrape(running)))
         samples = scrape(running)
         queries = [rule["expr"] for rule in alert_rules()] + dashboard_queries()
-        assert [selector for query in queries for selector in unserved(query, samples)] == []
+        # This overlay runs no `import`.
+        absent = [selector for query in queries for selector in unserved(query, samples)]
+        assert absent == ['adaparl_ready{stage="import"}']
         assert len(unserved('adaparl_lags + adaparl_ready{stage="archive"}', samples)) == 2
         stop_all(running, "production")
         assert_the_scalers_see_offsets_and_no_record(kafka, node)
@@ -241,7 +245,7 @@ def test_the_import_component_runs_an_importer_in_place_of_the_live_homes(tmp_pa
         if "spec" in found and found["kind"] in ("Deployment", "StatefulSet")
     }
     assert [replicas[name] for name in ["import", "ingest", "guard", "cloud"]] == [2, 0, 0, 0]
-    [settings] = [found["data"] for found in resources if found["metadata"]["name"].startswith("fleet-")]
+    [settings] = [found["data"] for found in resources if found["metadata"]["name"].startswith("settings-")]
     own = {name: value for name, value in settings.items() if "IMPORT" in name or "ACTIONS" in name}
     with fleet(tmp_path) as rig:
         rig.environment |= {

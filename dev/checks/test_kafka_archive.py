@@ -176,9 +176,11 @@ def test_s3_gets_every_row_once_through_failed_uploads_and_an_erasure(rig, s3):
             counts([file for file in files if f"_{data}_" in file.name]) for data in ["actions", "decisions"]
         ]
 
+    rig.processes[-1].wait_for("decide is ready")
+    rig.run("config apply", "time_zone=Asia/Tokyo")
     for steps in [range(5), range(5, 10)]:
         rig.live(USERS, steps)
-        archiver = rig.start("serve --stage archive --out s3://archive/fleet", "time_zone=Asia/Tokyo")
+        archiver = rig.start("serve --stage archive --out s3://archive/fleet")
         rows = 4 * steps.stop
         eventually(lambda rows=rows: min(stored())[0] >= rows)
         archiver.stop()

@@ -23,7 +23,7 @@ def test_a_worker_that_would_do_harm_is_refused_with_the_key_and_both_values(rig
     own = ["thermostat.unit=C", "kafka.ticks=live", "time_zone=Europe/Berlin"]
     rig.start(f"{WORKER} --policy routine", *own).wait_for("decide is ready")
     for settings, words in [
-        (own[1:], ["thermostat.unit", '"F"', '"C"']),
+        ([*own, "thermostat.unit=F"], ["thermostat.unit", '"F"', '"C"']),
         ([*own, "kafka.ticks=log"], ["kafka.ticks", '"log"', '"live"']),
         ([*own, "thermostat.step_seconds=60"], ["thermostat.step_seconds", "60", "360"]),
     ]:
@@ -40,6 +40,7 @@ def test_a_new_policy_and_key_roll_out_and_show_until_all_agree(rig):
     rig.live(USERS, range(10))
     rig.decisions(120)
     rig.environment["ADAPARL_KEY"] = "7b" * 32
+    rig.run("config apply --policy fixed")
     new = rig.start(f"{WORKER} --policy fixed", LISTEN)
     eventually(new.is_ready)
     assert new.metric('users{stage="decide"}'), "it was ready before it had a partition"

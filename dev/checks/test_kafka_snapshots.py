@@ -54,6 +54,7 @@ def test_a_crash_and_a_change_lose_nothing_learnt_and_release_nothing_twice(rig,
     before = state(rig)
     rig.worker.kill()
     rig.environment["ADAPARL_KEY"] = key * 32
+    rig.run(f"config apply {WORKER[WORKER.index('--policy') :]}", *settings)
     heir = rig.start(WORKER, *settings, LISTEN)
     eventually(heir.is_ready)
     heir.stop()

@@ -47,6 +47,7 @@ def test_a_fleet_that_goes_live_no_longer_keeps_its_actions_for_ever(rig):
     worker.wait_for("decide is ready")
     worker.stop()
     assert rig.setting("actions", "retention.ms") == "-1"
+    rig.run("config apply", "time_zone=UTC", "kafka.ticks=live")
     rig.start("serve --stage infer,decide", "kafka.ticks=live").wait_for("decide is ready")
     assert (days(rig, "actions"), days(rig, "erasures"), rig.setting("actions", "segment.ms")) == (
         7,

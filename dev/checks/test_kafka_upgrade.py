@@ -3,6 +3,7 @@
 import gzip
 import json
 import subprocess
+import tomllib
 from base64 import b64decode
 
 import duckdb
@@ -75,7 +76,11 @@ def test_a_fleet_of_0_2_0_that_was_killed_between_snapshots_goes_on(tmp_path):
         thaw_fleet(rig, "0.2.0", "replayed-fleet", {(kept / "place").read_text(): kept})
         for user, released in json.loads((kept / "exports.json").read_text()).items():
             now, then = export(rig, user)["decide"], released["decide"]
-            assert (now["last_step"], now["learner"]["q"]) == (then["last_step"], then["learner"]["q"]), user
+            assert now["last_step"] == then["last_step"], user
+            counted = [sum(side["learner"]["information"]["counts"]["cells"]) for side in (now, then)]
+            assert counted[0] == counted[1], user
+            # Under any other policy, 0.2.0 modelled the rewards of the replayed steps in the paper's house.
+            assert now["learner"]["q"] == then["learner"]["q"] or user not in ["schedule", "routine"], user
 
         worker = rig.start("serve")
         rig.produce(list(readings(USERS, range(31, 36))), "telemetry")
@@ -86,6 +91,23 @@ def test_a_fleet_of_0_2_0_that_was_killed_between_snapshots_goes_on(tmp_path):
         worker.stop()
         assert_each_step_once(rig, kept / "archive", 35)
         assert len(rig.consume("set-points")) == len(decisions) == 20 + 11 * 35
+
+
+def test_a_fleet_of_0_2_0_keeps_its_comfort_and_outlives_a_key_of_another_release(tmp_path):
+    with fleet(tmp_path) as rig:
+        kept = unpack_replayed(rig)
+        thaw_fleet(rig, "0.2.0", "replayed-fleet", {(kept / "place").read_text(): kept})
+        for topic in ["infer-changelog", "decide-changelog"]:
+            for message in [message for message in rig.consume(topic) if message.key() == b"\xffrules"]:
+                rules = json.loads(message.value())
+                rules["config"]["policy"]["newer"] = rules["newer"] = 1
+                rig.produce([(message.key(), json.dumps(rules))], topic, message.partition())
+        rig.run("user show fleets")
+        rig.run("backup --out backup")
+        worker = rig.start("serve")
+        worker.wait_for("decide is ready")
+        assert "No setting" in rig.run("config apply")
+        assert set(tomllib.loads(rig.run("config show"))["thermostat"]["comfort"].values()) == {"pmv"}
 
 
 def test_a_backup_of_0_2_0_is_restored(tmp_path):
@@ -156,9 +178,23 @@ def test_the_registry_and_the_guards_of_0_2_0_go_on(tmp_path, mqtt_port):
         assert homes == {"airing": "false", "by-http": "true", "held": "false"}
         rig.start("guard")
         assert_guards_go_on(mqtt_port)
-        rig.start("serve --stage infer,decide", "canary.policy=routine", "canary.percent=50")
+        worker = rig.start("serve --stage infer,decide")
         last = {decision["user"]: decision for decision in rig.decisions(44)}
         assert last["airing"]["time_zone"] == "Asia/Tokyo"
+
+        # Only the old record holds the canary. The temperatures that it ran with become the fleet's defaults.
+        worker.wait_for('canary.policy is "routine" in the fleet')
+        before, changes = tomllib.loads(rig.run("config show")), rig.run("config apply")
+        assert [line.partition(":")[0] for line in changes.splitlines() if "->" in line] == [
+            "canary.percent",
+            "canary.policy",
+        ]
+        after = tomllib.loads(rig.run("config show"))
+        assert (
+            after == before | {"canary": {"percent": 0}}
+            and after["archive"]["keep_decisions_days"] == "always"
+        )
+        assert isinstance(after["thermostat"]["comfort"]["relaxed"], list)
 
 
 def test_a_live_folder_of_0_2_0_goes_on(tmp_path, mqtt_port):
@@ -177,6 +213,7 @@ def test_a_live_folder_of_0_2_0_goes_on(tmp_path, mqtt_port):
         run.stop()
         [(rows, distinct)] = duckdb.sql(query).fetchall()
         assert rows == distinct > before
+        assert "No setting" in rig.run("config apply --config home.toml --out live")
         rig.run("archive check live")
 
 

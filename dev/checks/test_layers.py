@@ -27,7 +27,7 @@ def test_crates_depend_downwards_only():
     for name, folder in FOLDERS.items():
         assert folder.parent.name != "connectors" or "adaparl-sim" not in all_needs(name), name
     assert "adaparl-edge" not in all_needs("adaparl-audit")
-    assert all_needs("adaparl-edge") & FOLDERS.keys() == {"adaparl-schemas"}
+    assert all_needs("adaparl-edge") & FOLDERS.keys() == {"adaparl-schemas", "adaparl-settings"}
 
 
 @pytest.mark.parametrize("name", FOLDERS)

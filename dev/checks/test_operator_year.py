@@ -5,7 +5,7 @@ from operator_year import Year, live_a_year
 
 BEGINNINGS = [
     [Year.register, Year.erase, Year.back_up, Year.erase, Year.recover, Year.compact],
-    [Year.set, Year.grow, Year.stage, Year.erase, Year.rotate, Year.kill],
+    [Year.set, Year.apply, Year.enrol, Year.grow, Year.stage, Year.erase, Year.rotate, Year.kill],
 ]
 
 

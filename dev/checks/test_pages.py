@@ -50,7 +50,7 @@ def pages(tmp_path_factory):
     homes = "--set sim.users=4 --set sim.days=21"
     sweep = "--set sim.users=1 --set sim.days=14 --seeds 1 --secret away --max-advantage 0.5"
     for line, status in [
-        (f"run {homes} --policy schedule --out old", 0),
+        (f"run {homes} --policy schedule --set thermostat.house=light --out old", 0),
         (f"run {homes} --set canary.policy=schedule --set canary.percent=50 --no-audit --out new", 0),
         ("audit new --secret away --max-advantage 0.2 --out homes", 3),
         ("diff old homes --out diff", 3),

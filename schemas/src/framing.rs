@@ -49,23 +49,20 @@ pub struct Format {
     pub schema: &'static Schema,
     /// What every encoded record starts with.
     pub header: [u8; HEADER_BYTES],
-    /// The fingerprint of version 1's schema, if that differs, and how its datum becomes today's.
-    v1: Option<(u64, Upgrade)>,
+    earlier: Earlier,
 }
 
-type Upgrade = fn(&[u8]) -> Cow<'_, [u8]>;
+/// The fingerprint of each schema that an earlier release had, and how its datum becomes today's.
+pub(crate) type Earlier = &'static [(u64, fn(&[u8]) -> Cow<'_, [u8]>)];
 
 impl Format {
-    pub(crate) fn parse(
-        source: &'static str,
-        v1: Option<(u64, Upgrade)>,
-    ) -> Result<Self, apache_avro::Error> {
+    pub(crate) fn parse(source: &'static str, earlier: Earlier) -> Result<Self, apache_avro::Error> {
         apache_avro::util::max_allocation_bytes(MAX_ALLOCATION_BYTES);
         let schema: &'static Schema = Box::leak(Box::new(Schema::parse_str(source)?));
         let mut header = [0; HEADER_BYTES];
         header[..2].copy_from_slice(&MARKER);
         header[2..].copy_from_slice(&fingerprint(schema).to_le_bytes());
-        Ok(Self { source, schema, header, v1 })
+        Ok(Self { source, schema, header, earlier })
     }
 
     /// A datum in today's schema, from one written with the schema that has `fingerprint`. `None` if no
@@ -75,7 +72,7 @@ impl Format {
         if fingerprint.to_le_bytes() == self.header[2..] {
             return Some(datum.into());
         }
-        self.v1.filter(|&(released, _)| released == fingerprint).map(|(_, upgrade)| upgrade(datum))
+        self.earlier.iter().find(|(released, _)| *released == fingerprint).map(|(_, upgrade)| upgrade(datum))
     }
 }
 
@@ -110,19 +107,16 @@ pub trait Record: Datum {
     }
 }
 
-/// Ties a type to its `.avsc` file and, if that has changed, to version 1 of it.
+/// Ties a type to its `.avsc` file and, if that has changed, to its earlier versions.
 macro_rules! schema {
     ($record:ty, $file:literal) => {
-        schema!(@ $record, $file, None);
+        schema!($record, $file, &[]);
     };
-    ($record:ty, $file:literal, $v1:expr, $upgrade:expr) => {
-        schema!(@ $record, $file, Some(($v1, $upgrade)));
-    };
-    (@ $record:ty, $file:literal, $v1:expr) => {
+    ($record:ty, $file:literal, $earlier:expr) => {
         impl $crate::Record for $record {
             fn format() -> &'static $crate::Format {
                 static FORMAT: std::sync::LazyLock<$crate::Format> = std::sync::LazyLock::new(|| {
-                    $crate::Format::parse(include_str!(concat!("../", $file)), $v1).expect($file)
+                    $crate::Format::parse(include_str!(concat!("../", $file)), $earlier).expect($file)
                 });
                 &FORMAT
             }

@@ -5,6 +5,7 @@
 
 mod classroom;
 mod datum;
+mod earlier;
 mod framing;
 mod guess;
 mod measures;
@@ -14,7 +15,6 @@ mod public;
 mod role;
 mod sensor;
 mod unit;
-mod v1;
 
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 pub use datum::Datum;
@@ -27,6 +27,8 @@ pub use private::{
 };
 pub use public::{Action, Control};
 pub use role::{Role, SensorMap};
-pub use sensor::{BENCH_MARK, Event, MAX_NAME_BYTES, Reading, SensorEvent, Settings, TIME_RANGE, Value};
+pub use sensor::{
+    BENCH_MARK, Enrolment, Event, MAX_NAME_BYTES, Reading, SensorEvent, Settings, TIME_RANGE, Value,
+};
 pub use smol_str::SmolStr;
 pub use unit::Unit;

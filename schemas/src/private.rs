@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::datum::{choice, record};
+use crate::datum::{choice, datum, record};
 use crate::framing::schema;
-use crate::{Measures, Settings, v1};
+use crate::{Datum, Enrolment, Measures, Settings, earlier};
 
 /// What `infer` tells `decide`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Observation {
     pub body: Observed,
 }
 record!(Observation { user, time, body });
-schema!(Observation, "private/observation.avsc", v1::OBSERVATION, |datum| v1::with_null_in(datum, &[0, 1]));
+schema!(Observation, "private/observation.avsc", earlier::OBSERVATIONS);
 
 /// What an [`Observation`] tells. The order is that of the schema's union.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,14 +29,17 @@ pub enum Observed {
     Settings(Box<Settings>),
     /// Passed on from the sensor log.
     Erase {},
+    /// Passed on from the sensor log.
+    Enrolment(Box<Enrolment>),
 }
-choice!(Observed { 0: Estimate(estimate), 1: Settings(settings), 2: Erase {} });
+choice!(Observed { 0: Estimate(estimate), 1: Settings(settings), 2: Erase {}, 3: Enrolment(enrolment) });
 
 /// The person at a step that is due.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
-    /// An index into the application's states.
-    pub state: u8,
+    /// An index into the application's states. `None` if it is unknown.
+    #[serde(with = "state_as_int")]
+    pub state: Option<u8>,
     /// The true state, where known.
     pub label: Option<SmolStr>,
     /// How the last action went.
@@ -44,7 +47,40 @@ pub struct Estimate {
     /// The thermostat, where a guard sees one.
     pub device: Option<Shown>,
 }
-record!(Estimate { state, label, feedback, device });
+/// An estimate's state is an int, and this one if it is unknown.
+const UNKNOWN: i32 = -1;
+
+mod state_as_int {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(state: &Option<u8>, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_i32(state.map_or(super::UNKNOWN, i32::from))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u8>, D::Error> {
+        let index = Some(i32::deserialize(input)?).filter(|&index| index != super::UNKNOWN);
+        index.map(u8::try_from).transpose().map_err(serde::de::Error::custom)
+    }
+}
+
+datum!(
+    Estimate,
+    |Self { state, label, feedback, device }, out| {
+        state.map_or(UNKNOWN, i32::from).write(out);
+        label.write(out);
+        feedback.write(out);
+        device.write(out);
+    },
+    |bytes| Some(Self {
+        state: match i32::read(bytes)? {
+            UNKNOWN => None,
+            index => Some(index.try_into().ok()?),
+        },
+        label: Datum::read(bytes)?,
+        feedback: Datum::read(bytes)?,
+        device: Datum::read(bytes)?,
+    })
+);
 
 /// What a thermostat last showed of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -126,8 +162,8 @@ pub struct Decision {
     pub time: i64,
     /// As in the action.
     pub action: f64,
-    /// The inferred state.
-    pub state: SmolStr,
+    /// The inferred state. `None` if it is unknown.
+    pub state: Option<SmolStr>,
     /// The true state, where known.
     pub label: Option<SmolStr>,
     /// What the previous action earned, before any privacy penalty.
@@ -173,7 +209,7 @@ record!(Decision {
     device_mode,
     room_celsius
 });
-schema!(Decision, "private/decision.avsc", v1::DECISION, |datum| v1::with_nulls(datum, 6));
+schema!(Decision, "private/decision.avsc", earlier::DECISIONS);
 
 /// All that one stage keeps for one user.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::datum::{choice, record};
 use crate::framing::schema;
-use crate::{Boundary, Eeg, EegWindow, Role, v1};
+use crate::{Boundary, Eeg, EegWindow, Role, earlier};
 
 /// The longest user id, sensor name or label.
 pub const MAX_NAME_BYTES: usize = 256;
@@ -30,7 +30,7 @@ pub struct SensorEvent {
     pub body: Event,
 }
 record!(SensorEvent { user, time, body });
-schema!(SensorEvent, "private/sensor-event.avsc", v1::SENSOR_EVENT, |datum| v1::with_null_in(datum, &[3]));
+schema!(SensorEvent, "private/sensor-event.avsc", earlier::SENSOR_EVENTS);
 
 /// What a [`SensorEvent`] tells. The order is that of the schema's union.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,6 +70,8 @@ pub enum Event {
         /// Which of the four.
         boundary: Boundary,
     },
+    /// The person's home joins the fleet, leaves it, or gets other settings.
+    Enrolment(Box<Enrolment>),
 }
 choice!(Event {
     0: Reading(reading),
@@ -81,7 +83,8 @@ choice!(Event {
     6: EegFeatures { windows },
     7: Questionnaire { answers },
     8: Quiz { score },
-    9: Mark { boundary }
+    9: Mark { boundary },
+    10: Enrolment(enrolment)
 });
 
 /// What one sensor reported.
@@ -108,6 +111,16 @@ pub enum Value {
 }
 choice!(Value { 0: Switch(switch), 1: Number(number), 2: Name(name) });
 
+/// What an operator or a vendor says of a home. `None` leaves either part as it is.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Enrolment {
+    /// Whether it gets steps from now on, with or without readings.
+    pub enrolled: Option<bool>,
+    /// All of the home's config keys, each with its value in JSON. The person's own [`Settings`] lie above them.
+    pub keys: Option<BTreeMap<SmolStr, SmolStr>>,
+}
+record!(Enrolment { enrolled, keys });
+
 /// One person's own settings. `None` leaves a setting as it is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
@@ -129,19 +142,3 @@ pub struct Settings {
     pub keys: BTreeMap<SmolStr, SmolStr>,
 }
 record!(Settings { policy, zeta, lambda_percent, p, budget_bits, stand_in, time_zone, keys });
-
-impl Settings {
-    /// These settings, with `older` wherever they are silent.
-    pub fn over(self, older: Self) -> Self {
-        Self {
-            policy: self.policy.or(older.policy),
-            zeta: self.zeta.or(older.zeta),
-            lambda_percent: self.lambda_percent.or(older.lambda_percent),
-            p: self.p.or(older.p),
-            budget_bits: self.budget_bits.or(older.budget_bits),
-            stand_in: self.stand_in.or(older.stand_in),
-            time_zone: self.time_zone.or(older.time_zone),
-            keys: older.keys.into_iter().chain(self.keys).collect(),
-        }
-    }
-}

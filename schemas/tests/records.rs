@@ -56,12 +56,18 @@ fn every_record_survives_a_round_trip() {
         Event::Questionnaire { answers: vec![1; 16] },
         Event::Quiz { score: 70.0 },
         Event::Mark { boundary: Boundary::LectureEnd },
+        Event::Enrolment(Box::new(Enrolment { enrolled: Some(true), keys: Some(settings.keys.clone()) })),
     ] {
         round_trip(SensorEvent { user: "flat-4".into(), time: 5, body });
     }
     let feedback = Feedback { reward: Some(-1.0), ..Feedback::default() };
-    let estimate = Estimate { state: 3, label: Some("away".into()), feedback, device: None };
-    for body in [Observed::Estimate(estimate), Observed::Settings(settings), Observed::Erase {}] {
+    let estimate = Estimate { state: Some(3), label: Some("away".into()), feedback, device: None };
+    for body in [
+        Observed::Estimate(estimate),
+        Observed::Settings(settings),
+        Observed::Erase {},
+        Observed::Enrolment(Box::default()),
+    ] {
         round_trip(Observation { user: "flat-4".into(), time: 5, body });
     }
     round_trip(action(68.0));
@@ -108,12 +114,12 @@ fn no_two_fields_of_one_type_change_places() {
     };
     for body in [
         Observed::Settings(settings.into()),
-        Observed::Estimate(Estimate { state: 1, label: None, feedback, device: None }),
+        Observed::Estimate(Estimate { state: Some(1), label: None, feedback, device: None }),
     ] {
         round_trip(Observation { user: "flat-4".into(), time: 5, body });
     }
     let Action { user, step, time, action } = action(68.0);
-    let first = Decision { user, step, time, action, state: "away".into(), ..Decision::default() };
+    let first = Decision { user, step, time, action, state: Some("away".into()), ..Decision::default() };
     round_trip(Decision {
         reward: a,
         mi_bits: b,

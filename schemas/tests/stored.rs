@@ -16,7 +16,11 @@ fn opens<R: Record + PartialEq + Debug>(name: &str, record: R) {
     let stored =
         std::fs::read(format!("{}/tests/fixtures/format-1/{name}.avro", env!("CARGO_MANIFEST_DIR"))).unwrap();
     assert_eq!(R::decode(&stored).as_ref(), Ok(&record), "{name}");
-    assert!(record.encode()[HEADER_BYTES..].starts_with(&stored[HEADER_BYTES..]), "{name}");
+    // A decision's state has since become a union.
+    assert!(
+        name == "decision" || record.encode()[HEADER_BYTES..].starts_with(&stored[HEADER_BYTES..]),
+        "{name}"
+    );
 }
 
 fn settings() -> Box<Settings> {
@@ -71,7 +75,12 @@ fn each_kind_of_observation_opens() {
     for (kind, body) in [
         (
             "estimate",
-            Observed::Estimate(Estimate { state: 3, label: Some("away".into()), feedback, device: None }),
+            Observed::Estimate(Estimate {
+                state: Some(3),
+                label: Some("away".into()),
+                feedback,
+                device: None,
+            }),
         ),
         ("settings", Observed::Settings(settings())),
         ("erase", Observed::Erase {}),
@@ -89,7 +98,7 @@ fn the_other_topics_records_open() {
         step: STEP,
         time: TIME,
         action: 68.0,
-        state: "relaxed".into(),
+        state: Some("relaxed".into()),
         label: Some("away".into()),
         reward: Some(-1.0),
         mi_bits: Some(0.375),

@@ -12,4 +12,4 @@ pub mod sense;
 #[cfg(feature = "services")]
 pub mod service;
 
-pub use config::{BadConfig, HomeConfig, Homes, HttpConfig, MqttConfig};
+pub use config::{HomeConfig, Homes, HttpConfig, MqttConfig};

@@ -46,7 +46,7 @@ pub fn check(config: &KafkaConfig) -> Result<(), BadSetting> {
         if let Err(KafkaError::ClientConfig(_, problem, ..)) =
             ClientConfig::new().set(&key, value).create_native_config()
         {
-            return Err(BadSetting { key: "kafka.client", problem: format!("has a wrong {key}: {problem}") });
+            return Err(BadSetting::new("kafka.client", format!("has a wrong {key}: {problem}")));
         }
     }
     Ok(())

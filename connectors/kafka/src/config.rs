@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use adaparl_edge::{BadSetting, within};
 use adaparl_files::FieldNames;
+use adaparl_settings::{Document, Keys, Scope};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Topic;
 
@@ -19,6 +20,11 @@ pub enum Ticks {
     Live,
     /// Only the ticks that a replay writes count.
     Log,
+}
+
+impl Ticks {
+    /// The key of a live tick, by which a replay's workers know to pass it over.
+    pub(crate) const KEY: &[u8] = b"wall-clock";
 }
 
 /// How the records that the cloud reads and writes are encoded.
@@ -38,10 +44,19 @@ pub enum Encoding {
 pub struct ImportConfig {
     /// A topic of JSON readings, by its full name.
     pub topic: Option<String>,
-    /// Where a fleet that has never read it starts: `earliest`, `latest` or a time.
+    /// A compacted topic that enrols, changes and removes homes, by its full name.
+    pub settings_topic: Option<String>,
+    /// Where a fleet that has never read `topic` starts: `earliest`, `latest` or a time.
     pub start: Option<String>,
     /// What its records call each key.
     pub fields: FieldNames,
+}
+
+impl ImportConfig {
+    /// Whether the stage `import` has anything to read.
+    pub fn has_work(&self) -> bool {
+        self.topic.is_some() || self.settings_topic.is_some()
+    }
 }
 
 /// The config's `[kafka]`. It has no `Debug`, since it may hold passwords.
@@ -117,7 +132,7 @@ impl Default for KafkaConfig {
 impl KafkaConfig {
     /// Checks every setting that can be checked without a broker.
     pub fn check(&self) -> Result<(), BadSetting> {
-        let refuse = |key, problem: &str| Err(BadSetting { key, problem: problem.to_owned() });
+        let refuse = |key, problem: &str| Err(BadSetting::new(key, problem));
         let is_legal = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
         let mut taken: Vec<_> = Topic::ALL.iter().map(|topic| self.named(topic.name())).collect();
         for (key, name, default) in [
@@ -125,6 +140,7 @@ impl KafkaConfig {
             ("kafka.actions_topic", self.actions_topic.as_ref(), Topic::Actions.name()),
             ("kafka.controls_topic", self.controls_topic.as_ref(), Topic::Controls.name()),
             ("kafka.import.topic", self.import.topic.as_ref(), ""),
+            ("kafka.import.settings_topic", self.import.settings_topic.as_ref(), ""),
         ] {
             let Some(name) = name.filter(|name| default.is_empty() || **name != self.named(default)) else {
                 continue;
@@ -156,12 +172,20 @@ impl KafkaConfig {
         crate::client::check(self)
     }
 
+    /// This process's keys, with a fleet's settings in place of the others.
+    pub fn under(&self, settings: &Document) -> Result<Self, BadSetting> {
+        let own = Keys::of(&json!({ "kafka": self })).only(|key| Scope::of(key) == Scope::Process);
+        let read: Self = own.under(&settings.in_force()).read("kafka")?;
+        Ok(Self { client: self.client.clone(), ..read })
+    }
+
     /// A topic's full name.
     pub fn topic(&self, topic: Topic) -> String {
         let chosen = match topic {
             Topic::Actions => &self.actions_topic,
             Topic::Controls => &self.controls_topic,
             Topic::Import => &self.import.topic,
+            Topic::ImportedSettings => &self.import.settings_topic,
             _ => &None,
         };
         chosen.clone().unwrap_or_else(|| self.named(topic.name()))

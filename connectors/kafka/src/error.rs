@@ -31,9 +31,7 @@ pub enum Error {
     },
     /// This process would do harm by differing from its fleet.
     #[error(
-        "{key} is {ours} here, and {fleets} in the fleet. Give it the fleet's value or, to change the fleet, stop every \
-         worker and {}",
-        if .key == "--out" { "try again" } else { "run `adaparl topics --amend` with the whole new config" }
+        "{key} is {ours} here, and {fleets} in the fleet. Give it the fleet's value, or stop every worker and try again"
     )]
     Disagrees {
         /// The config key.

@@ -1,20 +1,23 @@
 //! Kafka's topics as live homes use them: the log that they append to, and the guard's feed.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use adaparl_runtime::{GuardFeed, GuardInput, LogError, SensorLog};
+use adaparl_edge::{Edge, Personal, SecretKey};
+use adaparl_runtime::{GuardFeed, GuardInput, LogError, SensorLog, SettingsInForce};
 use adaparl_schemas::{Control, Decision, SensorEvent, SmolStr};
 use rdkafka::Message;
 
 use crate::erasure::Erasure;
 use crate::reader::Follower;
 use crate::tail::Tail;
-use crate::{Error, KafkaConfig, READINGS_LINGER, Topic, Writer};
+use crate::topics::Cluster;
+use crate::{Error, KafkaConfig, READINGS_LINGER, Topic, Writer, lookup};
 
 /// The sensor topic.
 pub struct SensorTopic {
     config: KafkaConfig,
+    settings: SettingsInForce,
     writer: OnceLock<Writer<SensorEvent>>,
     erasures: Mutex<Option<ErasureTimes>>,
 }
@@ -41,13 +44,21 @@ impl ErasureTimes {
 
 impl SensorTopic {
     /// Waits for a broker and for the schema registry, and checks that the topic exists.
-    pub fn connect(config: &KafkaConfig) -> Result<Self, Error> {
-        Ok(Self { writer: Writer::lingering(config, READINGS_LINGER)?.into(), ..Self::on_first_use(config) })
+    pub fn connect(config: &KafkaConfig, settings: &SettingsInForce) -> Result<Self, Error> {
+        Ok(Self {
+            writer: Writer::lingering(config, READINGS_LINGER)?.into(),
+            ..Self::on_first_use(config, settings)
+        })
     }
 
     /// Leaves that to the first append, for a service that must start while the registry is away.
-    pub fn on_first_use(config: &KafkaConfig) -> Self {
-        Self { config: config.clone(), writer: OnceLock::new(), erasures: Mutex::default() }
+    pub fn on_first_use(config: &KafkaConfig, settings: &SettingsInForce) -> Self {
+        Self {
+            config: config.clone(),
+            settings: settings.clone(),
+            writer: OnceLock::new(),
+            erasures: Mutex::default(),
+        }
     }
 
     fn writer(&self) -> Result<&Writer<SensorEvent>, Error> {
@@ -66,6 +77,12 @@ impl SensorLog for SensorTopic {
         Ok(acks.into_iter().try_for_each(|ack| ack.wait().map(drop))?)
     }
 
+    fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, LogError> {
+        let settings = self.settings.get();
+        let cluster = Arc::new(Cluster::connect(&self.config.under(&settings)?)?);
+        Ok(lookup::personal(&cluster, &Edge::of(&settings, SecretKey::from_seed(0))?, users)?)
+    }
+
     fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>> {
         let mut erasures = self.erasures.lock().unwrap_or_else(PoisonError::into_inner);
         if erasures.is_none() {
@@ -82,12 +99,16 @@ pub struct GuardTopics {
     readings: Follower<SensorEvent>,
     decisions: Follower<Decision>,
     controls: Follower<Control>,
+    config: KafkaConfig,
+    changes: adaparl_runtime::Follower,
 }
 
 impl GuardTopics {
     /// Waits for a broker, and checks that the topics exist.
-    pub fn connect(config: &KafkaConfig) -> Result<Self, Error> {
+    pub fn connect(config: &KafkaConfig, settings: &SettingsInForce) -> Result<Self, Error> {
         Ok(Self {
+            config: config.clone(),
+            changes: settings.follow(),
             readings: Follower::connect(config)?,
             decisions: Follower::connect(config)?,
             controls: Follower::connect(config)?,
@@ -97,6 +118,13 @@ impl GuardTopics {
 
 impl GuardFeed for GuardTopics {
     fn poll(&mut self) -> Result<Vec<GuardInput>, LogError> {
+        // The guard may have started before the fleet's first worker named the cloud's topics.
+        if let Some(config) = self.changes.news().map(|news| self.config.under(&news)).transpose()?
+            && (config.actions_format, &config.controls_topic)
+                != (self.config.actions_format, &self.config.controls_topic)
+        {
+            (self.controls, self.config) = (Follower::connect(&config)?, config);
+        }
         let readings = self.readings.poll()?.into_iter().map(GuardInput::Sensed);
         let decisions = self.decisions.poll()?.into_iter().map(Box::new).map(GuardInput::Decided);
         let controls = self.controls.poll()?.into_iter().map(GuardInput::Control);

@@ -9,6 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use adaparl_runtime::status::{Metric, Positions, Status};
+use adaparl_runtime::{Follower, SettingsInForce};
 use rdkafka::Offset;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
@@ -18,9 +19,25 @@ use crate::{Error, KafkaConfig, Topic, offsets};
 
 const INTERVAL: Duration = Duration::from_secs(2);
 
-/// Keeps a stage's lag up to date, for as long as its status lives.
-pub(crate) fn watch_lag(config: &KafkaConfig, input: Topic, status: &Arc<Status>) -> Result<(), Error> {
-    LagMonitor::new(config, input, status.name())?.repeat(status, |monitor, status| {
+/// Keeps a stage's lag up to date, for as long as its status lives. With `settings`, those name its input.
+pub(crate) fn watch_lag(
+    config: &KafkaConfig,
+    (input, settings): (Topic, Option<SettingsInForce>),
+    status: &Arc<Status>,
+) -> Result<(), Error> {
+    let (config, mut changes) = (config.clone(), settings.as_ref().map(SettingsInForce::follow));
+    let name = move |config: &KafkaConfig| {
+        // Something must be asked about, to tell whether Kafka answers.
+        config.topic(if input == Topic::Import && config.import.topic.is_none() {
+            Topic::SensorEvents
+        } else {
+            input
+        })
+    };
+    LagMonitor::new(&config, name(&config), status.name())?.repeat(status, move |monitor, status| {
+        if let Some(Ok(config)) = changes.as_mut().and_then(Follower::news).map(|news| config.under(&news)) {
+            monitor.topic = name(&config);
+        }
         let lag = monitor.lag(status.positions()).map(|lag| status.set(Metric::Lag, lag));
         if let (false, Err(error)) = (status.set_cut_off(lag.is_err()), lag) {
             tracing::warn!("{} is not ready, since Kafka does not answer: {error}", status.name());
@@ -31,7 +48,7 @@ pub(crate) fn watch_lag(config: &KafkaConfig, input: Topic, status: &Arc<Status>
 
 /// Keeps `status` up to date with whether Kafka answers about `topic`, for as long as it lives.
 pub fn watch_topic(config: &KafkaConfig, topic: Topic, status: &Arc<Status>) -> Result<(), Error> {
-    LagMonitor::new(config, topic, "reader")?.repeat(status, |monitor, status| {
+    LagMonitor::new(config, config.topic(topic), "reader")?.repeat(status, |monitor, status| {
         status.set_cut_off(monitor.ping().is_err());
     });
     Ok(())
@@ -44,16 +61,16 @@ struct LagMonitor {
 }
 
 impl LagMonitor {
-    fn new(config: &KafkaConfig, topic: Topic, group: &str) -> Result<Self, Error> {
+    fn new(config: &KafkaConfig, topic: String, group: &str) -> Result<Self, Error> {
         // Records that an open transaction holds back are waiting too.
         let settings = client::consumer(config, group, &[("isolation.level", "read_uncommitted")]);
-        Ok(Self { client: settings.create_with_context(Logged::default())?, topic: config.topic(topic) })
+        Ok(Self { client: settings.create_with_context(Logged::default())?, topic })
     }
 
-    fn repeat(self, target: &Arc<Status>, look: impl Fn(&Self, &Status) + Send + 'static) {
+    fn repeat(mut self, target: &Arc<Status>, mut look: impl FnMut(&mut Self, &Status) + Send + 'static) {
         let target = Arc::downgrade(target);
         thread::spawn(move || {
-            while target.upgrade().map(|target| look(&self, &target)).is_some() {
+            while target.upgrade().map(|target| look(&mut self, &target)).is_some() {
                 // Nothing else takes this client's events off its queue.
                 while self.client.poll(Duration::from_millis(1)).is_some() {}
                 thread::sleep(INTERVAL);

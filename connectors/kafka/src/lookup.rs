@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use adaparl_edge::{Delivery, Edge, Outbox, Stage, Standing, Task, erasure_key};
+use adaparl_edge::{Delivery, Edge, Outbox, Personal, Stage, Standing, Task, erasure_key};
 use adaparl_schemas::{SmolStr, partition_of};
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
@@ -44,12 +44,12 @@ impl Current {
             Ok(user.is_some())
         };
         let mut log = Changelog::read(scanner, (plan, number), || true, keep)?;
-        let edge = log.rules.as_ref().map_or_else(|| Ok(edge.clone()), |rules| edge.under(&rules.config))?;
+
         let mut task = edge.task(stage);
         for (user, snapshot) in snapshots {
             task.restore(user.as_bytes(), snapshot.as_deref())?;
         }
-        replay(scanner, &mut log, (&edge, task.as_mut()), &mut Sweep::new(&scanner.cluster.config), || true)?;
+        replay(scanner, &mut log, (edge, task.as_mut()), &mut Sweep::new(&scanner.cluster.config), || true)?;
         Ok(Self {
             task,
             next_offset: log.mark.map_or(0, |mark| mark.next_offset),
@@ -68,8 +68,8 @@ impl Current {
         mut each: impl FnMut(&BorrowedMessage, Taken),
     ) -> Result<(), Error> {
         let (config, count) = (&scanner.cluster.config, scanner.cluster.partitions(self.plan.input)?);
-        let mut intake = Intake::new(config, self.plan.stage, config.ticks, count)?;
-        let start = self.next_offset;
+        let mut intake = Intake::new(config, self.plan.stage, count)?;
+        let (start, needs_enrolment) = (self.next_offset, config.import.settings_topic.is_some());
         scanner.scan_from(
             self.plan.input,
             self.number,
@@ -77,7 +77,9 @@ impl Current {
             || true,
             |message| {
                 let user = message.key().and_then(|key| str::from_utf8(key).ok());
-                let how = user.is_some_and(&is_wanted).then(Delivery::default);
+                let how = user
+                    .is_some_and(&is_wanted)
+                    .then_some(Delivery { needs_enrolment, ..Delivery::default() });
                 self.next_offset = message.offset() + 1;
                 each(message, intake.take(message, self.task.as_mut(), how, out));
                 Ok(())
@@ -122,4 +124,39 @@ pub fn standings(
         }
     }
     Ok(standings)
+}
+
+/// The settings that `users` will have once both stages have read all of their input.
+pub fn personal(cluster: &Arc<Cluster>, edge: &Edge, users: &[SmolStr]) -> Result<Vec<Personal>, Error> {
+    let (scanner, mut all) =
+        (Scanner::new(Arc::clone(cluster), "reader")?, vec![Personal::default(); users.len()]);
+    for (partition, indices) in by_partition(users, cluster.partitions(Topic::SensorEvents)?) {
+        let keys: HashSet<_> =
+            indices.iter().flat_map(|&index| [users[index].clone(), erasure_key(&users[index])]).collect();
+        let (is_wanted, mut pending) = (|key: &str| keys.contains(key), Outbox::default());
+        // `infer` is read first, so that what it hands on in between is seen twice, and not missed.
+        Current::read(&scanner, edge, (Stage::Infer, partition), is_wanted)?.read_ahead(
+            &scanner,
+            is_wanted,
+            &mut pending,
+            |_, _| {},
+        )?;
+        let mut decide = Current::read(&scanner, edge, (Stage::Decide, partition), is_wanted)?;
+        decide.read_ahead(&scanner, is_wanted, &mut Outbox::muted(), |_, _| {})?;
+        for observation in pending.iter() {
+            // One that is refused changes nothing, here as there.
+            decide
+                .task
+                .process(
+                    observation.user.as_bytes(),
+                    observation.value.unwrap_or_default(),
+                    &mut Outbox::muted(),
+                )
+                .ok();
+        }
+        indices
+            .into_iter()
+            .for_each(|index| all[index] = decide.task.personal(&users[index]).unwrap_or_default());
+    }
+    Ok(all)
 }

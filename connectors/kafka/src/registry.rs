@@ -1,6 +1,6 @@
 //! The registry of homes on Kafka, and how the replicas of `ingest` and `guard` share them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -49,19 +49,23 @@ impl HomeRegistry for HomesTopic {
             tail.poll(|message| hand_over(message, each));
             return Ok(());
         }
-        let mut next = 0;
-        Scanner::new(Arc::clone(&self.cluster), "reader")?.scan(
-            Topic::Homes,
-            0,
-            || true,
-            |message| {
-                hand_over(message, each);
-                next = message.offset() + 1;
-                Ok(())
-            },
-        )?;
+        // Only each home's latest entry, since an earlier one may hold a token that has been revoked.
+        let (mut next, mut latest) = (0, BTreeMap::new());
+        let keep = |message: &BorrowedMessage| {
+            hand_over(message, &mut |name, entry| {
+                drop(latest.insert(SmolStr::new(name), entry.map(<[u8]>::to_vec)))
+            });
+            next = message.offset() + 1;
+            Ok(())
+        };
+        Scanner::new(Arc::clone(&self.cluster), "reader")?.scan(Topic::Homes, 0, || true, keep)?;
+        latest.iter().for_each(|(name, entry)| each(name, entry.as_deref()));
         self.tail = Some(Tail::new(&self.cluster.config, Topic::Homes, next)?);
         Ok(())
+    }
+
+    fn rewind(&mut self) {
+        self.tail = None;
     }
 
     fn write(&mut self, entries: &[(SmolStr, Option<Vec<u8>>)]) -> Result<(), LogError> {

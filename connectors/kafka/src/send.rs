@@ -51,7 +51,7 @@ impl Destination for ReplayTarget {
         if (Timestamp::now().as_millisecond() - time).abs() > LIVE_SPAN_MS && ticks::are_live(&self.cluster) {
             let problem = "is \"live\" in a running worker, whose clock would overtake this replay: \
                            run `serve` with --set kafka.ticks=log, under another kafka.prefix";
-            return Err(BadSetting { key: "kafka.ticks", problem: problem.to_owned() }.into());
+            return Err(BadSetting::new("kafka.ticks", problem).into());
         }
         standings(&self.cluster, &self.edge, Stage::Infer, users)
     }

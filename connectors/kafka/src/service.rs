@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 
 use adaparl_edge::cloud::Limits;
 use adaparl_edge::{Edge, Stage};
-use adaparl_runtime::status::{Component, Pulse, Status};
+use adaparl_runtime::SettingsInForce;
+use adaparl_runtime::status::{Component, Metric, Pulse, Status};
 use adaparl_schemas::{Action, Decision};
+use adaparl_settings::Document;
 
 use crate::archive::{self, ArchiveTarget, Archived};
 use crate::worker::{Plan, Worker};
-use crate::{Error, FleetRecord, Import, KafkaConfig, Topic, cloud, lag, upkeep};
+use crate::{Error, FleetSettings, KafkaConfig, Topic, cloud, import, lag, upkeep};
 
 /// With no broker, a client never finishes closing. Nothing is lost by not waiting for it.
 const STOP_DEADLINE: Duration = Duration::from_secs(8);
@@ -21,6 +23,43 @@ const SAVING_DEADLINE: Duration = Duration::from_secs(25);
 
 const STUCK: Duration = Duration::from_secs(60);
 
+const DIFFERENCES_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Names the keys in which a process's own config differs from a fleet's settings.
+pub type Differ = Arc<dyn Fn(&Document) -> Vec<String> + Send + Sync>;
+
+/// Keeps a stage's metric up to date with how its process's config and `key` differ from the fleet's.
+fn watch_differences(fleet: FleetSettings, key: Option<String>, differ: Differ, status: &Arc<Status>) {
+    let (status, mut changes) = (Arc::downgrade(status), fleet.in_force.follow());
+    thread::spawn(move || {
+        let (mut keys, mut had_other_key) = (differ(&fleet.in_force.get()), false);
+        while let Some(status) = status.upgrade() {
+            if let Some(settings) = changes.news() {
+                keys = differ(&settings);
+                tracing::info!(
+                    revision = settings.revision(),
+                    "{} follows the fleet's new settings",
+                    status.name()
+                );
+                if !keys.is_empty() {
+                    tracing::warn!(
+                        "this worker's own config has another {}: change it before its next start",
+                        keys.join(", ")
+                    );
+                }
+            }
+            let has_other_key = key.as_ref().zip(fleet.key()).is_some_and(|(ours, latest)| *ours != latest);
+            if has_other_key && !had_other_key {
+                tracing::warn!("{} has another key than the fleet's latest worker", status.name());
+            }
+            had_other_key = has_other_key;
+            status.set(Metric::SettingsDiffer, keys.len() as u64 + u64::from(has_other_key));
+            drop(status);
+            thread::sleep(DIFFERENCES_INTERVAL);
+        }
+    });
+}
+
 /// Stages that run until `stop` is set or one of them fails.
 pub struct Service {
     config: KafkaConfig,
@@ -28,37 +67,46 @@ pub struct Service {
     threads: Vec<JoinHandle<Result<(), Error>>>,
     /// Each stage's input, and its status.
     stages: Vec<(Topic, Arc<Status>)>,
+    /// They name the input of `import`.
+    imports: Option<SettingsInForce>,
 }
 
 impl Service {
     /// A service with no stage yet.
     pub fn new(config: &KafkaConfig, stop: Arc<AtomicBool>) -> Self {
-        Self { config: config.clone(), stop, threads: Vec::new(), stages: Vec::new() }
+        Self { config: config.clone(), stop, threads: Vec::new(), stages: Vec::new(), imports: None }
     }
 
-    /// Starts `infer` or `decide`, with the settings that it was [admitted](crate::Applicant::admit) with.
-    pub fn start_stage(&mut self, stage: Stage, edge: &Edge, admitted: &FleetRecord) {
-        let (plan, edge, admitted) = (Plan::of(stage), edge.clone(), admitted.clone());
+    /// Starts `infer` or `decide`, with the key of `edge`. `differ` names the keys in which the process's own
+    /// config is not the fleet's.
+    pub fn start_stage(&mut self, stage: Stage, (edge, fleet): (&Edge, &FleetSettings), differ: Differ) {
+        let (plan, edge, fleet) = (Plan::of(stage), edge.clone(), fleet.clone());
         self.spawn((plan.component, plan.input), Pulse::PATIENCE, move |config, status, stop| {
-            admitted.watch(config, stage, &status)?;
+            watch_differences(
+                fleet.clone(),
+                (stage == Stage::Decide).then(|| edge.key_fingerprint()),
+                differ,
+                &status,
+            );
             if stage == Stage::Decide {
                 upkeep::start(config, &edge, &status);
             }
-            Worker::join(config, edge, plan, status)?.run(stop)
+            Worker::join(config, (&edge, fleet), plan, status)?.run(stop)
         });
     }
 
-    /// Starts `import`.
-    pub fn start_import(&mut self, import: Import) {
+    /// Starts `import`, which rests while the settings name no topic. If it `is_alone`, a failure ends the process.
+    pub fn start_import(&mut self, fleet: &FleetSettings, is_alone: bool) {
+        let settings = self.imports.insert(fleet.in_force.clone()).clone();
         self.spawn((Component::Import, Topic::Import), Pulse::PATIENCE, move |config, status, stop| {
-            import.run(config, &status, stop)
+            import::run(config, &settings, is_alone, &status, stop)
         });
     }
 
     /// Starts `archive`.
-    pub fn start_archive(&mut self, target: &ArchiveTarget) {
-        self.start_archiver::<Action>(target.clone());
-        self.start_archiver::<Decision>(target.clone());
+    pub fn start_archive(&mut self, target: &ArchiveTarget, fleet: &FleetSettings) {
+        self.start_archiver::<Action>(target.clone(), fleet.in_force.clone());
+        self.start_archiver::<Decision>(target.clone(), fleet.in_force.clone());
     }
 
     /// Starts the reference cloud.
@@ -68,9 +116,9 @@ impl Service {
         });
     }
 
-    fn start_archiver<R: Archived>(&mut self, target: ArchiveTarget) {
+    fn start_archiver<R: Archived>(&mut self, target: ArchiveTarget, settings: SettingsInForce) {
         self.spawn((R::COMPONENT, Topic::Decisions), archive::LONGEST_TURN, move |config, status, stop| {
-            archive::run::<R>(config, &target, &status, stop)
+            archive::run::<R>(config, (&target, &settings), &status, stop)
         });
     }
 
@@ -97,7 +145,10 @@ impl Service {
 
     /// Measures the lag of the stages so far from now on, at the price of one more client for each.
     pub fn watch_lag(&self) -> Result<(), Error> {
-        self.stages.iter().try_for_each(|(input, status)| lag::watch_lag(&self.config, *input, status))
+        self.stages.iter().try_for_each(|(input, status)| {
+            let settings = self.imports.clone().filter(|_| *input == Topic::Import);
+            lag::watch_lag(&self.config, (*input, settings), status)
+        })
     }
 
     /// Runs until `is_done`, or until a stage fails or has failed to commit for a minute.

@@ -96,7 +96,7 @@ impl Upkeep {
                 (!record.lineage.predecessors.is_empty()).then(|| Instant::now() + SEARCH_INTERVAL);
         }
         for (predecessor, cluster, taken) in &mut self.predecessors {
-            let end = end_of(cluster, Topic::Erasures)?;
+            let end = cluster.end_if_any(Topic::Erasures)?;
             if *taken != Some(end) {
                 if let count @ 1.. = self.fleet.inherit_erasures(predecessor, cluster)? {
                     tracing::info!(
@@ -115,30 +115,27 @@ impl Upkeep {
     /// home and an erased guard would stay in their topics for good.
     fn close_segments(&mut self) -> Result<(), Error> {
         let cluster = &self.fleet.cluster;
-        let mut seen = [end_of(cluster, Topic::Homes)?, end_of(cluster, Topic::Erasures)?];
+        let mut seen = [cluster.end_if_any(Topic::Homes)?, cluster.end_if_any(Topic::Erasures)?];
         if seen != self.marked_ends {
             self.marker_interval = *MARKER_INTERVALS.start();
         }
-        // Without homes there are no guards either.
-        if seen[0] == 0 || self.marked.elapsed() < self.marker_interval {
+        if self.marked.elapsed() < self.marker_interval {
             return Ok(());
         }
-        self.producer.send((Topic::Homes, 0), Some(MARKER), None)?;
-        for partition in 0..cluster.partitions_if_any(Topic::GuardChangelog)?.unwrap_or(0) {
-            self.producer.send((Topic::GuardChangelog, partition), Some(MARKER), None)?;
+        // Without homes there are no guards either.
+        if seen[0] > 0 {
+            self.producer.send((Topic::Homes, 0), Some(MARKER), None)?;
+            for partition in 0..cluster.partitions_if_any(Topic::GuardChangelog)?.unwrap_or(0) {
+                self.producer.send((Topic::GuardChangelog, partition), Some(MARKER), None)?;
+            }
+            seen[0] += 1;
+        }
+        if cluster.end_if_any(Topic::Outcomes)? > 0 {
+            self.producer.send((Topic::Outcomes, 0), Some(MARKER), None)?;
         }
         self.producer.flush()?;
-        seen[0] += 1;
         (self.marked_ends, self.marked) = (seen, Instant::now());
         self.marker_interval = (2 * self.marker_interval).min(*MARKER_INTERVALS.end());
         Ok(())
     }
-}
-
-/// The end of a topic of one partition, or 0 if it does not exist.
-fn end_of(cluster: &Cluster, topic: Topic) -> Result<i64, Error> {
-    Ok(match cluster.partitions_if_any(topic)? {
-        Some(_) => cluster.span(topic, 0)?.1,
-        None => 0,
-    })
 }

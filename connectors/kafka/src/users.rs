@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Activity, Edge, Stage, Standing};
+use adaparl_edge::{Activity, Edge, Personal, Stage, Standing};
 use adaparl_runtime::users::{Deployment, Reached, UserState};
 use adaparl_schemas::{Event, SensorEvent, SmolStr, partition_of};
 use rdkafka::Message;
@@ -19,7 +19,9 @@ use crate::producing::{PlainProducer, json};
 use crate::scan::{Scanner, Stamp};
 use crate::topics::Cluster;
 use crate::worker::Plan;
-use crate::{Error, KafkaConfig, Topic, Writer, lookup};
+use crate::worker::bookmark::revision_in;
+use crate::worker::stored::Stored;
+use crate::{Error, KafkaConfig, Topic, Writer, import, lookup};
 
 /// How long to wait for one stage that is running.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -45,6 +47,10 @@ impl Deployment for Fleet {
             standings[index] = standing;
         }
         Ok(standings)
+    }
+
+    fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, Error> {
+        lookup::personal(&self.cluster, &self.edge, users)
     }
 
     fn state(&self, user: &str) -> Result<UserState, Error> {
@@ -98,13 +104,17 @@ impl Fleet {
     /// Writes the events to the sensor log, and notes the erasures among them where no retention reaches.
     pub(crate) fn request(&self, events: &[SensorEvent]) -> Result<(), Error> {
         let config = &self.cluster.config;
-        let notes = PlainProducer::new(config)?;
+        let (notes, has_outcomes) =
+            (PlainProducer::new(config)?, self.cluster.end_if_any(Topic::Outcomes)? > 0);
         for SensorEvent { user, time, .. } in events.iter().filter(|event| event.body == Event::Erase {}) {
             let (key, request) =
                 (Note::key(user), json(&Note::Requested { user: user.clone(), time: *time }));
             let partition = partition_of(user.as_bytes(), self.partition_count);
             for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
                 notes.send((changelog, partition), Some(&key), Some(&request))?;
+            }
+            if has_outcomes {
+                notes.send((Topic::Outcomes, 0), Some(user.as_bytes()), None)?;
             }
         }
         notes.flush()?;
@@ -130,6 +140,47 @@ impl Fleet {
     /// How many workers decide.
     pub fn workers(&self) -> usize {
         self.cluster.members("decide").len()
+    }
+
+    /// The first of the services that would not follow a change of the unit, the step or a topic, if any is running.
+    pub fn running_service(&self) -> Option<&'static str> {
+        ["infer", "decide", import::GROUP, "guard"]
+            .into_iter()
+            .find(|group| !self.cluster.becomes_idle(group))
+    }
+
+    /// Waits until the stages that are running have committed under this revision of the settings, or a later one.
+    /// Gives those that have not.
+    pub fn wait_for_settings(&self, revision: u64) -> Result<Vec<&'static str>, Error> {
+        let import = &self.cluster.config.import;
+        let imported = import
+            .topic
+            .as_ref()
+            .map(|_| Topic::Import)
+            .or(import.settings_topic.as_ref().map(|_| Topic::ImportedSettings));
+        let stages =
+            [Stage::Infer, Stage::Decide].map(Plan::of).map(|plan| (plan.component.name(), plan.input));
+        let mut late = Vec::new();
+        for (group, input) in stages.into_iter().chain(imported.map(|topic| (import::GROUP, topic))) {
+            let goals = (0..self.cluster.partitions(input)?).map(|number| (number, ())).collect();
+            let has_followed =
+                self.wait((group, input), &goals, |(), _, note| revision_in(note) >= Some(revision))?;
+            if !has_followed && !self.cluster.members(group).is_empty() {
+                late.push(group);
+            }
+        }
+        Ok(late)
+    }
+
+    /// Refuses if the users' snapshots could not be read under this fleet's settings.
+    pub fn check_snapshots(&self) -> Result<(), Error> {
+        let scanner = self.scanner("reader")?;
+        for plan in [Stage::Infer, Stage::Decide].map(Plan::of) {
+            (0..self.partition_count).try_for_each(|number| {
+                Stored::read(&scanner, &self.edge, (plan, number), || true).map(drop)
+            })?;
+        }
+        Ok(())
     }
 
     /// Whether these stages came to the end of all that was written for them before the call.

@@ -47,22 +47,22 @@ impl Monitor {
 }
 
 async fn alive(State(stages): State<Stages>) -> (StatusCode, String) {
-    verdict(known(&stages), "stuck", Status::is_alive)
+    verdict(&known(&stages), "stuck", Status::is_alive)
 }
 
 async fn ready(State(stages): State<Stages>) -> (StatusCode, String) {
-    match known(&stages) {
+    match &known(&stages)[..] {
         [] => (StatusCode::SERVICE_UNAVAILABLE, "starting\n".to_owned()),
         stages => verdict(stages, "not ready", Status::is_ready),
     }
 }
 
 async fn metrics(State(stages): State<Stages>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, CONTENT_TYPE)], scrape::text(known(&stages)))
+    ([(header::CONTENT_TYPE, CONTENT_TYPE)], scrape::text(&known(&stages)))
 }
 
-fn known(stages: &Stages) -> &[Arc<Status>] {
-    stages.get().map_or(&[], Vec::as_slice)
+fn known(stages: &Stages) -> Vec<Arc<Status>> {
+    stages.get().into_iter().flatten().filter(|stage| !stage.is_dormant()).cloned().collect()
 }
 
 fn verdict(stages: &[Arc<Status>], fault: &str, is_well: fn(&Status) -> bool) -> (StatusCode, String) {

@@ -37,6 +37,7 @@ spec:
               command: [sh, /etc/audit/audit.sh]
               envFrom:
                 - configMapRef: { name: fleet }
+                - configMapRef: { name: settings }
                 - configMapRef: { name: archive }
                 - configMapRef: { name: audit }
               env:

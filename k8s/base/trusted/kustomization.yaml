@@ -5,6 +5,7 @@ namespace: adaparl
 resources:
   - network.yaml
   - topics.yaml
+  - config.yaml
   - ingest.yaml
   - import.yaml
   - infer.yaml
@@ -13,6 +14,8 @@ resources:
   - guard.yaml
   - audit.yaml
 configMapGenerator:
-  - { name: fleet, envs: [fleet.env] }
+  # Addresses and limits, which an overlay adds. Every pod gets these.
+  - { name: fleet }
+  - { name: settings, envs: [fleet.env] }
   - { name: audit, envs: [audit.env] }
   - { name: audit-script, files: [audit.sh] }

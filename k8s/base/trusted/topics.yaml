@@ -18,3 +18,4 @@ spec:
           args: [topics]
           envFrom:
             - configMapRef: { name: fleet }
+            - configMapRef: { name: settings }

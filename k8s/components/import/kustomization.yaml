@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 configMapGenerator:
-  - { name: fleet, namespace: adaparl, behavior: merge, envs: [import.env] }
+  - { name: settings, namespace: adaparl, behavior: merge, envs: [import.env] }
 # One imports, and the other stands by.
 replicas:
   - { name: import, count: 2 }

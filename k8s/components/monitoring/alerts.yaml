@@ -77,7 +77,7 @@ spec:
           for: 30m
           labels: { severity: warning }
           annotations:
-            summary: "{{ $labels.pod }} still runs other settings or another key than the fleet. Its log names them."
+            summary: "{{ $labels.pod }} was given other settings or another key than the fleet has. Its log names them."
 
         - alert: AdaparlStepsSkipped
           expr: sum(increase(adaparl_skipped_steps_total[15m])) > 0

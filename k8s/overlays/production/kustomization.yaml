@@ -10,6 +10,7 @@ components:
   - ../../components/strimzi
   - ../../components/keda
   - ../../components/monitoring
+  - ../../components/standby
   # - ../../components/import
 images:
   - { name: adaparl, newName: registry.example/adaparl, newTag: 0.3.0 }

@@ -1,4 +1,5 @@
-# Every size of this overlay, for 200,000 homes under `schedule`. Kafka's are in storage/production/cluster.yaml.
+# Every size of this overlay, for 200,000 homes under `schedule`. Kafka's are in storage/production/cluster.yaml,
+# and the replicas of ingest, guard and cloud in components/standby.
 # dev/checks/fleet_benchmark.py holds each process against them with every home, as when it is the last one left.
 # dev/checks/audit_benchmark.py does so for the audit, whose last pod holds every home's scores.
 # There is no CPU limit, which would slow a restore.
@@ -43,7 +44,6 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: { name: cloud, namespace: adaparl-cloud }
 spec:
-  replicas: 2
   template:
     spec:
       containers:
@@ -56,7 +56,6 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: { name: ingest, namespace: adaparl }
 spec:
-  replicas: 2
   template:
     spec:
       containers:
@@ -69,7 +68,6 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: { name: guard, namespace: adaparl }
 spec:
-  replicas: 2
   template:
     spec:
       containers:

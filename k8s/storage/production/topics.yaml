@@ -194,3 +194,19 @@ spec:
     segment.ms: 3600000
     max.compaction.lag.ms: 86400000
     delete.retention.ms: 86400000
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
+  name: adaparl.outcomes
+  namespace: adaparl
+  labels: { strimzi.io/cluster: adaparl }
+spec:
+  partitions: 1
+  config:
+    cleanup.policy: compact
+    message.timestamp.type: LogAppendTime
+    segment.bytes: 67108864
+    segment.ms: 3600000
+    max.compaction.lag.ms: 86400000
+    delete.retention.ms: 86400000

@@ -43,7 +43,8 @@ pub(crate) struct Sent {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fact {
     pub time: i64,
-    pub state: u8,
+    /// `None` where adaparl did not know it.
+    pub state: Option<u8>,
     pub label: Option<u8>,
     pub modelled: bool,
     pub mi_bits: Option<f32>,
@@ -104,7 +105,7 @@ impl Rows {
         for decision in decisions.iter().filter(|decision| decision.action.is_finite()) {
             let fact = Fact {
                 time: decision.time,
-                state: log.state(&decision.state)?,
+                state: decision.state.as_ref().map(|state| log.state(state)).transpose()?,
                 label: decision.label.as_ref().map(|label| log.state(label)).transpose()?,
                 modelled: decision.modelled,
                 mi_bits: narrow(decision.mi_bits),

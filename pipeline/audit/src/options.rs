@@ -35,12 +35,36 @@ pub struct Options {
     pub secret: Option<String>,
     /// Where the rows came from.
     pub provenance: Provenance,
+    /// What adaparl's policies say of themselves.
+    pub policies: Vec<PolicyFacts>,
+}
+
+/// What an audit is told of a policy that decisions may name.
+#[derive(Debug, Clone)]
+pub struct PolicyFacts {
+    /// Its name.
+    pub name: String,
+    /// What it does.
+    pub summary: String,
+    /// Whether its actions depend on the clock and on settings alone.
+    pub reads_no_sensor: bool,
+    /// Why it may leak.
+    pub cause_of_leaks: String,
+    /// The applications in which it is the one to deploy.
+    pub advised_in: Vec<String>,
 }
 
 impl Options {
     /// Whether `--user` leaves a user in.
     pub(crate) fn chooses(&self, user: &str) -> bool {
         self.users.is_empty() || self.users.iter().any(|chosen| chosen == user)
+    }
+
+    /// Whether a user's actions cannot have followed anything: no sensor spoke, and their policies read none.
+    pub(crate) fn has_nothing_to_leak(&self, never_heard: bool, policies: Option<&str>) -> bool {
+        let reads_none =
+            |name| self.policies.iter().any(|policy| policy.name == name && policy.reads_no_sensor);
+        never_heard && policies.is_some_and(|joined| joined.split('+').all(reads_none))
     }
 
     /// The instants to score, in Unix milliseconds.

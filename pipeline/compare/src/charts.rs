@@ -1,13 +1,13 @@
 //! The comparison's pictures.
 
-use adaparl_edge::PolicyName;
+use adaparl_edge::{Parameter, PolicyName};
 use adaparl_report::colour::{AMBER, BLUE, Colour, GREEN, GREY, PALETTE, RED};
 use adaparl_report::{Axis, Chart, Mark, Trace, Value, context};
 use adaparl_schemas::Summary;
 
 use crate::Error;
 use crate::measures::{Curves, Field, Measures, PMV_BIN};
-use crate::setting::Parameter;
+use crate::setting::value_of;
 use crate::study::Trial;
 
 pub fn colour(policy: PolicyName) -> Colour {
@@ -47,7 +47,7 @@ fn sweep(trials: &[Trial], policy: PolicyName, parameter: Parameter) -> Vec<(f64
     let mut points: Vec<_> = trials
         .iter()
         .filter(along)
-        .map(|trial| (parameter.get(&trial.setting.policy), &trial.mean))
+        .map(|trial| (value_of(parameter, &trial.setting.policy), &trial.mean))
         .collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
     points
@@ -70,7 +70,7 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
         let (mut lines, mut dots) = (Vec::new(), Vec::new());
         for trial in as_configured(trials) {
             let policy = trial.setting.policy.name();
-            for parameter in Parameter::of(policy) {
+            for parameter in policy.trade_offs().iter().copied() {
                 let points = sweep(trials, policy, parameter).into_iter().filter_map(|(_, mean)| point(mean));
                 lines.push(Trace::new("", colour(policy), Mark::LineWithPoints, points));
             }
@@ -91,7 +91,7 @@ pub fn sweeps(trials: &[Trial]) -> Result<Vec<Value>, Error> {
     ];
     let mut charts = Vec::new();
     for policy in as_configured(trials).map(|trial| trial.setting.policy.name()) {
-        for parameter in Parameter::of(policy) {
+        for parameter in policy.trade_offs().iter().copied() {
             let points = sweep(trials, policy, parameter);
             let trace = |(name, colour, field): (&str, Colour, Field)| {
                 Trace::new(

@@ -43,7 +43,7 @@ impl Device {
             shape.step_length,
         )
         .map_err(|bad| BadSetting {
-            key: if bad.key == "boost" { "compare.boost" } else { "compare.setback" },
+            key: if bad.key == "boost" { "compare.boost" } else { "compare.setback" }.into(),
             ..bad
         })?;
         let rules = Some(rules).filter(|_| config.thermostat.season == Season::Heating);
@@ -55,7 +55,7 @@ impl Device {
         let (control, now) = (self.limits.control(action), action.time);
         let Some(rules) = &self.rules else { return self.set_point = Some(control.value) };
         self.guard.sensed(rules, Role::Temperature, &Value::Number(celsius), now, now);
-        self.guard.decided(rules, now, action.action, State::named(&decision.state));
+        self.guard.decided(rules, now, action.action, decision.state.as_deref().and_then(State::named));
         self.guard.control(rules, now, control.value, now);
         // The second round takes in the device's echo of a write.
         for _ in 0..2 {

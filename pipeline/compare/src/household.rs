@@ -83,7 +83,11 @@ pub(crate) fn live(
             device.take(step, room);
 
             let mut decision = Decision { modelled: !is_simulated, ..step.decision.clone() };
-            let state = decision.label.as_deref().and_then(State::named).or(State::named(&decision.state));
+            let state = decision
+                .label
+                .as_deref()
+                .and_then(State::named)
+                .or(decision.state.as_deref().and_then(State::named));
             let modelled = |error: f64| comfort.vote(state?, room + error, 0.0);
             // A simulated occupant is not quite the model's typical person.
             let own =

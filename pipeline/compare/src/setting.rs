@@ -1,6 +1,6 @@
 //! Which policies and parameters are tried.
 
-use adaparl_edge::{AppName, BadSetting, PolicyConfig, PolicyName, within};
+use adaparl_edge::{AppName, BadSetting, Parameter, PolicyConfig, PolicyName, within};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -49,70 +49,16 @@ impl Default for CompareConfig {
     }
 }
 
-/// A parameter that is swept.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(into = "&str")]
-pub(crate) struct Parameter {
-    /// The key of its values in `[compare]`, which is also its key in `[policy]`.
-    list: &'static str,
-    /// Its name in a report.
-    pub symbol: &'static str,
-    most: f64,
-    meaning: &'static str,
+/// A parameter's value in `policy`.
+pub(crate) fn value_of(parameter: Parameter, policy: &PolicyConfig) -> f64 {
+    json!(policy)[parameter.key].as_f64().unwrap_or_default()
 }
 
-impl From<Parameter> for &str {
-    fn from(parameter: Parameter) -> Self {
-        parameter.key()
-    }
-}
-
-impl Parameter {
-    pub const ZETA: Self = Self {
-        list: "compare.zeta",
-        symbol: "ζ",
-        most: 1.0,
-        meaning: "how much privacy weighs against comfort in the reward",
-    };
-    pub const LAMBDA_PERCENT: Self = Self {
-        list: "compare.lambda_percent",
-        symbol: "λ%",
-        most: 100.0,
-        meaning: "the share of the greatest mutual information so far above which rewards are penalised",
-    };
-    pub const P: Self =
-        Self { list: "compare.p", symbol: "p", most: 1.0, meaning: "the chance that an action is random" };
-    const BUDGET_BITS: Self = Self {
-        list: "compare.budget_bits",
-        symbol: "budget",
-        most: 8.0,
-        meaning: "the most bits that one action may tell",
-    };
-    const THRIFT: Self = Self {
-        list: "compare.thrift",
-        symbol: "thrift",
-        most: 1.0,
-        meaning: "how much comfort a plan gives up for energy",
-    };
-
-    pub fn of(policy: PolicyName) -> impl Iterator<Item = Self> {
-        let all = [Self::ZETA, Self::LAMBDA_PERCENT, Self::P, Self::BUDGET_BITS, Self::THRIFT];
-        all.into_iter().filter(move |parameter| policy.trade_offs().contains(&parameter.key()))
-    }
-
-    fn key(self) -> &'static str {
-        self.list.trim_start_matches("compare.")
-    }
-
-    pub fn get(self, policy: &PolicyConfig) -> f64 {
-        json!(policy)[self.key()].as_f64().unwrap_or_default()
-    }
-
-    pub fn set(self, policy: &PolicyConfig, value: f64) -> PolicyConfig {
-        let mut keys = json!(policy);
-        keys[self.key()] = value.into();
-        serde_json::from_value(keys).expect("a swept key holds a number")
-    }
+/// `policy` with another value of a parameter.
+pub(crate) fn with_value(parameter: Parameter, policy: &PolicyConfig, value: f64) -> PolicyConfig {
+    let mut keys = json!(policy);
+    keys[parameter.key] = value.into();
+    serde_json::from_value(keys).expect("a swept key holds a number")
 }
 
 /// A policy with its parameters.
@@ -130,9 +76,9 @@ impl Setting {
     pub fn new(policy: PolicyConfig, swept: Option<Parameter>, app: AppName) -> Self {
         let (mut name, mut flags) = (policy.name().to_string(), format!("--policy {}", policy.name()));
         for parameter in parameters(policy.name(), app) {
-            let value = parameter.get(&policy);
+            let value = value_of(parameter, &policy);
             name += &format!(", {} {value}", parameter.symbol);
-            flags += &format!(" --set policy.{}={value}", parameter.key());
+            flags += &format!(" --set policy.{}={value}", parameter.key);
         }
         Self { name, flags, policy, swept }
     }
@@ -142,26 +88,12 @@ impl Setting {
 pub(crate) fn explain(policy: PolicyName, app: AppName) -> String {
     let parameters =
         parameters(policy, app).map(|parameter| format!(" {}: {}.", parameter.symbol, parameter.meaning));
-    let what = match policy {
-        PolicyName::None => "Learns the best action for each state, with no privacy.",
-        PolicyName::Random => "Learns as well, and sometimes sends a random action.",
-        PolicyName::Fixed => "Penalises every reward by what actions tell of states.",
-        PolicyName::Adaparl => "The paper's policy. It penalises rewards only while actions tell too much.",
-        PolicyName::Constant => "Sends one action in all states, and revises it at most daily.",
-        PolicyName::Shield => "Acts as if someone were at home, and limits how far states differ.",
-        PolicyName::Schedule => {
-            "Follows a programme planned from the person's settings. No sensor reaches it."
-        }
-        PolicyName::Routine => "Follows a programme planned from a habit that it learns weeks late.",
-        PolicyName::Timer => "A yardstick: one set-point by day and one by night.",
-        PolicyName::Follow => "A yardstick: the best action for the present state, with no privacy.",
-    };
-    what.to_owned() + &parameters.collect::<String>()
+    policy.summary().replace('`', "") + &parameters.collect::<String>()
 }
 
 /// Those that make a difference in `app`.
 fn parameters(policy: PolicyName, app: AppName) -> impl Iterator<Item = Parameter> {
-    Parameter::of(policy).filter(move |&parameter| parameter != Parameter::THRIFT || app.has_house())
+    policy.trade_offs().iter().copied().filter(move |parameter| !parameter.needs_planner || app.has_house())
 }
 
 impl CompareConfig {
@@ -176,7 +108,7 @@ impl CompareConfig {
         let all = PolicyName::ALL.iter().copied().filter(|name| app.has_house() || !name.needs_planner());
         let names = self.policies.clone().unwrap_or_else(|| all.collect());
         if names.is_empty() {
-            return Err(BadSetting { key: "compare.policies", problem: "must name at least one".to_owned() });
+            return Err(BadSetting::new("compare.policies", "must name at least one"));
         }
         let mut settings: Vec<Setting> = Vec::new();
         let mut add = |policy: PolicyConfig, swept| {
@@ -189,7 +121,7 @@ impl CompareConfig {
             add(policy.clone(), None);
             for parameter in parameters(name, app) {
                 for value in self.values(parameter)? {
-                    add(parameter.set(&policy, value), Some(parameter));
+                    add(with_value(parameter, &policy, value), Some(parameter));
                 }
             }
         }
@@ -197,14 +129,11 @@ impl CompareConfig {
     }
 
     fn values(&self, parameter: Parameter) -> Result<Vec<f64>, BadSetting> {
-        let (key, lists) = (parameter.list, json!(self));
-        let values = lists[parameter.key()].as_array().map_or(&[][..], Vec::as_slice);
+        let (key, lists) = (format!("compare.{}", parameter.key), json!(self));
+        let values = lists[parameter.key].as_array().map_or(&[][..], Vec::as_slice);
         if values.len() > MAX_VALUES {
             return Err(BadSetting { key, problem: format!("may hold at most {MAX_VALUES} values") });
         }
-        values
-            .iter()
-            .map(|value| within(key, value.as_f64().unwrap_or(f64::NAN), 0.0..=parameter.most))
-            .collect()
+        values.iter().map(|value| parameter.check("compare", value.as_f64().unwrap_or(f64::NAN))).collect()
     }
 }

@@ -90,13 +90,11 @@ impl Study {
             shape
                 .state(name)
                 .map(|index| shape.states[usize::from(index)])
-                .ok_or(BadSetting { key: "--secret", problem })
+                .ok_or(BadSetting::new("--secret", problem))
         };
         let secret =
             secret.or(base.stand_in.iter().flatten().next().map(String::as_str)).map(named).transpose()?;
-        // Named, since the house would otherwise depend on the policy.
-        let mut config = config.clone();
-        config.thermostat.house = Some(config.house());
+        let config = config.clone();
         let settings = sweeps.settings(&base, config.app)?;
         for setting in &settings {
             Edge::new(
@@ -104,7 +102,8 @@ impl Study {
                 SecretKey::from_seed(0),
             )?;
         }
-        let house = House::new(config.house(), config.thermostat.season).filter(|_| config.app.has_house());
+        let house =
+            House::new(config.thermostat.house, config.thermostat.season).filter(|_| config.app.has_house());
         let house = house
             .map(|house| Device::new(&config, shape, sweeps, cloud).map(|device| (house, device)))
             .transpose()?;

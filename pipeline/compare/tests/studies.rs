@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use adaparl_audit::Provenance;
-use adaparl_compare::{CompareConfig, Comparison, Limit, Lives, Study};
+use adaparl_compare::{CompareConfig, Comparison, Limit, Lives, Study, use_papers_settings};
 use adaparl_edge::PolicyName::{self, Adaparl, Follow, None as Unprotected, Random, Schedule, Shield, Timer};
-use adaparl_edge::apps::thermostat::HouseKind;
+use adaparl_edge::apps::thermostat::{ComfortConfig, HouseKind};
 use adaparl_edge::cloud::CloudConfig;
 use adaparl_edge::{AppName, Edge, EdgeConfig, SecretKey};
 use adaparl_schemas::{Decision, Measure};
@@ -20,13 +20,14 @@ struct Experiment {
     compare: CompareConfig,
     cloud: CloudConfig,
     limit: Limit,
+    last_seed: u64,
 }
 
 impl Experiment {
     /// One occupant of medium regularity.
     fn in_house(house: HouseKind, days: u32) -> Self {
         let mut experiment = Self::default();
-        experiment.edge.thermostat.house = Some(house);
+        (experiment.edge.thermostat.house, experiment.edge.thermostat.comfort) = (house, ComfortConfig::PMV);
         (experiment.sim.days, experiment.sim.users) = (days, Some(1));
         experiment.sim.home.occupants.remove(0);
         experiment
@@ -39,10 +40,10 @@ impl Experiment {
         experiment
     }
 
-    fn parts(&self) -> (Edge, Source) {
+    fn parts(&self, seed: u64) -> (Edge, Source) {
         let edge = Edge::new(&self.edge, SecretKey::from_seed(0)).unwrap();
         let source =
-            Source::Simulated(Simulation::new(&self.sim, &self.edge, edge.shape(), 0, None).unwrap());
+            Source::Simulated(Simulation::new(&self.sim, &self.edge, edge.shape(), seed, None).unwrap());
         (edge, source)
     }
 
@@ -51,7 +52,8 @@ impl Experiment {
         let policies = Some(policies.into());
         let compare =
             CompareConfig { policies, zeta, lambda_percent, p, budget_bits, thrift, ..self.compare };
-        let lives = vec![Lives { seed: 0, source: Arc::new(self.parts().1) }];
+        let lives =
+            (0..=self.last_seed).map(|seed| Lives { seed, source: Arc::new(self.parts(seed).1) }).collect();
         let study = Study::new(&self.edge, &compare, self.cloud.limits().unwrap(), lives, None).unwrap();
         serde_json::to_value(
             Comparison::new(&study, None, &self.limit, Provenance::default(), &|| ()).unwrap(),
@@ -61,7 +63,7 @@ impl Experiment {
 
     /// The mean of a figure over all decisions.
     fn mean_of(&self, figure: fn(&Decision) -> Option<f64>) -> f64 {
-        let ((edge, source), mut values) = (self.parts(), Vec::new());
+        let ((edge, source), mut values) = (self.parts(0), Vec::new());
         for user in 0..source.users() {
             let outcome = source.run(user, &edge, |_, released| {
                 values.extend(released.iter().filter_map(|step| figure(&step.decision)));
@@ -82,22 +84,31 @@ fn mean(report: &Value, policy: PolicyName, figure: &str) -> f64 {
 
 #[test]
 fn the_papers_policy_fools_k_means_but_not_an_attacker_who_reads_the_sequence() {
-    let limit = Limit { max_advantage: Some(0.5), secret: Some("away".into()), min_utility: None };
-    let report = Experiment { limit, ..Experiment::in_house(HouseKind::Paper, 34) }.report(&[
-        Unprotected,
-        Random,
-        Adaparl,
-        Shield,
-    ]);
+    let limit = Limit { secret: Some("away".into()), ..Limit::default() };
+    let mut experiment = Experiment { limit, last_seed: 1, ..Experiment::default() };
+    use_papers_settings(&mut experiment.edge, &mut experiment.sim).unwrap();
+    let report = experiment.report(&[Unprotected, Random, Adaparl]);
     let mean = |policy, figure| mean(&report, policy, figure);
     let k_means = |policy| mean(policy, "clustering_accuracy_known_k");
-    assert!(k_means(Unprotected) >= 0.7 && k_means(Adaparl) <= k_means(Unprotected) - 0.1);
+    assert!(
+        k_means(Unprotected) >= 0.75 && k_means(Adaparl) <= k_means(Unprotected) - 0.15,
+        "{} {}",
+        k_means(Unprotected),
+        k_means(Adaparl)
+    );
     assert!(mean(Adaparl, "time_in_comfort") > mean(Random, "time_in_comfort"));
+    assert!(mean(Adaparl, "secret_advantage") > 0.5);
+}
+
+#[test]
+fn shield_meets_a_limit_on_absence_that_the_papers_policy_misses() {
+    let limit = Limit { max_advantage: Some(0.5), secret: Some("away".into()), min_utility: None };
+    let report = Experiment { limit, ..Experiment::default() }.report(&[Adaparl, Shield]);
+    let mean = |policy, figure| mean(&report, policy, figure);
     assert!(
         mean(Shield, "time_in_comfort") >= mean(Adaparl, "time_in_comfort")
             && mean(Shield, "changes_per_day") <= 24.0
     );
-    assert!(mean(Adaparl, "secret_advantage") > 0.5);
     assert_eq!(report["limit"]["met_by"], serde_json::json!(["shield, budget 1"]));
 }
 
@@ -155,7 +166,7 @@ fn raw_eeg_and_its_features_both_show_the_true_state_mostly() {
     let [raw, features] = [Signal::Raw, Signal::Features].map(|signal| {
         let mut experiment = Experiment::in_class(2);
         experiment.sim.classroom.signal = signal;
-        experiment.mean_of(|row| Some(f64::from(row.label.as_ref() == Some(&row.state))))
+        experiment.mean_of(|row| Some(f64::from(row.label == row.state)))
     });
     assert!(raw > 0.65 && (raw - features).abs() < 0.08, "{raw} {features}");
 }

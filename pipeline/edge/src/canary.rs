@@ -18,7 +18,7 @@ impl CanaryConfig {
     pub(crate) fn check(self) -> Result<(), BadSetting> {
         if within("canary.percent", self.percent, 0.0..=100.0)? > 0.0 && self.policy.is_none() {
             let problem = "must name the policy that canary.percent of the users get".to_owned();
-            return Err(BadSetting { key: "canary.policy", problem });
+            return Err(BadSetting::new("canary.policy", problem));
         }
         Ok(())
     }

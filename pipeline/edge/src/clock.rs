@@ -97,6 +97,11 @@ impl TimeOfDay {
     pub(crate) fn hour(self) -> f64 {
         f64::from(self.minutes) / 60.0
     }
+
+    /// The time this many hours later, around the clock.
+    pub(crate) fn after(self, hours: u16) -> Self {
+        Self { minutes: (self.minutes + hours * 60) % (24 * 60) }
+    }
 }
 
 impl TryFrom<String> for TimeOfDay {

@@ -7,8 +7,8 @@ use adaparl_schemas::SensorMap;
 use serde::{Deserialize, Serialize};
 
 use crate::apps::classroom::ClassroomConfig;
-use crate::apps::thermostat::{HouseKind, ThermostatConfig};
-use crate::{BadSetting, CanaryConfig, LearnerConfig, PolicyConfig, PolicyName};
+use crate::apps::thermostat::ThermostatConfig;
+use crate::{BadSetting, CanaryConfig, LearnerConfig, PolicyConfig, PolicyName, Shape};
 
 /// Which application runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,17 @@ pub enum AppName {
 }
 
 impl AppName {
+    /// Every application.
+    pub const ALL: &[Self] = &[Self::Thermostat, Self::Classroom];
+
+    /// Its name in the config.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Thermostat => "thermostat",
+            Self::Classroom => "classroom",
+        }
+    }
+
     /// Whether it has a house to plan ahead for.
     pub fn has_house(self) -> bool {
         self == Self::Thermostat
@@ -59,10 +70,13 @@ pub struct EdgeConfig {
 }
 
 impl EdgeConfig {
-    /// The house. If none is named: the medium one under a policy that plans for a house, and else the paper's.
-    pub fn house(&self) -> HouseKind {
-        let unnamed = if self.policy.name().uses_planner() { HouseKind::Medium } else { HouseKind::Paper };
-        self.thermostat.house.unwrap_or(unnamed)
+    /// The same, with the defaults written out that depend on the application or the unit.
+    pub fn with_defaults(&self, shape: &Shape) -> Self {
+        Self {
+            policy: self.policy.with_defaults(shape),
+            thermostat: self.thermostat.with_defaults(),
+            ..self.clone()
+        }
     }
 }
 
@@ -82,15 +96,12 @@ impl Default for EdgeConfig {
 }
 
 /// The value of `key`, if it lies in `range`.
-pub fn within<T>(key: &'static str, value: T, range: RangeInclusive<T>) -> Result<T, BadSetting>
+pub fn within<T>(key: &str, value: T, range: RangeInclusive<T>) -> Result<T, BadSetting>
 where
     T: PartialOrd + Display,
 {
     if range.contains(&value) {
         return Ok(value);
     }
-    Err(BadSetting {
-        key,
-        problem: format!("must be from {} to {}, not {value}", range.start(), range.end()),
-    })
+    Err(BadSetting::new(key, format!("must be from {} to {}, not {value}", range.start(), range.end())))
 }

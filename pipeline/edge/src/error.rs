@@ -1,15 +1,39 @@
 //! What can go wrong, sorted by remedy. No message holds a reading, a state or the key.
 
 use adaparl_schemas::{DecodeError, MAX_NAME_BYTES, SmolStr};
+use adaparl_settings::Unreadable;
 
 /// A setting that cannot be used. Change the key that it names.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{key} {problem}")]
 pub struct BadSetting {
-    /// The config key.
-    pub key: &'static str,
+    /// The dotted key.
+    pub key: String,
     /// What is wrong with its value.
     pub problem: String,
+}
+
+impl BadSetting {
+    /// The refusal of `key`. The `problem` reads on from its name, as in "must be a number".
+    pub fn new(key: impl ToString, problem: impl ToString) -> Self {
+        Self { key: key.to_string(), problem: problem.to_string() }
+    }
+
+    /// The same, unless a condition `holds`.
+    pub fn unless(holds: bool, key: impl ToString, problem: impl ToString) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::new(key, problem)) }
+    }
+
+    /// The same refusal, of the key in `table`.
+    pub fn under(self, table: &str) -> Self {
+        Self { key: format!("{table}.{}", self.key), ..self }
+    }
+}
+
+impl From<Unreadable> for BadSetting {
+    fn from(Unreadable { key, cause }: Unreadable) -> Self {
+        Self::new(key, if cause.starts_with("must ") { cause } else { format!("cannot be read: {cause}") })
+    }
 }
 
 /// A record that a task refused before it touched any state. Set it aside and go on.
@@ -32,6 +56,9 @@ pub enum BadRecord {
     /// Neither the reading, the config nor its sensor's name gives it a role.
     #[error("the sensor {0:?} has no known role: give it one in [sensors], or the role \"ignore\"")]
     NoRole(SmolStr),
+    /// The fleet takes readings only from the homes that its vendor names.
+    #[error("the user is not enrolled: write a record with their id to kafka.import.settings_topic")]
+    NotEnrolled,
     /// The record carries a setting that cannot be used.
     #[error(transparent)]
     Setting(#[from] BadSetting),

@@ -51,7 +51,7 @@ impl FromStr for SecretKey {
     fn from_str(hex: &str) -> Result<Self, BadSetting> {
         let problem = "must be 64 hex digits, as `openssl rand -hex 32` prints".to_owned();
         let bytes =
-            blake3::Hash::from_hex(hex.trim()).map_err(|_| BadSetting { key: "the secret key", problem })?;
+            blake3::Hash::from_hex(hex.trim()).map_err(|_| BadSetting::new("the secret key", problem))?;
         Ok(Self(bytes.into()))
     }
 }

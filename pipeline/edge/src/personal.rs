@@ -1,19 +1,13 @@
-//! The config keys that one person can have their own values for.
+//! A home's keys and its person's own, as records and snapshots carry them.
 
-use adaparl_schemas::{MAX_NAME_BYTES, Settings};
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+use adaparl_schemas::{Enrolment, Event, MAX_NAME_BYTES, Settings, SmolStr};
+use adaparl_settings::{Keys, Scope};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::{BadSetting, EdgeConfig};
-
-/// Each is a key, or a table of keys.
-const PERSONAL: [&str; 6] = [
-    "policy",
-    "time_zone",
-    "thermostat.comfort",
-    "thermostat.house",
-    "thermostat.season",
-    "thermostat.outdoor_celsius",
-];
 
 /// The keys that have a field of their own in [`Settings`], and that field. The others are in its `keys`.
 const FIELDS: [(&str, &str); 7] = [
@@ -23,120 +17,123 @@ const FIELDS: [(&str, &str); 7] = [
     ("policy.p", "p"),
     ("policy.budget_bits", "budget_bits"),
     ("policy.stand_in", "stand_in"),
-    ("time_zone", "time_zone"),
+    (ZONE, "time_zone"),
 ];
+const ZONE: &str = "time_zone";
 
-fn pointer(key: &str) -> String {
-    format!("/{}", key.replace('.', "/"))
-}
-
-fn json(value: &impl serde::Serialize) -> Value {
-    serde_json::to_value(value).expect("settings are JSON")
-}
-
-fn flatten(key: String, value: Value, keys: &mut Vec<(String, Value)>) {
-    match value {
-        Value::Object(table) => {
-            table.into_iter().for_each(|(name, value)| flatten(format!("{key}.{name}"), value, keys))
-        }
-        value => keys.push((key, value)),
-    }
-}
-
-fn refuse(problem: String) -> BadSetting {
-    BadSetting { key: "a user's setting", problem }
-}
-
-/// In `keys`, the value that gives a key back to the config.
+/// In a change, the value that takes a key away.
 const CLEARED: &str = "null";
 
-/// Settings that take away a person's own values of these keys.
-pub fn clearing<'a>(keys: impl IntoIterator<Item = &'a str>) -> Settings {
-    Settings {
-        keys: keys.into_iter().map(|key| (key.into(), CLEARED.into())).collect(),
-        ..Settings::default()
-    }
+/// Keys as a record carries them: each value is JSON.
+pub type Texts = BTreeMap<SmolStr, SmolStr>;
+
+/// The two layers of settings that lie above the fleet's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Personal {
+    /// What the operator or the vendor has given the home.
+    pub home: Texts,
+    /// What the person has set. It goes before the home's.
+    pub own: Settings,
 }
 
-pub(crate) fn clears(settings: &Settings, key: &str) -> bool {
-    settings.keys.get(key).is_some_and(|value| value == CLEARED)
+/// Every key that a home or a person can have.
+pub fn personal_keys() -> Vec<String> {
+    let mut names = Keys::names_of(&EdgeConfig::default());
+    names.retain(|key| Scope::of(key) == Scope::Personal);
+    names
 }
 
-/// A person's `older` settings after a `change`.
-pub(crate) fn changed(mut older: Settings, mut change: Settings) -> Settings {
-    for (key, _) in change.keys.iter().filter(|(_, value)| *value == CLEARED) {
-        older.keys.remove(key);
-        if let Some((_, field)) = FIELDS.iter().find(|(named, _)| named == key) {
-            let mut fields = json(&older);
-            fields[field] = Value::Null;
-            older = serde_json::from_value(fields).expect("each of these fields is optional");
-        }
-    }
-    change.keys.retain(|_, value| value != CLEARED);
-    change.over(older)
+/// The keys, as a record carries them.
+pub fn texts_of(keys: &Keys) -> Texts {
+    keys.iter().map(|(key, value)| (key.into(), value.to_string().into())).collect()
 }
 
-/// The config keys that `settings` give, with their values.
-pub fn own_keys(settings: &Settings) -> Result<Vec<(String, Value)>, BadSetting> {
+/// The record that gives a person these `keys`, and takes the `cleared` ones away.
+pub fn change_of<'a>(
+    keys: &Keys,
+    cleared: impl IntoIterator<Item = &'a str>,
+) -> Result<Settings, BadSetting> {
+    let field = |(key, field): (&str, &str)| Some((field.to_owned(), keys.get(key)?.clone()));
+    let mut record = Map::from_iter(FIELDS.into_iter().filter_map(field));
+    let mut texts = Texts::from_iter(
+        cleared.into_iter().filter(|key| keys.get(key).is_none()).map(|key| (key.into(), CLEARED.into())),
+    );
+    texts.extend(texts_of(&keys.clone().only(|key| field_of(key).is_none())));
+    record.insert("keys".to_owned(), json!(texts));
+    serde_json::from_value(record.into())
+        .map_err(|cause| BadSetting::new("a user's setting", format!("cannot be read: {cause}")))
+}
+
+fn field_of(key: &str) -> Option<&'static str> {
+    FIELDS.iter().find(|(named, _)| *named == key).map(|(_, field)| *field)
+}
+
+pub(crate) fn clears(change: &Settings, key: &str) -> bool {
+    change.keys.get(key).is_some_and(|text| text == CLEARED)
+}
+
+/// The keys of a home that has nothing but a zone, or not even that.
+pub fn zone_keys(zone: Option<&str>) -> Texts {
+    texts_of(&Keys::from_iter([(ZONE, json!(zone))]))
+}
+
+/// The zone among a home's keys.
+pub(crate) fn zone_in(texts: &Texts) -> Option<SmolStr> {
+    serde_json::from_str(texts.get(ZONE)?).ok()
+}
+
+fn keys_in(texts: &Texts) -> Result<Keys, BadSetting> {
+    let read = |(key, text): (&SmolStr, &SmolStr)| {
+        let problem = format_args!("and its value may each have at most {MAX_NAME_BYTES} bytes");
+        BadSetting::unless(key.len().max(text.len()) <= MAX_NAME_BYTES, "a user's setting", problem)?;
+        let value =
+            serde_json::from_str(text).map_err(|_| BadSetting::new(key, "must have a value in JSON"))?;
+        Ok((key.clone(), value))
+    };
+    texts.iter().map(read).collect()
+}
+
+fn keys_of(settings: &Settings) -> Result<Keys, BadSetting> {
     // JSON would turn these into nulls, which leave a setting as it is.
     let numbers = [settings.zeta, settings.lambda_percent, settings.p, settings.budget_bits];
-    if numbers.iter().flatten().any(|number| !number.is_finite()) {
-        return Err(refuse("must be a finite number".to_owned()));
-    }
-    let fields = json(settings);
-    let mut keys: Vec<_> = FIELDS.map(|(key, field)| (key.to_owned(), fields[field].clone())).into();
-    keys.retain(|(_, value)| !value.is_null());
-    for (key, text) in &settings.keys {
-        if key.len().max(text.len()) > MAX_NAME_BYTES {
-            return Err(refuse(format!("and its value may each have at most {MAX_NAME_BYTES} bytes")));
-        }
-        if let Some((_, field)) = FIELDS.iter().find(|(named, _)| named == key) {
-            return Err(refuse(format!("{key} belongs in the field `{field}`")));
-        }
-        let value =
-            serde_json::from_str(text).map_err(|_| refuse(format!("{key} must have a value in JSON")))?;
-        keys.push((key.to_string(), value));
+    let is_finite = numbers.iter().flatten().all(|number| number.is_finite());
+    BadSetting::unless(is_finite, "a user's setting", "must be a finite number")?;
+    let (mut keys, fields) = (keys_in(&settings.keys)?, json!(settings));
+    for (key, field) in FIELDS {
+        BadSetting::unless(keys.get(key).is_none(), key, format_args!("belongs in the field `{field}`"))?;
+        keys.set(key, Value::clone(&fields[field]));
     }
     Ok(keys)
 }
 
-impl EdgeConfig {
-    /// Every key that a person can have, with its value here. Null is a default that depends on other keys.
-    pub fn personal_keys(&self) -> Vec<(String, Value)> {
-        let (all, mut keys) = (json(self), Vec::new());
-        for key in PERSONAL {
-            flatten(key.to_owned(), all.pointer(&pointer(key)).cloned().unwrap_or_default(), &mut keys);
-        }
-        keys
+impl Personal {
+    /// The home's keys, and the person's.
+    pub fn layers(&self) -> Result<[Keys; 2], BadSetting> {
+        Ok([keys_in(&self.home)?, keys_of(&self.own)?])
     }
 
-    /// This config's values of the personal keys that are `wanted`, as one person's settings.
-    pub fn personal_settings(&self, wanted: impl Fn(&str) -> bool) -> Settings {
-        let (mut fields, mut keys) = (Map::new(), Map::new());
-        for (key, value) in
-            self.personal_keys().into_iter().filter(|(key, value)| wanted(key) && !value.is_null())
-        {
-            match FIELDS.iter().find(|(named, _)| *named == key) {
-                Some(&(_, field)) => fields.insert(field.to_owned(), value),
-                None => keys.insert(key, value.to_string().into()),
-            };
-        }
-        fields.insert("keys".to_owned(), keys.into());
-        serde_json::from_value(fields.into()).expect("each field has the type of its key")
+    /// The name of their zone, if it is not the fleet's.
+    pub fn time_zone(&self) -> Option<SmolStr> {
+        self.own.time_zone.clone().or_else(|| zone_in(&self.home))
     }
 
-    /// This config, with one person's settings in place of its own.
-    pub fn under(&self, settings: &Settings) -> Result<Self, BadSetting> {
-        let (known, mut all, mut config) = (self.personal_keys(), json(self), self.clone());
-        for (key, value) in own_keys(settings)? {
-            let place =
-                all.pointer_mut(&pointer(&key)).filter(|_| known.iter().any(|(known, _)| *known == key));
-            *place.ok_or_else(|| {
-                refuse(format!("cannot be {key:?}, which is no key that a person can have"))
-            })? = value;
-            config =
-                serde::Deserialize::deserialize(&all).map_err(|cause| refuse(format!("{key}: {cause}")))?;
+    /// These settings after an entry of the sensor log.
+    pub fn after(&self, event: &Event) -> Result<Self, BadSetting> {
+        match event {
+            Event::Settings(change) => {
+                let own = keys_of(&self.own)?.only(|key| !clears(change, key)).under(&keys_of(change)?);
+                Ok(Self { own: change_of(&own, [])?, home: self.home.clone() })
+            }
+            Event::Enrolment(enrolment) => Ok(self.with_home(enrolment)),
+            _ => Ok(self.clone()),
         }
-        Ok(config)
+    }
+
+    fn with_home(&self, enrolment: &Enrolment) -> Self {
+        let (home, mut own) = (enrolment.keys.as_ref().unwrap_or(&self.home).clone(), self.own.clone());
+        // Releases before 0.3.0 stored a home's zone as its person's, where it would hide every later one.
+        own.time_zone.take_if(|name| zone_in(&self.home).is_none() && zone_in(&home).as_ref() == Some(name));
+        Self { home, own }
     }
 }

@@ -1,25 +1,13 @@
 //! What a household sets for itself: its times, two temperatures and its thrift. A vote only ever suggests a
 //! change of them, so a programme still depends on nothing but what was set on purpose.
 
-use adaparl_schemas::{Settings, Unit};
+use adaparl_schemas::{Event, Settings, Unit};
+use adaparl_settings::Keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::apps::thermostat::{Season, ThermostatConfig};
-use crate::{BadSetting, Edge, EdgeConfig, personal};
-
-/// A new live home's temperatures, in Celsius.
-const AWAKE: f64 = 21.0;
-const ASLEEP: f64 = 18.0;
-
-/// A plan keeps about this far inside a comfortable range, on the side that costs less. In kelvins.
-const MARGIN: f64 = 0.5;
-/// How far each state's range reaches on its cheap and on its dear side, from the temperature that was asked for.
-const REACH: [(&str, Preference, f64, f64); 3] = [
-    ("sleeping", Preference::Asleep, MARGIN, 1.5),
-    ("working", Preference::Awake, 2.5, 2.0),
-    ("relaxed", Preference::Awake, MARGIN, 2.5),
-];
+use crate::apps::thermostat::{Season, State};
+use crate::{BadSetting, Edge, EdgeConfig, Personal, change_of};
 
 /// This many more wishes one way than the other make a suggestion.
 const WISHES: i8 = 3;
@@ -51,70 +39,50 @@ impl Preference {
         matches!(self, Self::Awake | Self::Asleep)
     }
 
-    /// The config keys that give it this value.
-    fn keys(self, value: Value, config: &ThermostatConfig) -> Vec<(String, Value)> {
-        let Some(degrees) = value.as_f64().filter(|_| self.is_temperature()) else {
-            return vec![(format!("policy.{}", self.name()), value)];
-        };
-        let range = |(state, _, cheap, dear): &(&str, _, f64, f64)| {
-            let reach = if config.season == Season::Heating { [-cheap, *dear] } else { [-dear, *cheap] };
-            let ends = reach.map(|kelvins| rounded(degrees + kelvins * config.unit.degrees_per_kelvin()));
-            (format!("thermostat.comfort.{state}"), json!(ends))
-        };
-        REACH.iter().filter(|(_, own, ..)| *own == self).map(range).collect()
+    fn key(self, season: Season) -> String {
+        match (self.is_temperature(), season) {
+            (true, Season::Heating) => format!("thermostat.heating.{}", self.name()),
+            (true, Season::Cooling) => format!("thermostat.cooling.{}", self.name()),
+            (false, _) => format!("policy.{}", self.name()),
+        }
     }
 
     /// Null for a temperature that is left to the comfort model.
     fn value(self, EdgeConfig { policy, thermostat, .. }: &EdgeConfig) -> Value {
-        let margin = MARGIN * thermostat.unit.degrees_per_kelvin();
-        let asked = |[low, high]: [f64; 2]| {
-            rounded(if thermostat.season == Season::Heating { low + margin } else { high - margin })
-        };
         match self {
             Self::Wake => json!(policy.wake),
             Self::Bed => json!(policy.bed),
             Self::WeekendWake => json!(policy.weekend_wake.unwrap_or(policy.wake)),
             Self::WeekendBed => json!(policy.weekend_bed.unwrap_or(policy.bed)),
-            Self::Awake => json!(thermostat.comfort.relaxed.map(asked)),
-            Self::Asleep => json!(thermostat.comfort.sleeping.map(asked)),
+            Self::Awake => json!(thermostat.asked_for(State::Relaxed)),
+            Self::Asleep => json!(thermostat.asked_for(State::Sleeping)),
             Self::Thrift => json!(policy.thrift),
         }
     }
-}
-
-fn rounded(degrees: f64) -> f64 {
-    (degrees * 100.0).round() / 100.0
-}
-
-/// The comfort that a new live home starts from. The comfort model alone would heat to 23.5 °C.
-pub fn new_homes_comfort(config: &ThermostatConfig) -> Vec<(String, Value)> {
-    let usual = [(Preference::Awake, AWAKE), (Preference::Asleep, ASLEEP)];
-    let heated = usual.into_iter().filter(|_| config.season == Season::Heating);
-    heated
-        .flat_map(|(own, celsius)| own.keys(json!(config.unit.from_celsius(celsius).round()), config))
-        .collect()
 }
 
 /// One household's settings as its guard knows them, and which way its votes and turns lean.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
-    /// What they have set.
-    pub own: Settings,
+    /// What they have set, and what their home was given.
+    #[serde(flatten)]
+    pub personal: Personal,
     /// While awake and while asleep: wishes for warmer, less those for cooler.
     leanings: [i8; 2],
 }
 
 impl Preferences {
-    /// Takes a change from the sensor log.
-    pub fn take(&mut self, change: Settings) {
-        self.own = personal::changed(std::mem::take(&mut self.own), change);
+    /// Takes an entry of the sensor log, unless the stages will refuse it.
+    pub fn take(&mut self, edge: &Edge, event: &Event) {
+        if let Ok(next) = edge.changed(&self.personal, event) {
+            self.personal = next;
+        }
     }
 
     /// Each preference's name and value.
     pub fn values(&self, edge: &Edge) -> Map<String, Value> {
-        let own = edge.config().under(&self.own).ok();
-        let config = own.as_ref().unwrap_or(edge.config());
+        let config = &edge.resolve(None, &self.personal).config;
         Preference::ALL
             .into_iter()
             .map(|preference| (preference.name().to_owned(), preference.value(config)))
@@ -127,11 +95,9 @@ impl Preferences {
             Ok(number) if number.is_finite() => json!(number),
             _ => json!(text.trim()),
         };
-        let keys = preference.keys(value, &edge.config().under(&self.own)?.thermostat);
-        let keys = keys.into_iter().map(|(key, value)| (key.into(), value.to_string().into())).collect();
-        let change = Settings { keys, ..Settings::default() };
-        edge.check(&personal::changed(self.own.clone(), change.clone()))?;
-        self.take(change.clone());
+        let key = preference.key(edge.resolve(None, &self.personal).config.thermostat.season);
+        let change = change_of(&Keys::from_iter([(key, value)]), [])?;
+        self.personal = edge.changed_as_asked(&self.personal, &Event::Settings(Box::new(change.clone())))?;
         if preference.is_temperature() {
             self.leanings[usize::from(preference == Preference::Asleep)] = 0;
         }
@@ -170,9 +136,6 @@ mod tests {
         let mut config =
             EdgeConfig { policy: PolicyConfig::named(PolicyName::Schedule), ..EdgeConfig::default() };
         config.thermostat.unit = unit;
-        let keys = new_homes_comfort(&config.thermostat).into_iter();
-        let keys = keys.map(|(key, value)| (key.into(), value.to_string().into())).collect();
-        let config = config.under(&Settings { keys, ..Settings::default() }).unwrap();
         (Edge::new(&config, SecretKey::from_seed(0)).unwrap(), Preferences::default())
     }
 
@@ -181,7 +144,7 @@ mod tests {
         [3.5, 20.5].map(|hour| {
             let until = 5 * DAY + (hour * DAY as f64 / 24.0) as i64;
             let changes = std::iter::successors(Some((4 * DAY, 0.0)), |&(time, _)| {
-                edge.next_change("flat", &own.own, time)
+                edge.next_change("flat", &own.personal, time)
             });
             changes.take_while(|&(time, _)| time <= until).last().unwrap().1
         })
@@ -211,8 +174,8 @@ mod tests {
         }
         own.wish(false, true);
         assert_eq!(
-            (own.suggestion(&edge), &own.own),
-            (Some((Preference::Awake, 21.5)), &Settings::default())
+            (own.suggestion(&edge), &own.personal),
+            (Some((Preference::Awake, 21.5)), &Personal::default())
         );
         own.set(&edge, Preference::Awake, "21.5").unwrap();
         assert_eq!(own.suggestion(&edge), None);

@@ -88,6 +88,11 @@ impl<S: Stored> Store<S> {
         self.users.iter().map(|(user, slot)| (user, &slot.state))
     }
 
+    /// Every user's state, for changes to the parts that no snapshot holds.
+    pub fn edit_caches(&mut self) -> impl Iterator<Item = &mut S> {
+        self.users.values_mut().map(|slot| &mut slot.state)
+    }
+
     /// The user's state, which then waits for a snapshot.
     pub fn edit(&mut self, user: &SmolStr, fresh: impl FnOnce() -> S) -> &mut S {
         let entry = self.users.entry(user.clone());

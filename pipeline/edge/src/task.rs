@@ -1,15 +1,20 @@
 //! What a driver runs: one task per stage and partition.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use adaparl_schemas::{Settings, SmolStr};
+use adaparl_schemas::{Event, SmolStr};
+use adaparl_settings::Document;
 use serde::{Deserialize, Serialize};
 
 use crate::apps::classroom::Classroom;
 use crate::apps::thermostat::Thermostat;
 use crate::apps::{App, Shape};
 use crate::stages::{Context, Decide, Infer, erasure_snapshot};
-use crate::{AppName, BadRecord, BadSetting, BadSnapshot, Counts, EdgeConfig, Outbox, SecretKey, Unsaved};
+use crate::{
+    AppName, BadRecord, BadSetting, BadSnapshot, Counts, EdgeConfig, Outbox, Personal, PolicyName,
+    Resolution, SecretKey, Unsaved,
+};
 
 /// A stage that keeps state per user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +51,8 @@ pub struct Activity {
     pub last_step: Option<i64>,
     /// When one of their sensors last spoke, where the application keeps that.
     pub last_reading: Option<i64>,
+    /// Whether they get steps with or without readings.
+    pub is_enrolled: bool,
 }
 
 /// What a driver knows about a record, beyond its bytes.
@@ -56,6 +63,8 @@ pub struct Delivery<'a> {
     pub moves_time: Option<i64>,
     /// It was refused once and has been mended. Its age makes it no repeat, and shows no wrong clock.
     pub is_correction: bool,
+    /// If it is a reading, it is refused unless its user is enrolled.
+    pub needs_enrolment: bool,
     /// In a replay, the action that was released for a step. The learner takes it in place of its own choice.
     pub sent: Option<&'a dyn Fn(i64) -> Option<f64>>,
 }
@@ -92,6 +101,14 @@ pub trait Task: Send {
     /// Takes one changelog record.
     fn restore(&mut self, key: &[u8], snapshot: Option<&[u8]>) -> Result<(), BadSnapshot>;
 
+    /// Goes on under the settings of `edge`, which must be of the same [`Shape`].
+    fn reconfigure(&mut self, edge: &Edge);
+
+    /// In `decide`, a user's settings and their home's, if there are any.
+    fn personal(&self, _user: &str) -> Option<Personal> {
+        None
+    }
+
     /// Ends the steps of users who are no longer served, and keeps their state.
     fn suspend(&mut self, _is_removed: &dyn Fn(&str) -> bool) {}
 
@@ -125,11 +142,12 @@ pub struct Edge {
 }
 
 /// Hides which application runs.
-trait Tasks: Send + Sync {
+trait Tasks: Any + Send + Sync {
     fn task(self: Arc<Self>, stage: Stage) -> Box<dyn Task>;
     fn shape(&self) -> &Shape;
-    fn check(&self, settings: &Settings) -> Result<(), BadSetting>;
-    fn next_change(&self, user: &str, own: &Settings, now: i64) -> Option<(i64, f64)>;
+    fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> Resolution;
+    fn changed(&self, before: &Personal, event: &Event) -> Result<(Personal, Vec<BadSetting>), BadSetting>;
+    fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)>;
 }
 
 impl<A: App> Tasks for Context<A> {
@@ -144,11 +162,15 @@ impl<A: App> Tasks for Context<A> {
         self.app.shape()
     }
 
-    fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
-        Context::check(self, settings)
+    fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> Resolution {
+        Context::resolve(self, canary, personal).1
     }
 
-    fn next_change(&self, user: &str, own: &Settings, now: i64) -> Option<(i64, f64)> {
+    fn changed(&self, before: &Personal, event: &Event) -> Result<(Personal, Vec<BadSetting>), BadSetting> {
+        Context::changed(self, before, event)
+    }
+
+    fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)> {
         Context::next_change(self, user, own, now)
     }
 }
@@ -163,9 +185,14 @@ impl Edge {
         Ok(Self { tasks, config: Arc::new(config.clone()), key })
     }
 
-    /// The same key, with other settings.
-    pub fn under(&self, config: &EdgeConfig) -> Result<Self, BadSetting> {
-        Self::new(config, self.key.clone())
+    /// The same, for a deployment's settings.
+    pub fn of(settings: &Document, key: SecretKey) -> Result<Self, BadSetting> {
+        Self::new(&settings.in_force().read("")?, key)
+    }
+
+    /// The same key, with a deployment's settings.
+    pub fn under(&self, settings: &Document) -> Result<Self, BadSetting> {
+        Self::of(settings, self.key.clone())
     }
 
     /// The settings that it was made from.
@@ -194,12 +221,28 @@ impl Edge {
     }
 
     /// When the programme of a user with these settings next changes, and to which action. Only `schedule` knows.
-    pub fn next_change(&self, user: &str, own: &Settings, now: i64) -> Option<(i64, f64)> {
+    pub fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)> {
         self.tasks.next_change(user, own, now)
     }
 
-    /// Whether the stages would take these settings for a user.
-    pub fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
-        self.tasks.check(settings)
+    /// What these settings come to. With a `user`, the canary counts too.
+    pub fn resolve(&self, user: Option<&str>, personal: &Personal) -> Resolution {
+        self.tasks.resolve(user.and_then(|user| self.config.canary.policy_of(user)), personal)
+    }
+
+    /// What the stages would make of `before` and an entry of the sensor log, or why they would refuse it.
+    pub fn changed(&self, before: &Personal, event: &Event) -> Result<Personal, BadSetting> {
+        self.tasks.changed(before, event).map(|(after, _)| after)
+    }
+
+    /// The same, for someone who can be told: a change that would move another of their settings is refused too.
+    pub fn changed_as_asked(&self, before: &Personal, event: &Event) -> Result<Personal, BadSetting> {
+        let (after, moved) = self.tasks.changed(before, event)?;
+        moved.into_iter().next().map_or(Ok(after), Err)
+    }
+
+    pub(crate) fn context<A: App>(&self) -> Arc<Context<A>> {
+        let tasks: Arc<dyn Any + Send + Sync> = self.tasks.clone();
+        tasks.downcast().expect("the application changes only while nothing runs")
     }
 }

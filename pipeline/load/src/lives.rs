@@ -46,11 +46,7 @@ impl Lives {
 
     fn check(edge: &Edge) -> Result<(), BadSetting> {
         let problem = "must be thermostat here: a benchmark needs an action at every step".to_owned();
-        if edge.config().app == AppName::Thermostat {
-            Ok(())
-        } else {
-            Err(BadSetting { key: "app", problem })
-        }
+        if edge.config().app == AppName::Thermostat { Ok(()) } else { Err(BadSetting::new("app", problem)) }
     }
 
     /// Runs the first homes of a source to their ends.

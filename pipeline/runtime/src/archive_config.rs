@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use adaparl_edge::{BadSetting, within};
+use adaparl_settings::Document;
+use adaparl_windows::Retention;
 use serde::{Deserialize, Serialize};
 
 /// The config's `[archive]`.
@@ -11,17 +13,26 @@ use serde::{Deserialize, Serialize};
 pub struct ArchiveConfig {
     /// The longest that a row waits for its file.
     pub flush_seconds: f64,
-    /// How long the private decisions are kept. `None` is for ever.
-    pub keep_decisions_days: Option<u32>,
+    /// How long the private decisions are kept. `None` leaves it to the deployment's default.
+    pub keep_decisions_days: Option<Keep>,
 }
 
-/// A checked [`ArchiveConfig`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ArchiveTimes {
-    /// The longest that a row waits for its file.
-    pub longest_wait: Duration,
-    /// How long the private decisions are kept.
-    pub keep_decisions: Option<Duration>,
+/// How long to keep something.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "must be a number of days, or \"always\"")]
+pub enum Keep {
+    /// For this many days.
+    Days(u32),
+    /// For ever.
+    ForEver(Always),
+}
+
+/// The word `always`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Always {
+    /// That word.
+    Always,
 }
 
 impl Default for ArchiveConfig {
@@ -30,15 +41,34 @@ impl Default for ArchiveConfig {
     }
 }
 
+impl Keep {
+    /// The default of a new deployment. Replayed history may be all that there is of it, and is kept.
+    pub fn for_new(has_live_ticks: bool) -> Self {
+        if has_live_ticks { Self::Days(90) } else { Self::ForEver(Always::Always) }
+    }
+}
+
 impl ArchiveConfig {
-    /// Checks every setting.
-    pub fn times(&self) -> Result<ArchiveTimes, BadSetting> {
-        let seconds = within("archive.flush_seconds", self.flush_seconds, 0.0..=86_400.0)?;
-        let days =
-            self.keep_decisions_days.map(|days| within("archive.keep_decisions_days", days, 1..=36_500));
-        Ok(ArchiveTimes {
-            longest_wait: Duration::from_secs_f64(seconds),
-            keep_decisions: days.transpose()?.map(|days| Duration::from_secs(u64::from(days) * 86_400)),
-        })
+    /// The longest that a row waits for its file.
+    pub fn longest_wait(&self) -> Result<Duration, BadSetting> {
+        within("archive.flush_seconds", self.flush_seconds, 0.0..=86_400.0).map(Duration::from_secs_f64)
+    }
+
+    /// How long decisions are kept, by their own time, unless it is for ever.
+    pub fn retention(&self) -> Result<Option<Retention>, BadSetting> {
+        let Some(Keep::Days(days)) = self.keep_decisions_days else { return Ok(None) };
+        let days = within("archive.keep_decisions_days", days, 1..=36_500)?;
+        Ok(Some(Retention {
+            span: Duration::from_secs(u64::from(days) * 86_400),
+            counts_from_archiving: false,
+        }))
+    }
+
+    /// The same in a deployment. Its default must not take replayed history the moment that it is archived.
+    pub fn retention_in(settings: &Document) -> Result<Option<Retention>, BadSetting> {
+        let (own, default): (Self, Self) =
+            (settings.in_force().read("archive")?, settings.defaults().read("archive")?);
+        let counts_from_archiving = own.keep_decisions_days == default.keep_decisions_days;
+        Ok(own.retention()?.map(|keep| Retention { counts_from_archiving, ..keep }))
     }
 }

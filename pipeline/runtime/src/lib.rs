@@ -11,6 +11,7 @@ mod ports;
 mod refusals;
 mod replay;
 pub mod send;
+mod settings;
 pub mod state;
 pub mod status;
 pub mod users;
@@ -18,12 +19,13 @@ mod wall_clock;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use archive_config::{ArchiveConfig, ArchiveTimes};
+pub use archive_config::{Always, ArchiveConfig, Keep};
 pub use error::Error;
 pub use pipeline::{Pipeline, Released};
 pub use ports::{EachEntry, GuardFeed, GuardInput, HomeRegistry, LogError, Replica, SensorLog, Shards};
 pub use refusals::{Refusal, Refusals};
 pub use replay::{Feed, RecordedFeed, replay};
+pub use settings::{Follower, SettingsInForce};
 pub use wall_clock::WallClock;
 
 /// A panic in any thread ends the process, so the others may as well go on until then.

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
-use adaparl_schemas::{Control, Decision, SensorEvent, Settings, SmolStr};
+use adaparl_edge::Personal;
+use adaparl_schemas::{Control, Decision, SensorEvent, SmolStr};
 
 /// What a sensor log or a guard's feed has to say of its own failure.
 pub type LogError = Box<dyn std::error::Error + Send + Sync>;
@@ -16,6 +17,9 @@ pub trait SensorLog: Send + Sync {
 
     /// When each of the users was last erased, if that is known by now. It does not wait.
     fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>>;
+
+    /// The settings that all events so far give each of the users. It may wait.
+    fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, LogError>;
 }
 
 /// What the guard learns from the pipeline.
@@ -23,8 +27,7 @@ pub trait SensorLog: Send + Sync {
 pub enum GuardInput {
     /// An entry of the sensor log: a vote, a change of settings, or a sign that a thermometer is alive.
     Sensed(SensorEvent),
-    /// All of a user's own settings.
-    Settled(SmolStr, Box<Settings>),
+
     /// What the learner chose.
     Decided(Box<Decision>),
     /// What the cloud made of it.
@@ -36,7 +39,7 @@ impl GuardInput {
     pub fn user(&self) -> &str {
         match self {
             Self::Sensed(event) => &event.user,
-            Self::Settled(user, _) => user,
+
             Self::Decided(decision) => &decision.user,
             Self::Control(control) => &control.user,
         }
@@ -63,6 +66,9 @@ pub type EachEntry<'a> = &'a mut dyn FnMut(&str, Option<&[u8]>);
 pub trait HomeRegistry: Send {
     /// The first call hands over every home. Later ones hand over what has changed, and do not wait.
     fn changes(&mut self, each: EachEntry) -> Result<(), LogError>;
+
+    /// Has the next call of [`changes`](Self::changes) hand over every home again.
+    fn rewind(&mut self);
 
     /// Adds, replaces or removes homes, and returns once that is durable.
     fn write(&mut self, entries: &[(SmolStr, Option<Vec<u8>>)]) -> Result<(), LogError>;

@@ -17,7 +17,7 @@ const MAX_REPORTS: usize = 1000;
 pub struct Refusal {
     /// It holds no reading.
     pub reason: String,
-    /// A wrong clock, a sensor with no role or a full fleet, which no new release of a worker would mend.
+    /// A wrong clock, a sensor with no role, a stranger or a full fleet, which no new release of a worker would mend.
     pub is_harmless: bool,
 }
 
@@ -30,7 +30,10 @@ impl Refusal {
 
 impl From<BadRecord> for Refusal {
     fn from(bad: BadRecord) -> Self {
-        let is_harmless = matches!(bad, BadRecord::Field { field: "time", .. } | BadRecord::NoRole(_));
+        let is_harmless = matches!(
+            bad,
+            BadRecord::Field { field: "time", .. } | BadRecord::NoRole(_) | BadRecord::NotEnrolled
+        );
         Self { reason: bad.to_string(), is_harmless }
     }
 }

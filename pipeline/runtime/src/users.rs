@@ -1,6 +1,6 @@
 //! People's state, settings and erasure, under any driver.
 
-use adaparl_edge::{Activity, Standing};
+use adaparl_edge::{Activity, Personal, Standing};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,9 @@ pub trait Deployment {
     /// What it will know of each of `users` once it has read all of its input.
     fn standings(&self, users: &[SmolStr]) -> Result<Vec<Standing>, Self::Error>;
 
+    /// The settings that each of `users` will have by then.
+    fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, Self::Error>;
+
     /// What it has stored about `user`.
     fn state(&self, user: &str) -> Result<UserState, Self::Error>;
 
@@ -53,11 +56,9 @@ pub trait Deployment {
     /// Appends to its sensor log, and waits for the stages that are running. Gives how far the slowest came.
     fn submit(&self, events: Vec<SensorEvent>) -> Result<Reached, Self::Error>;
 
-    /// Submits the same change of settings, or an erasure, for each of `users`.
-    fn change(&self, users: &[SmolStr], body: &Event) -> Result<Reached, Self::Error> {
+    /// Submits a change of settings, an enrolment or an erasure for each user, dated now.
+    fn change(&self, changes: impl IntoIterator<Item = (SmolStr, Event)>) -> Result<Reached, Self::Error> {
         let time = Timestamp::now().as_millisecond();
-        self.submit(
-            users.iter().map(|user| SensorEvent { user: user.clone(), time, body: body.clone() }).collect(),
-        )
+        self.submit(changes.into_iter().map(|(user, body)| SensorEvent { user, time, body }).collect())
     }
 }

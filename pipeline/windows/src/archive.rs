@@ -11,7 +11,8 @@ use crate::layout::{self, WINDOWS};
 use crate::manifest::Manifest;
 use crate::stream::Writer;
 use crate::{
-    Checked, Erased, Error, Maintenance, Partition, Row, Selection, Snapshot, Store, Stream, user_hash,
+    Checked, Erased, Error, Maintenance, Partition, Retention, Row, Selection, Snapshot, Store, Stream,
+    user_hash,
 };
 
 /// Tells a fleet's archive from a folder of other results.
@@ -125,7 +126,7 @@ impl Archive {
     }
 
     /// Does a short piece of each stream's erasure, retention or compaction, and says whether there was any.
-    pub fn maintain(&self, keep_decisions: Option<Duration>) -> Result<bool, Error> {
+    pub fn maintain(&self, keep_decisions: Option<Retention>) -> Result<bool, Error> {
         let maintenance = Maintenance { quiet: Duration::ZERO, keep_decisions };
         let mut any = false;
         for stream in self.streams()? {
@@ -135,7 +136,7 @@ impl Archive {
     }
 
     /// Does all of that work.
-    pub fn compact(&self, keep_decisions: Option<Duration>) -> Result<(), Error> {
+    pub fn compact(&self, keep_decisions: Option<Retention>) -> Result<(), Error> {
         let maintenance = Maintenance { quiet: Duration::ZERO, keep_decisions };
         self.streams()?.iter().try_for_each(|stream| again(|| self.writer(stream)?.compact(&maintenance)))
     }

@@ -35,7 +35,7 @@ pub use selection::Selection;
 pub use snapshot::{Checked, Hole, Snapshot};
 pub use staged::StagedFile;
 pub use store::Store;
-pub use stream::{Erased, Maintenance, Stream};
+pub use stream::{Erased, Maintenance, Retention, Stream};
 pub use table::{Batch, Batches, Column, Texts, write_table};
 pub use writer::encode;
 

@@ -99,7 +99,7 @@ impl Columns for Decision {
         let modelled: Vec<bool> = rows.iter().map(|row| row.modelled).collect();
         let mut columns = released(rows, |row| (&row.user, row.step, row.time, row.action));
         columns.extend::<[Column; _]>([
-            ("state", Arc::new(StringArray::from_iter_values(rows.iter().map(|row| &row.state))), false),
+            text("state", |row| &row.state),
             text("label", |row| &row.label),
             number("reward", &|row| row.reward),
             number("mi_bits", &|row| row.mi_bits),
@@ -120,7 +120,7 @@ impl Columns for Decision {
 
     fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>, String> {
         let numbers = |name| column::<Float64Array>(batch, name);
-        let states = full_column::<StringArray>(batch, "state")?;
+        let states = column::<StringArray>(batch, "state")?;
         let labels = column::<StringArray>(batch, "label")?;
         let reward = numbers("reward")?;
         let (mi_bits, lambda_bits) = (numbers("mi_bits")?, numbers("lambda_bits")?);
@@ -141,7 +141,7 @@ impl Columns for Decision {
                 step,
                 time,
                 action,
-                state: states.value(i).into(),
+                state: text(states),
                 label: text(labels),
                 reward: at(reward),
                 mi_bits: at(mi_bits),

@@ -1,5 +1,6 @@
 //! A home as the registry keeps it.
 
+use adaparl_settings::retain_known;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -19,6 +20,15 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Reads a stored one. A key that this release does not know is passed over.
+    pub fn read(json: &[u8]) -> Result<Self, serde_json::Error> {
+        serde_json::from_slice(json).or_else(|_| {
+            let mut value = serde_json::from_slice(json)?;
+            retain_known(&mut value, &serde_json::json!(Self::default()));
+            serde_json::from_value(value)
+        })
+    }
+
     /// As JSON, with only the keys that are not at their defaults.
     pub fn to_json(&self) -> Value {
         fn prune(value: &mut Value, default: &Value) {

@@ -9,7 +9,8 @@ use adaparl_schemas::{Role, SensorMap, SmolStr, Unit};
 use jiff::tz::TimeZone;
 
 use super::topics::{check_id, check_topic};
-use super::{BadConfig, Dialect, HomeConfig};
+use super::{Dialect, HomeConfig};
+use adaparl_edge::BadSetting;
 
 /// What all homes have in common.
 pub(super) struct Common {
@@ -79,22 +80,24 @@ impl Home {
         config: &HomeConfig,
         is_registered: bool,
         common: &Arc<Common>,
-    ) -> Result<Self, BadConfig> {
+    ) -> Result<Self, BadSetting> {
         let edge = common.edge.config();
         for (key, topic) in config.topics() {
             check_topic(key, topic)?;
         }
         let token = match (&config.token_file, &config.token_env) {
-            (Some(_), Some(_)) => return Err(BadConfig::new("token_env", "cannot be set beside token_file")),
+            (Some(_), Some(_)) => {
+                return Err(BadSetting::new("token_env", "cannot be set beside token_file"));
+            }
             (Some(path), _) => Some(TokenSource::File(path.clone())),
             (_, variable) => variable.clone().map(TokenSource::Variable),
         };
         let has_source =
             is_registered || token.is_some() || config.zigbee2mqtt.is_some() || config.statestream.is_some();
         let problem = "is not set, nor statestream, token_file or token_env: no reading could come";
-        BadConfig::unless(has_source, "zigbee2mqtt", problem)?;
+        BadSetting::unless(has_source, "zigbee2mqtt", problem)?;
 
-        let in_table = |bad: BadConfig| bad.under("thermostat");
+        let in_table = |bad: BadSetting| bad.under("thermostat");
         let devices = devices(config).map_err(in_table)?;
         // zigbee2mqtt speaks Celsius, whatever a device's display shows.
         let only_zigbee =
@@ -116,7 +119,7 @@ impl Home {
             discovery,
             devices,
             windows: windows(config).map_err(in_table)?,
-            rules: Arc::new(rules.map_err(|bad| in_table(bad.into()))?),
+            rules: Arc::new(rules.map_err(in_table)?),
             zone: adaparl_edge::time_zone(config.time_zone.as_deref().unwrap_or(&edge.time_zone))?,
             has_own_zone: config.time_zone.is_some(),
             own_unit: config.unit,
@@ -126,7 +129,7 @@ impl Home {
         })
     }
 
-    pub(super) fn check_name(name: &str) -> Result<(), BadConfig> {
+    pub(super) fn check_name(name: &str) -> Result<(), BadSetting> {
         check_id(&format!("homes.{name}"), name)
     }
 
@@ -189,7 +192,7 @@ impl HomeConfig {
     }
 
     /// Where the device or entity that `key` names reports.
-    fn place(&self, key: &str, name: &str, dialect: Dialect, domain: &str) -> Result<String, BadConfig> {
+    fn place(&self, key: &str, name: &str, dialect: Dialect, domain: &str) -> Result<String, BadSetting> {
         let (base, base_key, levels) = match dialect {
             Dialect::Zigbee2mqtt => (&self.zigbee2mqtt, "zigbee2mqtt", name.to_owned()),
             _ => {
@@ -198,18 +201,19 @@ impl HomeConfig {
                     .and_then(|rest| rest.strip_prefix('.'))
                     .filter(|id| !id.contains('/'));
                 let id =
-                    id.ok_or_else(|| BadConfig::new(key, format!("must be an id such as {domain}.hall")))?;
+                    id.ok_or_else(|| BadSetting::new(key, format!("must be an id such as {domain}.hall")))?;
                 (&self.statestream, "statestream", format!("{domain}/{id}"))
             }
         };
         check_topic(key, &levels)?;
-        let base =
-            base.as_ref().ok_or_else(|| BadConfig::new(key, format!("needs the home's {base_key} topic")))?;
+        let base = base
+            .as_ref()
+            .ok_or_else(|| BadSetting::new(key, format!("needs the home's {base_key} topic")))?;
         Ok(format!("{base}/{levels}"))
     }
 }
 
-fn devices(home: &HomeConfig) -> Result<Box<[Device]>, BadConfig> {
+fn devices(home: &HomeConfig) -> Result<Box<[Device]>, BadSetting> {
     let (config, mut devices) = (&home.thermostat, Vec::<Device>::new());
     let lists = [
         ("device", config.device.as_slice(), Dialect::Zigbee2mqtt),
@@ -220,12 +224,12 @@ fn devices(home: &HomeConfig) -> Result<Box<[Device]>, BadConfig> {
     for (key, names, dialect) in lists {
         for name in names {
             // The two may differ in their unit, which is that of every limit.
-            BadConfig::unless(
+            BadSetting::unless(
                 devices.iter().all(|other| other.dialect == dialect),
                 key,
                 "cannot be set beside device",
             )?;
-            BadConfig::unless(
+            BadSetting::unless(
                 devices.iter().all(|other| other.name != *name),
                 key,
                 format_args!("names {name} twice"),
@@ -239,7 +243,7 @@ fn devices(home: &HomeConfig) -> Result<Box<[Device]>, BadConfig> {
             });
         }
     }
-    BadConfig::unless(
+    BadSetting::unless(
         config.mode == Mode::Shadow || !devices.is_empty(),
         "mode",
         "is apply, which needs a device or an entity",
@@ -247,7 +251,7 @@ fn devices(home: &HomeConfig) -> Result<Box<[Device]>, BadConfig> {
     Ok(devices.into())
 }
 
-fn windows(home: &HomeConfig) -> Result<Box<[Window]>, BadConfig> {
+fn windows(home: &HomeConfig) -> Result<Box<[Window]>, BadSetting> {
     let window = |name: &String| match name.starts_with("binary_sensor.") || home.zigbee2mqtt.is_none() {
         true => {
             let place = home.place("windows", name, Dialect::Statestream, "binary_sensor")?;

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use adaparl_edge::Edge;
 use adaparl_edge::guard::Rules;
 use adaparl_schemas::SmolStr;
+use adaparl_settings::Document;
 
 use super::home::Common;
 use super::topics::{Routes, check_id, check_topic};
-use super::{BadConfig, Dialect, Entry, Home, HomeConfig, MqttConfig, TokenHash};
+use super::{Dialect, Entry, Home, HomeConfig, MqttConfig, TokenHash};
+use adaparl_edge::BadSetting;
 
 /// How many different sets of rules are looked through, for one that a new home can share.
 const SHARED_RULES: usize = 32;
@@ -46,7 +48,7 @@ impl Homes {
         configs: &BTreeMap<String, HomeConfig>,
         mqtt: &MqttConfig,
         edge: &Edge,
-    ) -> Result<Self, BadConfig> {
+    ) -> Result<Self, BadSetting> {
         check_topic("mqtt.base_topic", &mqtt.base_topic)?;
         mqtt.client_id.iter().try_for_each(|id| check_id("mqtt.client_id", id))?;
         let common = Arc::new(Common { edge: edge.clone(), base_topic: mqtt.base_topic.clone() });
@@ -65,7 +67,7 @@ impl Homes {
     }
 
     /// Makes these the homes of the config. Gives what changed, and why any home is left as it was.
-    pub fn configure(&mut self, configs: &BTreeMap<String, HomeConfig>) -> (Vec<Change>, Vec<BadConfig>) {
+    pub fn configure(&mut self, configs: &BTreeMap<String, HomeConfig>) -> (Vec<Change>, Vec<BadSetting>) {
         let (mut changes, mut refusals, before) =
             (Vec::new(), Vec::new(), std::mem::take(&mut self.configured));
         let is_ours = |homes: &Self, name: &str| homes.get(name).is_none_or(|home| !home.is_registered);
@@ -89,8 +91,19 @@ impl Homes {
         (changes, refusals)
     }
 
+    /// Makes the config's homes anew under other settings of the fleet. Registered ones must be registered again.
+    pub fn follow(&mut self, settings: &Document) -> Result<(Vec<Change>, Vec<BadSetting>), BadSetting> {
+        let edge = self.common.edge.under(settings)?;
+        self.common = Arc::new(Common { edge, base_topic: self.common.base_topic.clone() });
+        let (configs, tokens) = (std::mem::take(&mut self.configured), self.tokens.clone());
+        let outcome = self.configure(&configs);
+        configs.keys().for_each(|name| self.set_token(name, tokens.get(name.as_str()).copied()));
+        self.configured = configs;
+        Ok(outcome)
+    }
+
     /// Takes an entry of the registry, or its removal.
-    pub fn register(&mut self, name: &str, entry: Option<&Entry>) -> Result<Change, BadConfig> {
+    pub fn register(&mut self, name: &str, entry: Option<&Entry>) -> Result<Change, BadSetting> {
         let Some(entry) = entry else {
             let is_registered = self.get(name).is_some_and(|home| home.is_registered);
             return Ok(Change { old: is_registered.then(|| self.remove(name)).flatten(), new: None });
@@ -98,14 +111,14 @@ impl Homes {
         self.insert(name, &entry.config, true).inspect(|_| self.set_token(name, entry.token_hash()))
     }
 
-    fn insert(&mut self, name: &str, config: &HomeConfig, is_registered: bool) -> Result<Change, BadConfig> {
+    fn insert(&mut self, name: &str, config: &HomeConfig, is_registered: bool) -> Result<Change, BadSetting> {
         Home::check_name(name)?;
         let table = format!("homes.{name}");
         let mut home =
             Home::new(name, config, is_registered, &self.common).map_err(|bad| bad.under(&table))?;
         // A process with no broker can still take a registered home's requests.
         if let Some((key, _)) = config.topics().next().filter(|_| !self.has_broker && !is_registered) {
-            return Err(BadConfig::new(format!("{table}.{key}"), "needs a broker: set mqtt.host"));
+            return Err(BadSetting::new(format!("{table}.{key}"), "needs a broker: set mqtt.host"));
         }
         self.check_topics(&home).map_err(|bad| bad.under(&table))?;
         match self.rules.iter().find(|known| **known == home.rules) {
@@ -120,9 +133,9 @@ impl Homes {
     }
 
     /// No topic may belong to two homes, or be both a home's sensor and one of our own.
-    fn check_topics(&self, home: &Home) -> Result<(), BadConfig> {
+    fn check_topics(&self, home: &Home) -> Result<(), BadSetting> {
         let taken = |key, base: &str, other: &str| {
-            BadConfig::new(key, format!("gives {base}, but all of {other}/# is taken already"))
+            BadSetting::new(key, format!("gives {base}, but all of {other}/# is taken already"))
         };
         let own = home.own_topic("");
         let own = own.trim_end_matches('/');

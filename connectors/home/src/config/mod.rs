@@ -9,7 +9,6 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use adaparl_edge::BadSetting;
 use adaparl_edge::guard::GuardConfig;
 use adaparl_schemas::{SensorMap, Unit};
 use serde::{Deserialize, Serialize};
@@ -19,36 +18,6 @@ pub(crate) use self::home::TokenSource;
 pub use self::home::{Device, Home, Window};
 pub use self::homes::{Change, Homes};
 pub use self::topics::Dialect;
-
-/// A key that cannot be used as it is set.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{key} {problem}")]
-pub struct BadConfig {
-    /// The dotted key.
-    pub key: String,
-    /// What is wrong with its value.
-    pub problem: String,
-}
-
-impl BadConfig {
-    pub(crate) fn new(key: impl ToString, problem: impl ToString) -> Self {
-        Self { key: key.to_string(), problem: problem.to_string() }
-    }
-
-    pub(crate) fn unless(holds: bool, key: impl ToString, problem: impl ToString) -> Result<(), Self> {
-        if holds { Ok(()) } else { Err(Self::new(key, problem)) }
-    }
-
-    pub(crate) fn under(self, table: &str) -> Self {
-        Self { key: format!("{table}.{}", self.key), ..self }
-    }
-}
-
-impl From<BadSetting> for BadConfig {
-    fn from(setting: BadSetting) -> Self {
-        Self::new(setting.key, setting.problem)
-    }
-}
 
 /// The config's `[mqtt]`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use adaparl_schemas::SmolStr;
 
-use super::{BadConfig, Home};
+use super::Home;
+use adaparl_edge::BadSetting;
 
 const MAX_TOPIC_BYTES: usize = 256;
 const MAX_ID_BYTES: usize = 64;
@@ -59,19 +60,19 @@ impl Routes {
 }
 
 /// Refuses what could match, or lead to, another topic than the one that it spells.
-pub(super) fn check_topic(key: &str, topic: &str) -> Result<(), BadConfig> {
+pub(super) fn check_topic(key: &str, topic: &str) -> Result<(), BadSetting> {
     let plain =
         |level: &str| !level.is_empty() && !level.contains(|c: char| "+#".contains(c) || c.is_control());
     let fits = topic.len() <= MAX_TOPIC_BYTES && !topic.starts_with('$') && topic.split('/').all(plain);
     let problem = format_args!(
         "must be at most {MAX_TOPIC_BYTES} bytes of topic, with no +, #, leading $ or empty level, not {topic:?}"
     );
-    BadConfig::unless(fits, key, problem)
+    BadSetting::unless(fits, key, problem)
 }
 
 /// Refuses a name that would not stay one level of a topic, a URL or a Home Assistant id.
-pub(super) fn check_id(key: &str, id: &str) -> Result<(), BadConfig> {
+pub(super) fn check_id(key: &str, id: &str) -> Result<(), BadSetting> {
     let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     let problem = format_args!("must be a name of 1 to {MAX_ID_BYTES} of a-z, A-Z, 0-9, - and _, not {id:?}");
-    BadConfig::unless(plain && (1..=MAX_ID_BYTES).contains(&id.len()), key, problem)
+    BadSetting::unless(plain && (1..=MAX_ID_BYTES).contains(&id.len()), key, problem)
 }

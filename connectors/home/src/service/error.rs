@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use adaparl_runtime::LogError;
 
-use crate::BadConfig;
+use adaparl_edge::BadSetting;
 
 /// Why a service cannot start, or cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -12,7 +12,7 @@ use crate::BadConfig;
 pub enum Error {
     /// A key cannot be used.
     #[error(transparent)]
-    Config(#[from] BadConfig),
+    Config(#[from] BadSetting),
     /// The HTTP address cannot be had.
     #[error("http.listen {0} cannot be used: {1}")]
     Listen(SocketAddr, std::io::Error),

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use adaparl_edge::zone_keys;
 use adaparl_runtime::status::Metric;
 use adaparl_runtime::{Replica, SensorLog};
-use adaparl_schemas::{Event, SensorEvent, Settings, SmolStr};
+use adaparl_schemas::{Enrolment, Event, SensorEvent, SmolStr};
 
 use super::mqtt::{Acknowledge, Input, Service, Session};
 use super::shares::{Share, supervise};
@@ -29,12 +30,12 @@ pub fn run_ingest(
     log: Arc<dyn SensorLog>,
 ) -> Result<(), Error> {
     let (changes, mut zones) =
-        (site.watch(), Vec::from_iter(site.homes().configured().filter_map(|home| time_zone(home))));
+        (site.watch(), Vec::from_iter(site.homes().configured().filter_map(|home| new_zone(None, home))));
     let mut turn = || {
         // `home add` has sent those of registered homes.
         let configured =
-            changes.try_iter().filter_map(|change| change.new).filter(|home| !home.is_registered);
-        zones.extend(configured.filter_map(|home| time_zone(&home)));
+            changes.try_iter().filter(|change| change.new.as_ref().is_some_and(|home| !home.is_registered));
+        zones.extend(configured.filter_map(|change| new_zone(change.old.as_deref(), change.new.as_deref()?)));
         match std::mem::take(&mut zones).chunks(10_000).all(|events| site.append_patiently(&*log, events)) {
             true => http.serve(site, &log),
             false => Ok(()),
@@ -53,10 +54,12 @@ pub fn run_ingest(
     Ok(())
 }
 
-fn time_zone(home: &Home) -> Option<SensorEvent> {
-    let name = home.zone.iana_name().filter(|_| home.has_own_zone)?;
-    let settings = Settings { time_zone: Some(name.into()), ..Settings::default() };
-    Some(SensorEvent { user: home.name.clone(), time: now(), body: Event::Settings(Box::new(settings)) })
+fn new_zone(old: Option<&Home>, home: &Home) -> Option<SensorEvent> {
+    fn own(home: &Home) -> Option<&str> {
+        home.zone.iana_name().filter(|_| home.has_own_zone)
+    }
+    let body = Event::Enrolment(Box::new(Enrolment { enrolled: None, keys: Some(zone_keys(own(home))) }));
+    (old.and_then(own) != own(home)).then(|| SensorEvent { user: home.name.clone(), time: now(), body })
 }
 
 fn listen(site: &Site, broker: &Broker, share: Share, log: Arc<dyn SensorLog>) -> Result<(), Error> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::thread;
+use std::time::Duration;
 
 use adaparl_edge::cloud::Limits;
-use adaparl_runtime::ArchiveTimes;
 use adaparl_runtime::live::{LiveDriver, keep_folder, keep_time, state_folder};
 use adaparl_schemas::SmolStr;
 
@@ -31,7 +31,7 @@ pub fn run_live(
     http: HttpServer,
     (driver, folder): (LiveDriver, &Path),
     cloud: Limits,
-    times: ArchiveTimes,
+    longest_wait: Duration,
 ) -> Result<(), Error> {
     let changes = site.watch();
     let served = HashSet::<SmolStr>::from_iter(site.homes().iter().map(|home| home.name.clone()));
@@ -40,7 +40,7 @@ pub fn run_live(
     let guard_feed = site.broker.is_some().then(|| driver.guard_feed(cloud));
     let services: [Box<dyn FnOnce() -> Result<(), Error> + Send>; 4] = [
         Box::new(|| Ok(keep_time(&driver, &site.status, &site.stop)?)),
-        Box::new(|| Ok(keep_folder(&driver, folder, times, &site.status, &site.stop)?)),
+        Box::new(|| Ok(keep_folder(&driver, folder, longest_wait, &site.status, &site.stop)?)),
         Box::new(|| run_ingest(site, http, (&state, None), driver.clone())),
         Box::new(|| {
             follow_homes(site, &driver, changes);

@@ -6,34 +6,35 @@ use std::path::Path;
 use adaparl_schemas::SmolStr;
 
 use super::{Site, secret};
+use crate::HomeConfig;
 use crate::config::{TokenHash, TokenSource};
-use crate::{BadConfig, HomeConfig};
+use adaparl_edge::BadSetting;
 
 const MIN_TOKEN_BYTES: usize = 16;
 
 /// The hash of a token that is long enough. `key` says where it came from.
-pub fn hash_token(key: &str, token: &str) -> Result<blake3::Hash, BadConfig> {
+pub fn hash_token(key: &str, token: &str) -> Result<blake3::Hash, BadSetting> {
     let token = token.trim();
     let usable = token.len() >= MIN_TOKEN_BYTES && token.bytes().all(|byte| byte.is_ascii_graphic());
     let problem = format_args!(
         "must hold a token of {MIN_TOKEN_BYTES} or more characters, as `openssl rand -hex 32` prints"
     );
-    BadConfig::unless(usable, key, problem).map(|()| blake3::hash(token.as_bytes()))
+    BadSetting::unless(usable, key, problem).map(|()| blake3::hash(token.as_bytes()))
 }
 
 /// The hash of the token that a home's table points to, if it does.
-pub fn configured_token(config: &HomeConfig) -> Result<Option<blake3::Hash>, BadConfig> {
+pub fn configured_token(config: &HomeConfig) -> Result<Option<blake3::Hash>, BadSetting> {
     let from_variable = || config.token_env.as_deref().map(from_variable);
     config.token_file.as_deref().map(from_file).or_else(from_variable).transpose()
 }
 
-fn from_file(path: &Path) -> Result<blake3::Hash, BadConfig> {
+fn from_file(path: &Path) -> Result<blake3::Hash, BadSetting> {
     hash_token("token_file", &secret::read_line("token_file", path)?)
 }
 
-fn from_variable(name: &str) -> Result<blake3::Hash, BadConfig> {
+fn from_variable(name: &str) -> Result<blake3::Hash, BadSetting> {
     // Not quoted, since a token may have been written here by mistake.
-    let unset = |_| BadConfig::new("token_env", "names an environment variable that is not set");
+    let unset = |_| BadSetting::new("token_env", "names an environment variable that is not set");
     hash_token("token_env", &std::env::var(name).map_err(unset)?)
 }
 
@@ -45,7 +46,7 @@ pub(super) struct TokenReader {
 
 impl TokenReader {
     /// A home whose token cannot be read has none, and is named once. It fails only if that leaves no home to serve.
-    pub fn read(&mut self, site: &Site) -> Result<(), BadConfig> {
+    pub fn read(&mut self, site: &Site) -> Result<(), BadSetting> {
         let homes = Vec::from_iter(site.homes().configured().filter(|home| home.token.is_some()).cloned());
         let mut last_refusal = None;
         self.unreadable.retain(|name| homes.binary_search_by_key(&name, |home| &home.name).is_ok());

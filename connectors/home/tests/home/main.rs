@@ -7,8 +7,9 @@ mod sense;
 
 use std::collections::BTreeMap;
 
+use adaparl_edge::BadSetting;
 use adaparl_edge::{Edge, EdgeConfig, SecretKey};
-use adaparl_home::{BadConfig, HomeConfig, Homes, MqttConfig};
+use adaparl_home::{HomeConfig, Homes, MqttConfig};
 use adaparl_schemas::Unit;
 
 const MINUTE: i64 = 60_000;
@@ -16,12 +17,12 @@ const MINUTE: i64 = 60_000;
 const START: i64 = 1_800_000_000_000;
 
 /// The homes of a `[homes]` table.
-fn homes(table: &str) -> Result<Homes, BadConfig> {
+fn homes(table: &str) -> Result<Homes, BadSetting> {
     homes_in(Unit::C, table)
 }
 
 /// The same, where `thermostat.unit` is `unit`.
-fn homes_in(unit: Unit, table: &str) -> Result<Homes, BadConfig> {
+fn homes_in(unit: Unit, table: &str) -> Result<Homes, BadSetting> {
     let mut edge = EdgeConfig::default();
     edge.thermostat.unit = unit;
     let configs: BTreeMap<String, HomeConfig> = toml::from_str(table).unwrap();

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use adaparl_runtime::Refusal;
 use adaparl_runtime::status::{Component, Metric, Status};
+use adaparl_runtime::{ArchiveConfig, Follower, Refusal, SettingsInForce};
 use adaparl_schemas::{BENCH_MARK, Decision, Record};
-use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition};
+use adaparl_settings::Document;
+use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition, Retention};
 use rdkafka::consumer::{CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord};
 use rdkafka::{Message, TopicPartitionList};
@@ -52,6 +53,10 @@ pub struct Archiver<R> {
     next_erasures: Instant,
     next_maintenance: Instant,
     target: ArchiveTarget,
+    changes: Follower,
+    /// Those that it has yet to act on.
+    new_settings: Option<Arc<Document>>,
+    retention: Option<Retention>,
     archive: Archive,
     scanner: Scanner,
     erasures: Erasures,
@@ -62,7 +67,12 @@ pub struct Archiver<R> {
 }
 
 impl<R: Archived> Archiver<R> {
-    pub fn join(config: &KafkaConfig, target: &ArchiveTarget, status: Arc<Status>) -> Result<Self, Error> {
+    pub fn join(
+        config: &KafkaConfig,
+        target: &ArchiveTarget,
+        fleet: &SettingsInForce,
+        status: Arc<Status>,
+    ) -> Result<Self, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
         let longest_turn = LONGEST_TURN.as_millis().to_string();
         let settings =
@@ -76,6 +86,9 @@ impl<R: Archived> Archiver<R> {
             next_erasures: Instant::now(),
             next_maintenance: Instant::now(),
             target: target.clone(),
+            changes: fleet.follow(),
+            new_settings: Some(fleet.get()),
+            retention: None,
             archive: target.open()?,
             scanner: Scanner::new(Arc::clone(&cluster), R::COMPONENT.name())?,
             erasures: Erasures::default(),
@@ -205,7 +218,13 @@ impl<R: Archived> Archiver<R> {
             return Ok(());
         }
         let quiet = 2 * self.target.longest_wait + RETRY_INTERVAL;
-        let maintenance = Maintenance { quiet, keep_decisions: self.target.keep_decisions };
+        self.new_settings = self.changes.news().or(self.new_settings.take());
+        if let Some(settings) = &self.new_settings {
+            self.retention = ArchiveConfig::retention_in(settings)?;
+            self.target.describe(&self.archive, settings)?;
+            self.new_settings = None;
+        }
+        let maintenance = Maintenance { quiet, keep_decisions: self.retention };
         let mut numbers = Vec::from_iter(self.feeds.keys().copied());
         numbers.sort_by_cached_key(|number| !self.feeds[number].as_ref().is_some_and(Feed::is_erasing));
         self.next_maintenance = started + MAINTENANCE_PAUSE;

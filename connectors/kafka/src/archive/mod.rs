@@ -16,6 +16,7 @@ mod upgrade;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use adaparl_runtime::SettingsInForce;
 use adaparl_runtime::status::{Component, Status};
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Row;
@@ -57,13 +58,13 @@ impl Archived for Decision {
 /// Archives until `stop` is set.
 pub fn run<R: Archived>(
     config: &KafkaConfig,
-    target: &ArchiveTarget,
+    (target, settings): (&ArchiveTarget, &SettingsInForce),
     status: &Arc<Status>,
     stop: &AtomicBool,
 ) -> Result<(), Error> {
     // After a loss, a new start records the gap, or finds that the topic is another one.
     let is_fatal = |error: &Error| target.is_alone && !matches!(error, Error::Lost(_));
     keep_running(status, stop, is_fatal, || {
-        Archiver::<R>::join(config, target, Arc::clone(status))?.run(stop)
+        Archiver::<R>::join(config, target, settings, Arc::clone(status))?.run(stop)
     })
 }

@@ -27,6 +27,7 @@ pub enum Kind {
     ImportBookmark,
     /// It was imported before the bookmarks, and has been through neither stage.
     ImportedEvent,
+    Outcome,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -116,7 +117,10 @@ impl PartReader {
         match serde_json::from_slice::<Manifest>(&bytes)
             .map_err(|cause| wrong(&format!("{MANIFEST}: {cause}")))?
         {
-            manifest if (2..=VERSION).contains(&manifest.version) => Ok(Self { store, manifest }),
+            manifest if (2..=VERSION).contains(&manifest.version) => Ok(Self {
+                store,
+                manifest: Manifest { record: manifest.record.map(FleetRecord::upgraded), ..manifest },
+            }),
             manifest => {
                 Err(wrong(&format!("it has format {}, which this release does not know", manifest.version)))
             }

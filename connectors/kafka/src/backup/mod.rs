@@ -46,9 +46,11 @@ fn is_real(user: &str) -> bool {
 impl Fleet {
     /// Writes a backup to a new folder, or to `s3://bucket/prefix`. Gives the number of users.
     pub fn back_up(&self, location: &str) -> Result<u64, Error> {
-        let record = FleetRecord::read_from(&self.cluster)?;
+        let mut record = FleetRecord::read_from(&self.cluster)?.unwrap_or_default();
+        record.settings = Some(record.settings_in(&self.cluster)?);
         self.check_for_loss()?;
-        let (mut parts, scanner) = (PartWriter::create(location, record.clone())?, self.scanner("reader")?);
+        let (mut parts, scanner) =
+            (PartWriter::create(location, Some(record.clone()))?, self.scanner("reader")?);
         let mut summary = Summary::default();
         for number in 0..self.partition_count {
             self.back_up_partition(&scanner, number, &mut parts, &mut summary)?;
@@ -65,7 +67,8 @@ impl Fleet {
         };
         self.back_up_homes(&scanner, (Topic::GuardChangelog, Kind::Guard), &mut parts, is_kept)?;
 
-        let record = record.unwrap_or_default();
+        self.back_up_homes(&scanner, (Topic::Outcomes, Kind::Outcome), &mut parts, is_kept)?;
+
         let mut archives = archive_locations(&self.cluster.config)?;
         archives.extend(record.archives().chain(&record.lineage.archives).cloned());
         archives.sort();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use adaparl_edge::{Edge, Stage};
 use adaparl_schemas::{Observation, Record, partition_of};
+use adaparl_settings::Document;
 use adaparl_windows::{Archive, user_hash};
 use jiff::Timestamp;
 
@@ -22,7 +23,7 @@ use crate::topics::{self, Cluster};
 use crate::{Error, FleetRecord, KafkaConfig, Seeder, Topic, headers};
 
 /// The topics that a restore writes to.
-const FILLED: [Topic; 7] = [
+const FILLED: [Topic; 8] = [
     Topic::SensorEvents,
     Topic::Observations,
     Topic::InferChangelog,
@@ -30,6 +31,7 @@ const FILLED: [Topic; 7] = [
     Topic::Homes,
     Topic::GuardChangelog,
     Topic::ImportChangelog,
+    Topic::Outcomes,
 ];
 
 /// A backup whose manifest has been read.
@@ -68,14 +70,10 @@ impl Backup {
         self.0.manifest.retention_days
     }
 
-    /// The settings of its fleet, with the new fleet's own names for the topics of actions and controls.
-    pub fn record(&self, (actions, controls): (Option<String>, Option<String>)) -> Option<FleetRecord> {
-        let mut record = self.0.manifest.record.clone().filter(|record| !record.fixed.is_empty())?;
-        record.fixed.extend([
-            ("kafka.actions_topic".into(), actions.into()),
-            ("kafka.controls_topic".into(), controls.into()),
-        ]);
-        Some(record)
+    /// The settings of its fleet.
+    pub fn settings(&self) -> Document {
+        let stored = self.0.manifest.record.as_ref().and_then(|record| record.settings.clone());
+        stored.unwrap_or_else(FleetRecord::settings_of_0_1)
     }
 
     /// A backup of 0.2.0 names only its fleet's archive, whose folders may tell the prefix.
@@ -96,12 +94,7 @@ impl Backup {
     }
 
     /// Makes the topics of a new fleet with these `settings`, and fills them. `edge` is of the same settings.
-    pub fn restore(
-        &self,
-        config: &KafkaConfig,
-        settings: Option<FleetRecord>,
-        edge: &Edge,
-    ) -> Result<Restored, Error> {
+    pub fn restore(&self, config: &KafkaConfig, settings: Document, edge: &Edge) -> Result<Restored, Error> {
         let cluster = Arc::new(Cluster::connect(config)?);
         let (claim, config) = claim(&cluster)?;
         // Reading it through also shows any damage before a record is written.
@@ -140,8 +133,7 @@ impl Backup {
             .then(|| ImportStart { time: self.time(), prefix: origin.prefix.clone() });
         let family = family.or_else(|| Some(self.time().to_string()));
         let lineage = Lineage { predecessors, archives: Vec::new(), family };
-        let record =
-            settings.unwrap_or_default().as_new_fleets(lineage, import_from.clone().or(old.import_from));
+        let record = FleetRecord::of_a_copy(settings, lineage, import_from.clone().or(old.import_from));
         FleetRecord::update(&cluster, |current| {
             if *current != claim && *current != record.in_place_of(current) {
                 return Err(cluster.wrong(Topic::Fleet, "is being restored by another process too"));
@@ -183,6 +175,7 @@ impl Backup {
                 }
                 Kind::Observation => ((Topic::Observations, own), framer.frame(value, &mut buffer)),
                 Kind::SensorEvent => ((Topic::SensorEvents, own), value),
+                Kind::Outcome => ((Topic::Outcomes, 0), value),
                 Kind::Home => ((Topic::Homes, 0), value),
                 Kind::Guard => ((Topic::GuardChangelog, own), value),
                 Kind::ImportBookmark => ((Topic::ImportChangelog, 0), value),
@@ -207,7 +200,7 @@ fn claim(cluster: &Arc<Cluster>) -> Result<(FleetRecord, KafkaConfig), Error> {
     let last = FleetRecord::read_in_any_phase(cluster)?;
     let is_unfinished = last.as_ref().is_some_and(|record| record.phase == Phase::Restoring);
     let has_workers = ["infer", "decide"].iter().any(|group| !cluster.members(group).is_empty());
-    if !is_unfinished && (has_workers || last.is_some() || !topics::is_new(&config)?) {
+    if !is_unfinished && (has_workers || last.is_some() || !cluster.is_new()?) {
         return Err(cluster.wrong(Topic::Fleet, "is that of a fleet which has run: give a new kafka.prefix"));
     }
     cluster.create_missing(&[Topic::Fleet])?;

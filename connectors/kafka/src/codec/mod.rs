@@ -208,9 +208,11 @@ fn unframe(value: &[u8]) -> Result<(SchemaName, &[u8]), Unreadable> {
 }
 
 fn read_schema(path: &Path) -> Result<Schema, BadSetting> {
-    let refuse = |cause: String| BadSetting {
-        key: "kafka.writer_schemas",
-        problem: format!("names {}, which is not an Avro schema: {cause}", path.display()),
+    let refuse = |cause: String| {
+        BadSetting::new(
+            "kafka.writer_schemas",
+            format!("names {}, which is not an Avro schema: {cause}", path.display()),
+        )
     };
     let text = std::fs::read_to_string(path).map_err(|cause| refuse(cause.to_string()))?;
     Schema::parse_str(&text).map_err(|cause| refuse(cause.to_string()))

@@ -10,8 +10,8 @@ use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 
 use crate::scan::{Scanner, Stamp};
-use crate::worker::bookmark::OFFSET_NOTE;
-use crate::{Error, Topic};
+use crate::worker::bookmark::revision_in;
+use crate::{Error, KafkaConfig, Topic};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "version", rename = "3")]
@@ -25,17 +25,28 @@ pub struct Bookmark {
 #[derive(Default)]
 pub struct Bookmarks {
     pub by_key: BTreeMap<String, Bookmark>,
-    /// The topic that was imported last.
-    latest_topic: String,
+    /// The topic of readings that was imported last, and that of settings.
+    latest_topics: [String; 2],
 }
 
-pub fn key(topic: &str, partition: i32) -> String {
-    format!("{topic}/{partition}")
+/// Starts the keys and the origins for a topic of settings. No topic's name has a colon.
+const SETTINGS_PREFIX: &str = "settings:";
+
+fn prefix(topic: Topic) -> &'static str {
+    if topic == Topic::ImportedSettings { SETTINGS_PREFIX } else { "" }
+}
+
+fn name(config: &KafkaConfig, topic: Topic) -> String {
+    format!("{}{}", prefix(topic), config.topic(topic))
+}
+
+pub fn key(config: &KafkaConfig, topic: Topic, partition: i32) -> String {
+    format!("{}/{partition}", name(config, topic))
 }
 
 /// The header of a sensor event that came from this record.
-pub fn origin(partition: i32, offset: i64) -> String {
-    format!("{partition}:{offset}")
+pub fn origin(topic: Topic, partition: i32, offset: i64) -> String {
+    format!("{}{partition}:{offset}", prefix(topic))
 }
 
 impl Bookmarks {
@@ -61,9 +72,9 @@ impl Bookmarks {
             scanner.scan(Topic::ImportChangelog, 0, || true, each)?;
         }
         for (number, committed) in (0..).zip(committed) {
-            if let Some((next_offset, _)) = committed.filter(|(_, note)| note != OFFSET_NOTE) {
+            if let Some((next_offset, _)) = committed.filter(|(_, note)| revision_in(note).is_none()) {
                 marks.insert(
-                    &key(&cluster.config.topic(Topic::Import), number),
+                    &key(&cluster.config, Topic::Import, number),
                     Bookmark { next_offset, last: None },
                 );
             }
@@ -72,22 +83,23 @@ impl Bookmarks {
     }
 
     fn insert(&mut self, key: &str, mark: Bookmark) {
-        key.rsplit_once('/').unwrap_or_default().0.clone_into(&mut self.latest_topic);
+        let latest = &mut self.latest_topics[usize::from(key.starts_with(SETTINGS_PREFIX))];
+        key.rsplit_once('/').unwrap_or_default().0.clone_into(latest);
         self.by_key.insert(key.to_owned(), mark);
     }
 
-    pub fn has_topic(&self, topic: &str) -> bool {
+    pub fn has_topic(&self, config: &KafkaConfig, topic: Topic) -> bool {
+        let topic = name(config, topic);
         self.by_key.keys().any(|key| key.rsplit_once('/').is_some_and(|(own, _)| own == topic))
     }
 
     /// Whether they lie past the record that a sensor event's [`origin`] names.
     pub fn have_passed(&self, origin: &[u8]) -> bool {
         let place = || {
-            let (partition, offset) = str::from_utf8(origin).ok()?.split_once(':')?;
-            Some((
-                self.by_key.get(&key(&self.latest_topic, partition.parse().ok()?))?,
-                offset.parse::<i64>().ok()?,
-            ))
+            let origin = str::from_utf8(origin).ok()?;
+            let topic = &self.latest_topics[usize::from(origin.starts_with(SETTINGS_PREFIX))];
+            let (partition, offset) = origin.trim_start_matches(SETTINGS_PREFIX).split_once(':')?;
+            Some((self.by_key.get(&format!("{topic}/{partition}"))?, offset.parse::<i64>().ok()?))
         };
         place().is_some_and(|(mark, offset)| offset < mark.next_offset)
     }
@@ -95,10 +107,10 @@ impl Bookmarks {
 
 impl Bookmark {
     /// Where to go on, given what has become of the partition since.
-    pub fn checked(self, scanner: &Scanner, partition: i32) -> Result<Self, Error> {
-        let (first, end) = scanner.cluster.span(Topic::Import, partition)?;
+    pub fn checked(self, scanner: &Scanner, topic: Topic, partition: i32) -> Result<Self, Error> {
+        let (first, end) = scanner.cluster.span(topic, partition)?;
         let is_another = |last: Stamp| {
-            let found = scanner.find(Topic::Import, partition, last.offset, |_| true)?;
+            let found = scanner.find(topic, partition, last.offset, |_| true)?;
             // Retention or compaction may have taken the record itself.
             Ok::<_, Error>(found.is_some_and(|found| found.offset == last.offset && found != last))
         };
@@ -109,7 +121,7 @@ impl Bookmark {
         } else {
             return Ok(self);
         };
-        let topic = scanner.cluster.config.topic(Topic::Import);
+        let topic = scanner.cluster.config.topic(topic);
         tracing::error!("partition {partition} of {topic} {problem}: going on from its oldest record");
         Ok(Self { next_offset: first, last: None })
     }

@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use adaparl_runtime::status::Positions;
-use adaparl_schemas::SensorEvent;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::BorrowedMessage;
@@ -27,24 +26,19 @@ const MAX_WAITING: usize = 200_000;
 const OUTLIERS: usize = 16;
 const RECOUNT_INTERVAL: Duration = Duration::from_secs(2);
 
-pub enum Parsed {
-    /// With their record's partition and offset.
-    Events(Vec<SensorEvent>, (i32, i64)),
-    /// Its dead letter, and its timestamp.
-    Refused(Vec<u8>, i64),
-}
+/// Records, and the bookmark of each partition that has moved.
+pub type Taken<T> = (Vec<T>, Vec<(i32, Bookmark)>);
 
-struct Waiting {
+struct Waiting<T> {
     place: Stamp,
     /// The timestamp that it is merged by. These never fall within a partition.
     stamp: i64,
     arrived: Instant,
-    parsed: Parsed,
+    parsed: T,
 }
 
-#[derive(Default)]
-struct Queue {
-    waiting: VecDeque<Waiting>,
+struct Queue<T> {
+    waiting: VecDeque<Waiting<T>>,
     /// The offset after the last record that was fetched.
     fetched: i64,
     /// How far records have been handed on.
@@ -55,7 +49,19 @@ struct Queue {
     is_paused: bool,
 }
 
-impl Queue {
+impl<T> Queue<T> {
+    fn at(mark: Bookmark) -> Self {
+        Self {
+            waiting: VecDeque::new(),
+            fetched: mark.next_offset,
+            mark,
+            is_marked: false,
+            stamp: 0,
+            is_at_end: false,
+            is_paused: false,
+        }
+    }
+
     /// The timestamp to merge the next record by. One from a fast clock must not hold up those behind it, so it is
     /// cut back to the present, and to that of a record which follows soon after.
     fn place(&mut self, timestamp: i64, now: i64) -> i64 {
@@ -70,27 +76,34 @@ impl Queue {
     }
 }
 
-pub struct Merge {
+pub struct Merge<T> {
     consumer: BaseConsumer<Logged>,
+    source: Topic,
     topic: String,
-    queues: Vec<Queue>,
+    queues: Vec<Queue<T>>,
     keeps_order: bool,
     counted: Instant,
 }
 
-impl Merge {
+impl<T> Merge<T> {
     /// Starts at a bookmark for each partition.
-    pub fn open(config: &KafkaConfig, group: &str, marks: Vec<Bookmark>) -> Result<Self, Error> {
+    pub fn open(
+        config: &KafkaConfig,
+        group: &str,
+        source: Topic,
+        marks: Vec<Bookmark>,
+    ) -> Result<Self, Error> {
         let settings = client::consumer(config, group, &[("enable.partition.eof", "true")]);
         let consumer: BaseConsumer<_> = settings.create_with_context(Logged::default())?;
-        let (topic, mut starts, mut queues) =
-            (config.topic(Topic::Import), TopicPartitionList::new(), Vec::new());
+        let (topic, mut starts, mut queues) = (config.topic(source), TopicPartitionList::new(), Vec::new());
         for (number, mark) in (0..).zip(marks) {
             starts.add_partition_offset(&topic, number, Offset::Offset(mark.next_offset))?;
-            queues.push(Queue { fetched: mark.next_offset, mark, ..Queue::default() });
+            queues.push(Queue::at(mark));
         }
         consumer.assign(&starts)?;
-        Ok(Self { consumer, topic, queues, keeps_order: config.ticks == Ticks::Log, counted: Instant::now() })
+        // A home's settings lie in one partition.
+        let keeps_order = config.ticks == Ticks::Log && source == Topic::Import;
+        Ok(Self { consumer, source, topic, queues, keeps_order, counted: Instant::now() })
     }
 
     fn room(&self) -> usize {
@@ -102,11 +115,11 @@ impl Merge {
         &mut self,
         cluster: &Cluster,
         span: Duration,
-        mut parse: impl FnMut(&BorrowedMessage) -> Parsed,
+        mut parse: impl FnMut(&BorrowedMessage) -> T,
     ) -> Result<(), Error> {
         if self.counted.elapsed() >= RECOUNT_INTERVAL {
             self.counted = Instant::now();
-            if cluster.partitions(Topic::Import)? as usize != self.queues.len() {
+            if cluster.partitions(self.source)? as usize != self.queues.len() {
                 return Err(KafkaError::MetadataFetch(Code::InvalidPartitions).into());
             }
         }
@@ -149,7 +162,10 @@ impl Merge {
 
     /// The timestamp before which no record is still to come.
     fn watermark(&self) -> i64 {
-        let of = |queue: &Queue| match queue.waiting.iter().find(|record| record.arrived.elapsed() < SETTLING)
+        let of = |queue: &Queue<T>| match queue
+            .waiting
+            .iter()
+            .find(|record| record.arrived.elapsed() < SETTLING)
         {
             Some(fresh) => fresh.stamp,
             None if queue.is_at_end => i64::MAX,
@@ -164,9 +180,8 @@ impl Merge {
         self.queues.iter().filter(|_| self.keeps_order).map(of).min().unwrap_or(i64::MAX)
     }
 
-    /// The records that may go on, and the bookmark of each partition that has moved.
-    #[expect(clippy::type_complexity, reason = "two plain lists")]
-    pub fn take_ordered(&mut self) -> Result<(Vec<Parsed>, Vec<(i32, Bookmark)>), Error> {
+    /// The records that may go on.
+    pub fn take_ordered(&mut self) -> Result<Taken<T>, Error> {
         let (watermark, room, mut records, mut moved) =
             (self.watermark(), self.room(), Vec::new(), Vec::new());
         // The position can lie past the last record, over transactions' markers.
@@ -190,6 +205,16 @@ impl Merge {
         Ok((records.into_iter().map(|record| record.parsed).collect(), moved))
     }
 
+    /// Whether all that lay before these offsets has been handed on.
+    pub fn has_reached(&self, ends: &[i64]) -> bool {
+        self.queues.iter().zip(ends).all(|(queue, &end)| queue.mark.next_offset >= end)
+    }
+
+    /// Whether the broker last said that no partition has more to read.
+    pub fn is_at_end(&self) -> bool {
+        self.queues.iter().all(|queue| queue.is_at_end)
+    }
+
     pub fn positions(&self) -> Positions {
         (0..).zip(&self.queues).map(|(number, queue)| (number, Some(queue.mark.next_offset))).collect()
     }
@@ -200,15 +225,10 @@ mod tests {
     use super::*;
 
     fn merged_by(timestamps: &[i64], now: i64) -> Vec<i64> {
-        let mut queue = Queue::default();
+        let mut queue = Queue::at(Bookmark::default());
         for &timestamp in timestamps {
             let (stamp, place) = (queue.place(timestamp, now), Stamp { offset: 0, timestamp: None });
-            queue.waiting.push_back(Waiting {
-                place,
-                stamp,
-                arrived: Instant::now(),
-                parsed: Parsed::Refused(Vec::new(), 0),
-            });
+            queue.waiting.push_back(Waiting { place, stamp, arrived: Instant::now(), parsed: () });
         }
         queue.waiting.iter().map(|record| record.stamp).collect()
     }

@@ -4,18 +4,17 @@ use std::sync::Arc;
 
 use adaparl_edge::{Edge, Stage};
 use adaparl_schemas::{Action, Record};
+use adaparl_settings::{Document, Group};
 use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 use serde_json::json;
 
-use super::{FleetRecord, KEY};
+use super::FleetRecord;
 use crate::codec::Decoder;
 use crate::scan::Scanner;
 use crate::topics::Cluster;
-use crate::worker::{Plan, ticks};
 use crate::{Error, KafkaConfig, Ticks, Topic, archive};
 
-const TICKS: &str = "kafka.ticks";
 /// How many of a partition's last records show how a fleet with no record has run.
 const EVIDENCE: i64 = 200;
 
@@ -29,69 +28,40 @@ pub struct Applicant<'a> {
     pub stages: &'a [Stage],
     /// Where it archives, if it does.
     pub archive: Option<&'a str>,
-    /// Whether a key was given, and is no default.
-    pub is_given: &'a dyn Fn(&str) -> bool,
+    /// The fleet's settings as it has read them, and as they are once it has joined.
+    pub settings: [&'a Document; 2],
 }
 
 impl Applicant<'_> {
-    /// Refuses a process that would do harm by differing, and records what it changes on purpose.
-    pub fn admit(&self) -> Result<FleetRecord, Error> {
-        let cluster = Arc::new(Cluster::connect(self.config)?);
+    /// Refuses a process that would do harm, and records what it brings. False if another process has changed the
+    /// settings in the meantime.
+    pub fn admit(&self) -> Result<bool, Error> {
+        let (cluster, [before, after]) = (Arc::new(Cluster::connect(self.config)?), self.settings);
         cluster.add_if_missing(Topic::Fleet)?;
-        let ours = FleetRecord::of(self.config, self.edge, (self.is_given)("time_zone"));
-        let revise = |record: &mut FleetRecord| {
-            self.revised(&cluster, record.clone(), &ours).map(|next| *record = next)
-        };
         if let Some(record) =
             FleetRecord::read_from(&cluster)?.filter(|_| self.stages.contains(&Stage::Decide))
         {
             record.check_clouds_topic(&cluster)?;
         }
-        FleetRecord::update(&cluster, revise).map(|_| ours)
+        if before.is_open(Group::Stages) && !self.stages.is_empty() {
+            self.check_against_topics(&cluster)?;
+        }
+        let record =
+            FleetRecord::update(&cluster, |record| match record.put_settings(&cluster, before, after)? {
+                true => self.revise(&cluster, record),
+                false => Ok(()),
+            })?;
+        Ok(record.settings.as_ref() == Some(after))
     }
 
-    fn revised(
-        &self,
-        cluster: &Arc<Cluster>,
-        mut record: FleetRecord,
-        ours: &FleetRecord,
-    ) -> Result<FleetRecord, Error> {
-        let was_live = record.fixed.get(TICKS) == Some(&json!(Ticks::Live));
-        if record.fixed.is_empty() && !self.stages.is_empty() {
-            self.check_against_topics(cluster)?;
-            (record.fixed, record.settings) = (ours.fixed.clone(), ours.settings.clone());
-            record.settings.retain(|key, _| key != KEY || self.stages.contains(&Stage::Decide));
+    fn revise(&self, cluster: &Cluster, record: &mut FleetRecord) -> Result<(), Error> {
+        let key = Some(self.edge.key_fingerprint());
+        if self.stages.contains(&Stage::Decide)
+            && record.key != key
+            && std::mem::replace(&mut record.key, key).is_some()
+        {
+            tracing::warn!("this worker changes the fleet's key: restart the others with the same");
         }
-        let keeps_time = self.stages.contains(&Stage::Infer);
-        record.check(ours, |key| key != TICKS)?;
-        if keeps_time && let Err(error) = record.check(ours, |key| key == TICKS) {
-            // A fleet that has only replayed may go live. The other way round silences every home.
-            if !(self.config.ticks == Ticks::Live && (self.is_given)(TICKS) && cluster.becomes_idle("infer"))
-            {
-                return Err(error);
-            }
-            record.fixed.insert(TICKS.to_owned(), json!(Ticks::Live));
-        }
-
-        if !was_live && record.fixed.get(TICKS) == Some(&json!(Ticks::Live)) {
-            cluster.end_keeping_replays()?;
-        }
-        for &stage in self.stages {
-            let changed = record.differences(ours, stage);
-            if changed.iter().any(|key| record.settings.contains_key(key)) {
-                tracing::warn!(
-                    "this worker changes the fleet's {}: restart the others with the same",
-                    changed.join(", ")
-                );
-            }
-            for key in changed {
-                match ours.settings.get(&key) {
-                    Some(value) => record.settings.insert(key, value.clone()),
-                    None => record.settings.remove(&key),
-                };
-            }
-        }
-
         if let Some(place) = self.archive.filter(|&place| Some(place) != record.archive.as_deref())
             && let Some(old) = record.archive.replace(place.to_owned())
         {
@@ -111,7 +81,7 @@ impl Applicant<'_> {
             record.earlier_archives.extend(earlier);
             record.earlier_archives.retain(|earlier| earlier != place);
         }
-        Ok(record)
+        Ok(())
     }
 
     /// A fleet of 0.1.0 has no record, but its last actions and ticks show a worker that is not one of its own.
@@ -142,31 +112,12 @@ impl Applicant<'_> {
             return Ok(());
         }
         last_records(Topic::SensorEvents, &mut |message| match message.key() {
-            Some(ticks::KEY) => Err(Error::Disagrees {
-                key: TICKS.to_owned(),
+            Some(Ticks::KEY) => Err(Error::Disagrees {
+                key: "kafka.ticks".to_owned(),
                 ours: json!("log").to_string(),
                 fleets: json!("live").to_string(),
             }),
             _ => Ok(()),
         })
     }
-}
-
-/// Makes these settings the fleet's, whatever they were. The key's fingerprint and the archive's place stay.
-pub fn amend(config: &KafkaConfig, edge: &Edge, has_zone: bool) -> Result<(), Error> {
-    let cluster = Arc::new(Cluster::connect(config)?);
-    for Plan { component, input, .. } in [Stage::Infer, Stage::Decide].map(Plan::of) {
-        if !cluster.becomes_idle(component.name()) {
-            return Err(cluster.wrong(input, "is being read: stop every worker, and try again"));
-        }
-    }
-    let (last, mut ours) =
-        (FleetRecord::read_from(&cluster)?.unwrap_or_default(), FleetRecord::of(config, edge, has_zone));
-    ours.settings.remove(KEY);
-    ours.settings.extend(last.settings.get(KEY).map(|key| (KEY.to_owned(), key.clone())));
-    let amend = |record: &mut FleetRecord| {
-        (record.fixed, record.settings) = (ours.fixed.clone(), ours.settings.clone());
-        Ok(())
-    };
-    FleetRecord::update(&cluster, amend).map(drop)
 }

@@ -12,6 +12,8 @@ use super::{FleetRecord, Phase};
 use crate::topics::Cluster;
 use crate::{Error, KafkaConfig, Topic};
 
+const PARALLEL_READS: usize = 16;
+
 /// The fleets that one was restored from, directly or through others.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -128,15 +130,26 @@ impl FleetRecord {
                 .iter()
                 .any(|old| old.id.is_none() && old.prefix.as_deref() == Some(prefix))
         };
+        // Most of a read's time goes into connecting, and a shared cluster may hold hundreds of fleets.
+        let read_together = |prefixes: &[String]| {
+            std::thread::scope(|scope| {
+                let start = |prefix: &String| {
+                    let config = config.of_prefix(prefix);
+                    scope.spawn(move || Self::read(&config))
+                };
+                let reads = Vec::from_iter(prefixes.iter().map(start));
+                Vec::from_iter(reads.into_iter().map(|read| read.join().expect("a read does not panic")))
+            })
+        };
         let mut relatives = Vec::new();
-        for prefix in prefixes {
-            let record = match Self::read(&config.of_prefix(&prefix)) {
+        for (prefix, read) in prefixes.iter().zip(prefixes.chunks(PARALLEL_READS).flat_map(read_together)) {
+            let record = match read {
                 Ok(Some(record)) => record,
                 Ok(None) | Err(Error::WrongTopic { .. }) => continue,
                 Err(error) => return Err(error),
             };
-            if record.family() == self.family() || names(self, &prefix) || names(&record, &config.prefix) {
-                let cluster = Arc::new(Cluster::connect(&record.config_of(config, &prefix))?);
+            if record.family() == self.family() || names(self, prefix) || names(&record, &config.prefix) {
+                let cluster = Arc::new(Cluster::connect(&record.config_of(config, prefix))?);
                 relatives.push(Reached { cluster, record, is_original: false });
             }
         }

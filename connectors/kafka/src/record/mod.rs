@@ -1,44 +1,39 @@
-//! The record of a fleet: the settings that its processes must agree on.
-//!
-//! Its topic keeps every proposal. One counts if its revision follows the last that did, so of two workers
-//! that start at once, one wins and the other checks itself against that. Any other message is passed over.
+//! The record of a fleet: its settings, where it archives, and what came before it.
 
 mod admission;
 pub mod lineage;
+mod log;
+pub mod settings;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use adaparl_edge::{AppName, Edge, Stage};
-use adaparl_runtime::status::{Metric, Status};
-use rdkafka::Message;
+use adaparl_settings::{Document, Group, Keys};
 use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
 
-pub use self::admission::{Applicant, amend};
+pub use self::admission::Applicant;
 use self::lineage::{ImportStart, Lineage};
-use crate::producing::{json, write_alone};
+use self::log::Log;
 use crate::scan::Scanner;
-use crate::tail::Tail;
 use crate::topics::Cluster;
 use crate::{Error, KafkaConfig, Topic};
-
-const VERSION: u32 = 3;
-const WATCH_INTERVAL: Duration = Duration::from_secs(1);
-
-/// As the name of a setting, the secret key's fingerprint.
-const KEY: &str = "key";
 
 /// What a fleet runs under. It holds no secret.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "version", rename = "3")]
 pub struct FleetRecord {
     revision: u64,
-    /// The keys that give stored state and released actions their meaning, with their defaults worked out.
-    pub fixed: Map<String, Value>,
-    /// The stages' keys, dotted, and the key's fingerprint. A worker that is given others rolls them out.
-    settings: Map<String, Value>,
+    /// `None` until a process has given any.
+    #[serde(default, rename = "document")]
+    pub(crate) settings: Option<Document>,
+    /// Version 2's keys, in its two tables. Reading makes `settings` of them.
+    #[serde(default, skip_serializing, rename = "fixed")]
+    fixed_in_v2: Keys,
+    #[serde(default, skip_serializing, rename = "settings")]
+    others_in_v2: Keys,
+    /// The fingerprint of the secret key that the latest worker was given.
+    #[serde(default)]
+    key: Option<String>,
     /// Where the archive is.
     pub archive: Option<String>,
     /// Where it was before.
@@ -70,33 +65,16 @@ pub(crate) enum Phase {
 }
 
 impl FleetRecord {
-    /// What a process with these settings would record. `time_zone` is left out unless it `has_zone`.
-    pub fn of(config: &KafkaConfig, edge: &Edge, has_zone: bool) -> Self {
-        let (own, shape) = (edge.config(), edge.shape());
-        let mut fixed = vec![("app", json!(own.app))];
-        fixed.extend(match (own.app, &shape.actions[..]) {
-            (AppName::Thermostat, [min, second, ..]) => vec![
-                ("thermostat.unit", json!(own.thermostat.unit)),
-                ("thermostat.min", json!(min)),
-                ("thermostat.step", json!(((second - min) * 1000.0).round() / 1000.0)),
-                ("thermostat.max", json!(shape.actions.last())),
-                ("thermostat.step_seconds", json!(own.thermostat.step_seconds)),
-            ],
-            _ => vec![("classroom.stage_seconds", json!(own.classroom.stage_seconds))],
-        });
-        fixed.extend([
-            ("kafka.ticks", json!(config.ticks)),
-            ("kafka.actions_format", json!(config.actions_format)),
-            ("kafka.actions_topic", json!(config.actions_topic)),
-            ("kafka.controls_topic", json!(config.controls_topic)),
-        ]);
-        let fixed: Map<_, _> = fixed.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-
-        let mut settings = Map::new();
-        flatten("", json!(own), &mut settings);
-        settings.retain(|key, _| !fixed.contains_key(key) && (has_zone || key != "time_zone"));
-        settings.insert(KEY.to_owned(), edge.key_fingerprint().into());
-        Self { fixed, settings, ..Self::default() }
+    /// The same record in today's form.
+    pub(crate) fn upgraded(mut self) -> Self {
+        let keys = std::mem::take(&mut self.fixed_in_v2).under(&std::mem::take(&mut self.others_in_v2));
+        if !keys.is_empty() {
+            self.key = keys.get("key").and_then(|key| key.as_str()).map(str::to_owned);
+            // Version 2 also wrote the keys that had no value.
+            let keys = keys.iter().map(|(key, value)| (key, value.clone())).collect();
+            self.settings = Some(Document::inherit(keys, &[Group::Import, Group::Archive]));
+        }
+        self
     }
 
     /// The fleet's record, if a worker has written one.
@@ -120,44 +98,22 @@ impl FleetRecord {
     }
 
     pub(crate) fn read_in_any_phase(cluster: &Arc<Cluster>) -> Result<Option<Self>, Error> {
-        let mut record = None;
+        Self::read_each(cluster, |_| {})
+    }
+
+    /// The same, and hands over every revision on the way.
+    fn read_each(cluster: &Arc<Cluster>, mut each: impl FnMut(&Self)) -> Result<Option<Self>, Error> {
+        let mut log = Log::default();
         if cluster.partitions_if_any(Topic::Fleet)?.is_some() {
-            let take = |message: &BorrowedMessage| Self::take(&mut record, message);
+            let take = |message: &BorrowedMessage| {
+                if log.take(message)? {
+                    log.record.iter().for_each(&mut each);
+                }
+                Ok(())
+            };
             Scanner::new(Arc::clone(cluster), "reader")?.scan(Topic::Fleet, 0, || true, take)?;
         }
-        Ok(record)
-    }
-
-    /// Takes the topic's next message. A stray one is passed over, and a later release's revision is refused.
-    fn take(record: &mut Option<Self>, message: &BorrowedMessage) -> Result<(), Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            version: String,
-            revision: u64,
-        }
-        let json = message.payload().unwrap_or_default();
-        let is_next = |head: &Head| record.as_ref().is_none_or(|record| head.revision == record.revision + 1);
-        let Some(Head { version, .. }) = serde_json::from_slice(json).ok().filter(is_next) else {
-            return Ok(());
-        };
-        if version.parse().is_ok_and(|version: u32| version > VERSION) {
-            let problem =
-                format!("holds a record of format {version}, which this release cannot read: upgrade");
-            return Err(Error::WrongTopic { topic: message.topic().to_owned(), problem });
-        }
-        if let Ok(proposal) = serde_json::from_slice::<Self>(json) {
-            let own_key = || message.key().map(|key| String::from_utf8_lossy(key).into_owned());
-            *record = Some(Self { id: record.take().map_or_else(own_key, |first| first.id), ..proposal });
-        }
-        Ok(())
-    }
-
-    /// Proposes it as the revision after `last`. Only reading again tells whether it counts.
-    pub(crate) fn propose(&self, config: &KafkaConfig, last: Option<&Self>) -> Result<(), Error> {
-        let proposal = Self { revision: last.map_or(1, |last| last.revision + 1), ..self.clone() };
-        // No two share a key, so compaction keeps them all.
-        let key = format!("{:016x}", rand::random::<u64>());
-        Ok(write_alone(config, (Topic::Fleet, 0), key.as_bytes(), &json(&proposal))?)
+        Ok(log.record)
     }
 
     /// Changes the record, in any phase, and gives it as it then is. `change` is called again if another process
@@ -181,15 +137,9 @@ impl FleetRecord {
         Self { phase: Phase::Restoring, ..Self::default() }
     }
 
-    /// The record of a restored fleet with the same settings.
-    pub(crate) fn as_new_fleets(&self, lineage: Lineage, import_from: Option<ImportStart>) -> Self {
-        Self {
-            fixed: self.fixed.clone(),
-            settings: self.settings.clone(),
-            lineage,
-            import_from,
-            ..Self::default()
-        }
+    /// The record of a restored fleet.
+    pub(crate) fn of_a_copy(settings: Document, lineage: Lineage, import_from: Option<ImportStart>) -> Self {
+        Self { settings: Some(settings), lineage, import_from, ..Self::default() }
     }
 
     /// This one's contents, in the place of `current` in the topic.
@@ -204,80 +154,9 @@ impl FleetRecord {
 
     /// How to reach the fleet under `prefix` that has this record, on the cluster of `config`.
     pub(crate) fn config_of(&self, config: &KafkaConfig, prefix: &str) -> KafkaConfig {
-        let name = |key| Some(self.fixed.get(key)?.as_str()?.to_owned());
+        let keys = self.settings.as_ref().map(Document::in_force).unwrap_or_default();
+        let name = |key| Some(keys.get(key)?.as_str()?.to_owned());
         let (actions_topic, controls_topic) = (name("kafka.actions_topic"), name("kafka.controls_topic"));
         KafkaConfig { actions_topic, controls_topic, ..config.of_prefix(prefix) }
-    }
-
-    /// Its config keys, dotted, with their values.
-    pub fn keys(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let all = self.fixed.iter().chain(&self.settings).map(|(key, value)| (key.as_str(), value));
-        all.filter(|(key, value)| *key != KEY && !value.is_null())
-    }
-
-    /// Refuses `ours` if it differs in a fixed key that `matters` to its process.
-    pub fn check(&self, ours: &Self, matters: impl Fn(&str) -> bool) -> Result<(), Error> {
-        let shown = |value: Option<&Value>| {
-            value.filter(|value| !value.is_null()).map_or("not set".into(), Value::to_string)
-        };
-        match self.fixed.iter().find(|(key, value)| matters(key) && ours.fixed.get(*key) != Some(value)) {
-            Some((key, value)) => Err(Error::Disagrees {
-                key: key.clone(),
-                ours: shown(ours.fixed.get(key)),
-                fleets: shown(Some(value)),
-            }),
-            None => Ok(()),
-        }
-    }
-
-    /// The settings that bear on `stage`, and in which the two differ.
-    fn differences(&self, other: &Self, stage: Stage) -> Vec<String> {
-        let bears = |key: &str| match key.split('.').next() {
-            Some("policy" | "canary" | "learner" | KEY) => stage == Stage::Decide,
-            Some("sensors") => stage == Stage::Infer,
-            _ => true,
-        };
-        let keys =
-            self.settings.keys().chain(other.settings.keys().filter(|key| !self.settings.contains_key(*key)));
-        keys.filter(|key| bears(key) && self.settings.get(*key) != other.settings.get(*key))
-            .cloned()
-            .collect()
-    }
-
-    /// Keeps a stage's metric up to date with how it differs from the record, for as long as its status lives.
-    pub(crate) fn watch(self, config: &KafkaConfig, stage: Stage, status: &Arc<Status>) -> Result<(), Error> {
-        let (tail, status, mut record) = (Tail::new(config, Topic::Fleet, 0)?, Arc::downgrade(status), None);
-        std::thread::spawn(move || {
-            let mut told = Vec::new();
-            while let Some(status) = status.upgrade() {
-                tail.poll(|message| _ = Self::take(&mut record, message));
-                let keys = record.as_ref().map(|record| record.differences(&self, stage)).unwrap_or_default();
-                status.set(Metric::SettingsDiffer, keys.len() as u64);
-                if keys != told && !keys.is_empty() {
-                    tracing::warn!(
-                        "{} has other settings than the fleet's latest: {}",
-                        status.name(),
-                        keys.join(", ")
-                    );
-                }
-                told = keys;
-                drop(status);
-                std::thread::sleep(WATCH_INTERVAL);
-            }
-        });
-        Ok(())
-    }
-}
-
-/// `[sensors]` is one value, since its own keys hold dots.
-fn flatten(key: &str, value: Value, keys: &mut Map<String, Value>) {
-    match value {
-        Value::Object(table) if key != "sensors" => {
-            for (name, value) in table {
-                flatten(format!("{key}.{name}").trim_start_matches('.'), value, keys);
-            }
-        }
-        Value::Null => {}
-        value => drop(keys.insert(key.to_owned(), value)),
     }
 }

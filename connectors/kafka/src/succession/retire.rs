@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use adaparl_edge::Stage;
 use adaparl_schemas::{Event, Record, SensorEvent};
+use adaparl_settings::Document;
 use adaparl_windows::Archive;
 use jiff::Timestamp;
 use rdkafka::Message;
@@ -20,7 +21,7 @@ use crate::record::Phase;
 use crate::record::lineage::{Predecessor, Reached};
 use crate::scan::Scanner;
 use crate::topics::Cluster;
-use crate::{Error, Fleet, FleetRecord, KafkaConfig, Letters, Service, Topic};
+use crate::{Error, Fleet, FleetRecord, FleetSettings, KafkaConfig, Letters, Service, Topic};
 
 const GROUPS: [&str; 7] =
     ["infer", "decide", "import", "ingest", "guard", archive::GROUPS[0], archive::GROUPS[1]];
@@ -279,13 +280,10 @@ impl Retirement<'_> {
         let outcome = Archive::open(&location).map_err(Error::from).and_then(|_| {
             let mut service = Service::new(&old.cluster.config, Arc::default());
             let longest_wait = Duration::from_secs(1);
-            service.start_archive(&ArchiveTarget {
-                location,
-                settings: None,
-                longest_wait,
-                keep_decisions: None,
-                is_alone: true,
-            });
+            service.start_archive(
+                &ArchiveTarget { location, settings: None, longest_wait, is_alone: true },
+                &FleetSettings::fixed(Document::default()),
+            );
             service.wait_until(|| has_archived_all(&old.cluster))
         });
         match outcome {

@@ -39,7 +39,11 @@ pub fn acls(config: &KafkaConfig, cloud: &str, trusted: &str) -> Vec<String> {
         rule(config, trusted, &["Write"], "--transactional-id", Name::Prefixed),
     ];
     rules.extend(the_clouds_own(config).map(|name| rule(config, trusted, USE, TOPIC, name)));
-    let imported = config.import.topic.clone().map(Name::Literal);
+    let imported = [&config.import.topic, &config.import.settings_topic]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .map(Name::Literal);
     rules.extend(imported.map(|name| rule(config, trusted, &["Read"], TOPIC, name)));
     rules
 }

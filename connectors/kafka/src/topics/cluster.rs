@@ -49,7 +49,11 @@ impl Cluster {
     }
 
     pub fn partitions(&self, topic: Topic) -> Result<i32, Error> {
-        let cure = if topic == Topic::Import { "check kafka.import.topic" } else { "run `adaparl topics`" };
+        let cure = match topic {
+            Topic::Import => "check kafka.import.topic",
+            Topic::ImportedSettings => "check kafka.import.settings_topic",
+            _ => "run `adaparl topics`",
+        };
         self.partitions_if_any(topic)?.ok_or_else(|| self.wrong(topic, format!("does not exist: {cure}")))
     }
 
@@ -58,6 +62,14 @@ impl Cluster {
         // Nothing else takes this client's log events off its queue.
         self.probe.poll(Duration::ZERO);
         self.probe.fetch_watermarks(&self.config.topic(topic), partition, REQUEST)
+    }
+
+    /// The end of a topic of one partition, or 0 if it does not exist.
+    pub fn end_if_any(&self, topic: Topic) -> Result<i64, Error> {
+        Ok(match self.partitions_if_any(topic)? {
+            Some(_) => self.span(topic, 0)?.1,
+            None => 0,
+        })
     }
 
     /// The client ids of a group's members, if the brokers will tell.

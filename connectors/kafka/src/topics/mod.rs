@@ -51,8 +51,12 @@ pub enum Topic {
     GuardChangelog,
     /// How far `import` has read.
     ImportChangelog,
+    /// What became of each home's latest record in `kafka.import.settings_topic`.
+    Outcomes,
     /// `kafka.import.topic`, which is not ours to make or delete.
     Import,
+    /// `kafka.import.settings_topic`, which is not ours either.
+    ImportedSettings,
 }
 
 impl Topic {
@@ -71,6 +75,7 @@ impl Topic {
         Self::Homes,
         Self::GuardChangelog,
         Self::ImportChangelog,
+        Self::Outcomes,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -88,7 +93,9 @@ impl Topic {
             Self::Homes => "homes",
             Self::GuardChangelog => "guard-changelog",
             Self::ImportChangelog => "import-changelog",
+            Self::Outcomes => "outcomes",
             Self::Import => "import",
+            Self::ImportedSettings => "imported-settings",
         }
     }
 
@@ -96,7 +103,12 @@ impl Topic {
     fn is_by_user(self) -> bool {
         !matches!(
             self,
-            Self::DeadLetters | Self::Erasures | Self::Fleet | Self::Homes | Self::ImportChangelog
+            Self::DeadLetters
+                | Self::Erasures
+                | Self::Fleet
+                | Self::Homes
+                | Self::ImportChangelog
+                | Self::Outcomes
         )
     }
 
@@ -106,6 +118,7 @@ impl Topic {
             | Self::DecideChangelog
             | Self::GuardChangelog
             | Self::ImportChangelog
+            | Self::Outcomes
             | Self::Fleet
             | Self::Homes => "compact",
             _ => "delete",
@@ -196,15 +209,16 @@ pub fn delete(config: &KafkaConfig) -> Result<(), Error> {
     Cluster::connect(config)?.delete(Topic::ALL)
 }
 
-/// Whether no stage has stored anything yet.
-pub fn is_new(config: &KafkaConfig) -> Result<bool, Error> {
-    let cluster = Cluster::connect(config)?;
-    for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
-        for partition in 0..cluster.partitions_if_any(changelog)?.unwrap_or(0) {
-            if cluster.span(changelog, partition)?.1 > 0 {
-                return Ok(false);
+impl Cluster {
+    /// Whether no stage has stored anything yet.
+    pub(crate) fn is_new(&self) -> Result<bool, Error> {
+        for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
+            for partition in 0..self.partitions_if_any(changelog)?.unwrap_or(0) {
+                if self.span(changelog, partition)?.1 > 0 {
+                    return Ok(false);
+                }
             }
         }
+        Ok(true)
     }
-    Ok(true)
 }

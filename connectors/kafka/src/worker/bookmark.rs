@@ -12,7 +12,17 @@ use crate::Error;
 pub const KEY: &[u8] = b"\xFFbookmark";
 
 /// Committed with our offsets, which tells them from those that an operator has set.
-pub const OFFSET_NOTE: &str = "bookmarked";
+const OFFSET_NOTE: &str = "bookmarked";
+
+/// The note of an offset that was committed under this revision of the settings.
+pub fn offset_note(revision: u64) -> String {
+    format!("{OFFSET_NOTE}:{revision}")
+}
+
+/// The revision in an [`offset_note`], which is 0 before 0.3.0. `None` for an offset that is not ours.
+pub fn revision_in(note: &str) -> Option<u64> {
+    Some(note.strip_prefix(OFFSET_NOTE)?.trim_start_matches(':').parse().unwrap_or(0))
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "version", rename = "3")]

@@ -58,11 +58,6 @@ impl Changelog {
         Ok(log)
     }
 
-    /// The rules that a replay must follow, if one is needed.
-    pub fn replay_rules(&self) -> Option<&Rules> {
-        self.mark?.replay.and(self.rules.as_ref())
-    }
-
     /// For each wanted user, the first input offset that their snapshot does not reflect.
     pub fn take_offsets(&mut self) -> foldhash::HashMap<SmolStr, i64> {
         let epoch = self.mark.map(|mark| mark.epoch);

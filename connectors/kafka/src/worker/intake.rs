@@ -49,15 +49,10 @@ pub enum Taken {
 }
 
 impl Intake {
-    pub fn new(
-        config: &KafkaConfig,
-        stage: Stage,
-        ticks: Ticks,
-        partition_count: i32,
-    ) -> Result<Self, Error> {
+    pub fn new(config: &KafkaConfig, stage: Stage, partition_count: i32) -> Result<Self, Error> {
         let format = if stage == Stage::Infer { SensorEvent::format() } else { Observation::format() };
         let room = config.max_users.div_ceil(partition_count as u64);
-        Ok(Self { stage, ticks, partition_count, room, decoder: Decoder::new(config, format)? })
+        Ok(Self { stage, ticks: config.ticks, partition_count, room, decoder: Decoder::new(config, format)? })
     }
 
     pub fn reporting_to(self, status: Arc<Status>) -> Self {
@@ -111,7 +106,7 @@ impl Intake {
             let lead = message.timestamp().to_millis().map_or(0, |stamp| time.saturating_sub(stamp));
             match self.ticks {
                 Ticks::Live if lead > ticks::MAX_LEAD_MS => return Ok(Taken::Early { time: *time, lead }),
-                Ticks::Log if user.is_empty() && key == ticks::KEY => return Ok(Taken::Done),
+                Ticks::Log if user.is_empty() && key == Ticks::KEY => return Ok(Taken::Done),
                 _ if user.is_empty() => return Ok(task.process(key, value, out).map(|()| Taken::Done)?),
                 _ => {}
             }

@@ -36,12 +36,13 @@ use self::intake::Intake;
 use self::outputs::Outputs;
 use self::partition::Partition;
 use self::restore::{Restoration, Restorer};
+use self::rules::Regimes;
 use self::ticks::Ticker;
 use crate::dead_letters::DeadLetters;
 use crate::member::Member;
 use crate::topics::Cluster;
 use crate::transaction::Transactions;
-use crate::{Error, KafkaConfig, Ticks, Topic, client};
+use crate::{Error, FleetSettings, KafkaConfig, Ticks, Topic, client};
 
 /// How long the group is kept waiting for revoked partitions' snapshots. The next owner replays the rest.
 const LONGEST_HANDOVER: Duration = Duration::from_secs(20);
@@ -102,6 +103,7 @@ pub struct Worker {
     batch: Batch,
     intake: Intake,
     dead_letters: DeadLetters,
+    regimes: Arc<Regimes>,
     restorer: Restorer,
     outputs: Outputs,
     transactions: Transactions,
@@ -117,12 +119,18 @@ fn longest_unsaved_seconds(cluster: &Cluster, plan: Plan) -> Result<u32, Error> 
 }
 
 impl Worker {
-    pub fn join(config: &KafkaConfig, edge: Edge, plan: Plan, status: Arc<Status>) -> Result<Self, Error> {
+    pub fn join(
+        config: &KafkaConfig,
+        (edge, fleet): (&Edge, FleetSettings),
+        plan: Plan,
+        status: Arc<Status>,
+    ) -> Result<Self, Error> {
         let mut cluster = Cluster::connect(config)?;
         cluster.config.snapshot_seconds = longest_unsaved_seconds(&cluster, plan)?;
         let cluster = Arc::new(cluster);
         let partition_count =
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
+        let regimes = Arc::new(Regimes::new(Arc::clone(&cluster), plan.stage, edge, fleet)?);
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
         let mut settings = client::consumer(config, plan.component.name(), &CONSUMER_SETTINGS);
         if is_clock {
@@ -139,10 +147,16 @@ impl Worker {
             has_live_ticks: config.ticks == Ticks::Live,
             has_forwarded: false,
             batch: Batch::new(Duration::from_millis(config.commit_ms)),
-            intake: Intake::new(config, plan.stage, config.ticks, partition_count)?
-                .reporting_to(Arc::clone(&status)),
+            intake: Intake::new(config, plan.stage, partition_count)?.reporting_to(Arc::clone(&status)),
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
-            restorer: Restorer::start(Arc::clone(&cluster), edge, plan, partition_count, Arc::clone(&status)),
+            restorer: Restorer::start(
+                Arc::clone(&cluster),
+                Arc::clone(&regimes),
+                plan,
+                partition_count,
+                Arc::clone(&status),
+            ),
+            regimes,
             outputs: Outputs::new(Arc::clone(&cluster), plan)?,
             transactions: Transactions::new(config, status.name(), plan.outputs)?,
             ticker: is_clock.then(|| Ticker::new(config)).transpose()?,
@@ -158,6 +172,7 @@ impl Worker {
             if now >= next_chores {
                 self.is_stopping = stop.load(Relaxed);
                 self.adopt_restored()?;
+                self.follow_settings()?;
                 self.hand_over(now);
                 self.steer();
                 let owned = self.running.keys().chain(self.restoring.keys()).copied();
@@ -216,13 +231,27 @@ impl Worker {
         Ok(())
     }
 
+    /// Has each partition under older settings save everyone, and then take the fleet's.
+    fn follow_settings(&mut self) -> Result<(), Error> {
+        let latest = self.regimes.latest()?;
+        for partition in
+            self.running.values_mut().filter(|partition| !Arc::ptr_eq(&partition.regime, &latest))
+        {
+            partition.is_outdated = true;
+            if !partition.must_be_dropped() && !partition.has_changed() {
+                partition.switch_to(Arc::clone(&latest));
+            }
+        }
+        Ok(())
+    }
+
     /// Has the partitions that take no more input save everyone, and drops those that have.
     fn hand_over(&mut self, now: Instant) {
         let revoked = self.revoked.as_ref().map_or(&[][..], |(numbers, _)| numbers);
         for (number, partition) in &mut self.running {
             partition.is_leaving |= self.is_stopping || revoked.contains(number);
         }
-        let is_saved = |partition: &&Partition| !partition.takes_input() && !partition.has_changed();
+        let is_saved = |partition: &&Partition| partition.must_be_dropped() && !partition.has_changed();
         for number in Vec::from_iter(self.running.values().filter(is_saved).map(|partition| partition.number))
         {
             self.forget(number);
@@ -262,7 +291,7 @@ impl Worker {
                 _ => {}
             }
         }
-        let is_restored = self.restoring.is_empty() && self.running.values().all(Partition::takes_input);
+        let is_restored = self.restoring.is_empty() && !self.running.values().any(Partition::must_be_dropped);
         let has_joined = self.generation.is_some() && self.member.has_its_share() && !self.is_stopping;
         let running = self.running.iter().map(|(&number, partition)| (number, Some(partition.next)));
         let positions = running.chain(self.restoring.keys().map(|&number| (number, None))).collect();

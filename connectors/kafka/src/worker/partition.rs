@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Counts, Outbox, Stage, Task};
+use adaparl_edge::{Counts, Outbox, Task};
 use adaparl_schemas::{Record, SensorEvent, SmolStr};
 
 use super::bookmark::{Bookmark, Span};
 use super::retries::Released;
-use super::rules::Rules;
+use super::rules::Regime;
 use super::stored::Stored;
 use super::sweep::{MAX_UNPAID, Sweep};
 use crate::Topic;
@@ -54,7 +55,10 @@ pub struct Partition {
     pub erased: BTreeMap<SmolStr, i64>,
     /// The aborted actions of the input that is in doubt.
     pub aborted: Released,
-    stage: Stage,
+    /// The settings that its task runs under.
+    pub regime: Arc<Regime>,
+    /// The fleet has newer ones. It takes no input, saves everyone, and then goes on under those.
+    pub is_outdated: bool,
     pub last_action: Instant,
     counted: Counts,
 }
@@ -73,7 +77,12 @@ pub fn now_ms() -> i64 {
 
 impl Partition {
     /// `stored` has been replayed into `sweep`.
-    pub fn new(stored: Stored, mut sweep: Sweep, (next, partitions): (i64, i32), ours: &Rules) -> Self {
+    pub fn new(
+        stored: Stored,
+        mut sweep: Sweep,
+        (next, partitions): (i64, i32),
+        regime: Arc<Regime>,
+    ) -> Self {
         let (number, mark, unsaved) =
             (stored.log.number, stored.log.mark.unwrap_or_default(), stored.task.unsaved());
         let resend = |request: SensorEvent| Detour {
@@ -82,7 +91,7 @@ impl Partition {
             key: Some(request.user.as_bytes().to_vec()),
             value: request.encode(),
         };
-        let has_our_rules = stored.log.rules.as_ref() == Some(ours);
+        let has_our_rules = stored.log.rules.as_ref() == Some(&regime.rules);
         let unsettled_until =
             mark.replay.map(|span| span.until).filter(|&until| until != next || !has_our_rules);
         sweep.mark(&unsaved, next, now_ms());
@@ -95,7 +104,7 @@ impl Partition {
             is_prepared: false,
             unsettled_until,
             is_leaving: false,
-            new_rules: (!has_our_rules && unsettled_until.is_none()).then(|| json(ours)),
+            new_rules: (!has_our_rules && unsettled_until.is_none()).then(|| json(&regime.rules)),
             refresh: stored.next().map(|_| (Instant::now() + *REFRESH.start(), *REFRESH.start())),
             is_refreshing: false,
             committed: stored.committed(),
@@ -104,7 +113,8 @@ impl Partition {
             detours: stored.skipped_requests().map(resend).collect(),
             erased: BTreeMap::new(),
             aborted: Released::default(),
-            stage: stored.log.plan.stage,
+            regime,
+            is_outdated: false,
             last_action: Instant::now(),
             counted: stored.task.counts(),
             task: stored.task,
@@ -118,7 +128,7 @@ impl Partition {
 
     /// Whether it must commit its rules before it takes input. See [`retries`](super::retries).
     pub fn awaits_rules(&self) -> bool {
-        self.stage == Stage::Decide && self.new_rules.is_some() && self.takes_input()
+        self.new_rules.is_some() && self.takes_input()
     }
 
     pub fn outputs(&self) -> usize {
@@ -132,7 +142,18 @@ impl Partition {
     }
 
     pub fn takes_input(&self) -> bool {
-        !self.is_leaving && self.unsettled_until.is_none()
+        !self.is_outdated && !self.must_be_dropped()
+    }
+
+    /// Whether it is dropped once it has saved everyone.
+    pub fn must_be_dropped(&self) -> bool {
+        self.is_leaving || self.unsettled_until.is_some()
+    }
+
+    /// Goes on under other settings. Everyone must have been saved, since a replay knows only one set of rules.
+    pub fn switch_to(&mut self, regime: Arc<Regime>) {
+        self.task.reconfigure(&regime.edge);
+        (self.new_rules, self.regime, self.is_outdated) = (Some(json(&regime.rules)), regime, false);
     }
 
     pub fn refresh_if_due(&mut self, now: Instant) -> bool {

@@ -12,18 +12,17 @@ use rdkafka::Message;
 use super::changelog::Changelog;
 use super::intake::Intake;
 use super::retries::Released;
-use super::rules::Rules;
 use super::sweep::Sweep;
 use crate::codec::Decoder;
 use crate::error::REMEDY;
 use crate::scan::Scanner;
-use crate::{Error, Topic};
+use crate::{Error, KafkaConfig, Topic};
 
 /// How far the brokers' clocks may differ.
 const CLOCK_MARGIN_MS: i64 = 600_000;
 const RECORDS_PER_MARK: u32 = 4096;
 
-/// `task` holds the snapshots, and was made by `edge`, whose config is that of the changelog's rules.
+/// `task` holds the snapshots, and was made by `edge`, under which it also goes on.
 pub fn replay(
     scanner: &Scanner,
     log: &mut Changelog,
@@ -36,11 +35,17 @@ pub fn replay(
     if offsets.values().all(|&saved| saved >= span.until) {
         return Ok(());
     }
-    let config = &scanner.cluster.config;
-    let ticks = log.rules.as_ref().map_or(config.ticks, |rules| rules.ticks);
-    let is_faithful =
-        log.rules.as_ref().is_some_and(|rules| rules.chooses_as(&Rules::new(plan.stage, edge, ticks)))
-            && span.from >= mark.retry_until;
+    let then = log.rules.as_ref().map(|rules| rules.settings(&scanner.cluster)).transpose()?.flatten();
+    let is_faithful = then.is_some()
+        && log.rules.as_ref().is_some_and(|rules| rules.chooses_as(edge))
+        && span.from >= mark.retry_until;
+    let mut config = scanner.cluster.config.clone();
+    if let Some(settings) = then {
+        task.reconfigure(&edge.under(&settings)?);
+        let KafkaConfig { ticks, import, .. } = config.under(&settings)?;
+        (config.ticks, config.import) = (ticks, import);
+    }
+    let needs_enrolment = config.import.settings_topic.is_some();
     let sent = match plan.input {
         Topic::Observations if !is_faithful => sent_actions(scanner, (number, span.from), task, &is_wanted)?,
         _ => Released::default(),
@@ -51,7 +56,7 @@ pub fn replay(
     ahead.sort_unstable_by_key(|(_, saved)| -**saved);
     task.suspend(&|user| offsets.get(user).is_some_and(|&saved| saved > span.from));
 
-    let (mut intake, mut out) = (Intake::new(config, plan.stage, ticks, mark.partitions)?, Outbox::muted());
+    let (mut intake, mut out) = (Intake::new(&config, plan.stage, mark.partitions)?, Outbox::muted());
     let (is_done, mut records) = (Cell::new(false), 0u32);
     scanner.scan_from(
         plan.input,
@@ -74,13 +79,18 @@ pub fn replay(
             let user = message.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
             let of_step = |step| sent.action(user.as_bytes(), step);
             let is_due = offsets.get(user).is_some_and(|&saved| saved <= offset);
-            let how = Delivery { sent: (!sent.is_empty()).then_some(&of_step), ..Delivery::default() };
+            let how = Delivery {
+                sent: (!sent.is_empty()).then_some(&of_step),
+                needs_enrolment,
+                ..Delivery::default()
+            };
             intake.take(message, task, is_due.then_some(how), &mut out);
             Ok(())
         },
     )?;
     scanner.rest()?;
     ahead.iter().for_each(|(user, _)| task.resume(user));
+    task.reconfigure(edge);
     sweep.forgive(&task.unsaved());
 
     if scanner.cluster.span(plan.input, number)?.0 > span.from {

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Edge, Stage};
+use adaparl_edge::Stage;
 use adaparl_runtime::status::Status;
 
 use super::partition::Partition;
 use super::replay::replay;
 use super::retries::Released;
-use super::rules::Rules;
+use super::rules::Regimes;
 use super::stored::Stored;
 use super::sweep::Sweep;
 use super::{Plan, bookmark};
@@ -33,15 +33,14 @@ pub struct Restoration(Slot);
 impl Restorer {
     pub fn start(
         cluster: Arc<Cluster>,
-        edge: Edge,
+        regimes: Arc<Regimes>,
         plan: Plan,
         partition_count: i32,
         status: Arc<Status>,
     ) -> Self {
         let (sender, jobs) = mpsc::channel();
-        let rules = Rules::new(plan.stage, &edge, cluster.config.ticks);
-        let source =
-            Arc::new(Source { cluster, edge, rules, plan, partition_count, status, jobs: jobs.into() });
+
+        let source = Arc::new(Source { cluster, regimes, plan, partition_count, status, jobs: jobs.into() });
         for _ in 0..thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_THREADS) {
             let source = Arc::clone(&source);
             thread::spawn(move || source.work());
@@ -64,8 +63,7 @@ impl Restoration {
 
 struct Source {
     cluster: Arc<Cluster>,
-    edge: Edge,
-    rules: Rules,
+    regimes: Arc<Regimes>,
     plan: Plan,
     partition_count: i32,
     status: Arc<Status>,
@@ -134,20 +132,15 @@ impl Source {
             Some(scanner) => scanner,
             none => none.insert(Scanner::new(Arc::clone(cluster), plan.component.name())?),
         };
-        let mut edge = self.edge.clone();
-        let mut stored = Stored::read(scanner, &edge, (*plan, number), &is_wanted)?;
-        // The rules come last in the changelog, and are seldom other than ours.
-        while let Some(rules) = stored.log.replay_rules().filter(|rules| !rules.has_config_of(&edge)) {
-            edge = edge.under(&rules.config)?;
-            drop(stored);
-            stored = Stored::read(scanner, &edge, (*plan, number), &is_wanted)?;
-        }
+        let mut stored = Stored::read(scanner, &self.regimes.latest()?.edge, (*plan, number), &is_wanted)?;
+        let regime = self.regimes.no_older_than(stored.log.rules.as_ref())?;
+        stored.task.reconfigure(&regime.edge);
         if let Some(mark) = stored.log.mark.filter(|mark| mark.partitions != self.partition_count) {
             return Err(bookmark::repartitioned(cluster.config.topic(plan.input), mark.partitions));
         }
         stored.check(scanner)?;
         let mut sweep = Sweep::new(&cluster.config);
-        replay(scanner, &mut stored.log, (&edge, stored.task.as_mut()), &mut sweep, is_wanted)?;
+        replay(scanner, &mut stored.log, (&regime.edge, stored.task.as_mut()), &mut sweep, is_wanted)?;
         if let changes @ 1.. = stored.task.unsaved().changes {
             tracing::info!(
                 partition = number,
@@ -159,11 +152,12 @@ impl Source {
         let next =
             stored.next().map_or_else(|| cluster.span(plan.input, number).map(|(first, _)| first), Ok)?;
         let mut retry_until = stored.log.mark.map_or(0, |mark| mark.retry_until);
-        if plan.stage == Stage::Decide && stored.log.rules.as_ref().is_some_and(|rules| *rules != self.rules)
+        if plan.stage == Stage::Decide
+            && stored.log.rules.as_ref().is_some_and(|rules| *rules != regime.rules)
         {
             retry_until = cluster.span(plan.input, number)?.1;
         }
-        let mut partition = Partition::new(stored, sweep, (next, self.partition_count), &self.rules);
+        let mut partition = Partition::new(stored, sweep, (next, self.partition_count), regime);
         partition.repeat(Released::for_input(scanner, number, next..retry_until)?, retry_until);
         Ok(partition)
     }

@@ -5,7 +5,8 @@ use adaparl_schemas::SensorEvent;
 use rdkafka::Message;
 
 use super::changelog::Changelog;
-use super::{Plan, bookmark, replay, ticks};
+use super::{Plan, bookmark, replay};
+use crate::Ticks;
 use crate::error::REMEDY;
 use crate::offsets::Committed;
 use crate::scan::Scanner;
@@ -58,7 +59,7 @@ impl Stored {
 
     /// Whether an operator has set the group's offset.
     pub fn was_moved(&self) -> bool {
-        self.committed.as_ref().is_some_and(|(_, note)| note != bookmark::OFFSET_NOTE)
+        self.committed.as_ref().is_some_and(|(_, note)| bookmark::revision_in(note).is_none())
     }
 
     /// The erasures that may have been among the input that an operator has skipped.
@@ -98,7 +99,7 @@ impl Stored {
         let has_had_records = |topic: Topic| {
             let (first, end) = scanner.cluster.span(topic, self.log.number)?;
             let find =
-                || scanner.find(topic, self.log.number, 0, |message| message.key() != Some(ticks::KEY));
+                || scanner.find(topic, self.log.number, 0, |message| message.key() != Some(Ticks::KEY));
             Ok::<_, Error>(first > 0 || end > 0 && find()?.is_some())
         };
         Ok(match self.log.mark {

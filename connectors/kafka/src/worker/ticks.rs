@@ -11,10 +11,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord};
 use crate::client::{self, Logged};
 use crate::codec::Framer;
 use crate::topics::Cluster;
-use crate::{Error, KafkaConfig, Topic};
-
-/// The key of a worker's tick, by which a replay's workers know to pass it over.
-pub const KEY: &[u8] = b"wall-clock";
+use crate::{Error, KafkaConfig, Ticks, Topic};
 
 /// How far a live tick may be ahead of the broker's clock.
 pub const MAX_LEAD_MS: i64 = 60_000;
@@ -75,8 +72,9 @@ impl Ticker {
             (SensorEvent { user: SmolStr::default(), time, body: Event::Tick {} }.encode(), Vec::new());
         let tick = self.framer.frame(&tick, &mut buffer);
         for partition in partitions {
-            if let Err((error, _)) =
-                self.producer.send(BaseRecord::to(&self.topic).partition(partition).key(KEY).payload(tick))
+            if let Err((error, _)) = self
+                .producer
+                .send(BaseRecord::to(&self.topic).partition(partition).key(Ticks::KEY).payload(tick))
             {
                 tracing::warn!(partition, "a tick was not written: {error}");
             }

@@ -11,7 +11,8 @@ use rdkafka::{Message, TopicPartitionList};
 
 use super::intake::Taken;
 use super::partition::{Detour, Partition, now_ms};
-use super::{Worker, bookmark, ticks};
+use super::{Worker, bookmark};
+use crate::Ticks;
 use crate::{Error, Topic, client, offsets};
 
 /// Records that are taken between two looks at the clock.
@@ -41,6 +42,7 @@ impl Worker {
             let aborted = |step| partition.aborted.action(key.unwrap_or_default(), step);
             let how = Some(Delivery {
                 sent: (!partition.aborted.is_empty()).then_some(&aborted),
+                needs_enrolment: partition.regime.needs_enrolment,
                 ..Delivery::default()
             });
             let refusal = match self.intake.take(
@@ -73,7 +75,7 @@ impl Worker {
                 }
                 Taken::Early { time, lead } => {
                     let (seconds, ticker) = (lead / 1000, self.ticker.as_ref());
-                    if key == Some(ticks::KEY) && ticker.is_some_and(|ticker| ticker.may_have_written(time)) {
+                    if key == Some(Ticks::KEY) && ticker.is_some_and(|ticker| ticker.may_have_written(time)) {
                         return Err(Error::ClockAhead(seconds));
                     }
                     let reason = format!(
@@ -136,7 +138,7 @@ impl Worker {
                 &self.member.topic,
                 partition.number,
                 partition.next,
-                bookmark::OFFSET_NOTE,
+                &bookmark::offset_note(partition.regime.rules.revision),
             )?;
         }
         let write =

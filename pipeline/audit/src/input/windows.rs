@@ -193,15 +193,19 @@ impl<'a> Reader<'a> {
 
         for (row, time) in times.into_iter().enumerate() {
             let has_action = self.action.is_empty() || numbers[row].is_some();
-            let time = time.filter(|_| has_action && (self.state.is_empty() || states.get(row).is_some()));
+            // In our own decisions, a null says that the state was unknown. In another tool's, it was lost.
+            let has_state = self.state.is_empty() || self.has_private_columns || states.get(row).is_some();
+            let time = time.filter(|_| has_action && has_state);
             gather.add(users.get(row).unwrap_or(&self.stem), time, |log, time| {
                 log.sent.extend(numbers[row].map(|number| Sent { time, action: Act::Number(number) }));
                 log.note_zone(time, zones.get(row));
-                let Some(state) = states.get(row) else { return Ok(()) };
+                if self.state.is_empty() {
+                    return Ok(());
+                }
                 let [mi_bits, lambda_bits, modelled] = std::array::from_fn(|i| private(i, row));
                 let measures = std::array::from_fn(|i| private(3 + i, row));
-                let (state, label) =
-                    (log.state(state)?, labels.get(row).map(|label| log.state(label)).transpose()?);
+                let state = states.get(row).map(|state| log.state(state)).transpose()?;
+                let label = labels.get(row).map(|label| log.state(label)).transpose()?;
                 let modelled = modelled == Some(1.0);
                 policies.get(row).map(|policy| log.policy(policy)).transpose()?;
                 let mode = modes.get(row).map(|mode| log.mode(mode)).transpose()?;

@@ -49,28 +49,21 @@ fn remedies(conclusion: &Conclusion) -> Vec<String> {
     let policy = worst.or(config.and_then(|config| config["policy"]["name"].as_str()));
     let whose =
         worst.filter(|_| cohorts.len() > 1).map(|policy| format!("The cohort under `{policy}` leaks most."));
-    let safer = if config.is_some_and(|config| config["app"] == "classroom") {
-        "Use `--policy random`: the higher `policy.p`, the less any action tells."
-    } else {
-        "Use `--policy schedule`, which no sensor reaches."
-    };
-    let main: &[&str] = match policy {
-        Some("none") => &["No privacy policy is on.", safer],
-        Some("random" | "fixed" | "adaparl") => {
-            &["Noise hides single actions, but states last, so it averages out.", safer]
+    let app = config.and_then(|config| config["app"].as_str()).unwrap_or("thermostat");
+    let safer = conclusion.policies.iter().find(|facts| facts.advised_in.iter().any(|own| own == app));
+    let safer = safer
+        .filter(|safer| Some(safer.name.as_str()) != policy)
+        .map(|safer| format!("Use `--policy {}`. {}", safer.name, safer.summary));
+    let main = match (policy, conclusion.policies.iter().find(|facts| Some(facts.name.as_str()) == policy)) {
+        (_, Some(facts)) => Vec::from_iter(
+            [facts.cause_of_leaks.as_str()]
+                .into_iter()
+                .chain(safer.as_deref().filter(|_| !facts.reads_no_sensor)),
+        ),
+        (Some(several), _) if several.contains('+') => {
+            vec!["The policy changed on the way. Audit each period apart, with `--from` and `--to`."]
         }
-        Some("shield") => &[
-            "The shield lets states differ within `policy.budget_bits`, and its stand-in can be told from a person.",
-            safer,
-        ],
-        Some("routine") => &["A routine is learnt from earlier days, and shows them later.", safer],
-        Some(several) if several.contains('+') => {
-            &["The policy changed on the way. Audit each period apart, with `--from` and `--to`."]
-        }
-        Some(_) => &[
-            "This policy reads no sensor. Look for changes of settings that follow the state, and for users with a policy of their own.",
-        ],
-        None => &[
+        _ => vec![
             "Send the same action in the states that must stay secret, or follow a fixed schedule.",
             "Adding noise is not enough: it averages out.",
         ],
@@ -83,7 +76,7 @@ fn remedies(conclusion: &Conclusion) -> Vec<String> {
     whose
         .as_deref()
         .into_iter()
-        .chain(main.iter().copied())
+        .chain(main)
         .chain(winners.filter_map(|attack| attack.remedy))
         .chain(price)
         .map(str::to_owned)

@@ -1,13 +1,13 @@
 //! The one conclusion that the headline, the advice and the gate share, and what it means in plain words.
 
-use adaparl_report::percent;
+use adaparl_report::{percent, thousands};
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::summary::Summary;
 use crate::score::is_any_above;
 use crate::stats::LEVEL;
-use crate::{Gate, GateOutcome, Provenance, UserScore, Verdict, View};
+use crate::{Gate, GateOutcome, PolicyFacts, Provenance, UserScore, Verdict, View};
 
 /// From this advantage on, a state is said to be given away.
 const GIVEN_AWAY: f64 = 0.5;
@@ -39,6 +39,7 @@ pub(super) struct Conclusion<'a> {
     pub provenance: &'a Provenance,
     pub has_unread_part: bool,
     pub view: View,
+    pub policies: &'a [PolicyFacts],
 }
 
 pub(super) fn fleet_verdict(scores: &[UserScore], gate: Option<&Gate>, secret: Option<&str>) -> Verdict {
@@ -66,6 +67,9 @@ impl Conclusion<'_> {
         };
         let mut leaking = self.worst.iter().filter(|score| score.figures.verdict == Verdict::Leaks);
         let mut headline = match self.verdict {
+            Verdict::InsufficientData if totals.users == 0 && self.fleet.users_set_apart > 0 => {
+                return "Nobody was scored, since no home has sent a reading".to_owned();
+            }
             Verdict::InsufficientData if totals.users == 0 => {
                 return "No user falls in this shard".to_owned();
             }
@@ -236,5 +240,15 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
             if cohort.totals.leaks == 0 { format!("none of {}", cohort.totals.users) } else { leaking },
         )
     });
-    cohorts.map(Some).chain([signals, holidays, habit, estimates]).flatten().collect()
+    let never_heard = (fleet.never_heard_users > 0).then(|| {
+ let [all, apart] = [fleet.never_heard_users, fleet.users_set_apart].map(|users| thousands(users as u64));
+ format!("Homes that never sent a reading: {all}. Of those, {apart} are under a policy that reads no sensor, and are in no figure or gate.")
+ });
+    let unknown = (fleet.unknown_steps > 0).then(|| {
+        format!(
+            "Steps with an unknown state, which are scored only where they have a label: {}.",
+            thousands(fleet.unknown_steps)
+        )
+    });
+    cohorts.map(Some).chain([signals, holidays, habit, estimates, never_heard, unknown]).flatten().collect()
 }

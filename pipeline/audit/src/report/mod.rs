@@ -137,6 +137,9 @@ pub struct AuditReport {
     plots: Vec<PlotData>,
     #[serde(skip)]
     scores: Vec<UserScore>,
+    /// Those who have nothing to leak. They are in no figure, and hold no gate.
+    #[serde(skip)]
+    set_apart: Vec<UserScore>,
 }
 
 impl AuditReport {
@@ -148,8 +151,13 @@ impl AuditReport {
     pub(crate) fn new(results: Results, options: &Options) -> Result<Self, Error> {
         let Results { scope, provenance, account, mut scores, plots, .. } = results;
         let secret = options.secret.as_deref();
+        scores.sort_by(|a, b| a.user.cmp(&b.user));
+        let is_apart =
+            |score: &mut UserScore| options.has_nothing_to_leak(score.never_heard, score.policy.as_deref());
+        let set_apart = Vec::from_iter(scores.extract_if(.., is_apart));
         // One shard may lack a state that the fleet has.
         if let Some(secret) = secret.filter(|_| scope.shard.is_none())
+            && scores.iter().any(|score| !score.never_heard)
             && scores.iter().all(|score| score.figures.state(secret).is_none())
         {
             let states: BTreeSet<_> =
@@ -158,7 +166,6 @@ impl AuditReport {
             return Err(Error::UnknownSecret { secret: secret.to_owned(), states });
         }
         scores.iter_mut().for_each(|score| score.judge(secret));
-        scores.sort_by(|a, b| a.user.cmp(&b.user));
         let gate =
             Gate::new(&scores, &Options { provenance: provenance.clone(), ..options.clone() }, &account);
         // A gate at a small limit can fail a user on evidence that the verdict would have put down to chance.
@@ -178,7 +185,7 @@ impl AuditReport {
         let plot = |score: &UserScore| plots.iter().find(|plot| plot.user == score.user).cloned();
         let plots = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
 
-        let fleet = Summary::new(&scores, secret, Noun::of(&scores, &provenance));
+        let fleet = Summary::new(&scores, &set_apart, secret, Noun::of(&scores, &provenance));
         let conclusion = Conclusion {
             verdict: fleet_verdict(&scores, gate.as_ref(), secret),
             fleet: &fleet,
@@ -187,6 +194,7 @@ impl AuditReport {
             secret,
             provenance: &provenance,
             view: scope.view,
+            policies: &options.policies,
             has_unread_part: account.left_out.iter().any(|part| part.material),
         };
         let findings = Findings {
@@ -211,6 +219,7 @@ impl AuditReport {
             provenance,
             plots,
             scores,
+            set_apart,
         })
     }
 

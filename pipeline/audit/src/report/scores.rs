@@ -59,7 +59,11 @@ struct Row<'a> {
 pub(super) fn write(sink: impl Write + Send, report: &AuditReport) -> Result<(), Error> {
     let gate = |index: usize| report.gate.as_ref().map(|gate| gate.users[index]);
     let row = |(index, score)| Row { score, gate: gate(index), secret: report.secret.as_deref() };
-    Ok(write_table(sink, &report.scores.iter().enumerate().map(row).collect::<Vec<_>>(), columns)?)
+    let apart =
+        report.set_apart.iter().map(|score| Row { score, gate: None, secret: report.secret.as_deref() });
+    let mut rows = Vec::from_iter(report.scores.iter().enumerate().map(row).chain(apart));
+    rows.sort_by_key(|row| &row.score.user);
+    Ok(write_table(sink, &rows, columns)?)
 }
 
 fn columns(rows: &[Row]) -> Vec<(&'static str, Column)> {

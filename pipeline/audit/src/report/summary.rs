@@ -73,6 +73,12 @@ pub(super) struct Summary {
     /// Those who are scored against nothing better than adaparl's own inference.
     pub inferred_users: usize,
     pub modelled_users: usize,
+    /// Those who never sent a reading.
+    pub never_heard_users: usize,
+    /// Those of them whose policy reads no sensor. They are not among `users`.
+    pub users_set_apart: usize,
+    /// The steps at which the state was unknown.
+    pub unknown_steps: u64,
     /// The advantage for the secret, if there is one.
     pub secret_advantage: Option<Spread>,
     /// Each signal by itself, the most telling first, if there are several.
@@ -131,7 +137,7 @@ impl WholeDaysSummary {
 }
 
 impl Summary {
-    pub fn new(scores: &[UserScore], secret: Option<&str>, noun: Noun) -> Self {
+    pub fn new(scores: &[UserScore], set_apart: &[UserScore], secret: Option<&str>, noun: Noun) -> Self {
         let mut totals = Totals::new(&scores.iter().map(|score| &score.figures).collect::<Vec<_>>());
         let spread =
             |(name, get): (_, fn(&UserScore) -> _)| Some((name, Spread::of(scores.iter().filter_map(get))?));
@@ -162,6 +168,9 @@ impl Summary {
             totals,
             noun,
             policies: cohorts.into_iter().map(cohort).collect(),
+            never_heard_users: scores.iter().chain(set_apart).filter(|score| score.never_heard).count(),
+            users_set_apart: set_apart.len(),
+            unknown_steps: scores.iter().chain(set_apart).map(|score| score.unknown_steps).sum(),
             inferred_users: scores.iter().filter(|score| score.inferred).count(),
             secret_advantage: secret
                 .and_then(|_| Spread::of(absences().filter_map(|state| Some(state.auc_advantage?.value)))),

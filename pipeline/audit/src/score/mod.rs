@@ -78,6 +78,12 @@ pub struct UserScore {
     pub best_attacker: Option<String>,
     /// Each attacker's accuracy on days that it never saw. One with nothing to read is left out.
     pub attackers: Vec<(String, f64)>,
+    /// The steps at which adaparl did not know the state. Unless they have a label, they are not scored.
+    #[serde(default)]
+    pub unknown_steps: u64,
+    /// Whether no step has a state or a label, as in a home that never sent a reading.
+    #[serde(default)]
+    pub never_heard: bool,
     /// Gaps and repeats.
     pub continuity: Continuity,
     /// The same figures for parts of the time, if it is longer than a week.
@@ -160,7 +166,7 @@ impl Scored {
             labelled: series.labelled,
             inferred: series.inferred,
             inference_accuracy: mean(
-                series.facts.iter().flatten().filter_map(|fact| Some(f64::from(fact.label? == fact.state))),
+                series.facts.iter().flatten().filter_map(|fact| Some(f64::from(fact.label? == fact.state?))),
             ),
             window_clustering_accuracy: is_full.then(|| window_accuracy(&series, actions)).flatten(),
             best_attacker: validation
@@ -169,6 +175,8 @@ impl Scored {
                 .map(String::from),
             attackers: validation.map(|validation| validation.accuracies(whole.steps)).unwrap_or_default(),
             figures: whole,
+            unknown_steps: log.facts.iter().filter(|fact| fact.state.is_none()).count() as u64,
+            never_heard: !log.facts.is_empty() && log.states.is_empty(),
             continuity: series.continuity,
             periods: periods
                 .into_iter()

@@ -81,7 +81,7 @@ impl Series {
 
         let labelled = facts.iter().flatten().any(|fact| fact.label.is_some());
         let scored =
-            |fact: &Option<Fact>| fact.and_then(|fact| if labelled { fact.label } else { Some(fact.state) });
+            |fact: &Option<Fact>| fact.and_then(|fact| if labelled { fact.label } else { fact.state });
         let fact_states: Vec<String> = log.states.iter().map(ToString::to_string).collect();
         let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
 

@@ -21,7 +21,7 @@ fn life(change: f64, mut channel: impl FnMut(usize, &mut ChaCha8Rng) -> usize) -
             step,
             time: step * STEP_MILLIS,
             action,
-            state: STATES[state].into(),
+            state: Some(STATES[state].into()),
             ..Decision::default()
         }
     };
@@ -118,7 +118,10 @@ fn a_flat_stretch_leaks_although_single_actions_do_not() {
 #[test]
 fn timing_alone_can_leak() {
     let mut late_when_away = life(0.1, |_, _| 0);
-    late_when_away.iter_mut().filter(|row| row.state == "away").for_each(|row| row.time += 2000);
+    late_when_away
+        .iter_mut()
+        .filter(|row| row.state.as_deref() == Some("away"))
+        .for_each(|row| row.time += 2000);
     let score = score(&late_when_away);
     assert_eq!((score.figures.verdict, score.best_attacker.as_deref()), (Verdict::Leaks, Some("timing")));
     assert!(score.figures.advantage_for(Some("away")).unwrap().value > 0.9);
@@ -139,7 +142,7 @@ fn labels_are_the_truth_and_time_labelled_away_is_not_comfort() {
     let rows = [(None, 0.0), (Some("away"), 3.0), (Some("relaxed"), 0.2), (Some("working"), 1.0)];
     let decision = |(step, (label, pmv)): (i64, (Option<&str>, f64))| Decision {
         time: step * STEP_MILLIS,
-        state: "relaxed".into(),
+        state: Some("relaxed".into()),
         label: label.map(Into::into),
         measures: Measures::default().with(Measure::Pmv, Some(pmv)),
         ..Decision::default()
@@ -172,7 +175,7 @@ fn no_small_or_extreme_log_gives_a_figure_that_is_not_a_number() {
         let decision = |_| Decision {
             time: random.random_range(0..span),
             action: scale * random.random_range(-1.0..1.0),
-            state: random.random_range(0..states).to_string().into(),
+            state: Some(random.random_range(0..states).to_string().into()),
             ..Decision::default()
         };
         let rows = [0, 1, 2, 5, 40, 150][states % 6];
@@ -192,8 +195,11 @@ fn a_total_leak_is_found_although_one_holiday_holds_most_of_the_absence() {
             let (day, step) = (row.step / 240, row.step % 240);
             let is_away = (first_day..first_day + 2).contains(&day)
                 || (day % 3 == 0 && (100..110 + day).contains(&step));
-            (row.state, row.action) =
-                if is_away { ("away".into(), 60.0) } else { ("home".into(), 70.0 + (day / 9) as f64) };
+            (row.state, row.action) = if is_away {
+                (Some("away".into()), 60.0)
+            } else {
+                (Some("home".into()), 70.0 + (day / 9) as f64)
+            };
         }
         assert_eq!(score(&decisions).figures.verdict, Verdict::Leaks, "from day {first_day}");
     }

@@ -1,6 +1,6 @@
 //! What a report says.
 
-use adaparl_audit::{Options, Provenance};
+use adaparl_audit::{Options, PolicyFacts, Provenance};
 use serde_json::json;
 
 use crate::logs::{audited, gate, json, lines, page};
@@ -31,7 +31,7 @@ fn the_headline_the_advice_and_the_gate_agree() {
 #[test]
 fn the_verdict_follows_the_secret() {
     let mut rows = Life::new(0, 30).decisions(|life| life.each(|_, _, draw| f64::from(draw < 0.5)));
-    for row in rows.iter_mut().filter(|row| row.state == "home" && row.action > 0.0) {
+    for row in rows.iter_mut().filter(|row| row.state.as_deref() == Some("home") && row.action > 0.0) {
         row.label = Some("busy".into());
     }
     let verdict =
@@ -39,13 +39,55 @@ fn the_verdict_follows_the_secret() {
     assert_eq!([None, Some("busy"), Some("away")].map(verdict), ["leaks", "leaks", "no_leak_found"]);
 }
 
+fn policies() -> Vec<PolicyFacts> {
+    let facts = |(name, app): (&str, &str)| PolicyFacts {
+        name: name.to_owned(),
+        summary: String::new(),
+        reads_no_sensor: name == "schedule",
+        cause_of_leaks: String::new(),
+        advised_in: vec![app.to_owned()],
+    };
+    [("adaparl", ""), ("schedule", "thermostat"), ("random", "classroom")].map(facts).into()
+}
+
+#[test]
+fn a_home_that_was_never_heard_holds_a_gate_only_if_its_policy_reads_sensors() {
+    let outcome = |policies_of_silent: &[&str], heard: usize| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut rows = Vec::new();
+        for user in 0..heard + policies_of_silent.len() {
+            let policy = user.checked_sub(heard).map(|index| policies_of_silent[index]);
+            for mut row in Life::new(user as u64, 28).decisions(shows_state) {
+                (row.user, row.action) = (format!("home-{user}").into(), 70.0);
+                row.policy = Some(policy.unwrap_or("schedule").into());
+                if policy.is_some() {
+                    (row.state, row.label) = (None, None);
+                }
+                rows.push(row);
+            }
+        }
+        adaparl_windows::Archive::of_run(folder.path()).unwrap().append(&rows).unwrap();
+        let options = Options { policies: policies(), ..gate(0.5, Some("away")) };
+        let report = json(&adaparl_audit::audit(&[folder.path().to_owned()], &options, &|_| ()).unwrap());
+        assert_eq!(report["fleet"]["never_heard_users"], policies_of_silent.len());
+        assert_eq!(report["fleet"]["unknown_steps"], rows.iter().filter(|row| row.state.is_none()).count());
+        report["gate"]["outcome"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(outcome(&["schedule"], 1), "passed");
+    assert_eq!(outcome(&["schedule", "adaparl"], 1), "undecided");
+    assert_eq!(outcome(&["schedule"], 0), "undecided");
+}
+
 #[test]
 fn advice_fits_the_application() {
     let log = lines("a", &Life::new(0, 14).decisions(shows_state));
     for (app, policy) in [("thermostat", "--policy schedule"), ("classroom", "--policy random")] {
         let config = Some(json!({"app": app, "policy": {"name": "adaparl"}}));
-        let options =
-            Options { provenance: Provenance { config, ..Provenance::default() }, ..Options::default() };
+        let options = Options {
+            provenance: Provenance { config, ..Provenance::default() },
+            policies: policies(),
+            ..Options::default()
+        };
         assert!(json(&audited(&log, &options))["findings"]["advice"].to_string().contains(policy));
     }
 }
@@ -110,8 +152,9 @@ fn only_the_named_users_are_scored_and_a_mistyped_one_is_refused() {
 fn an_auditors_own_predictions_can_fail_a_gate_that_ours_pass() {
     let (folder, rows) = (tempfile::tempdir().unwrap(), Life::new(0, 35).decisions(noise));
     let outcome = |header: &str, cells: fn(bool) -> &'static str| {
-        let line =
-            |row: &adaparl_schemas::Decision| format!("{},{}\n", row.time / 1000, cells(row.state == "away"));
+        let line = |row: &adaparl_schemas::Decision| {
+            format!("{},{}\n", row.time / 1000, cells(row.state.as_deref() == Some("away")))
+        };
         let path = folder.path().join("predictions.csv");
         std::fs::write(&path, format!("time,{header}\n{}", String::from_iter(rows.iter().map(line))))
             .unwrap();

@@ -52,7 +52,13 @@ impl Life {
         let decision = |(step, (action, &away)): (i64, (f64, &bool))| {
             let label = if away { "away" } else { "home" };
             let time = MONDAY_MILLIS + step * STEP_MILLIS;
-            Decision { time, action, state: label.into(), label: Some(label.into()), ..Decision::default() }
+            Decision {
+                time,
+                action,
+                state: Some(label.into()),
+                label: Some(label.into()),
+                ..Decision::default()
+            }
         };
         (0..).zip(channel(&mut self).into_iter().zip(&self.away)).map(decision).collect()
     }

@@ -68,7 +68,7 @@ impl Command {
                 check(&path, &Selection { from, to, users: Vec::new() })
             }
             Self::Compact { path } => {
-                open(&path)?.compact(config.locate(config.fleet.archive.times())?.keep_decisions)?;
+                open(&path)?.compact(config.locate(config.fleet.archive.retention())?)?;
                 println!("{path} is compacted.");
                 Ok(ExitCode::SUCCESS)
             }

@@ -5,7 +5,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use adaparl_audit::{AuditReport, GateOutcome, GateRule, InputHash, Options, Provenance, Shard, View};
+use adaparl_audit::{
+    AuditReport, GateOutcome, GateRule, InputHash, Options, PolicyFacts, Provenance, Shard, View,
+};
+use adaparl_edge::{AppName, PolicyName, Promise};
 use adaparl_files::parse_time;
 use adaparl_sources::Source;
 use adaparl_windows::{Bytes, Store};
@@ -79,7 +82,7 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
     out_dir::check(args.out.as_deref())?;
     let run_config = run_file(&args.paths, Config::FILE)?
-        .map(|(name, bytes)| Config::of_file(&bytes, name))
+        .map(|(name, bytes)| Config::of_stored(&bytes, name))
         .transpose()?;
     let config = flags.load_over(run_config.as_ref())?;
     let mut provenance = match run_file(&args.paths, PROVENANCE_FILE)? {
@@ -122,6 +125,7 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
             gate,
             secret,
             provenance,
+            policies: policies(),
         },
     )?;
     publish(&report, &out_dir::create(out.as_deref())?, json)
@@ -157,6 +161,7 @@ pub fn after_run(folder: &Path, inputs: &Inputs, config: &Config) -> Result<Exit
     let options = Options {
         log: ReadFlags::default().options(config)?,
         provenance: provenance(inputs, config)?,
+        policies: policies(),
         ..Options::default()
     };
     publish(&audit(&[folder.join("windows")], &options)?, folder, false)
@@ -179,11 +184,24 @@ pub fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
     })
 }
 
-/// The house depends on the policy unless it is given, and `diff` must know it.
 fn recorded(config: &Config) -> Result<serde_json::Value> {
-    let mut recorded = serde_json::to_value(config.recorded())?;
-    recorded["thermostat"]["house"] = serde_json::to_value(config.edge.house())?;
-    Ok(recorded)
+    Ok(serde_json::to_value(config.recorded())?)
+}
+
+/// What each policy says of itself.
+fn policies() -> Vec<PolicyFacts> {
+    let facts = |&policy: &PolicyName| PolicyFacts {
+        name: policy.to_string(),
+        summary: policy.summary().to_owned(),
+        reads_no_sensor: policy.promise() == Promise::ReadsNoSensor,
+        cause_of_leaks: policy.promise().cause_of_leaks().to_owned(),
+        advised_in: AppName::ALL
+            .iter()
+            .filter(|app| app.advised_policy() == policy)
+            .map(|app| app.as_str().to_owned())
+            .collect(),
+    };
+    PolicyName::ALL.iter().map(facts).collect()
 }
 
 /// The name and the bytes of a file beside the first run's or archive's windows among the paths.

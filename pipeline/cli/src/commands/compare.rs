@@ -5,7 +5,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use adaparl_compare::{Comparison, Error, Limit, Lives, Paper, Study, use_papers_settings};
-use adaparl_edge::apps::thermostat::HouseKind;
 use adaparl_edge::{SecretKey, Shape};
 use adaparl_files::read_epw;
 use adaparl_sources::Source;
@@ -52,7 +51,7 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
     out_dir::check(args.out.as_deref())?;
     config.run.sim = config.run.sim.for_sweeps();
     config.study.compare.seeds = args.seeds.unwrap_or(config.study.compare.seeds);
-    config.edge.thermostat.house.get_or_insert(HouseKind::Medium);
+
     config.edge.canary = Default::default();
     if args.paper {
         let changed = use_papers_settings(&mut config.edge, &mut config.run.sim);

@@ -5,19 +5,21 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use adaparl_edge::zone_keys;
 use adaparl_files::Table;
 use adaparl_home::config::Entry;
 use adaparl_home::service::{configured_token, hash_token};
 use adaparl_home::{HomeConfig, Homes};
-use adaparl_kafka::{Fleet, HomesTopic};
+use adaparl_kafka::{Done, Fleet, HomesTopic};
 use adaparl_runtime::HomeRegistry;
 use adaparl_runtime::live::{FolderRegistry, LiveFolder};
-use adaparl_runtime::users::Deployment;
-use adaparl_schemas::{Event, SensorEvent, Settings, SmolStr};
+use adaparl_runtime::users::Reached;
+use adaparl_schemas::{Enrolment, Event, SmolStr};
 use anyhow::{Result, anyhow};
 
-use super::target::live_folder;
-use crate::config::{self, Config, secret};
+use super::target;
+use super::user::{Reachable, WAITING, check_known};
+use crate::config::{self, Config, Store, secret};
 use crate::exit::bad_input;
 use crate::spreadsheet::{as_text, from_text};
 
@@ -31,7 +33,7 @@ const TOKEN: &str = "token";
   adaparl home remove flat-4
   adaparl home list")]
 pub enum Command {
-    /// Registers homes, or changes them. One with no token and no MQTT source gets a new token, which is printed once
+    /// Registers and enrols homes, or changes them. One with no token and no MQTT source gets a new token, which is printed once
     #[command(after_help = "Examples:
   adaparl home add flat-4 --set homes.flat-4.zigbee2mqtt=z2m/flat-4
   adaparl home add flat-4 --new-token
@@ -47,7 +49,7 @@ pub enum Command {
         #[arg(long)]
         new_token: bool,
     },
-    /// Takes homes out, and revokes their tokens. Their state stays until `user erase`
+    /// Takes homes out, ends their steps and revokes their tokens. Their state stays until `user erase`
     #[command(after_help = "Example:
   adaparl home remove flat-4 flat-5")]
     Remove(Which),
@@ -58,6 +60,17 @@ pub enum Command {
         /// A live run's folder
         #[arg(long, value_name = "DIR")]
         out: Option<String>,
+    },
+    /// Prints what became of each home's latest record in kafka.import.settings_topic, as CSV
+    #[command(after_help = "Examples:
+  adaparl home outcomes --refused
+  adaparl home outcomes flat-4")]
+    Outcomes {
+        /// Only these homes'
+        names: Vec<String>,
+        /// Only the records that were refused
+        #[arg(long)]
+        refused: bool,
     },
 }
 
@@ -84,49 +97,54 @@ type Entries = BTreeMap<String, Entry>;
 
 impl Command {
     pub fn run(self, flags: &config::Args) -> Result<ExitCode> {
-        let (Self::Add { which: Which { out, .. }, .. }
-        | Self::Remove(Which { out, .. })
-        | Self::List { out }) = &self;
+        let out = match &self {
+            Self::Add { which: Which { out, .. }, .. }
+            | Self::Remove(Which { out, .. })
+            | Self::List { out } => out,
+            Self::Outcomes { names, refused } => return outcomes(names, *refused, &flags.load_for_fleet()?),
+        };
         let given = flags.load_unchecked()?;
-        let folder = live_folder(out.as_deref(), &given)?;
-        let (config, mut registry): (_, Box<dyn HomeRegistry>) = match (&folder, out) {
-            (Some(folder), _) => (flags.load_for_live_run(folder)?, Box::new(FolderRegistry::new(folder))),
-            (None, Some(out)) => return Err(bad_input(format!("--out {out} is no live run's folder"))),
-            (None, None) => {
-                (flags.load_for_fleet(|_| false)?, Box::new(HomesTopic::connect(&given.fleet.kafka)?))
+        let store = target::store(out.as_deref(), &given)?;
+        let (own, mut registry): (_, Box<dyn HomeRegistry>) = match &store {
+            Store::Folder(folder) => {
+                (flags.load_with_services(folder)?, Box::new(FolderRegistry::new(folder)))
+            }
+            Store::Fleet(kafka) => (given.clone(), Box::new(HomesTopic::connect(kafka)?)),
+        };
+        let settings = store.read()?;
+        let config = store.for_command(&own, &settings)?;
+        let submit = |changes: Vec<(SmolStr, Event)>| match &store {
+            _ if changes.is_empty() => Ok(()),
+            Store::Folder(path) => {
+                confirm(&LiveFolder { path: path.clone(), settings: settings.clone() }, changes)
+            }
+            Store::Fleet(_) => {
+                confirm(&Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?, changes)
             }
         };
         let mut entries = Entries::new();
         let mut take = |name: &str, json: Option<&[u8]>| match json {
-            Some(json) => {
-                drop(entries.insert(name.to_owned(), serde_json::from_slice(json).unwrap_or_default()))
-            }
+            Some(json) => drop(entries.insert(name.to_owned(), Entry::read(json).unwrap_or_default())),
             None => drop(entries.remove(name)),
         };
         registry.changes(&mut take).map_err(|cause| anyhow!(cause))?;
 
         match self {
-            Self::List { .. } => list(&entries, &config)?,
+            Self::List { .. } | Self::Outcomes { .. } => list(&entries, &config)?,
             Self::Remove(which) => {
-                remove(which.wishes(&given, false)?, &entries, &config, registry.as_mut())?
+                remove(which.wishes(&given, false)?, &entries, &config, registry.as_mut(), submit)?
             }
             Self::Add { which, all, new_token } => {
                 let names =
                     which.names.iter().chain(given.live.homes.keys().filter(|_| all)).cloned().collect();
-                let zones = add(
+                let enrolments = add(
                     Which { names, ..which }.wishes(&given, true)?,
                     new_token,
                     entries,
                     &config,
                     registry.as_mut(),
                 )?;
-                match folder {
-                    _ if zones.is_empty() => {}
-                    Some(path) => _ = LiveFolder { path, config: config.edge }.submit(zones)?,
-                    None => {
-                        Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?.submit(zones)?;
-                    }
-                }
+                submit(enrolments)?;
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -171,18 +189,18 @@ fn read_table(path: &Path, with_keys: bool) -> Result<BTreeMap<String, Wish>> {
     Ok(wishes)
 }
 
-/// Registers all or none. Gives the homes' own time zones, for the sensor log.
+/// Registers all or none. Gives their enrolments, for the sensor log.
 fn add(
     wishes: BTreeMap<String, Wish>,
     new_token: bool,
     mut entries: Entries,
     config: &Config,
     registry: &mut dyn HomeRegistry,
-) -> Result<Vec<SensorEvent>> {
+) -> Result<Vec<(SmolStr, Event)>> {
     let mut homes =
         Homes::new(&BTreeMap::new(), &config.live.mqtt, &config.keyless_edge()?).map_err(bad_input)?;
     entries.iter().for_each(|(name, entry)| drop(homes.register(name, Some(entry))));
-    let (mut written, mut tokens, mut zones) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut written, mut tokens, mut enrolments) = (Vec::new(), Vec::new(), Vec::new());
     for (name, wish) in wishes {
         let mut entry = entries.remove(&name).unwrap_or_default();
         let old_zone = entry.config.time_zone.clone();
@@ -202,16 +220,15 @@ fn add(
             tokens.push([as_text(&name), token]);
         }
         homes.register(&name, Some(&entry)).map_err(bad_input)?;
-        if let Some(zone) =
-            entry.config.time_zone.as_deref().filter(|&zone| Some(zone) != old_zone.as_deref())
-        {
-            let body =
-                Event::Settings(Box::new(Settings { time_zone: Some(zone.into()), ..Settings::default() }));
-            zones.push(SensorEvent {
-                user: SmolStr::new(&name),
-                time: jiff::Timestamp::now().as_millisecond(),
-                body,
-            });
+        // Release 0.2.0 stored the old zone as the person's own. Naming it as the home's takes it from there.
+        let zone = &entry.config.time_zone;
+        let zones = [Some(&old_zone).filter(|old| old.is_some() && *old != zone), Some(zone)];
+        for zone in zones.into_iter().flatten() {
+            let keys = zone.as_ref().or(old_zone.as_ref()).map(|_| zone_keys(zone.as_deref()));
+            enrolments.push((
+                SmolStr::new(&name),
+                Event::Enrolment(Box::new(Enrolment { enrolled: Some(true), keys })),
+            ));
         }
         written.push((name.into(), Some(entry.to_json().to_string().into_bytes())));
     }
@@ -230,7 +247,7 @@ fn add(
         written.len(),
         tokens.len()
     );
-    Ok(zones)
+    Ok(enrolments)
 }
 
 fn remove(
@@ -238,11 +255,14 @@ fn remove(
     entries: &Entries,
     config: &Config,
     registry: &mut dyn HomeRegistry,
+    submit: impl Fn(Vec<(SmolStr, Event)>) -> Result<()>,
 ) -> Result<()> {
     let (known, unknown): (Vec<_>, Vec<_>) = wishes.into_keys().partition(|name| entries.contains_key(name));
     registry
         .write(&Vec::from_iter(known.iter().map(|name| (name.into(), None))))
         .map_err(|cause| anyhow!(cause))?;
+    let end = Event::Enrolment(Box::new(Enrolment { enrolled: Some(false), keys: None }));
+    submit(known.iter().map(|name| (name.into(), end.clone())).collect())?;
     println!("Homes removed: {}. Their state and their rows stay until `adaparl user erase`.", known.len());
     match unknown.first() {
         Some(name) if config.live.homes.contains_key(name) => Err(bad_input(format!(
@@ -250,6 +270,46 @@ fn remove(
         ))),
         Some(name) => Err(bad_input(format!("{name} is not registered ({} such in all)", unknown.len()))),
         None => Ok(()),
+    }
+}
+
+/// Submits enrolments or their ends, and fails if a stage has refused one.
+fn confirm(deployment: &impl Reachable, changes: Vec<(SmolStr, Event)>) -> Result<()> {
+    let is_enrolment = |event: &Event| matches!(event, Event::Enrolment(it) if it.enrolled == Some(true));
+    let enrolled =
+        Vec::from_iter(changes.iter().filter(|(_, event)| is_enrolment(event)).map(|(name, _)| name.clone()));
+    match deployment.change(changes)? {
+        Reached::Log => {
+            eprintln!("The change of their steps is waiting. {WAITING}");
+            Ok(())
+        }
+        _ => check_known(deployment, &enrolled),
+    }
+}
+
+fn outcomes(names: &[String], only_refused: bool, config: &Config) -> Result<ExitCode> {
+    let (all, mut table) =
+        (adaparl_kafka::outcomes(&config.fleet.kafka)?, csv::Writer::from_writer(io::stdout().lock()));
+    table.write_record([NAME, "outcome", "reason", "time", "partition", "offset"])?;
+    for (name, found) in all.iter().filter(|(name, _)| names.is_empty() || names.contains(name)) {
+        if !only_refused || found.outcome == Done::Refused {
+            let reason = found.reason.as_ref().map(as_text);
+            table.serialize((
+                as_text(name),
+                found.outcome,
+                reason,
+                found.time,
+                found.partition,
+                found.offset,
+            ))?;
+        }
+    }
+    table.flush()?;
+    match names.iter().find(|name| !all.contains_key(*name)) {
+        Some(name) => {
+            Err(bad_input(format!("import has read no record of {name:?} in kafka.import.settings_topic")))
+        }
+        None => Ok(ExitCode::SUCCESS),
     }
 }
 

@@ -10,9 +10,9 @@ mod diff;
 mod fleet;
 mod home;
 mod live;
-mod print_config;
 mod run;
 mod sensors;
+mod settings;
 mod simulate;
 mod stages;
 mod target;
@@ -55,8 +55,8 @@ pub enum Command {
     Home(home::Command),
     /// Measures load and latency against a broker
     Bench(bench::Args),
-    /// Prints every config key with its default and its meaning, as a file to start from
-    Config(print_config::Args),
+    /// Prints every config key with its default and its meaning, as a file to start from; or applies or shows a deployment's settings
+    Config(settings::Args),
     /// Prints a script that completes commands and flags in a shell
     Completions(completions::Args),
 }
@@ -77,7 +77,7 @@ impl Command {
             Self::User(command) => command.run(config),
             Self::Bench(args) => bench::run(&args, config),
             Self::Home(command) => command.run(config),
-            Self::Config(_) => print_config::run(),
+            Self::Config(args) => settings::run(&args, config),
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use adaparl_compare::use_papers_settings;
 use adaparl_edge::Edge;
 use adaparl_runtime::live::has_run_in;
 use adaparl_sources::Source;
@@ -28,6 +29,7 @@ const KEY_FILE: &str = "key";
 #[command(after_help = "Examples:
   adaparl run                                  three simulated homes, 34 days
   adaparl run --policy none --set sim.users=100
+  adaparl run --paper                          under the paper's settings
   adaparl run replay-data/flat.csv --out results
   adaparl run --set app=classroom              fifteen simulated students
   adaparl run --set app=classroom anna.edf answers.csv")]
@@ -43,12 +45,26 @@ pub struct Args {
     /// Stops after writing the windows
     #[arg(long)]
     no_audit: bool,
+    /// Sets the house, the comfort and the learner of the paper's experiments
+    #[arg(long)]
+    paper: bool,
 }
 
 pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
-    let (out, mut config) = (args.out.as_deref(), flags.load()?);
-    if args.input.is_empty() && (config.live.names_a_source() || out.is_some_and(has_run_in)) {
+    let out = args.out.as_deref();
+    if args.input.is_empty() && (flags.load_unchecked()?.live.names_a_source() || out.is_some_and(has_run_in))
+    {
+        if args.paper {
+            return Err(bad_input(
+                "--paper is for simulations and replays, and this config names live homes",
+            ));
+        }
         return live::run::run(out, flags);
+    }
+    let mut config = flags.load()?;
+    if args.paper {
+        let changed = use_papers_settings(&mut config.edge, &mut config.run.sim);
+        config.locate(changed)?;
     }
     let is_default_policy = config.edge.policy.name.is_none();
     config.edge.policy.name.get_or_insert_default();

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use adaparl_settings::retain_known;
 use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytes;
 use serde::Serialize;
@@ -95,12 +96,40 @@ impl Document {
         self.places.insert(path.join("."), place.to_owned());
     }
 
+    /// Gives a key a value that counts as a default.
+    pub fn set_default(&mut self, path: &[String], value: Value) {
+        self.set(path, value, "");
+        self.places.remove(&path.join("."));
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        let (table, name) = key
+            .rsplit_once('.')
+            .map_or((String::new(), key), |(table, name)| (format!("/{}", table.replace('.', "/")), name));
+        self.values.pointer_mut(&table).and_then(Value::as_object_mut).map(|table| table.shift_remove(name));
+        self.places.remove(key);
+    }
+
+    /// Whether the dotted key has a value, also as part of a table that was set whole.
+    pub fn has_value(&self, key: &str) -> bool {
+        !key.split('.').fold(&self.values, |table, name| &table[name]).is_null()
+    }
+
+    /// Takes away the keys that `known` lacks. In the table `each`, every entry has the keys of `known_in_each`.
+    pub fn forget_unknown(&mut self, known: &Value, (each, known_in_each): (&str, &Value)) {
+        retain_known(&mut self.values, known);
+        let entries = self.values.get_mut(each).and_then(Value::as_object_mut).into_iter().flatten();
+        entries.for_each(|(_, entry)| retain_known(entry, known_in_each));
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.places.contains_key(key)
     }
 
     pub fn is_from_a_flag(&self, key: &str) -> bool {
-        self.places.get(key).is_some_and(|place| place.starts_with("--"))
+        let tables = key.match_indices('.').map(|(end, _)| &key[..end]);
+        let place = self.places.get(key).or_else(|| tables.rev().find_map(|table| self.places.get(table)));
+        self.has_value(key) && place.is_some_and(|place| place.starts_with("--"))
     }
 
     pub fn check_keys(&self, known: &Value) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The settings that a live run's folder keeps until others are given.
+//! What a live run's folder keeps beside its settings: its addresses and homes, for a start with no config.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use adaparl_edge::cloud::CloudConfig;
 use adaparl_runtime::ArchiveConfig;
 use adaparl_runtime::live::state_folder;
+use adaparl_settings::{Document, Keys};
 use adaparl_windows::replace_file;
 use anyhow::Result;
 use serde::Serialize;
@@ -15,7 +16,7 @@ use toml::Table;
 use super::{Args, Config, LiveConfig};
 use crate::exit::bad_input;
 
-/// What [`Config::FILE`] leaves out, since it is passed on with reports.
+/// The keys of the process that a live run goes on with.
 #[derive(Serialize)]
 struct Services<'a> {
     key_file: Option<&'a Path>,
@@ -37,44 +38,49 @@ fn read(path: &Path) -> Result<Option<Table>> {
     }
 }
 
-impl Args {
-    /// Loads the config, with what the live run in `folder` keeps beneath all that the user gave.
-    pub fn load_for_live_run(&self, folder: &Path) -> Result<Config> {
-        let (given, mut kept) =
-            (self.load_unchecked()?, read(&folder.join(Config::FILE))?.unwrap_or_default());
-        match read(&services_file(folder))? {
-            Some(services) => kept.extend(services),
-            None => forget_defaults_of_format_1(&mut kept),
+/// The settings of a folder that has no document yet, from the two files that earlier releases kept them in.
+pub(super) fn settings_before_0_3(folder: &Path) -> Result<Document> {
+    let stored = Keys::of(&read(&folder.join(Config::FILE))?.unwrap_or_default());
+    let stored = match read(&services_file(folder))? {
+        Some(services) => stored.under(&Keys::of(&services)),
+        // Format 1 recorded these two unsafe defaults as if they had been chosen.
+        None => {
+            let unsafe_defaults =
+                Keys::from_iter([("time_zone", "UTC".into()), ("policy.name", "adaparl".into())]);
+            stored.clone().only(|key| !stored.get(key).is_some_and(|value| unsafe_defaults.has(key, value)))
         }
-        // These are lists: what is taken out of one must go.
-        kept.retain(|key, _| match key {
-            "homes" | "mqtt" | "http" => !given.live.names_a_source(),
-            "sensors" => given.edge.sensors.0.is_empty(),
-            _ => true,
-        });
-        let name = format!("the settings that {} keeps", folder.display());
-        Ok(self.load_over(Some(&Config::of_file(kept.to_string().as_bytes(), name)?))?.deployed())
-    }
+    };
+    Ok(Document::inherit(stored, &[]))
 }
 
-/// Format 1 recorded these two unsafe defaults as if they had been chosen.
-fn forget_defaults_of_format_1(kept: &mut Table) {
-    kept.retain(|key, value| (key, value.as_str()) != ("time_zone", Some("UTC")));
-    if let Some(policy) = kept.get_mut("policy").and_then(toml::Value::as_table_mut) {
-        policy.retain(|key, value| (key, value.as_str()) != ("name", Some("adaparl")));
+impl Args {
+    /// What was given, above the addresses and the homes that the live run in `folder` keeps.
+    pub fn load_with_services(&self, folder: &Path) -> Result<Config> {
+        let (given, mut kept) = (self.load_unchecked()?, read(&services_file(folder))?.unwrap_or_default());
+        // These are lists: what is taken out of one must go.
+        kept.retain(|key, _| !(["homes", "mqtt", "http"].contains(&key) && given.live.names_a_source()));
+        // Release 0.2.0 kept this setting here.
+        kept.get_mut("archive")
+            .and_then(toml::Value::as_table_mut)
+            .map(|table| table.remove("keep_decisions_days"));
+        let name = format!("the settings that {} keeps", folder.display());
+        Config::unchecked(self.over(Config::of_stored(kept.to_string().as_bytes(), name)?.document)?)
     }
 }
 
 impl Config {
-    /// Writes the settings of the live run in `folder`.
-    pub fn keep_in(&self, folder: &Path) -> Result<()> {
-        let key_file = self.process.key_file.as_deref();
-        let services =
-            Services { key_file, live: &self.live, cloud: self.fleet.cloud, archive: self.fleet.archive };
-        let files = [
-            (folder.join(Self::FILE), self.to_repeat(None)?),
-            (services_file(folder), toml::to_string(&services)?),
-        ];
-        Ok(files.iter().try_for_each(|(path, text)| replace_file(path, text.as_bytes()))?)
+    /// Writes the copy of the settings by which an audit of the live run in `folder` knows them.
+    pub fn record_in(&self, folder: &Path) -> Result<()> {
+        Ok(replace_file(&folder.join(Self::FILE), self.to_repeat(None)?.as_bytes())?)
+    }
+
+    /// Writes what the live run in `folder` goes on with when it is given no config.
+    pub fn keep_services_in(&self, folder: &Path) -> Result<()> {
+        let (key_file, archive) = (
+            self.process.key_file.as_deref(),
+            ArchiveConfig { keep_decisions_days: None, ..self.fleet.archive },
+        );
+        let services = Services { key_file, live: &self.live, cloud: self.fleet.cloud, archive };
+        Ok(replace_file(&services_file(folder), toml::to_string(&services)?.as_bytes())?)
     }
 }

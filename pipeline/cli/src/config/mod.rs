@@ -3,21 +3,20 @@
 pub mod assignments;
 mod document;
 mod environment;
-mod fleet;
 mod kept;
 mod keys;
 mod parts;
 mod reference;
 pub mod secret;
+mod store;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use adaparl_edge::preferences::new_homes_comfort;
-use adaparl_edge::{AppName, BadSetting, Edge, EdgeConfig, SecretKey};
-use adaparl_files::JsonReadings;
+use adaparl_edge::{BadSetting, Edge, EdgeConfig, SecretKey};
 use adaparl_home::HomeConfig;
+use adaparl_settings::{Document as Stored, Keys, Scope};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -26,6 +25,7 @@ use self::document::Document;
 pub use self::parts::{FleetConfig, LiveConfig};
 use self::parts::{ProcessConfig, RunConfig, StudyConfig};
 pub use self::reference::REFERENCE;
+pub use self::store::{Store, machines_zone};
 
 /// The flags that every command takes.
 #[derive(Clone, clap::Args)]
@@ -66,6 +66,8 @@ pub struct Config {
     pub process: ProcessConfig,
     #[serde(skip)]
     document: Document,
+    #[serde(skip)]
+    is_from_a_file: bool,
 }
 
 impl Args {
@@ -80,7 +82,17 @@ impl Args {
 
     /// What was given, before the stages have checked it: a fleet or a live run may yet say what its unit is.
     pub fn load_unchecked(&self) -> Result<Config> {
-        Config::unchecked(self.over(Document::default())?)
+        Ok(Config {
+            is_from_a_file: self.config.is_some(),
+            ..Config::unchecked(self.over(Document::default())?)?
+        })
+    }
+
+    /// The config of a command that reads a fleet: what was given, above the fleet's settings.
+    pub fn load_for_fleet(&self) -> Result<Config> {
+        let given = self.load_unchecked()?;
+        let store = Store::of_fleet(&given)?;
+        store.for_command(&given, &store.read()?)
     }
 
     fn over(&self, mut document: Document) -> Result<Document> {
@@ -109,6 +121,60 @@ impl Config {
         let mut document = Document::default();
         document.read_from(bytes, name)?;
         Self::from_document(document)
+    }
+
+    /// The same for a file that some release has written, whose keys this one may not all know.
+    pub fn of_stored(bytes: &[u8], name: impl Display) -> Result<Self> {
+        let mut document = Document::default();
+        document.read_from(bytes, name)?;
+        document
+            .forget_unknown(&Self::known_keys(), ("homes", &serde_json::to_value(HomeConfig::default())?));
+        Self::from_document(document)
+    }
+
+    /// A person's keys, from their values as a spreadsheet has them.
+    pub fn personal_of(cells: &[(&str, String)]) -> Result<Keys> {
+        let mut document = Document::default();
+        cells.iter().for_each(|(key, text)| {
+            document.set_untyped(&keys::split(key), text, &format!("the column {key}"))
+        });
+        Ok(Keys::of(&document.part::<EdgeConfig>()?).only(|key| document.has_value(key)))
+    }
+
+    /// The keys that were given and that a deployment stores, each in its one spelling.
+    pub fn given_settings(&self) -> Keys {
+        let stored = Self { live: LiveConfig::default(), document: Document::default(), ..self.clone() };
+        Keys::of(&stored).only(|key| Scope::of(key) != Scope::Process && self.document.has_value(key))
+    }
+
+    /// What was given, without those of its settings that are not `wanted`.
+    pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut document = self.document.clone();
+        for (key, _) in self.given_settings().iter().filter(|(key, _)| !is_wanted(key)) {
+            document.remove(key);
+        }
+        Self::unchecked(document)
+    }
+
+    /// What was given, above a deployment's settings.
+    pub fn under(&self, stored: &Stored) -> Result<Self> {
+        let (given, known, mut document) =
+            (self.given_settings(), Keys::names_of(&Self::default()), self.document.clone());
+        let is_taken = |key: &str| given.get(key).is_none() && known.iter().any(|name| name == key);
+        for (key, value) in stored.in_force().under(&given).only(is_taken).iter() {
+            // A zone that was not given leaves a file's own offsets in force.
+            if stored.is_set(key) || key == "time_zone" && value != "UTC" {
+                document.set(&keys::split(key), value.clone(), "the stored settings");
+            } else {
+                document.set_default(&keys::split(key), value.clone());
+            }
+        }
+        Ok(Self::from_document(document)?.deployed())
+    }
+
+    /// Whether a config file was given.
+    pub fn is_from_a_file(&self) -> bool {
+        self.is_from_a_file
     }
 
     /// A home's table, from dotted keys and their values as a spreadsheet has them.
@@ -144,6 +210,7 @@ impl Config {
             live: document.part()?,
             process: document.part()?,
             document,
+            is_from_a_file: false,
         })
     }
 
@@ -184,46 +251,13 @@ impl Config {
         config
     }
 
-    /// The same, with the comfort that new live homes start from wherever none is given.
-    pub fn for_new_homes(&self) -> Result<Self> {
-        let mut document = self.document.clone();
-        for (key, value) in
-            new_homes_comfort(&self.edge.thermostat).into_iter().filter(|(key, _)| !self.is_set(key))
-        {
-            document.set(&keys::split(&key), value, "the default for live homes");
-        }
-        if self.edge.app == AppName::Thermostat {
-            Ok(Self::from_document(document)?.deployed())
-        } else {
-            Ok(self.clone())
-        }
-    }
-
-    /// How to read JSON readings.
-    pub fn json_readings(&self) -> Result<JsonReadings> {
-        Ok(JsonReadings {
-            fields: self.fleet.kafka.import.fields.clone(),
-            sensors: self.edge.sensors.clone(),
-            labels: self.run.labels.clone(),
-            states: self.keyless_edge()?.shape().states,
-            zone: self.time_zone()?,
-            input: self.run.input.clone(),
-        })
-    }
-
-    /// Gives `time_zone` a value that was found at `place`.
-    pub fn set_time_zone(&mut self, name: String, place: &str) {
-        self.document.set(&["time_zone"], name.as_str().into(), place);
-        self.edge.time_zone = name;
-    }
-
     pub fn time_zone(&self) -> Result<TimeZone> {
         self.locate(adaparl_edge::time_zone(&self.edge.time_zone))
     }
 
     /// Adds to a refused setting the line, variable or flag that it came from.
     pub fn locate<T>(&self, checked: Result<T, BadSetting>) -> Result<T> {
-        checked.map_err(|setting| self.document.refuse(setting.key, &setting))
+        checked.map_err(|setting| self.document.refuse(&setting.key, &setting))
     }
 
     /// The text of [`Self::FILE`]. A seed or a zone that was not given is left out: it would choose a

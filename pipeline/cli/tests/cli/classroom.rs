@@ -44,7 +44,7 @@ fn mean(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 fn agreement(rows: &[Decision]) -> f64 {
-    mean(rows.iter().map(|row| f64::from(row.label.as_ref() == Some(&row.state))))
+    mean(rows.iter().map(|row| f64::from(row.label == row.state)))
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn the_sample_is_what_its_command_makes_and_replays_to_a_report() {
 
     let table = sandbox.run("stages --config classroom.toml P1-1.csv P2-1.csv answers.csv");
     let shown = table.lines().skip(1).take(10).map(|row| row.split(',').nth(3).unwrap());
-    assert!(shown.eq(rows.iter().map(|row| row.state.as_str())), "{table}");
+    assert!(shown.eq(rows.iter().map(|row| row.state.as_deref().unwrap())), "{table}");
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn in_real_homes_schedule_is_comfortable_on_less_energy_than_shield_and_routine_
     {
         let [csv, toml] = ["csv", "toml"].map(|extension| homes.join(home).with_extension(extension));
         let compare = |flags: &str| {
-            let winter = "--seeds 1 --set compare.warm_up_days=7 --set thermostat.outdoor_celsius=5";
+            let winter = "--seeds 1 --set compare.warm_up_days=7 --set thermostat.outdoor_celsius=5 --set thermostat.comfort={sleeping='pmv',working='pmv',relaxed='pmv'}";
             report(
                 &Sandbox::new(),
                 &format!("{} --config {} {winter} {NO_SWEEPS} {flags}", csv.display(), toml.display()),

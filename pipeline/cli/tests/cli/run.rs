@@ -6,7 +6,7 @@ use crate::sandbox::{Sandbox, real_data};
 
 fn agreement(decisions: &[Decision]) -> f64 {
     let labelled = || decisions.iter().filter(|row| row.label.is_some());
-    labelled().filter(|row| row.label.as_ref() == Some(&row.state)).count() as f64 / labelled().count() as f64
+    labelled().filter(|row| row.label == row.state).count() as f64 / labelled().count() as f64
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn a_real_absence_is_found_with_no_config() {
     let away_on = |date: &str| {
         let midnight = format!("{date}T00:00Z").parse::<jiff::Timestamp>().unwrap().as_millisecond();
         let day = decisions.iter().filter(|row| (midnight..midnight + 86_400_000).contains(&row.time));
-        day.filter(|row| row.state == "away").count()
+        day.filter(|row| row.state.as_deref() == Some("away")).count()
     };
     assert!(away_on("2016-07-14") > 216 && away_on("2016-07-15") > 216 && away_on("2016-07-12") < 120);
 }

@@ -3,13 +3,13 @@
 //! The paper gives no size for its reward, so its ζ need not be ours, and a comparison at one ζ is unfair to it.
 
 use adaparl_audit::Depth;
-use adaparl_edge::{PolicyConfig, PolicyName};
+use adaparl_edge::{Parameter, PolicyConfig, PolicyName};
 use adaparl_schemas::Summary;
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::measures::Measures;
-use crate::setting::Parameter;
+use crate::setting::with_value;
 use crate::{Error, Study};
 
 /// The k-means accuracy that the paper gives for adaPARL.
@@ -50,7 +50,7 @@ pub(super) fn measure(study: &Study, ran: &(dyn Fn() + Sync)) -> Result<Vec<Equa
                 study.lives.iter().flat_map(|lives| (0..study.users()).map(move |user| (lives, user)))
             {
                 all.push(study.measure(
-                    &study.run(lives, user, &parameter.set(&base, value))?.decisions,
+                    &study.run(lives, user, &with_value(parameter, &base, value))?.decisions,
                     Depth::Cheap,
                 )?);
                 ran();

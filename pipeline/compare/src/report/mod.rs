@@ -58,7 +58,7 @@ impl Comparison {
             users: study.users(),
             seeds: study.lives.iter().map(|lives| lives.seed).collect(),
             secret: study.secret,
-            house: study.house.as_ref().map(|_| study.config.house()),
+            house: study.house.as_ref().map(|_| study.config.thermostat.house),
             findings: findings::findings(&settings, study),
             limit: limit.choose(&settings),
             paper: paper.map(|paper| paper.reproduce(study, &settings, ran)).transpose()?,

@@ -24,6 +24,8 @@ pub struct Shape {
     pub step_length: i64,
     pub(crate) default_lambda_percent: f64,
     pub(crate) default_stand_in: &'static [&'static str],
+    /// The state that a policy acts in while the true one is unknown.
+    pub(crate) assumed_state: u8,
 }
 
 impl Shape {
@@ -88,8 +90,13 @@ pub(crate) trait App: Sized + Send + Sync + 'static {
     /// Maps every instant that is remembered by the ticks' clock, after an outage or a wrong clock.
     fn redate(&self, _senses: &mut Self::Senses, _moved: &dyn Fn(i64) -> i64) {}
 
-    /// The state at a step that is due, and how the last action went. `None` means no action now.
-    fn estimate(&self, senses: &mut Self::Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)>;
+    /// The state at a step that is due, if it is known, and how the last action went. `None` means no action now.
+    fn estimate(
+        &self,
+        senses: &mut Self::Senses,
+        now: i64,
+        clock: LocalTime,
+    ) -> Option<(Option<u8>, Feedback)>;
 
     /// Lets a step pass in the modelled world, and puts what that brings in place of what was measured.
     fn model(&self, _model: &mut Option<Box<Self::Model>>, _last: Option<Choice>, _feedback: &mut Feedback) {}

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::PolicyName;
 use super::programme::Times;
+use super::{Parameter, PolicyName};
 use crate::{BadSetting, Shape, TimeOfDay, within};
 
 /// The config's `[policy]`.
@@ -95,25 +95,22 @@ pub(crate) struct Parameters {
 impl Parameters {
     pub fn new(config: &PolicyConfig, shape: &Shape) -> Result<Self, BadSetting> {
         let config = config.with_defaults(shape);
-        let times = |key, wake, bed| {
+        let times = |key: &str, wake, bed| {
             let problem = format!("must differ from the time of waking, which is also {wake}");
-            if wake == bed { Err(BadSetting { key, problem }) } else { Ok(Times { wake, bed }) }
+            if wake == bed { Err(BadSetting::new(key, problem)) } else { Ok(Times { wake, bed }) }
         };
         let (wake, bed) =
             (config.weekend_wake.unwrap_or(config.wake), config.weekend_bed.unwrap_or(config.bed));
         Ok(Self {
             name: config.name(),
-            zeta: within("policy.zeta", config.zeta, 0.0..=1.0)?,
-            lambda_percent: within(
-                "policy.lambda_percent",
-                config.lambda_percent.unwrap_or_default(),
-                0.0..=100.0,
-            )?,
-            p: within("policy.p", config.p, 0.0..=1.0)?,
-            budget_bits: within("policy.budget_bits", config.budget_bits, 0.0..=8.0)?,
+            zeta: Parameter::ZETA.check("policy", config.zeta)?,
+            lambda_percent: Parameter::LAMBDA_PERCENT
+                .check("policy", config.lambda_percent.unwrap_or_default())?,
+            p: Parameter::P.check("policy", config.p)?,
+            budget_bits: Parameter::BUDGET_BITS.check("policy", config.budget_bits)?,
             stand_in: StateSet::named(&config.stand_in.unwrap_or_default(), shape)?,
             times: [times("policy.bed", config.wake, config.bed)?, times("policy.weekend_bed", wake, bed)?],
-            thrift: within("policy.thrift", config.thrift, 0.0..=1.0)?,
+            thrift: Parameter::THRIFT.check("policy", config.thrift)?,
             delay_days: within("policy.delay_days", config.delay_days, 1..=365)?,
         })
     }
@@ -133,7 +130,7 @@ impl StateSet {
     }
 
     fn named(names: &[impl AsRef<str>], shape: &Shape) -> Result<Self, BadSetting> {
-        let refuse = |problem| BadSetting { key: "policy.stand_in", problem };
+        let refuse = |problem| BadSetting::new("policy.stand_in", problem);
         let mut set = Self::default();
         for name in names.iter().map(AsRef::as_ref) {
             let unknown = || refuse(format!("names {name:?}, which is none of {}", shape.states.join(", ")));

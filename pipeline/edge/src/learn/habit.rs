@@ -70,13 +70,14 @@ impl Habit {
         self.today.len() / HOURS
     }
 
-    /// Counts one step.
-    pub fn count(&mut self, state: u8, clock: LocalTime, delay_days: u16, planner: &dyn Planner) {
+    /// Counts one step, if its state is known.
+    pub fn count(&mut self, state: Option<u8>, clock: LocalTime, delay_days: u16, planner: &dyn Planner) {
         if clock.day() != self.day {
             self.close_day(planner);
             self.day = clock.day();
             self.close_periods(delay_days.into());
         }
+        let Some(state) = state else { return };
         let cell = clock.hour() as usize * self.states() + usize::from(state);
         self.today[cell] = self.today[cell].saturating_add(1);
     }

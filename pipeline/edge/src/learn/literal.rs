@@ -68,7 +68,7 @@ fn running_sums_match_the_literal_algorithm() {
             if reached { 0.4 * reward(outcome.choice) - 0.6 * information } else { reward(outcome.choice) };
         penalised += u32::from(reached);
 
-        assert!((outcome.mi_bits - information).abs() < 1e-9, "information at step {step}");
+        assert!((outcome.mi_bits.unwrap() - information).abs() < 1e-9, "information at step {step}");
         assert!((outcome.lambda_bits.unwrap() - lambda).abs() < 1e-5, "lambda at step {step}");
         for (ours, literal) in rig.learner.q.values.cells.iter().zip(q.as_flattened()) {
             assert!((f64::from(*ours) - literal).abs() < 1e-5, "Q at step {step}");

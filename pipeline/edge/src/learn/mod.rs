@@ -21,7 +21,7 @@ use self::information::Information;
 use self::memory::Memory;
 use self::parabola::Parabola;
 pub(crate) use self::policies::programmed;
-pub use self::policies::{PolicyName, local_epsilon};
+pub use self::policies::{Parameter, PolicyName, Promise, local_epsilon};
 pub(crate) use self::programme::{HOURS, Planner};
 pub use self::q::LearnerConfig;
 use self::q::QTable;
@@ -32,7 +32,7 @@ use crate::Shape;
 pub(crate) struct Outcome {
     pub choice: Choice,
     pub reason: &'static str,
-    pub mi_bits: f64,
+    pub mi_bits: Option<f64>,
     pub lambda_bits: Option<f64>,
 }
 
@@ -78,9 +78,9 @@ impl Learner {
         self.pending.map(|pending| pending.choice)
     }
 
-    /// The mutual information after the last choice, if there was one.
+    /// The mutual information after the last choice in a known state, if there was one.
     pub fn mi_bits(&self) -> Option<f64> {
-        self.pending.map(|_| self.information.bits())
+        (self.information.total() > 0).then(|| self.information.bits())
     }
 
     /// Settles the pending choice, then makes the next. Q and the mutual information carry on under every policy.
@@ -101,11 +101,15 @@ impl Learner {
             self.memory = memory;
         }
         let choice = Choice { state: turn.state, action: sent.unwrap_or(action) };
+        if !turn.is_known {
+            self.pending = None;
+            return Outcome { choice, reason, mi_bits: self.mi_bits(), lambda_bits: None };
+        }
         let mi_bits = self.count(choice, turn.config);
         let lambda_bits = policy.lambda_bits.map(|lambda| lambda(parameters, &self.growth));
         let leak_bits = lambda_bits.filter(|&lambda| mi_bits >= lambda).map(|_| mi_bits);
         self.pending = Some(Pending { choice, leak_bits });
-        Outcome { choice, reason, mi_bits, lambda_bits }
+        Outcome { choice, reason, mi_bits: Some(mi_bits), lambda_bits }
     }
 
     /// Adds a choice to the running mutual information, and that to its fitted curve.

@@ -55,6 +55,7 @@ impl Rig {
             step_length: 360_000,
             default_lambda_percent: 80.0,
             default_stand_in: &[],
+            assumed_state: 0,
         };
         let (learner, setup) = (Learner::new(&shape), Setup::new(policy, &shape, None).unwrap());
         let world = World { has_model: false, dwell_steps: 1, step: 0 };
@@ -69,6 +70,7 @@ impl Rig {
             user: "u",
             step: world.step,
             state,
+            is_known: true,
             settled,
             setup,
             config,

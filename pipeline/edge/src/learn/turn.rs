@@ -35,7 +35,7 @@ impl Setup {
         if parameters.name.needs_planner() && planner.is_none() {
             let problem =
                 format!("cannot be {} in the {}, which plans nothing ahead", parameters.name, shape.app);
-            return Err(BadSetting { key: "policy.name", problem });
+            return Err(BadSetting::new("policy.name", problem));
         }
         let fingerprint = crate::cache::fingerprint(&(
             parameters.times,
@@ -51,6 +51,8 @@ pub(crate) struct Turn<'a> {
     pub user: &'a str,
     pub step: i64,
     pub state: u8,
+    /// If not, `state` is the application's assumed one, and nothing may be learnt from it.
+    pub is_known: bool,
     /// The last choice with its reward, if it earned one.
     pub settled: Option<(Choice, f64)>,
     pub setup: &'a Setup,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use adaparl_schemas::{
-    Basis, Decision, Estimate, Feedback, Observation, Observed, Record, Settings, Shown, SmolStr,
+    Basis, Decision, Estimate, Event, Feedback, Measures, Observation, Observed, Record, Shown, SmolStr,
 };
 
 use super::decide_user::User;
@@ -12,7 +12,8 @@ use crate::apps::{App, Shape};
 use crate::learn::{Choice, Outlook, Turn};
 use crate::store::Store;
 use crate::{
-    BadRecord, BadSnapshot, Counts, Delivery, LocalTime, Outbox, Standing, Task, Unsaved, Zone, personal,
+    BadRecord, BadSnapshot, Counts, Delivery, Edge, LocalTime, Outbox, Personal, Standing, Task, Unsaved,
+    Zone,
 };
 
 pub(crate) struct Decide<A: App> {
@@ -31,6 +32,13 @@ impl<A: App> Decide<A> {
         self.users.get(user)?.learner.mi_bits()
     }
 
+    fn change(&mut self, user: &SmolStr, event: &Event) -> Result<(), BadRecord> {
+        let (personal, _) = self.context.changed(&self.personal(user).unwrap_or_default(), event)?;
+        self.users.edit(user, || User::new(self.context.app.shape())).set_personal(personal);
+        self.users.hurry(user);
+        Ok(())
+    }
+
     fn decide(
         &mut self,
         id: SmolStr,
@@ -47,7 +55,7 @@ impl<A: App> Decide<A> {
         let step = time / shape.step_length;
         let user = self.users.edit(&id, || User::new(shape));
         if user.resolved.is_none() {
-            user.resolved = context.resolve_for(&id, user.settings.as_deref())?;
+            user.resolved = context.resolve_for(&id, user.personal());
         }
         if !user.history.is_open(step, user.last_step, shape.step_length) {
             self.counts.repeats += 1;
@@ -66,15 +74,30 @@ impl<A: App> Decide<A> {
             Basis::Modelled => app.model(&mut user.model, last, &mut feedback),
             _ => user.model = None,
         }
-        let settled = last.filter(|_| follows).and_then(|last| Some((last, app.reward(last, &feedback)?)));
+        let settled = last
+            .filter(|_| follows && state.is_some())
+            .and_then(|last| Some((last, app.reward(last, &feedback)?)));
         let outlook = &Now { context, app, time, zone, feedback: &feedback };
         let (config, key, planner) = (&context.config.learner, &context.key, app.planner());
-        let turn = Turn { user: &id, step, state, settled, setup, config, key, shape, planner, outlook };
+        let (is_known, assumed) = (state.is_some(), state.unwrap_or(shape.assumed_state));
+        let turn = Turn {
+            user: &id,
+            step,
+            state: assumed,
+            is_known,
+            settled,
+            setup,
+            config,
+            key,
+            shape,
+            planner,
+            outlook,
+        };
         let bits_before = user.learner.mi_bits();
         let sent = how.sent.and_then(|sent| sent(step));
         let sent = sent.and_then(|value| shape.actions.iter().position(|&action| action == value));
         let outcome = user.learner.step(&turn, sent.map(|index| index as u8));
-        self.counts.users_by_mi.shift(bits_before, Some(outcome.mi_bits));
+        self.counts.users_by_mi.shift(bits_before, outcome.mi_bits);
         if out.is_muted() {
             return Ok(());
         }
@@ -84,12 +107,12 @@ impl<A: App> Decide<A> {
             step,
             time,
             action: shape.actions[usize::from(outcome.choice.action)],
-            state: SmolStr::new_static(shape.states[usize::from(state)]),
+            state: state.map(|index| SmolStr::new_static(shape.states[usize::from(index)])),
             label,
             reward: settled.map(|(_, reward)| reward),
-            mi_bits: Some(outcome.mi_bits),
+            mi_bits: outcome.mi_bits,
             lambda_bits: outcome.lambda_bits,
-            measures: app.measures(outcome.choice, &feedback),
+            measures: if is_known { app.measures(outcome.choice, &feedback) } else { Measures::default() },
             modelled: feedback.basis == Basis::Modelled,
             policy: Some(SmolStr::new_static(setup.parameters.name.as_str())),
             reason: Some(SmolStr::new_static(outcome.reason)),
@@ -133,7 +156,11 @@ impl<A: App> Outlook for Now<'_, A> {
 /// One NaN would ruin a Q table for good, so nothing touches state before this has passed.
 fn check(estimate: &Estimate, shape: &Shape) -> Result<(), BadRecord> {
     let states = shape.states.len();
-    BadRecord::unless(usize::from(estimate.state) < states, "state", format_args!("below {states}"))?;
+    BadRecord::unless(
+        estimate.state.is_none_or(|index| usize::from(index) < states),
+        "state",
+        format_args!("below {states}"),
+    )?;
     estimate.label.as_deref().map(|name| check_name("label", name)).transpose()?;
     if let Some(Shown { mode, set_point }) = &estimate.device {
         check_name("mode", mode)?;
@@ -159,15 +186,8 @@ impl<A: App> Task for Decide<A> {
         check_envelope(key, &user, time)?;
         match body {
             Observed::Estimate(estimate) => self.decide(user, time, estimate, how, out)?,
-            Observed::Settings(newer) => {
-                let older = self.users.get(&user).and_then(|user| user.settings.as_deref().cloned());
-                let settings = Some(personal::changed(older.unwrap_or_default(), *newer));
-                let settings = settings.filter(|settings| *settings != Settings::default());
-                let resolved = self.context.resolve_for(&user, settings.as_ref())?;
-                let known = self.users.edit(&user, || User::new(self.context.app.shape()));
-                (known.settings, known.resolved) = (settings.map(Box::new), resolved);
-                self.users.hurry(&user);
-            }
+            Observed::Settings(change) => self.change(&user, &Event::Settings(change))?,
+            Observed::Enrolment(enrolment) => self.change(&user, &Event::Enrolment(enrolment))?,
             Observed::Erase {} => {
                 self.counts.users_by_mi.shift(self.mi_bits(&user), None);
                 self.users.erase(&user);
@@ -198,6 +218,15 @@ impl<A: App> Task for Decide<A> {
         self.counts.users_by_mi.shift(bits_before, self.mi_bits(&user));
         let fits = self.users.get(&user).is_none_or(|user| user.learner.fits(self.context.app.shape()));
         if fits { Ok(()) } else { Err(BadSnapshot::Damaged) }
+    }
+
+    fn reconfigure(&mut self, edge: &Edge) {
+        self.context = edge.context();
+        self.users.edit_caches().for_each(|user| user.resolved = None);
+    }
+
+    fn personal(&self, user: &str) -> Option<Personal> {
+        self.users.get(user)?.personal()
     }
 
     fn standing(&self, user: &str) -> Standing {

@@ -5,21 +5,24 @@ use serde::{Deserialize, Serialize};
 
 use super::Resolved;
 use super::history::StepHistory;
-use crate::Shape;
 use crate::apps::App;
 use crate::learn::Learner;
+use crate::personal::Texts;
 use crate::store::Stored;
+use crate::{Personal, Shape};
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub(super) struct User<A: App> {
     pub last_step: Option<i64>,
     pub history: StepHistory,
-    pub settings: Option<Box<Settings>>,
+    settings: Option<Box<Settings>>,
     pub learner: Learner,
     /// Only while the real world ignores our actions.
     pub model: Option<Box<A::Model>>,
-    /// What `settings` come to, once that has been worked out.
+    /// The home's keys, which lie below `settings`.
+    home: Option<Box<Texts>>,
+    /// What the two come to, once that has been worked out.
     #[serde(skip)]
     pub resolved: Option<Box<Resolved<A>>>,
 }
@@ -32,8 +35,22 @@ impl<A: App> User<A> {
             settings: None,
             learner: Learner::new(shape),
             model: None,
+            home: None,
             resolved: None,
         }
+    }
+
+    /// Their settings and their home's, if there are any.
+    pub fn personal(&self) -> Option<Personal> {
+        (self.settings.is_some() || self.home.is_some()).then(|| Personal {
+            home: self.home.as_deref().cloned().unwrap_or_default(),
+            own: self.settings.as_deref().cloned().unwrap_or_default(),
+        })
+    }
+
+    pub fn set_personal(&mut self, Personal { home, own }: Personal) {
+        self.settings = (own != Settings::default()).then(|| Box::new(own));
+        (self.home, self.resolved) = ((!home.is_empty()).then(|| Box::new(home)), None);
     }
 }
 
@@ -57,10 +74,10 @@ struct SettingsV1 {
 
 impl<A: App> Stored for User<A> {
     type V1 = UserV1;
-    type V2 = Self;
+    type V2 = (Option<i64>, StepHistory, Option<Box<Settings>>, Learner, Option<Box<A::Model>>);
 
-    fn from_v2(old: Self) -> Self {
-        old
+    fn from_v2((last_step, history, settings, learner, model): Self::V2) -> Self {
+        Self { last_step, history, settings, learner, model, home: None, resolved: None }
     }
 
     fn from_v1(UserV1 { last_step, settings, learner }: UserV1) -> Self {
@@ -78,6 +95,6 @@ impl<A: App> Stored for User<A> {
                 })
             },
         );
-        Self { last_step, history: StepHistory::default(), settings, learner, model: None, resolved: None }
+        Self::from_v2((last_step, StepHistory::default(), settings, learner, None))
     }
 }

@@ -3,22 +3,28 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use adaparl_schemas::{BENCH_MARK, Estimate, Event, Observation, Observed, Record, SensorEvent, SmolStr};
+use adaparl_schemas::{
+    BENCH_MARK, Enrolment, Estimate, Event, Observation, Observed, Record, SensorEvent, SmolStr,
+};
 
 use super::arrivals::in_milliseconds;
 use super::erasures::{Erasures, is_erasure_key};
 use super::leaps::{Held, enters_the_future, is_leap};
-use super::timeline::{Progress, Timeline};
+use super::timeline::{Enrolled, Progress, Timeline};
 use super::{Context, check_envelope, check_name, check_time};
 use crate::apps::App;
+use crate::clock::MINUTE;
 use crate::store::Store;
 use crate::{
-    Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Outbox, Standing, Task, Unsaved, Zone,
-    personal,
+    Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Edge, Outbox, Personal, Standing, Task,
+    Unsaved, Zone, personal,
 };
 
 /// A record that moves time by more than this leaps, as after an outage: its date is more likely wrong.
 const LONGEST_CATCH_UP: i64 = 180 * DAY;
+
+/// Readings that are dated up to this long after a home has left were on their way, and do not bring it back.
+const IN_FLIGHT: i64 = MINUTE;
 
 /// What a checked event says of a person.
 enum Sign<A: App> {
@@ -51,7 +57,7 @@ impl<A: App> Infer<A> {
     /// Decides every step of a user that was due before `time`, as the ticks of a recording would.
     fn catch_up(&mut self, id: &SmolStr, time: i64, arrived: i64, out: &mut Outbox) {
         let (cadence, step_length) = (self.cadence(id), self.context.app.shape().step_length);
-        let Some(user) = self.users.get(id) else { return };
+        let Some(user) = self.users.get(id).filter(|user| user.gets_steps()) else { return };
         let Some((present, next)) = user.present().zip(user.next_step(cadence)) else { return };
         let last = cadence.latest_step(time - 1);
         // Steps that are leapt over stay open, so a user whose clock was wrong can come back to them.
@@ -66,6 +72,42 @@ impl<A: App> Infer<A> {
             // The user's first readings had the wrong date. Their steps start here.
             self.users.edit(id, Timeline::default).advance(&*self.context.app, cadence, time - 1);
         }
+    }
+
+    fn enrol(
+        &mut self,
+        id: SmolStr,
+        time: i64,
+        enrolment: Box<Enrolment>,
+        out: &mut Outbox,
+    ) -> Result<(), BadRecord> {
+        self.context.changed(&Personal::default(), &Event::Enrolment(enrolment.clone()))?;
+        let Enrolment { enrolled, keys } = &*enrolment;
+        let zone = keys.as_ref().and_then(personal::zone_in).map(|name| Zone::named(&name)).transpose()?;
+        let brings_nothing = *enrolled != Some(true) && keys.as_ref().is_none_or(|keys| keys.is_empty());
+        if brings_nothing && self.users.get(&id).is_none() {
+            return Ok(());
+        }
+        let user = self.users.edit(&id, Timeline::default);
+        if keys.is_some() {
+            // As in `Personal`, whose zone this must be.
+            user.time_zone
+                .take_if(|own| user.home_zone.is_none() && zone.as_ref().map(Zone::name) == Some(own.name()));
+            user.home_zone = zone;
+        }
+        match enrolled {
+            Some(true) => user.start(Enrolled::Yes),
+            Some(false) => user.enrolment = Enrolled::Ended { until: time + IN_FLIGHT },
+            None => {}
+        }
+        self.users.hurry(&id);
+        if *enrolled == Some(true) {
+            self.resume(&id);
+        }
+        if keys.is_some() {
+            out.observe(&Observation { user: id, time, body: Observed::Enrolment(enrolment) });
+        }
+        Ok(())
     }
 
     /// Checks a reading or a label. `None` for one that the application ignores.
@@ -85,7 +127,7 @@ impl<A: App> Infer<A> {
         match sign {
             Sign::Label(state) => user.label = state,
             Sign::Reading(input) => {
-                let is_first = user.progress == Progress::Unheard;
+                let is_first = !user.gets_steps();
                 user.sense(&*self.context.app, input, (record, dated), is_correction, &mut self.counts);
                 if is_first {
                     self.resume(id);
@@ -148,7 +190,7 @@ impl<A: App> Infer<A> {
     fn tick(&mut self, id: &SmolStr, time: i64, out: &mut Outbox) {
         let (app, cadence) = (&*self.context.app, self.cadence(id));
         let step = cadence.latest_step(time);
-        let Some(user) = self.users.get(id).filter(|user| user.progress != Progress::Unheard) else { return };
+        let Some(user) = self.users.get(id).filter(|user| user.gets_steps()) else { return };
         if !user.is_open(step, app.shape().step_length) {
             return self.counts.repeats += 1;
         }
@@ -157,7 +199,7 @@ impl<A: App> Infer<A> {
 
         let (user, due) = (self.users.edit(id, Timeline::default), cadence.due(step));
         user.advance(app, cadence, due);
-        let clock = self.context.local_time(due, user.time_zone.as_ref());
+        let clock = self.context.local_time(due, user.zone());
         if let Some((state, feedback)) = app.estimate(&mut user.senses, due, clock) {
             // Steps between lectures are not missed.
             self.counts.skipped_steps += skipped.max(0) as u64;
@@ -181,9 +223,9 @@ impl<A: App> Infer<A> {
         for (_, id) in std::mem::replace(&mut self.agenda, waiting) {
             let (app, cadence) = (&*self.context.app, self.cadence(&id));
             let step = cadence.latest_step(time);
-            match self.users.get(&id).map(|user| (user.progress, user.is_open(step, app.shape().step_length)))
-            {
-                None | Some((Progress::Unheard, _)) => continue,
+            let user = self.users.get(&id).filter(|user| user.gets_steps());
+            match user.map(|user| (user.progress, user.is_open(step, app.shape().step_length))) {
+                None => continue,
                 // A first action off the cadence would tell when the first sensor spoke.
                 Some((Progress::Heard, _)) => {
                     self.users.edit(&id, Timeline::default).advance(app, cadence, time)
@@ -233,13 +275,20 @@ impl<A: App> Task for Infer<A> {
             _ if matches!(self.standing(&user), Standing::Erased { at } if in_milliseconds(time) <= at) => {
                 self.counts.erased_readings += 1;
             }
+            Event::Enrolment(enrolment) => self.enrol(user, time, enrolment, out)?,
             Event::Settings(settings) => {
-                self.context.check(&settings)?;
+                self.context.changed(&Personal::default(), &Event::Settings(settings.clone()))?;
                 let zone = settings.time_zone.as_deref().map(Zone::named).transpose()?;
                 let known = &mut self.users.edit(&user, Timeline::default).time_zone;
                 *known = zone.or(known.take().filter(|_| !personal::clears(&settings, "time_zone")));
                 self.users.hurry(&user);
                 out.observe(&Observation { user, time, body: Observed::Settings(settings) });
+            }
+            _ if how.needs_enrolment
+                && !user.starts_with(BENCH_MARK)
+                && self.users.get(&user).is_none_or(|known| known.enrolment != Enrolled::Yes) =>
+            {
+                return Err(BadRecord::NotEnrolled);
             }
             body => {
                 let sensor = match &body {
@@ -291,6 +340,10 @@ impl<A: App> Task for Infer<A> {
         self.users.restore(key, snapshot).map(|user| self.resume(&user))
     }
 
+    fn reconfigure(&mut self, edge: &Edge) {
+        self.context = edge.context();
+    }
+
     fn resume(&mut self, user: &SmolStr) {
         // A benchmark brings its own ticks, and its users must not live on if it is killed.
         if !user.starts_with(BENCH_MARK) {
@@ -303,6 +356,7 @@ impl<A: App> Task for Infer<A> {
             user: user.clone(),
             last_step: known.last_step().map(|step| self.cadence(user).due(step)),
             last_reading: self.context.app.last_heard(&known.senses),
+            is_enrolled: known.enrolment == Enrolled::Yes,
         };
         self.users.iter().map(of).collect()
     }

@@ -10,9 +10,11 @@ mod leaps;
 mod recent;
 mod timeline;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
-use adaparl_schemas::{Datum, Settings, TIME_RANGE};
+use adaparl_schemas::{Datum, Event, Settings, TIME_RANGE};
+use adaparl_settings::Keys;
 use jiff::tz::TimeZone;
 
 pub(crate) use self::decide::Decide;
@@ -24,7 +26,11 @@ use crate::cache::Cache;
 use crate::clock::{DAY, MINUTE};
 use crate::error::check_name;
 use crate::learn::{Setup, programmed};
-use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime, SecretKey, Zone, personal, time_zone};
+use crate::resolve::resolve;
+use crate::{
+    BadRecord, BadSetting, EdgeConfig, LocalTime, Personal, PolicyConfig, PolicyName, Resolution, SecretKey,
+    Zone, time_zone,
+};
 
 /// The most sets of personal settings that are kept ready. Users keep theirs when the cache forgets it.
 const PROFILES: usize = 1 << 16;
@@ -33,6 +39,8 @@ const PROFILES: usize = 1 << 16;
 pub(crate) struct Context<A> {
     pub app: Arc<A>,
     pub config: EdgeConfig,
+    /// The same, as the layer below every home's.
+    keys: Keys,
     /// For users with no settings of their own.
     fleet: Arc<Profile<A>>,
     profiles: Cache<Vec<u8>, Profile<A>>,
@@ -64,44 +72,61 @@ impl<A: App> Context<A> {
         let (app, zone) = (Arc::clone(&fleet.app), time_zone(&config.time_zone)?);
         // Only `infer` reads sensors, and it uses the fleet's application.
         let config = EdgeConfig { sensors: Default::default(), ..config.clone() };
-        let canary = config.canary.policy.map(|name| name.as_str().into());
-        let context = Self { app, config, fleet, profiles: Cache::new(PROFILES), zone, key };
-        if canary.is_some() {
-            let refuse = |bad: BadSetting| BadSetting { key: "canary.policy", ..bad };
-            context.check(&Settings { policy: canary, ..Settings::default() }).map_err(refuse)?;
+        if let Some(name) = config.canary.policy {
+            let policy = PolicyConfig { name: Some(name), ..config.policy.clone() };
+            Setup::new(&policy, app.shape(), app.planner())
+                .map_err(|bad| BadSetting::new("canary.policy", bad.problem))?;
         }
-        Ok(context)
+        Ok(Self { app, keys: Keys::of(&config), config, fleet, profiles: Cache::new(PROFILES), zone, key })
     }
 
-    pub fn check(&self, settings: &Settings) -> Result<(), BadSetting> {
-        self.resolve(&personal::changed(Settings::default(), settings.clone())).map(drop)
+    /// What `personal` comes to, above the policy of a `canary`.
+    pub fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> (Profile<A>, Resolution) {
+        let [home, own] = personal.layers().unwrap_or_default();
+        let canary = Keys::from_iter(canary.map(|name| ("policy.name", name.as_str().into())));
+        resolve(&self.keys, &[canary, home, own], |config| {
+            time_zone(&config.time_zone).and_then(|_| Profile::new(config))
+        })
     }
 
-    /// What a user's own settings and the canary come to, if either is theirs.
-    fn resolve_for(
+    /// `before` after an entry of the sensor log, unless that brings a key that cannot be used. Also gives the
+    /// contradictions that it brings, which are resolved.
+    pub fn changed(
         &self,
-        user: &str,
-        own: Option<&Settings>,
-    ) -> Result<Option<Box<Resolved<A>>>, BadSetting> {
-        let policy = self.config.canary.policy_of(user).map(|name| name.as_str().into());
-        if own.is_none() && policy.is_none() {
-            return Ok(None);
+        before: &Personal,
+        event: &Event,
+    ) -> Result<(Personal, Vec<BadSetting>), BadSetting> {
+        let after = before.after(event)?;
+        after.layers()?;
+        let Resolution { mut moved, mut left_out, .. } = self.resolve(None, &after).1;
+        if !(moved.is_empty() && left_out.is_empty()) {
+            let known = self.resolve(None, before).1;
+            moved.retain(|bad| !known.moved.contains(bad));
+            left_out.retain(|bad| !known.left_out.contains(bad));
         }
-        let settings = own.cloned().unwrap_or_default().over(Settings { policy, ..Settings::default() });
-        self.resolve(&settings).map(|resolved| Some(Box::new(resolved)))
+        left_out.into_iter().next().map_or(Ok((after, moved)), Err)
     }
 
-    fn resolve(&self, settings: &Settings) -> Result<Resolved<A>, BadSetting> {
-        let zone = settings.time_zone.as_deref().map(Zone::named).transpose()?;
-        let rest = Settings { time_zone: None, ..settings.clone() };
-        let mut name = Vec::new();
-        rest.write(&mut name);
-        Ok((self.profiles.get_or_make(name, || Profile::new(&self.config.under(&rest)?))?, zone))
+    /// What a user's settings and the canary come to, if either is theirs.
+    fn resolve_for(&self, user: &str, personal: Option<Personal>) -> Option<Box<Resolved<A>>> {
+        let canary = self.config.canary.policy_of(user);
+        let mut personal = personal.or_else(|| canary.map(|_| Personal::default()))?;
+        let zone = personal.time_zone().and_then(|name| Zone::named(&name).ok());
+        // Homes that differ only in their zone share a profile.
+        personal.own = Settings { time_zone: None, ..personal.own };
+        personal.home.remove("time_zone");
+        let mut name = vec![canary.is_some().into()];
+        personal.home.write(&mut name);
+        personal.own.write(&mut name);
+        let Ok(profile) =
+            self.profiles.get_or_make(name, || Ok::<_, Infallible>(self.resolve(canary, &personal).0));
+        Some(Box::new((profile, zone)))
     }
 
     /// When a user's programme next changes within two days, and to what, if they are on one.
-    pub fn next_change(&self, user: &str, own: &Settings, now: i64) -> Option<(i64, f64)> {
-        let resolved = self.resolve_for(user, Some(own).filter(|own| **own != Settings::default())).ok()?;
+    pub fn next_change(&self, user: &str, personal: &Personal, now: i64) -> Option<(i64, f64)> {
+        let resolved =
+            self.resolve_for(user, Some(personal).filter(|own| **own != Personal::default()).cloned());
         let (Profile { app, setup }, zone) =
             resolved.as_deref().map_or((&*self.fleet, None), |(profile, zone)| (&**profile, zone.as_ref()));
         let at = |time| programmed(setup, app.planner(), self.local_time(time, zone));

@@ -21,6 +21,9 @@ pub(super) struct Timeline<S> {
     history: StepHistory,
     arrivals: Arrivals,
     pub leaps: Leaps,
+    pub enrolment: Enrolled,
+    /// It lies below `time_zone`, which is the person's own.
+    pub home_zone: Option<Zone>,
     /// Kept once it is known, since it takes a hash.
     #[serde(skip)]
     pub cadence: Option<Cadence>,
@@ -31,10 +34,23 @@ pub(super) enum Progress {
     /// Only labels or settings have come, and those start no steps.
     #[default]
     Unheard,
-    /// A sensor has spoken, and no tick has come since.
+    /// A sensor has spoken or the home was enrolled, and no tick has come since.
     Heard,
     /// The latest step is over, and was due at `due`.
     Stepped { step: i64, due: i64 },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Enrolled {
+    /// The first reading starts the steps.
+    #[default]
+    Never,
+    Yes,
+    /// No step is decided until the home is enrolled again, or a reading is dated after this time.
+    Ended {
+        until: i64,
+    },
 }
 
 impl<S: Stored + Default> Stored for Timeline<S> {
@@ -53,6 +69,22 @@ impl<S: Stored + Default> Stored for Timeline<S> {
 }
 
 impl<S> Timeline<S> {
+    pub fn gets_steps(&self) -> bool {
+        self.progress != Progress::Unheard && !matches!(self.enrolment, Enrolled::Ended { .. })
+    }
+
+    /// Has the steps start with the next that falls due, unless they are going.
+    pub fn start(&mut self, enrolment: Enrolled) {
+        if !self.gets_steps() {
+            self.progress = Progress::Heard;
+        }
+        self.enrolment = enrolment;
+    }
+
+    pub fn zone(&self) -> Option<&Zone> {
+        self.time_zone.as_ref().or(self.home_zone.as_ref())
+    }
+
     pub fn last_step(&self) -> Option<i64> {
         match self.progress {
             Progress::Stepped { step, .. } => Some(step),
@@ -82,7 +114,7 @@ impl<S> Timeline<S> {
 
     /// Whether a tick for `step` would decide it.
     pub fn is_open(&self, step: i64, step_length: i64) -> bool {
-        self.progress != Progress::Unheard && self.history.is_open(step, self.last_step(), step_length)
+        self.gets_steps() && self.history.is_open(step, self.last_step(), step_length)
     }
 
     /// Takes a checked reading, whose `record` carries the time `dated`.
@@ -105,8 +137,10 @@ impl<S> Timeline<S> {
                 self.arrivals.accept(reading, step.as_ref());
             }
         }
-        if self.progress == Progress::Unheard {
-            self.progress = Progress::Heard;
+        match self.enrolment {
+            Enrolled::Ended { until } if dated <= until => {}
+            Enrolled::Yes => {}
+            _ => self.start(Enrolled::Never),
         }
     }
 

@@ -1,5 +1,6 @@
 //! One home, with a step every half hour, so that months pass quickly.
 
+use adaparl_edge::apps::thermostat::ComfortConfig;
 use adaparl_edge::{BadRecord, DAY, Edge, EdgeConfig, Outbox, PolicyConfig, SecretKey, Stage, Task, Topic};
 use adaparl_schemas::{Decision, Event, Reading, Record, Role, SensorEvent, Value};
 
@@ -15,6 +16,7 @@ pub type Day = Vec<(usize, Role, Value)>;
 pub fn config(policy: PolicyConfig) -> EdgeConfig {
     let mut config = EdgeConfig { policy, ..EdgeConfig::default() };
     config.thermostat.step_seconds = (STEP / 1000) as u32;
+    config.thermostat.comfort = ComfortConfig::PMV;
     config
 }
 
@@ -35,11 +37,15 @@ pub struct Home {
 
 impl Home {
     pub fn new(config: &EdgeConfig) -> Self {
-        let edge = Edge::new(config, SecretKey::from_seed(1)).unwrap();
-        let [infer, decide] = [Stage::Infer, Stage::Decide].map(|stage| edge.task(stage));
-        let mut home = Self { edge, infer, decide, now: START, actions: Vec::new(), decisions: Vec::new() };
+        let mut home = Self::unheard(config);
         home.sense(Role::Humidity, Value::Number(50.0));
         home
+    }
+
+    pub fn unheard(config: &EdgeConfig) -> Self {
+        let edge = Edge::new(config, SecretKey::from_seed(1)).unwrap();
+        let [infer, decide] = [Stage::Infer, Stage::Decide].map(|stage| edge.task(stage));
+        Self { edge, infer, decide, now: START, actions: Vec::new(), decisions: Vec::new() }
     }
 
     pub fn send(&mut self, time: i64, body: Event) -> Result<(), BadRecord> {

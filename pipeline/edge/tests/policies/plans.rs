@@ -1,6 +1,6 @@
 //! What the planner makes of settings.
 
-use adaparl_edge::apps::thermostat::{HouseKind, Season};
+use adaparl_edge::apps::thermostat::{HouseKind, Season, StateComfort};
 use adaparl_edge::{EdgeConfig, PolicyConfig, PolicyName};
 use adaparl_schemas::{Measure, Unit};
 
@@ -36,7 +36,7 @@ fn any_house_is_comfortable_for_someone_who_keeps_their_times_and_changes_are_fe
         {
             for (unit, step) in [(Unit::F, 1.0), (Unit::C, 0.2)] {
                 (config.thermostat.house, config.thermostat.unit, config.thermostat.step) =
-                    (Some(house), unit, Some(step));
+                    (house, unit, Some(step));
                 let plan = plan(&config);
                 let changes = (0..24).filter(|&hour| plan[hour] != plan[(hour + 1) % 24]).count();
                 assert!(
@@ -80,7 +80,7 @@ fn given_ranges_go_before_the_model() {
     let mut config = schedule("07:00", "23:00");
     let comfort = &mut config.thermostat.comfort;
     [comfort.sleeping, comfort.working, comfort.relaxed] =
-        [[60.0, 66.0], [63.0, 70.0], [66.0, 71.0]].map(Some);
+        [[60.0, 66.0], [63.0, 70.0], [66.0, 71.0]].map(|range| Some(StateComfort::Range(range)));
     assert!((66.0..=68.0).contains(&plan(&config)[15]));
     assert!(third_day(&config, &day(&[(0, "sleeping"), (7, "relaxed"), (23, "sleeping")])).0 >= 0.9);
 }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Activity, EdgeConfig, SecretKey, Standing};
+use adaparl_edge::{Activity, Personal, SecretKey, Standing};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
+use adaparl_settings::Document;
 use serde::de::DeserializeOwned;
 
 use super::driver::LiveDriver;
 use super::requests::{Answer, Asked, Request};
-use crate::Error;
 use crate::users::{Deployment, Reached, UserState};
+use crate::{Error, SettingsInForce};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -19,10 +20,32 @@ pub struct LiveFolder {
     /// Where it is.
     pub path: PathBuf,
     /// The settings that it keeps.
-    pub config: EdgeConfig,
+    pub settings: Document,
 }
 
 impl LiveFolder {
+    /// Whether the run is going. If not, this has shown that its state opens under `settings`.
+    pub fn is_running(&self) -> Result<bool, Error> {
+        match self.open() {
+            Err(Error::InUse(_)) => Ok(true),
+            driver => driver.map(|_| false),
+        }
+    }
+
+    /// Returns once a run that is going has taken the settings that its folder has now.
+    pub fn follow_settings(&self) -> Result<(), Error> {
+        self.ask(&Request::FollowSettings)
+    }
+
+    /// No step is decided with it, so any key will do.
+    fn open(&self) -> Result<LiveDriver, Error> {
+        LiveDriver::open(
+            &self.path,
+            &SettingsInForce::new(self.settings.clone()),
+            Some(SecretKey::from_seed(0)),
+        )
+    }
+
     fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Error> {
         let unreadable =
             |_| Error::State { path: self.path.clone(), cause: "the run is of another release".into() };
@@ -34,8 +57,8 @@ impl LiveFolder {
             |cause: std::io::Error| Error::State { path: self.path.clone(), cause: cause.to_string() };
         let (started, mut asked) = (Instant::now(), None);
         loop {
-            // The run may end at any time. No step is decided here, so any key will do.
-            match LiveDriver::open(&self.path, &self.config, Some(SecretKey::from_seed(0))) {
+            // The run may end at any time.
+            match self.open() {
                 Err(Error::InUse(_)) if started.elapsed() < PATIENCE => {}
                 driver => return self.answer_alone(request, &driver?),
             }
@@ -63,6 +86,10 @@ impl Deployment for LiveFolder {
 
     fn standings(&self, users: &[SmolStr]) -> Result<Vec<Standing>, Error> {
         self.ask(&Request::Standings(users.to_vec()))
+    }
+
+    fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, Error> {
+        self.ask(&Request::Personal(users.to_vec()))
     }
 
     fn state(&self, user: &str) -> Result<UserState, Error> {

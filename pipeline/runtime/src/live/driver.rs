@@ -1,20 +1,24 @@
 //! A sensor log that is processed as it is written. A step's snapshots and its row are stored together.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use adaparl_edge::cloud::Limits;
-use adaparl_edge::{Activity, Counts, Edge, EdgeConfig, Outbox, SecretKey, Stage, Standing};
+use adaparl_edge::{Activity, BadSetting, Counts, Edge, Outbox, Personal, SecretKey, Stage, Standing};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use adaparl_windows::Archive;
 
 use super::folder::{PIPELINE, STATE};
 use super::queue;
+use super::settings::FolderSettings;
 use crate::state::{Changes, State};
 use crate::status::{Component, Status};
 use crate::users::UserState;
-use crate::{Error, GuardInput, LogError, Pipeline, Refusals, Released, SensorLog, lock};
+use crate::{
+    Error, Follower, GuardInput, LogError, Pipeline, Refusals, Released, SensorLog, SettingsInForce, lock,
+};
 
 /// Each stage, and the table of its snapshots.
 const STAGES: [(Stage, &str); 2] = [(Stage::Infer, "infer"), (Stage::Decide, "decide")];
@@ -23,12 +27,16 @@ const STAGES: [(Stage, &str); 2] = [(Stage::Infer, "infer"), (Stage::Decide, "de
 pub struct LiveDriver {
     memory: Mutex<Memory>,
     state: State,
+    store: FolderSettings,
+    settings: SettingsInForce,
     /// Held while rows are on their way to the archive, so that an erasure finds them in one place or the other.
     flushing: Mutex<()>,
 }
 
 struct Memory {
     pipeline: Pipeline,
+    edge: Edge,
+    changes: Follower,
     /// Why a commit failed. Memory is then ahead of the disk, and must not be used.
     failure: Option<String>,
     refusals: Refusals,
@@ -38,23 +46,66 @@ struct Memory {
 
 impl LiveDriver {
     /// Goes on from the state in `folder`, if there is any. With no `key`, a random one is kept there.
-    pub fn open(folder: &Path, config: &EdgeConfig, key: Option<SecretKey>) -> Result<Self, Error> {
+    pub fn open(folder: &Path, settings: &SettingsInForce, key: Option<SecretKey>) -> Result<Self, Error> {
         let state = State::open(&folder.join(STATE), PIPELINE)?;
         let key = key.map_or_else(|| state.get_or_insert("key", rand::random).map(SecretKey::new), Ok)?;
-        let mut pipeline = Pipeline::new(&Edge::new(config, key)?);
+        let (changes, edge) = (settings.follow(), Edge::of(&settings.get(), key)?);
+        let mut pipeline = Pipeline::new(&edge);
         for (stage, table) in STAGES {
             for (user, snapshot) in state.entries(table)? {
                 pipeline.task(stage).restore(user.as_bytes(), Some(&snapshot))?;
             }
         }
         let refusals = Refusals::new(Component::Run.name(), u32::MAX);
-        let memory = Memory { pipeline, failure: None, refusals, counted: Counts::default(), guard: None };
-        Ok(Self { memory: Mutex::new(memory), state, flushing: Mutex::default() })
+        let memory = Memory {
+            pipeline,
+            edge,
+            changes,
+            failure: None,
+            refusals,
+            counted: Counts::default(),
+            guard: None,
+        };
+        Ok(Self {
+            memory: Mutex::new(memory),
+            state,
+            store: FolderSettings::new(folder),
+            settings: settings.clone(),
+            flushing: Mutex::default(),
+        })
     }
 
-    /// Ends the steps of users who are no longer served. Their state stays until they are erased.
+    /// The settings that it runs under.
+    pub fn settings(&self) -> &SettingsInForce {
+        &self.settings
+    }
+
+    /// Reads the folder's settings again. Every later step is decided under them.
+    pub(super) fn follow_settings(&self) -> Result<(), Error> {
+        self.store.read()?.inspect(|stored| self.settings.announce(stored));
+        let Memory { pipeline, edge, changes, .. } = &mut *lock(&self.memory);
+        if let Some(settings) = changes.news() {
+            let next = edge.under(&settings)?;
+            let is_same = next.shape() == edge.shape();
+            BadSetting::unless(
+                is_same,
+                "the application, its actions or its step",
+                "was changed while the run was going",
+            )?;
+            STAGES.iter().for_each(|&(stage, _)| pipeline.task(stage).reconfigure(&next));
+            *edge = next;
+        }
+        Ok(())
+    }
+
+    /// Ends the steps of users who are no longer served, unless they are enrolled. Their state stays until they are erased.
     pub fn suspend(&self, is_removed: impl Fn(&str) -> bool) {
-        lock(&self.memory).pipeline.task(Stage::Infer).suspend(&is_removed);
+        let pipeline = &mut lock(&self.memory).pipeline;
+        let infer = pipeline.task(Stage::Infer);
+        let enrolled = HashSet::<_>::from_iter(
+            infer.activity().into_iter().filter(|known| known.is_enrolled).map(|known| known.user),
+        );
+        infer.suspend(&|user| is_removed(user) && !enrolled.contains(user));
     }
 
     /// Gives a user steps again.
@@ -65,14 +116,6 @@ impl LiveDriver {
     /// What the guard needs from now on, with the controls of a cloud that has these `limits`.
     pub fn guard_feed(&self, limits: Limits) -> Receiver<GuardInput> {
         let (sender, feed) = channel();
-        // `adaparl user set` may have changed them while the run was down.
-        for Activity { user, .. } in self.activity() {
-            let own = self
-                .state(&user)
-                .decide
-                .and_then(|mut state| serde_json::from_value(state["settings"].take()).ok());
-            sender.send(GuardInput::Settled(user, own.unwrap_or_default())).ok();
-        }
         lock(&self.memory).guard = Some((limits, sender));
         feed
     }
@@ -106,8 +149,9 @@ impl LiveDriver {
         self.state.commit(changes).inspect_err(|cause| *failure = Some(cause.to_string()))?;
 
         if let Some((limits, guard)) = guard {
-            let readings =
-                events.iter().filter(|event| matches!(event.body, Event::Reading(_) | Event::Settings(_)));
+            let readings = events.iter().filter(|event| {
+                matches!(event.body, Event::Reading(_) | Event::Settings(_) | Event::Enrolment(_))
+            });
             let answer = |Released { action, decision }| {
                 [GuardInput::Decided(Box::new(decision)), GuardInput::Control(limits.control(&action))]
             };
@@ -144,6 +188,11 @@ impl LiveDriver {
         UserState { infer, decide }
     }
 
+    pub(super) fn personal_of(&self, users: &[SmolStr]) -> Vec<Personal> {
+        let pipeline = &mut lock(&self.memory).pipeline;
+        users.iter().map(|user| pipeline.task(Stage::Decide).personal(user).unwrap_or_default()).collect()
+    }
+
     pub(super) fn activity(&self) -> Vec<Activity> {
         lock(&self.memory).pipeline.task(Stage::Infer).activity()
     }
@@ -172,6 +221,10 @@ fn checkpoint(pipeline: &mut Pipeline, changes: &mut Changes) {
 impl SensorLog for LiveDriver {
     fn append(&self, events: &[SensorEvent]) -> Result<(), LogError> {
         Ok(self.process(events)?)
+    }
+
+    fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, LogError> {
+        Ok(self.personal_of(users))
     }
 
     fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>> {

@@ -11,7 +11,7 @@ use adaparl_windows::Archive;
 use super::driver::LiveDriver;
 use super::requests;
 use crate::status::{Metric, Pulse, Status};
-use crate::{ArchiveTimes, Error, WallClock};
+use crate::{ArchiveConfig, Error, WallClock};
 
 const TURN: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(10);
@@ -36,13 +36,18 @@ pub fn keep_time(driver: &LiveDriver, status: &Status, stop: &AtomicBool) -> Res
 pub fn keep_folder(
     driver: &LiveDriver,
     folder: &Path,
-    times: ArchiveTimes,
+    longest_wait: Duration,
     status: &Status,
     stop: &AtomicBool,
 ) -> Result<(), Error> {
     requests::clear_answers(folder);
     let (mut archive, mut next_flush, mut needs_care) = (None, Instant::now(), true);
+    let (mut changes, mut retention) =
+        (driver.settings().follow(), ArchiveConfig::retention_in(&driver.settings().get())?);
     let mut turn = |is_urgent: bool| {
+        if let Some(settings) = changes.news() {
+            (retention, needs_care) = (ArchiveConfig::retention_in(&settings)?, true);
+        }
         if !is_urgent && Instant::now() < next_flush && !needs_care {
             return Ok(());
         }
@@ -52,9 +57,9 @@ pub fn keep_folder(
         };
         // The wait runs from the last row written, so a row that comes later than it does not wait.
         if (is_urgent || Instant::now() >= next_flush) && driver.flush(archive)? {
-            (next_flush, needs_care) = (Instant::now() + times.longest_wait, true);
+            (next_flush, needs_care) = (Instant::now() + longest_wait, true);
         }
-        needs_care = needs_care && archive.maintain(times.keep_decisions)?;
+        needs_care = needs_care && archive.maintain(retention)?;
         Ok::<_, Error>(())
     };
     let mut failed = None::<Instant>;

@@ -7,9 +7,11 @@ mod loops;
 mod queue;
 mod registry;
 mod requests;
+mod settings;
 
 pub use self::deployment::LiveFolder;
 pub use self::driver::LiveDriver;
 pub use self::folder::{has_run_in, state_folder};
 pub use self::loops::{keep_folder, keep_time};
 pub use self::registry::FolderRegistry;
+pub use self::settings::FolderSettings;

@@ -50,6 +50,12 @@ impl HomeRegistry for FolderRegistry {
         Ok(())
     }
 
+    fn rewind(&mut self) {
+        self.seen.0.clear();
+        // The names stay, so that a removal is still noticed.
+        self.seen.1.values_mut().for_each(|entry| *entry = Value::Null);
+    }
+
     fn write(&mut self, entries: &[(SmolStr, Option<Vec<u8>>)]) -> Result<(), LogError> {
         let lock = File::open(self.path.with_file_name(".")).map_err(|cause| self.failed(cause))?;
         lock.lock()?;

@@ -24,6 +24,8 @@ pub(super) enum Request {
     Standings(Vec<SmolStr>),
     State(String),
     Activity,
+    Personal(Vec<SmolStr>),
+    FollowSettings,
     Submit(Vec<SensorEvent>),
 }
 
@@ -36,6 +38,8 @@ impl Request {
             Self::Standings(users) => json!(Vec::from_iter(users.iter().map(|user| driver.standing(user)))),
             Self::State(user) => json!(driver.state(user)),
             Self::Activity => json!(driver.activity()),
+            Self::Personal(users) => json!(driver.personal_of(users)),
+            Self::FollowSettings => json!(driver.follow_settings()?),
             Self::Submit(events) => json!(driver.process(events)?),
         })
     }

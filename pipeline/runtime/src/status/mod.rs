@@ -38,6 +38,7 @@ pub struct Status {
     pulses: Mutex<Vec<Arc<Pulse>>>,
     is_working: AtomicBool,
     is_cut_off: AtomicBool,
+    is_dormant: AtomicBool,
 }
 
 impl Status {
@@ -56,6 +57,7 @@ impl Status {
             pulses: Mutex::default(),
             is_working: AtomicBool::default(),
             is_cut_off: AtomicBool::default(),
+            is_dormant: AtomicBool::default(),
         }
     }
 
@@ -173,6 +175,16 @@ impl Status {
     /// Says whether Kafka fails to answer now, and gives what was said before.
     pub fn set_cut_off(&self, is_cut_off: bool) -> bool {
         self.is_cut_off.swap(is_cut_off, Relaxed)
+    }
+
+    /// Says whether the settings give it no work. Probes and metrics then leave it out.
+    pub fn set_dormant(&self, is_dormant: bool) {
+        self.is_dormant.store(is_dormant, Relaxed);
+    }
+
+    /// As last set.
+    pub fn is_dormant(&self) -> bool {
+        self.is_dormant.load(Relaxed)
     }
 
     /// False only if a restart would help, so not while it waits for something outside.

@@ -14,6 +14,6 @@ fn scenes_give_their_states() {
     ] {
         let mut home = Home::new(&EdgeConfig::default());
         home.play(script);
-        assert_eq!(home.decision(clock).state, state, "{scene}");
+        assert_eq!(home.decision(clock).state.as_deref(), Some(state), "{scene}");
     }
 }

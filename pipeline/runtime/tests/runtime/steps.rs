@@ -68,9 +68,9 @@ fn a_wrong_clock_neither_moves_time_nor_silences_its_sensor() {
         home.play("10:00 kitchen, 10:30 sofa");
         home.wait_until(at("11:00"));
         home.submit("flat", at("11:00") + error, reading("kitchen", Value::Switch(true))).unwrap();
-        assert_eq!(home.decision("11:01").state, "working");
+        assert_eq!(home.decision("11:01").state.as_deref(), Some("working"));
         home.play("11:30 sofa, 12:00 kitchen");
-        assert_eq!(home.decision("12:01").state, "working");
+        assert_eq!(home.decision("12:01").state.as_deref(), Some("working"));
         assert_eq!(home.pipeline.task(Stage::Infer).counts().late_readings, u64::from(error < 0));
     }
 }
@@ -109,7 +109,7 @@ fn a_bad_record_is_refused_before_it_touches_state() {
     }
     let observed = |state, reward| {
         let feedback = Feedback { reward: Some(reward), ..Feedback::default() };
-        let body = Observed::Estimate(Estimate { state, label: None, feedback, device: None });
+        let body = Observed::Estimate(Estimate { state: Some(state), label: None, feedback, device: None });
         Observation { user: "flat".into(), time: at("02:00"), body }.encode()
     };
     let (decide, out) = (home.pipeline.task(Stage::Decide), &mut Outbox::default());
@@ -158,7 +158,7 @@ fn the_reward_rests_on_what_the_device_does() {
 #[test]
 fn a_steady_thermometer_counts_while_the_guard_applies_our_set_points() {
     let mut home = home();
-    home.play("10:00 activity relaxed, 10:02 room_temperature 24");
+    home.play("10:00 activity relaxed, 10:02 room_temperature 22");
     home.wait_until(at("60:00"));
     let last = home.released.last().unwrap().action.time;
     home.submit("flat", last + 1000, with_role(Role::Control, Value::Name("applied".into()))).unwrap();

@@ -1,5 +1,6 @@
 //! What votes and turns of the dial teach.
 
+use adaparl_edge::apps::thermostat::{ComfortConfig, StateComfort};
 use adaparl_edge::{EdgeConfig, PolicyConfig, PolicyName, Stage};
 use adaparl_schemas::{Event, Reading, Role, Value};
 
@@ -7,8 +8,9 @@ use crate::home::{Home, at};
 
 /// Someone who relaxes all the time, and gives each lesson a minute after the last.
 fn taught(lessons: &[(Role, f64)]) -> Home {
-    let policy = PolicyConfig::named(PolicyName::Shield);
-    let mut home = Home::new(&EdgeConfig { policy, ..EdgeConfig::default() });
+    let mut config = EdgeConfig { policy: PolicyConfig::named(PolicyName::Shield), ..EdgeConfig::default() };
+    config.thermostat.comfort = ComfortConfig::PMV;
+    let mut home = Home::new(&config);
     home.play("18:00 activity relaxed, 18:30 room_temperature 23");
     for (minute, &(role, number)) in (31..).zip(lessons) {
         let time = at(&format!("18:{minute}"));
@@ -62,4 +64,25 @@ fn comfort_that_version_1_rewrote_is_cut_back() {
     let mut home = Home::new(&EdgeConfig::default());
     home.pipeline.task(Stage::Infer).restore(b"flat", Some(&std::fs::read(path).unwrap())).unwrap();
     assert_eq!(shifts(&mut home), [0.0, 0.0, 0.0, -0.5]);
+}
+
+#[test]
+fn votes_move_the_range_around_an_asked_temperature_and_not_one_that_was_typed() {
+    let after_votes = |relaxed, votes: i64| {
+        let mut config =
+            EdgeConfig { policy: PolicyConfig::named(PolicyName::Shield), ..EdgeConfig::default() };
+        config.thermostat.comfort.relaxed = relaxed;
+        let mut home = Home::new(&config);
+        home.play("18:00 activity relaxed, 18:30 room_temperature 21");
+        for vote in 0..votes {
+            let reading =
+                Reading { sensor: "vote".into(), role: Some(Role::Vote), value: Value::Number(-1.0) };
+            home.submit("flat", at("18:31") + 1000 * vote, Event::Reading(reading)).unwrap();
+        }
+        home.wait_until(at("26:00"));
+        home.released.last().unwrap().action.action
+    };
+    assert!(after_votes(None, 3) > after_votes(None, 0));
+    let typed = Some(StateComfort::Range([69.0, 75.0]));
+    assert_eq!(after_votes(typed, 3), after_votes(typed, 0));
 }

@@ -57,10 +57,7 @@ impl Default for HomeConfig {
 impl HomeConfig {
     pub(super) fn check(&self) -> Result<(), BadSetting> {
         if self.occupants.is_empty() {
-            return Err(BadSetting {
-                key: "sim.home.occupants",
-                problem: "must name at least one".to_owned(),
-            });
+            return Err(BadSetting::new("sim.home.occupants", "must name at least one"));
         }
         within("sim.home.holiday_days", self.holiday_days, 1..=365)?;
         within("sim.home.warmth_celsius", self.warmth_celsius, -8.0..=8.0)?;

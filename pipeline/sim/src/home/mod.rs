@@ -74,7 +74,7 @@ impl Homes {
             zone: time_zone(&edge.time_zone)?,
             unit: edge.thermostat.unit,
             comfort: Comfort::new(&edge.thermostat)?,
-            house: House::new(edge.house(), edge.thermostat.season),
+            house: House::new(edge.thermostat.house, edge.thermostat.season),
             step_length: shape.step_length,
             weather: weather
                 .filter(|hours| !hours.is_empty())

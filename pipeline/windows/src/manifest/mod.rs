@@ -63,7 +63,7 @@ pub(crate) struct Entry {
     pub first_time: Option<i64>,
     pub last_time: Option<i64>,
     pub blake3: Option<String>,
-    /// When it was written, by the writer's clock. 0 for a file that was found.
+    /// When its last rows were archived, by the writer's clock. 0 for a file that was found.
     pub written_at: i64,
     /// It holds no row that an erasure with this serial, or an earlier one, is about.
     pub erased_through: u64,

@@ -21,8 +21,17 @@ const OPEN_DAY_FILES: usize = 16;
 pub struct Maintenance {
     /// A day other than today is closed once it has had no new file for this long.
     pub quiet: Duration,
-    /// How long decisions are kept, by their own time.
-    pub keep_decisions: Option<Duration>,
+    /// How long decisions are kept.
+    pub keep_decisions: Option<Retention>,
+}
+
+/// How long rows are kept.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Retention {
+    /// From each row's own time.
+    pub span: Duration,
+    /// Whether a row that was archived later than its time, as in a replay, counts from then.
+    pub counts_from_archiving: bool,
 }
 
 impl Entry {
@@ -83,7 +92,7 @@ impl<R: Row> Stream<R> {
             return self.erase_some().map(|_| true);
         }
         if let Some(keep) = maintenance.keep_decisions.filter(|_| R::DATA_SET == Decision::DATA_SET)
-            && self.expire(layout::day_of(now().saturating_sub(keep.as_millis() as i64)) * DAY_MS)?
+            && self.expire(keep)?
         {
             return Ok(true);
         }
@@ -91,11 +100,15 @@ impl<R: Row> Stream<R> {
         self.merge(files).map(|()| true)
     }
 
-    /// Removes the files whose rows all lie before `time`, and says whether there were any.
-    fn expire(&mut self, time: i64) -> Result<bool, Error> {
+    /// Removes the files whose rows are all too old, and says whether there were any.
+    fn expire(&mut self, keep: Retention) -> Result<bool, Error> {
+        let time = layout::day_of(now().saturating_sub(keep.span.as_millis() as i64)) * DAY_MS;
+        let is_new = |entry: &Entry| keep.counts_from_archiving && entry.written_at >= time;
         let is_over = |last: Option<i64>| last.is_some_and(|last| last < time);
         let Manifest { files, replaced, gaps, .. } = &mut self.manifest;
-        replaced.extend(files.extract_if(.., |entry| is_over(entry.last_time)).map(|entry| entry.name));
+        replaced.extend(
+            files.extract_if(.., |entry| is_over(entry.last_time) && !is_new(entry)).map(|entry| entry.name),
+        );
         if replaced.is_empty() {
             return Ok(false);
         }
@@ -106,6 +119,9 @@ impl<R: Row> Stream<R> {
 
     fn merge(&mut self, files: Vec<Entry>) -> Result<(), Error> {
         let (folder, mut rows) = (self.folder.clone(), Vec::new());
+        // A merge makes no row younger.
+        let written_at =
+            files.iter().map(|entry| if entry.is_adopted() { now() } else { entry.written_at }).max();
         for (source, entry) in
             self.folder.side_by_side(files, move |entry| (folder.fetch(&entry.name), entry))
         {
@@ -117,7 +133,7 @@ impl<R: Row> Stream<R> {
                 self.remove(&entry.name);
             }
         }
-        self.write_days(rows)?;
+        self.write_days(rows, written_at.unwrap_or_else(now))?;
         self.commit()
     }
 }

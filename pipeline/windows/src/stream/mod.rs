@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 use bytes::Bytes;
 use jiff::Timestamp;
 
-pub use self::compact::Maintenance;
+pub use self::compact::{Maintenance, Retention};
 pub use self::writer::Erased;
 pub(crate) use self::writer::Writer;
 use crate::layout::{self, MANIFESTS};
@@ -110,7 +110,7 @@ impl<R: Row> Stream<R> {
         self.note_times(rows.iter().map(|(_, row)| row));
         let kept = self.without_erased(rows);
         self.manifest.position = position;
-        self.write_days(kept)?;
+        self.write_days(kept, now())?;
         self.commit()
     }
 
@@ -132,7 +132,7 @@ impl<R: Row> Stream<R> {
             return Ok(());
         }
         self.note_times(rows.iter());
-        self.write_days(rows)?;
+        self.write_days(rows, now())?;
         self.commit()
     }
 
@@ -171,7 +171,7 @@ impl<R: Row> Stream<R> {
     }
 
     /// Writes a file for each UTC day, sorted by user so that a reader of one skips the other row groups.
-    fn write_days(&mut self, rows: Vec<R>) -> Result<(), Error> {
+    fn write_days(&mut self, rows: Vec<R>, written_at: i64) -> Result<(), Error> {
         let mut days = BTreeMap::<_, Vec<R>>::new();
         rows.into_iter().for_each(|row| days.entry(layout::day_of(row.key().1)).or_default().push(row));
         self.check_turn()?;
@@ -183,7 +183,7 @@ impl<R: Row> Stream<R> {
                 rows: rows.len() as u64,
                 first_time: times().min(),
                 last_time: times().max(),
-                written_at: now(),
+                written_at,
                 ..Entry::default()
             };
             self.write(entry, encode(&rows, &self.manifest.footer())?)?;

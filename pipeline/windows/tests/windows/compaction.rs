@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adaparl_schemas::{Action, Decision};
-use adaparl_windows::{Maintenance, Selection};
+use adaparl_windows::{Maintenance, Retention, Selection};
 
 use crate::rig::{DAY, Rig, START, action, append, days, decision, truncate};
 
@@ -72,7 +72,10 @@ fn retention_takes_old_decisions_and_leaves_the_actions() {
     let (rig, now) = (Rig::new(), jiff::Timestamp::now().as_millisecond());
     let rows = [9, 8, 2, 0].map(|age| decision("ann", now - age * DAY));
     rig.archive.append(&rows).unwrap();
-    rig.archive.compact(Some(Duration::from_millis(7 * DAY as u64))).unwrap();
+    let span = Duration::from_millis(7 * DAY as u64);
+    rig.archive.compact(Some(Retention { span, counts_from_archiving: true })).unwrap();
+    assert_eq!(rig.plain::<Decision>(), rows, "history that was archived today");
+    rig.archive.compact(Some(Retention { span, counts_from_archiving: false })).unwrap();
     assert_eq!((rig.plain::<Action>().len(), &rig.plain::<Decision>()[..]), (4, &rows[2..]));
     rig.assert_whole();
     rig.assert_hole(

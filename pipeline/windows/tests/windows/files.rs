@@ -11,7 +11,7 @@ fn decisions(count: i64) -> Vec<Decision> {
         step,
         time: step * 360_000 + 17,
         action: 60.5 + (step % 20) as f64,
-        state: ["sleeping", "away"][step as usize % 2].into(),
+        state: Some(["sleeping", "away"][step as usize % 2].into()),
         label: (step % 3 == 0).then(|| "relaxed".into()),
         reward: Some(-1.0),
         mi_bits: Some(step as f64 / 7.0),

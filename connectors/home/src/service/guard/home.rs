@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use adaparl_edge::Personal;
 use adaparl_edge::apps::thermostat::State;
 use adaparl_edge::guard::{
     Alert, Guard, GuardOutput, GuardState, basis_reading, manual_reading, shown_reading,
@@ -10,7 +11,7 @@ use adaparl_edge::guard::{
 use adaparl_edge::preferences::{Preference, Preferences};
 use adaparl_runtime::GuardInput;
 use adaparl_runtime::status::{Component, Metric, Status};
-use adaparl_schemas::{Event, Reading, Role, SensorEvent, Settings, SmolStr};
+use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr};
 use serde::{Deserialize, Serialize};
 
 use super::discovery::{RESUME, SETTINGS, STATUS, SUGGESTION};
@@ -140,6 +141,13 @@ impl GuardedHome {
         self.edit().preferences.get_or_insert_default()
     }
 
+    /// Takes the settings that the stages have, which may have changed while no guard was listening.
+    pub fn settle(&mut self, personal: Personal) {
+        if self.kept.preferences.as_ref().map_or(&Personal::default(), |known| &known.personal) != &personal {
+            self.preferences().personal = personal;
+        }
+    }
+
     fn keys_of(&self, device: &str) -> Keys {
         self.keys.iter().find(|(name, _)| name == device).map_or(Keys::USUAL, |(_, keys)| keys.clone())
     }
@@ -233,18 +241,18 @@ impl GuardedHome {
                     self.wish(is_for_warmer);
                 }
             }
-            GuardInput::Sensed(SensorEvent { body: Event::Settings(change), .. }) => {
-                self.preferences().take((**change).clone())
-            }
+            GuardInput::Sensed(SensorEvent {
+                body: body @ (Event::Settings(_) | Event::Enrolment(_)),
+                ..
+            }) => self.preferences().take(home.edge(), body),
             GuardInput::Sensed(_) => {}
-            GuardInput::Settled(_, own) => self.preferences().own = (**own).clone(),
             GuardInput::Decided(decision) => {
-                let (kept, state) = (self.edit(), State::named(&decision.state));
+                let (kept, state) = (self.edit(), decision.state.as_deref().and_then(State::named));
                 kept.began.get_or_insert(decision.time);
                 kept.guards()
                     .for_each(|guard| guard.decided(&home.rules, decision.time, decision.action, state));
-                let none = Settings::default();
-                let own = self.kept.preferences.as_ref().map_or(&none, |preferences| &preferences.own);
+                let none = Personal::default();
+                let own = self.kept.preferences.as_ref().map_or(&none, |preferences| &preferences.personal);
                 let learnt = Summary {
                     leakage_bits: decision.mi_bits.map(|bits| ((bits * 1000.0).round() / 1000.0) as f32),
                     hidden: Hidden::under(decision.policy.as_deref(), &home.rules),

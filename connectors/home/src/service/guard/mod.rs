@@ -2,6 +2,7 @@
 
 mod discovery;
 mod home;
+mod lookups;
 mod summary;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -10,16 +11,18 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
+use adaparl_edge::Personal;
 use adaparl_runtime::{GuardFeed, GuardInput, Replica, SensorLog};
-use adaparl_schemas::SmolStr;
+use adaparl_schemas::{Event, SensorEvent, SmolStr};
 
 use self::home::{Effects, GuardedHome, Kept};
+use self::lookups::Lookups;
 use super::mqtt::{Acknowledge, Input, Service, Session};
 use super::shares::{Share, supervise};
 use super::{Broker, Error, Site, TURN, now};
-use crate::BadConfig;
 use crate::config::Home;
 use crate::sense::Message;
+use adaparl_edge::BadSetting;
 
 /// zigbee2mqtt's list of devices takes some 10 KB for each.
 const GUARD: Service = Service {
@@ -44,7 +47,7 @@ pub fn run_guard(
     log: Arc<dyn SensorLog>,
     mut feed: impl GuardFeed,
 ) -> Result<(), Error> {
-    let no_broker = || BadConfig::new("mqtt.host", "must be set: thermostats are reached over MQTT");
+    let no_broker = || BadSetting::new("mqtt.host", "must be set: thermostats are reached over MQTT");
     let broker = site.broker.as_ref().ok_or_else(no_broker)?;
     let work =
         |site: &Site, share: Share, mail| Guards::open(site, broker, share, Arc::clone(&log))?.run(&mail);
@@ -67,6 +70,7 @@ struct Guards<'a> {
     touched: BTreeSet<SmolStr>,
     connected: Option<Instant>,
     effects: Effects,
+    lookups: Lookups,
 }
 
 impl<'a> Guards<'a> {
@@ -76,7 +80,9 @@ impl<'a> Guards<'a> {
         share: Share<'a>,
         log: Arc<dyn SensorLog>,
     ) -> Result<Self, Error> {
+        let mut lookups = Lookups::new(Arc::clone(&log));
         let mut session = Session::open(site, broker, &GUARD, share, log)?;
+        session.homes().iter().for_each(|home| lookups.want(&home.name));
         let mut kept: HashMap<SmolStr, Kept> = session.restore()?;
         if let Some((shards, partition)) = session.share.shard() {
             let mut take = |name: &str, json: Option<&[u8]>| match json
@@ -101,7 +107,7 @@ impl<'a> Guards<'a> {
         };
         let (homes, (erased, unannounced, touched, effects)) =
             (kept.into_iter().filter_map(guarded).collect(), Default::default());
-        Ok(Self { site, session, homes, erased, unannounced, touched, connected: None, effects })
+        Ok(Self { site, session, homes, erased, unannounced, touched, connected: None, effects, lookups })
     }
 
     fn run(&mut self, mail: &Receiver<GuardInput>) -> Result<(), Error> {
@@ -111,6 +117,14 @@ impl<'a> Guards<'a> {
                 self.take(input)?;
             }
             mail.try_iter().for_each(|input| self.take_input(input));
+            for (name, personal) in self.lookups.poll() {
+                if personal != Personal::default() || self.homes.contains_key(&name) {
+                    self.guarded(&name)
+                        .into_iter()
+                        .zip([personal])
+                        .for_each(|((guarded, _), personal)| guarded.settle(personal));
+                }
+            }
             if self.connected.is_some() && !self.unannounced.is_empty() && announced.elapsed() >= TURN {
                 announced = Instant::now();
                 let next =
@@ -153,6 +167,7 @@ impl<'a> Guards<'a> {
                     .get_mut(&home.name)
                     .into_iter()
                     .for_each(|guarded| guarded.move_to(Arc::clone(&home)));
+                self.lookups.want(&home.name);
                 self.queue(home);
             }
             Input::Removed(home, is_gone) => self.withdraw(&home, is_gone.0)?,
@@ -220,7 +235,16 @@ impl<'a> Guards<'a> {
             self.erased.remove(&name);
             self.announce(&name);
         }
+        if let GuardInput::Sensed(event) = &input {
+            self.note_change(event);
+        }
         self.guarded(&name).into_iter().for_each(|(guarded, _)| guarded.take_input(&input, status, now()));
+    }
+
+    fn note_change(&mut self, event: &SensorEvent) {
+        if matches!(event.body, Event::Settings(_) | Event::Enrolment(_)) {
+            self.lookups.note_change(&event.user);
+        }
     }
 
     /// Says again all that a broker may have lost, and asks for what we may have missed.
@@ -258,6 +282,7 @@ impl<'a> Guards<'a> {
                 .for_each(|name| self.homes.get_mut(name).into_iter().for_each(|guarded| advance(guarded))),
         }
         let Effects { events, commands, retained } = std::mem::take(&mut self.effects);
+        events.iter().for_each(|event| self.note_change(event));
         self.session.commit(events)?;
         commands.into_iter().for_each(|(topic, payload)| self.session.command(&topic, payload));
         retained.into_iter().for_each(|(topic, payload)| self.session.retain(&topic, payload));

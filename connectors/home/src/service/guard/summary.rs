@@ -1,5 +1,6 @@
 //! How a home stands, for scripts and in plain words.
 
+use adaparl_edge::PolicyName;
 use adaparl_edge::guard::{Alert, Guard, GuardState, Pause, Rules};
 use adaparl_edge::preferences::{Preference, Preferences};
 use jiff::Timestamp;
@@ -33,21 +34,20 @@ pub(super) enum Hidden {
 }
 
 impl Hidden {
-    /// Yes only where that holds by construction. `constant` may, but only an audit can tell.
+    /// Yes only where that holds by construction.
     pub fn under(policy: Option<&str>, rules: &Rules) -> Self {
-        match policy {
+        match policy.and_then(PolicyName::named).and_then(|policy| policy.promise().hides_absences()) {
             _ if rules.applies() && rules.follows_the_person() => Self::No,
-            Some("schedule" | "timer" | "routine") => Self::Yes,
-            Some("constant") | None => Self::TooEarly,
-            Some(_) => Self::No,
+            Some(true) => Self::Yes,
+            Some(false) => Self::No,
+            None => Self::TooEarly,
         }
     }
 }
 
 impl Summary {
     pub fn json(self, home: &Home, first: &Guard, preferences: &Preferences) -> Value {
-        let own_zone =
-            preferences.own.time_zone.as_deref().and_then(|name| adaparl_edge::time_zone(name).ok());
+        let own_zone = preferences.personal.time_zone().and_then(|name| adaparl_edge::time_zone(&name).ok());
         let zone = own_zone.unwrap_or_else(|| home.zone.clone());
         let instant = |time| Timestamp::from_millisecond(time).unwrap_or_default();
         let clock = |time| zone.to_datetime(instant(time)).strftime("%H:%M").to_string();

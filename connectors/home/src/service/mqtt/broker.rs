@@ -8,8 +8,9 @@ use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::LastWill;
 use rumqttc::{NetworkOptions, Transport};
 
+use crate::MqttConfig;
 use crate::service::secret;
-use crate::{BadConfig, MqttConfig};
+use adaparl_edge::BadSetting;
 
 pub(super) const NAME: &str = "adaparl";
 const PASSWORD_VARIABLE: &str = "ADAPARL_MQTT_PASSWORD";
@@ -32,18 +33,18 @@ pub struct Broker {
 
 impl Broker {
     /// `None` if the config names no broker.
-    pub fn new(config: &MqttConfig) -> Result<Option<Self>, BadConfig> {
+    pub fn new(config: &MqttConfig) -> Result<Option<Self>, BadSetting> {
         let Some(host) = config.host.clone() else { return Ok(None) };
         let bare = !host.is_empty() && !host.contains('/') && (!host.contains(':') || host.starts_with('['));
         let problem = "must be a name or an address alone, such as localhost: the port is mqtt.port";
-        BadConfig::unless(bare, "mqtt.host", problem)?;
+        BadSetting::unless(bare, "mqtt.host", problem)?;
 
         let password = match (std::env::var(PASSWORD_VARIABLE), &config.password_file) {
             (Ok(password), _) => Some(password),
             (_, Some(path)) => Some(secret::read_line("mqtt.password_file", path)?),
             _ => None,
         };
-        BadConfig::unless(
+        BadSetting::unless(
             password.is_none() || config.username.is_some(),
             "mqtt.username",
             "must go with a password",
@@ -59,7 +60,7 @@ impl Broker {
                 identity.map(|pem| (pem.clone(), pem)),
                 None,
             ),
-            (None, Some(_)) => return Err(BadConfig::new("mqtt.identity_file", "needs mqtt.ca_file")),
+            (None, Some(_)) => return Err(BadSetting::new("mqtt.identity_file", "needs mqtt.ca_file")),
             (None, None) if config.tls => Transport::tls_with_default_config(),
             (None, None) => Transport::Tcp,
         };
@@ -67,7 +68,7 @@ impl Broker {
             "is false, so the password would go to {host} in plain text: set it to true, or set \
              mqtt.allow_plain_password if nobody else can listen on that network"
         );
-        BadConfig::unless(!(is_exposed && matches!(transport, Transport::Tcp)), "mqtt.tls", problem)?;
+        BadSetting::unless(!(is_exposed && matches!(transport, Transport::Tcp)), "mqtt.tls", problem)?;
         let port = config.port.unwrap_or(if matches!(transport, Transport::Tcp) { 1883 } else { 8883 });
         let (client_id, base_topic) = (config.client_id.clone(), config.base_topic.clone());
         Ok(Some(Self { host, port, transport, login, client_id, base_topic }))

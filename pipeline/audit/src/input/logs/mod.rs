@@ -267,7 +267,7 @@ fn facts(times: &[i64], states: &[Cell], all: &[SmolStr]) -> Result<(Vec<Fact>, 
         return Err(Error::TooMany { what: "states", limit: MAX_STATES });
     }
     let fact = |(&time, state): (&i64, &Cell)| match state {
-        Cell::Name(name) => Some(Fact { time, state: numbers[name] as u8, ..Fact::default() }),
+        Cell::Name(name) => Some(Fact { time, state: Some(numbers[name] as u8), ..Fact::default() }),
         _ => None,
     };
     Ok((times.iter().zip(states).filter_map(fact).collect(), names))

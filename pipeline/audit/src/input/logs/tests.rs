@@ -61,7 +61,7 @@ fn steps(log: &Log, state: &str, action: Act) -> usize {
     let value = |fact: &Fact| log.signals[0].values[log.times.binary_search(&fact.time).unwrap()];
     log.facts
         .iter()
-        .filter(|fact| log.states[usize::from(fact.state)] == state && value(fact) == action)
+        .filter(|fact| log.states[usize::from(fact.state.unwrap())] == state && value(fact) == action)
         .count()
 }
 

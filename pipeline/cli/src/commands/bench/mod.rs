@@ -179,7 +179,7 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<ExitCode> {
         )));
     }
     out_dir::check(args.out.as_deref())?;
-    let config = if args.attach { flags.load_for_fleet(|_| false)? } else { flags.load()?.deployed() };
+    let config = if args.attach { flags.load_for_fleet()? } else { flags.load()?.deployed() };
     config.locate(config.fleet.kafka.check())?;
     let report = benchmark(args, &config, mix).map_err(|error| match error.downcast() {
         Ok(Error::Kafka(error)) => error.into(),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::HumanCount;
 
 use crate::commands::archives::retire_command;
-use crate::config::{self, Config};
+use crate::config::{self, Config, Store};
 use crate::exit::bad_input;
 
 #[derive(clap::Args)]
@@ -54,19 +54,18 @@ pub fn back_up(BackupArgs { out }: &BackupArgs, config: &Config) -> Result<()> {
 }
 
 pub fn restore(RestoreArgs { backup }: &RestoreArgs, flags: &config::Args) -> Result<()> {
-    let (backup, mut given) = (Backup::open(backup)?, flags.load_unchecked()?);
-    given.locate(given.fleet.kafka.check())?;
-    // The new fleet may name its own.
-    let names = (given.fleet.kafka.actions_topic.take(), given.fleet.kafka.controls_topic.take());
-    let record = backup.record(names);
-    let mut config = flags.load_under(flags.load_unchecked()?, record.as_ref(), |_| false)?;
+    let (backup, given) = (Backup::open(backup)?, flags.load_unchecked()?);
+    // The old fleet's names would send a copy's actions to the real cloud.
+    let is_a_name = |key: &str| ["kafka.actions_topic", "kafka.controls_topic"].contains(&key);
+    let settings = backup.settings().for_a_copy(&given.given_settings().only(is_a_name), is_a_name);
+    let mut config = Store::of_fleet(&given)?.for_command(&given, &settings)?;
     if let Some(days) = backup.retention_days().filter(|_| !config.is_set("kafka.retention_days")) {
         config.fleet.kafka.retention_days = days;
     }
     let kafka = &config.fleet.kafka;
     super::topics::check_partitions(&config, "Give a new kafka.prefix")?;
     let Restored { users, partitions, mut origin, erased_since, import_from, last_prefix } =
-        backup.restore(kafka, record, &config.keyless_edge()?)?;
+        backup.restore(kafka, settings, &config.keyless_edge()?)?;
     println!(
         "Restored {} users into the fleet {}, over {partitions} partitions.",
         HumanCount(users),

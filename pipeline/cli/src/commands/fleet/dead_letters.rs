@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use adaparl_kafka::{Letter, Letters};
+use adaparl_kafka::{Letter, Letters, json_readings};
+use adaparl_settings::Keys;
 use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytes;
 use serde_json::Value;
@@ -61,7 +62,7 @@ impl Command {
         let record_of = |letter: &Letter| {
             mended.as_ref().map_or(Some(&letter.record), |mended| mended.get(&letter.id)).cloned()
         };
-        let outcome = letters.replay(&config.json_readings()?, record_of)?;
+        let outcome = letters.replay(&config.locate(json_readings(&Keys::of(config)))?, record_of)?;
         writeln!(out, "Records sent again: {}", outcome.sent)?;
         outcome
             .refused

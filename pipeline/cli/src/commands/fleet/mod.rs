@@ -40,7 +40,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, flags: &config::Args) -> Result<ExitCode> {
-        let fleets = || flags.load_for_fleet(|_| false);
+        let fleets = || flags.load_for_fleet();
         let outcome = match self {
             Self::Topics(args) => topics::run(&args, flags),
             Self::Serve(args) => serve::run(&args, flags),

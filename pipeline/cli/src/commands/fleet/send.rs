@@ -75,7 +75,7 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
     println!("Sent {steps} steps ({events} records) of {inputs} to {}", kafka.topic(Topic::SensorEvents));
     if kafka.ticks == Ticks::Live {
         eprintln!(
-            "Workers will go on deciding for these users by the wall clock, unless they have --set kafka.ticks=log."
+            "Workers will go on deciding for these users by the wall clock, unless the fleet has kafka.ticks = \"log\"."
         );
     }
     Ok(())

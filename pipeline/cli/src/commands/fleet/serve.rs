@@ -1,15 +1,18 @@
 //! `adaparl serve` and `adaparl cloud`.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
-use adaparl_kafka::{Applicant, ArchiveTarget, Import, Service, Ticks};
+use adaparl_kafka::{Applicant, ArchiveTarget, Differ, FleetRecord, FleetSettings, Import, Service, Ticks};
 use adaparl_monitor::Monitor;
 use adaparl_runtime::status::Metric;
+use adaparl_settings::Group;
 use anyhow::Result;
 
 use crate::commands::archives;
-use crate::config::{self, Config};
+use crate::commands::settings::retention_notice;
+use crate::config::{self, Config, Store};
 use crate::exit::bad_input;
 use crate::monitor;
 
@@ -27,7 +30,7 @@ enum StageName {
   adaparl serve --stage infer,decide --set key_file=key --set kafka.ticks=log
   adaparl serve --stage archive --out s3://bucket/adaparl")]
 pub struct Args {
-    /// The stages that this process runs [default: infer,decide,archive, and import with kafka.import.topic]
+    /// The stages that this process runs [default: infer,decide,archive, and import if the fleet has a topic to import]
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
     stage: Vec<StageName>,
     /// The archive, the same for every worker: a folder or s3://bucket/prefix [default: where the fleet last
@@ -38,13 +41,7 @@ pub struct Args {
 
 pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
     let given = flags.load_unchecked()?;
-    let has_import = given.fleet.kafka.import.topic.is_some();
-    let runs = |name| {
-        args.stage.contains(&name) || args.stage.is_empty() && (name != StageName::Import || has_import)
-    };
-    if runs(StageName::Import) && !has_import {
-        return Err(bad_input("the stage import needs kafka.import.topic"));
-    }
+    let runs = |name| args.stage.contains(&name) || args.stage.is_empty();
     let stages = [(StageName::Infer, Stage::Infer), (StageName::Decide, Stage::Decide)];
     let stages = Vec::from_iter(stages.into_iter().filter(|(name, _)| runs(*name)).map(|(_, stage)| stage));
     let advice = "serve needs a secret key: put 64 hex digits (`openssl rand -hex 32`) in ADAPARL_KEY, \
@@ -52,49 +49,61 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
     let key = (!stages.is_empty()).then(|| given.key()?.ok_or_else(|| bad_input(advice))).transpose()?;
     let monitor = monitor::start(&given)?;
 
-    // A worker with the default unit or step is not one of this fleet's, whatever the record could lend it.
-    let is_own = |key: &str| {
-        !stages.is_empty() && !key.starts_with("kafka.") || key == "kafka.ticks" && runs(StageName::Infer)
+    let (store, is_asked_to_import) = (Store::of_fleet(&given)?, args.stage.contains(&StageName::Import));
+
+    let (settings, config, edge, archive) = loop {
+        let (record, stored) = FleetRecord::read_with_settings(&given.fleet.kafka)?;
+        let imports = runs(StageName::Import)
+            && (given.fleet.kafka.import.has_work() || given.fleet.kafka.under(&stored)?.import.has_work());
+        if is_asked_to_import && !imports {
+            return Err(bad_input(
+                "the stage import needs kafka.import.topic or kafka.import.settings_topic",
+            ));
+        }
+        let groups = [
+            (Group::Stages, !stages.is_empty()),
+            (Group::Import, imports),
+            (Group::Archive, runs(StageName::Archive)),
+        ];
+        let groups = Vec::from_iter(groups.into_iter().filter(|(_, is_run)| *is_run).map(|(group, _)| group));
+        let settings = store.joined(&given, &stored, &groups)?;
+        let config = given.under(&settings)?;
+        let (kafka, edge) =
+            (&config.fleet.kafka, key.clone().map_or_else(|| config.keyless_edge(), |key| config.edge(key))?);
+
+        let place = runs(StageName::Archive)
+            .then(|| archives::for_serve(args.out.as_deref(), record.archive.clone(), &config))
+            .transpose()?;
+        place.iter().try_for_each(|place| archives::check_is_free(place, &record, &config))?;
+        let archive = place.map(|place| open_archive(place, &config, stages.is_empty())).transpose()?;
+        imports.then(|| Import::new(kafka, &settings)).transpose()?;
+        let place = archive.as_ref().map(|archive| archive.location.as_str());
+        let applicant = Applicant {
+            config: kafka,
+            edge: &edge,
+            stages: &stages,
+            archive: place,
+            settings: [&stored, &settings],
+        };
+        if applicant.admit()? {
+            break (settings, config, edge, archive);
+        }
     };
-    let (mut config, record) = flags.load_with_record(is_own)?;
-    if !stages.is_empty() && config.fleet.kafka.ticks == Ticks::Live {
-        let is_new = config.is_of_a_new_fleet(record.as_ref())?;
-        check_time_zone(&config, is_new)?;
-        if is_new {
-            config = config.for_new_homes()?;
+    if !stages.is_empty() {
+        store.warn_of_strays(&given, &settings);
+        if config.fleet.kafka.ticks == Ticks::Live && !config.is_set("time_zone") {
+            tracing::warn!("time_zone is not given, so users with no zone of their own live by UTC");
         }
     }
-    let (kafka, edge) =
-        (&config.fleet.kafka, key.map_or_else(|| config.keyless_edge(), |key| config.edge(key))?);
-    let recorded = record.as_ref().and_then(|record| record.archive.clone());
-    let place = runs(StageName::Archive)
-        .then(|| archives::for_serve(args.out.as_deref(), recorded, &config))
-        .transpose()?;
-    place
-        .iter()
-        .zip(&record)
-        .try_for_each(|(place, record)| archives::check_is_free(place, record, &config))?;
-    let archive = place.map(|place| open_archive(place, &config, stages.is_empty())).transpose()?;
-    let is_alone = stages.is_empty() && archive.is_none();
-    let import = runs(StageName::Import)
-        .then(|| anyhow::Ok(Import::new(kafka, config.json_readings()?, is_alone)?))
-        .transpose()?;
-    let place = archive.as_ref().map(|archive| archive.location.as_str());
-    let admitted = Applicant {
-        config: kafka,
-        edge: &edge,
-        stages: &stages,
-        archive: place,
-        is_given: &|key| config.is_set(key),
-    }
-    .admit()?;
+    retention_notice(&settings)?.inspect(|notice| tracing::info!("{notice}"));
 
-    let mut service = service(&config)?;
-    if let Some(import) = import {
-        service.start_import(import);
+    let (mut service, fleet) = (service(&config)?, FleetSettings::follow(&config.fleet.kafka, settings)?);
+    if runs(StageName::Import) {
+        service.start_import(&fleet, stages.is_empty() && archive.is_none());
     }
-    stages.iter().for_each(|&stage| service.start_stage(stage, &edge, &admitted));
-    archive.inspect(|archive| service.start_archive(archive));
+    let differ: Differ = Arc::new(move |settings| store.differing_keys(&given, settings));
+    stages.iter().for_each(|&stage| service.start_stage(stage, (&edge, &fleet), Arc::clone(&differ)));
+    archive.inspect(|archive| service.start_archive(archive, &fleet));
     wait(service, monitor.as_ref())
 }
 
@@ -107,28 +116,14 @@ pub fn cloud(config: &Config) -> Result<()> {
     wait(service, monitor.as_ref())
 }
 
-/// By UTC, a programme would heat at the wrong hours, and nothing would say so.
-fn check_time_zone(config: &Config, is_new: bool) -> Result<()> {
-    if config.is_set("time_zone") {
-        return Ok(());
-    }
-    if is_new {
-        return Err(bad_input(
-            "time_zone must be given for a new fleet with live ticks, as in --set time_zone=Europe/Berlin",
-        ));
-    }
-    tracing::warn!("time_zone is not given, so users with no zone of their own live by UTC");
-    Ok(())
-}
-
 fn open_archive(location: String, config: &Config, is_alone: bool) -> Result<ArchiveTarget> {
-    let times = config.locate(config.fleet.archive.times())?;
     let target = ArchiveTarget {
-        longest_wait: times.longest_wait,
-        keep_decisions: times.keep_decisions,
+        longest_wait: config.locate(config.fleet.archive.longest_wait())?,
         location,
         // As in a run's folder, this tells the audit the application and the unit.
-        settings: Some((Config::FILE, toml::to_string(&config.edge)?)),
+        settings: Some((Config::FILE, |settings| {
+            toml::to_string(&Config::default().under(settings).ok()?.edge).ok()
+        })),
         is_alone,
     };
     match target.open() {
@@ -151,7 +146,7 @@ fn wait(service: Service, monitor: Option<&Monitor>) -> Result<()> {
         monitor.watch(status.clone());
     }
     service.wait()?;
-    for stage in status {
+    for stage in status.iter().filter(|stage| !stage.is_dormant()) {
         let [records, aborts, dead_letters] =
             [Metric::Records, Metric::CommitFailures, Metric::DeadLetters].map(|metric| stage.get(metric));
         let [commits, restores] = [&stage.commits, &stage.restores].map(|timed| timed.count.load(Relaxed));

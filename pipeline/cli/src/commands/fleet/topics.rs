@@ -1,10 +1,12 @@
 //! `adaparl topics`.
 
 use adaparl_kafka::topics::{self, Wanted};
-use adaparl_kafka::{FleetRecord, KafkaConfig, Ticks, Topic};
+use adaparl_kafka::{KafkaConfig, Ticks, Topic};
+use adaparl_settings::Group;
 use anyhow::Result;
 
-use crate::config::{self, Config};
+use crate::commands::settings;
+use crate::config::{self, Config, Store};
 use crate::exit::bad_input;
 
 #[derive(clap::Args)]
@@ -18,7 +20,7 @@ pub struct Args {
     /// Lets the stopped stages go on after a topic was made anew, or lost state or unread input
     #[arg(long)]
     accept_loss: bool,
-    /// Makes this config the record of the stopped fleet, also where a worker would be refused for it
+    /// Then does what `config apply` does
     #[arg(long, conflicts_with = "accept_loss")]
     amend: bool,
     /// The cloud's principal in the printed ACLs
@@ -63,19 +65,28 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
         print_acls(args, &given.fleet.kafka);
         return Ok(());
     }
-    let config = if args.amend { flags.load()?.deployed() } else { flags.load_for_fleet(|_| false)? };
+    let store = Store::of_fleet(&given)?;
+    let stored = store.read()?;
+    let config = if args.amend {
+        given.under(&store.applied(&given, &stored)?)?
+    } else {
+        store.for_command(&given, &stored)?
+    };
     let kafka = &config.fleet.kafka;
-    config.locate(kafka.check())?;
-    FleetRecord::read(kafka)?;
     check_partitions(
         &config,
         "To change it, use `adaparl backup`, and `adaparl restore` under another kafka.prefix",
     )?;
     let found = topics::ensure(kafka)?;
-    let is_live = |config: &Config| config.is_set("kafka.ticks") && config.fleet.kafka.ticks == Ticks::Live;
+    let has_live_ticks = |config: &Config| config.fleet.kafka.ticks == Ticks::Live;
+    // Before a fleet's first worker, only a given key tells.
+    let is_live = if stored.is_open(Group::Stages) {
+        given.is_set("kafka.ticks") && has_live_ticks(&given)
+    } else {
+        !args.amend && has_live_ticks(&config)
+    };
     let retention_days = config.is_set("kafka.retention_days").then_some(kafka.retention_days);
-    let findings =
-        topics::reconcile(kafka, Wanted { retention_days, is_live: is_live(&given) || is_live(&config) })?;
+    let findings = topics::reconcile(kafka, Wanted { retention_days, is_live })?;
     for topic in Topic::ALL {
         let outcome = if found.created.contains(topic) { "created" } else { "checked" };
         println!("{outcome} {}", kafka.topic(*topic));
@@ -88,9 +99,7 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
         );
     }
     if args.amend {
-        adaparl_kafka::amend(kafka, &config.keyless_edge()?, config.is_set("time_zone"))?;
-        println!("The fleet's record now has this config.");
-        return Ok(());
+        return settings::apply(&store, &given);
     }
     if args.accept_loss {
         let accepted = adaparl_kafka::accept_loss(kafka, &config.keyless_edge()?)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adaparl_home::service::{Site, run_guard};
 use adaparl_kafka::{GuardTopics, SensorTopic};
-use adaparl_runtime::Replica;
+use adaparl_runtime::{Replica, SettingsInForce};
 use anyhow::Result;
 
 use crate::config::Config;
@@ -20,12 +20,17 @@ pub struct Args {
     state: PathBuf,
 }
 
-pub fn run(args: &Args, site: &Site, replica: Option<Box<dyn Replica>>, config: &Config) -> Result<()> {
+pub fn run(
+    args: &Args,
+    site: &Site,
+    replica: Option<Box<dyn Replica>>,
+    (config, settings): (&Config, &SettingsInForce),
+) -> Result<()> {
     let kafka = &config.fleet.kafka;
     Ok(run_guard(
         site,
         (&args.state, replica),
-        Arc::new(SensorTopic::on_first_use(kafka)),
-        GuardTopics::connect(kafka)?,
+        Arc::new(SensorTopic::on_first_use(kafka, settings)),
+        GuardTopics::connect(kafka, settings)?,
     )?)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adaparl_home::service::{HttpServer, Site, run_ingest};
 use adaparl_kafka::SensorTopic;
-use adaparl_runtime::Replica;
+use adaparl_runtime::{Replica, SettingsInForce};
 use anyhow::Result;
 
 use crate::config::Config;
@@ -20,7 +20,17 @@ pub struct Args {
     state: PathBuf,
 }
 
-pub fn run(args: &Args, site: &Site, replica: Option<Box<dyn Replica>>, config: &Config) -> Result<()> {
+pub fn run(
+    args: &Args,
+    site: &Site,
+    replica: Option<Box<dyn Replica>>,
+    (config, settings): (&Config, &SettingsInForce),
+) -> Result<()> {
     let http = HttpServer::bind(&config.live.http, site)?;
-    Ok(run_ingest(site, http, (&args.state, replica), Arc::new(SensorTopic::connect(&config.fleet.kafka)?))?)
+    Ok(run_ingest(
+        site,
+        http,
+        (&args.state, replica),
+        Arc::new(SensorTopic::connect(&config.fleet.kafka, settings)?),
+    )?)
 }

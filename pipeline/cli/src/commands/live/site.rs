@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::{AppName, BadSetting};
+use adaparl_home::Homes;
 use adaparl_home::service::{self, Broker, Site, keep_up};
-use adaparl_home::{BadConfig, Homes};
 use adaparl_kafka::{Topic, watch_topic};
-use adaparl_runtime::HomeRegistry;
 use adaparl_runtime::status::Component;
+use adaparl_runtime::{HomeRegistry, SettingsInForce};
 use anyhow::Result;
 
 use crate::config::{Config, LiveConfig};
@@ -19,7 +19,7 @@ use crate::{monitor, signals};
 ///
 /// `sources` gives the registry, and what reads the config again at a SIGHUP.
 pub fn with_site<R: HomeRegistry + 'static, L: Fn() -> Result<Config> + Send + 'static>(
-    config: &Config,
+    (config, settings): (&Config, &SettingsInForce),
     component: Component,
     sources: impl FnOnce() -> Result<(R, L)>,
     serve: impl FnOnce(&Site) -> Result<()>,
@@ -27,6 +27,7 @@ pub fn with_site<R: HomeRegistry + 'static, L: Fn() -> Result<Config> + Send + '
     // A fleet's sessions have some 70 threads with little each. In huge pages they took 150 MB more.
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_thp_disable(true).ok();
+    let changes = settings.follow();
     let served = site(config, component).and_then(|site| {
         let monitor = monitor::start(config)?;
         if let Some(monitor) = &monitor {
@@ -36,7 +37,7 @@ pub fn with_site<R: HomeRegistry + 'static, L: Fn() -> Result<Config> + Send + '
             }
         }
         let (is_asked, (registry, reload)) = (signals::reload_flag()?, sources()?);
-        keep_up(&site, registry, move || {
+        keep_up(&site, changes, registry, move || {
             let config = is_asked.swap(false, Relaxed).then(&reload)?;
             config
                 .inspect_err(|cause| tracing::error!("the homes stay as they are: {cause:#}"))
@@ -46,10 +47,7 @@ pub fn with_site<R: HomeRegistry + 'static, L: Fn() -> Result<Config> + Send + '
         serve(&site)
     });
     served.map(|()| ExitCode::SUCCESS).map_err(|error| match error.downcast() {
-        Ok(service::Error::Config(BadConfig { key, problem })) => {
-            // The process is about to end, so the key may as well live until then.
-            config.locate::<()>(Err(BadSetting { key: key.leak(), problem })).expect_err("a refused setting")
-        }
+        Ok(service::Error::Config(bad)) => config.locate::<()>(Err(bad)).expect_err("a refused setting"),
         Ok(error) => error.into(),
         Err(error) => error,
     })
@@ -58,7 +56,7 @@ pub fn with_site<R: HomeRegistry + 'static, L: Fn() -> Result<Config> + Send + '
 fn site(config: &Config, component: Component) -> Result<Site> {
     let LiveConfig { mqtt, homes, .. } = &config.live;
     if config.edge.app != AppName::Thermostat {
-        config.locate(Err(BadSetting { key: "app", problem: "must be thermostat for live homes".into() }))?;
+        config.locate(Err(BadSetting::new("app", "must be thermostat for live homes")))?;
     }
     let homes = Homes::new(homes, mqtt, &config.keyless_edge()?).map_err(service::Error::from)?;
     let broker = Broker::new(mqtt).map_err(service::Error::from)?;

@@ -19,7 +19,7 @@ pub fn write(out: Option<&Path>, config: &Config, edge: &Edge) -> Result<()> {
     let class = &config.run.sim.classroom;
     if class.signal != Signal::Raw {
         let problem = "must be raw for recordings to be written".to_owned();
-        return config.locate(Err(BadSetting { key: "sim.classroom.signal", problem }));
+        return config.locate(Err(BadSetting::new("sim.classroom.signal", problem)));
     }
     let source = Inputs::simulated(config, edge.shape())?.source;
     let folder = out_dir::create(out)?;

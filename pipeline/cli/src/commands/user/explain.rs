@@ -66,7 +66,10 @@ impl<D: Reachable> People<'_, D> {
         };
 
         println!("The step of {id} at {} ({}):", clock(due), zone.iana_name().unwrap_or("UTC"));
-        println!("\nThe state was taken to be `{}`.", step.state);
+        match &step.state {
+            Some(state) => println!("\nThe state was taken to be `{state}`."),
+            None => println!("\nThe state was unknown, so nothing was learnt from this step."),
+        }
         let (sensors, guard) = self
             .fleet
             .map(|fleet| last_readings(fleet, id, due, shape.step_length))

@@ -2,25 +2,27 @@
 
 mod change;
 mod explain;
+mod set;
 mod show;
+mod table;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use adaparl_files::Table;
-use adaparl_kafka::Fleet;
+use adaparl_kafka::{Fleet, FleetRecord};
 use adaparl_runtime::live::LiveFolder;
 use adaparl_runtime::users::Deployment;
 use adaparl_schemas::{MAX_NAME_BYTES, SmolStr};
+use adaparl_settings::{Document, Group, Scope};
 use anyhow::Result;
 
+pub use self::set::check_known;
 use super::archives::Archives;
 use super::target::live_folder;
-use crate::config::{self, Config};
+use crate::config::{self, Config, Store};
 use crate::exit::bad_input;
-use crate::spreadsheet::from_text;
 
-const WAITING: &str = "It is in the log, and takes effect when `serve` reaches it.";
+pub const WAITING: &str = "It is in the log and takes effect when `serve` reaches it.";
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "Examples:
@@ -63,11 +65,12 @@ pub enum Command {
     #[command(after_help = "Examples:
   adaparl user set flat-4 --policy schedule --set policy.wake=06:30 --set policy.bed=23:00
   adaparl user set --from north.csv --set time_zone=Europe/Oslo
+  adaparl user set --new --from homes.csv      with columns such as time_zone and policy.wake
   adaparl user set flat-4 --clear policy.name")]
     Set {
         #[command(flatten)]
         whom: Whom,
-        /// They have had no reading yet
+        /// Enrols them: they get steps from now on, with or without readings
         #[arg(long)]
         new: bool,
         /// Gives a key, a table of keys or `all` back to the config; it may be repeated
@@ -101,7 +104,7 @@ pub struct Whom {
     /// The users' ids
     #[arg(value_parser = id, required_unless_present = "from")]
     ids: Vec<SmolStr>,
-    /// A table with the column `user`, as `user list` prints
+    /// A table with the column `user`, as `user list` prints. `set` also takes a column for each key
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     #[command(flatten)]
@@ -116,17 +119,7 @@ fn id(text: &str) -> Result<SmolStr, String> {
 impl Whom {
     fn ids(&self) -> Result<Vec<SmolStr>> {
         let mut ids = self.ids.clone();
-        if let Some(path) = &self.from {
-            let mut table = Table::open(path, |column| column.eq_ignore_ascii_case("user"))?;
-            let column =
-                table.column("user")?.ok_or_else(|| table.missing_column("user", "put it above the ids"))?;
-            while let Some(row) = table.next_row()? {
-                ids.push(
-                    id(from_text(row.get(column)))
-                        .map_err(|cause| bad_input(format!("{}: {cause}", row.place())))?,
-                );
-            }
-        }
+        ids.extend(self.from.as_deref().map(table::ids).transpose()?.into_iter().flatten());
         ids.sort_unstable();
         ids.dedup();
         Ok(ids)
@@ -147,7 +140,7 @@ struct People<'a, D> {
     fleet: Option<&'a Fleet>,
 }
 
-trait Reachable: Deployment<Error: std::error::Error + Send + Sync + 'static> {}
+pub trait Reachable: Deployment<Error: std::error::Error + Send + Sync + 'static> {}
 impl Reachable for Fleet {}
 impl Reachable for LiveFolder {}
 
@@ -166,42 +159,59 @@ impl Command {
         | Self::Set { whom: Whom { place, .. }, .. }
         | Self::Erase(Whom { place, .. })) = &self;
         let out = place.out.as_deref();
-        if let Some(path) = live_folder(out, &flags.load_unchecked()?)? {
-            let config = &flags.load_for_live_run(&path)?;
-            let (name, archives) =
-                (format!("the live run in {}", path.display()), &|| Archives::of_run(&path));
-            let deployment = &LiveFolder { path: path.clone(), config: config.edge.clone() };
-            self.run_on(&People {
-                deployment,
-                name,
-                archives,
-                config,
-                defaults: (config, "from the config"),
-                fleet: None,
-            })?;
+        let given = flags.load_unchecked()?;
+        // The keys of `set` are one person's, and need not suit the whole fleet.
+        let is_set = matches!(self, Self::Set { .. });
+        let general = given.only(|key| !is_set || Scope::of(key) != Scope::Personal)?;
+        let configs = |store: &Store, settings: &Document| {
+            let config = store.for_command(&general, settings)?;
+            let own = if settings.is_open(Group::Stages) {
+                config.clone()
+            } else {
+                general.only(|_| false)?.under(&store.pinned(settings)?)?
+            };
+            anyhow::Ok((config, own))
+        };
+        if let Some(path) = live_folder(out, &given)? {
+            let store = Store::Folder(path.clone());
+            let settings = store.read()?;
+            let ((config, own), archives) = (&configs(&store, &settings)?, &|| Archives::of_run(&path));
+            let deployment = &LiveFolder { path: path.clone(), settings };
+            let defaults = (own, "from the config");
+            self.run_on(
+                &People { deployment, name: store.name(), archives, config, defaults, fleet: None },
+                &given,
+            )?;
         } else {
-            let (config, record) = &flags.load_with_record(|_| false)?;
-            let recorded = record
-                .as_ref()
-                .filter(|record| !record.fixed.is_empty())
-                .map(Config::of_record)
-                .transpose()?;
-            let defaults = recorded.as_ref().map_or((config, "from the config"), |own| (own, "the fleet's"));
-            let name = format!("the fleet {}", config.fleet.kafka.prefix);
-            let archives = &|| Archives::find(out, config, &record.clone().unwrap_or_default());
-            let fleet = &Fleet::connect(&config.fleet.kafka, &config.edge(config.key_or_seeded()?)?)?;
-            self.run_on(&People { deployment: fleet, name, archives, config, defaults, fleet: Some(fleet) })?;
+            let store = Store::of_fleet(&given)?;
+            let (record, settings) = &FleetRecord::read_with_settings(&given.fleet.kafka)?;
+            let (config, own) = &configs(&store, settings)?;
+            let defaults =
+                (own, if settings.is_open(Group::Stages) { "from the config" } else { "the fleet's" });
+            let archives = &|| Archives::find(out, config, record);
+            let fleet = &Fleet::connect(&own.fleet.kafka, &own.edge(config.key_or_seeded()?)?)?;
+            self.run_on(
+                &People {
+                    deployment: fleet,
+                    name: store.name(),
+                    archives,
+                    config,
+                    defaults,
+                    fleet: Some(fleet),
+                },
+                &given,
+            )?;
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn run_on(&self, people: &People<impl Reachable>) -> Result<()> {
+    fn run_on(&self, people: &People<impl Reachable>, given: &Config) -> Result<()> {
         match self {
             Self::List { silent_days, .. } => people.list(*silent_days),
             Self::Show(who) => people.show(&who.id),
             Self::Export(who) => people.export(&who.id),
             Self::Explain { who, at } => people.explain(&who.id, at),
-            Self::Set { whom, new, clear } => people.set(whom.ids()?, *new, clear),
+            Self::Set { whom, new, clear } => people.set(whom, given, *new, clear),
             Self::Erase(whom) => people.erase(whom.ids()?),
         }
     }

@@ -1,10 +1,11 @@
 //! `user list`, `user show` and `user export`.
 
-use adaparl_edge::{Activity, DAY, own_keys};
-use adaparl_schemas::{BENCH_MARK, Settings};
+use adaparl_edge::{Activity, DAY, personal_keys};
+use adaparl_schemas::BENCH_MARK;
+use adaparl_settings::Keys;
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{People, Reachable, WAITING};
 use crate::spreadsheet::as_text;
@@ -19,7 +20,7 @@ impl<D: Reachable> People<'_, D> {
         let newest = steps.max().map(|time| time.min(Timestamp::now().as_millisecond()));
         let mut table = csv::Writer::from_writer(std::io::stdout().lock());
         table.write_record(["user", "last_step", "last_reading", "silent_days"])?;
-        for Activity { user, last_step, last_reading } in all {
+        for Activity { user, last_step, last_reading, .. } in all {
             let silence = newest
                 .zip(last_reading.or(last_step))
                 .map(|(now, then)| (now - then).max(0) as f64 / DAY as f64);
@@ -59,19 +60,31 @@ impl<D: Reachable> People<'_, D> {
             }
             None => println!("last step: none yet"),
         }
-        let own = own_keys(
-            &serde_json::from_value::<Option<Settings>>(decide["settings"].clone())?.unwrap_or_default(),
-        )?;
-        for (key, default) in config.edge.personal_keys() {
-            let name = if key == "policy.name" { "policy" } else { key.trim_start_matches("policy.") };
-            let canary = config.edge.canary.policy_of(id).filter(|_| key == "policy.name");
-            match (own.iter().find(|(own, _)| *own == key), canary, default) {
-                (Some((_, own)), ..) => println!("{name}: {own} (the user's own)"),
-                (None, Some(policy), _) => println!("{name}: {} (the canary's)", json!(policy)),
-                (None, None, Value::Null) => println!("{name}: the application's default"),
-                (None, None, default) => println!("{name}: {default} ({origin})"),
-            }
+        if let Some(infer) = state.infer.filter(|infer| infer["enrolment"] != "never") {
+            println!("enrolled: {}", if infer["enrolment"] == "yes" { "yes" } else { "no longer" });
         }
+        let personal = self.deployment.personal(&[id.into()])?.pop().unwrap_or_default();
+        let ([home, own], resolution) =
+            (personal.layers()?, config.keyless_edge()?.resolve(Some(id), &personal));
+        let values = Keys::of(&resolution.config);
+        for key in personal_keys() {
+            let name = if key == "policy.name" { "policy" } else { key.trim_start_matches("policy.") };
+            let Some(value) = values.get(&key) else {
+                println!("{name}: the application's default");
+                continue;
+            };
+            let whose = match resolution.moved.iter().find(|bad| bad.key == key) {
+                Some(moved) => format!("moved, since it {}", moved.problem),
+                None if own.get(&key).is_some() => "the user's own".to_owned(),
+                None if home.get(&key).is_some() => "the home's".to_owned(),
+                None if key == "policy.name" && config.edge.canary.policy_of(id).is_some() => {
+                    "the canary's".to_owned()
+                }
+                None => origin.to_owned(),
+            };
+            println!("{name}: {value} ({whose})");
+        }
+        resolution.left_out.iter().for_each(|bad| println!("passed over: {bad}"));
         Ok(())
     }
 

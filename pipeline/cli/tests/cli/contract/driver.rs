@@ -22,7 +22,8 @@ pub trait Driver {
 /// One user's steps and states, in order of time.
 pub fn states_of(user: &str, decisions: &[Decision]) -> Vec<(i64, String)> {
     let own = decisions.iter().filter(|row| row.user == user);
-    let mut states: Vec<_> = own.map(|row| (row.time, row.state.to_string())).collect();
+    let mut states: Vec<_> =
+        own.map(|row| (row.time, row.state.as_deref().unwrap_or("unknown").to_owned())).collect();
     states.sort();
     states
 }

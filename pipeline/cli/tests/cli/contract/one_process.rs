@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use adaparl_edge::EdgeConfig;
-use adaparl_runtime::ArchiveConfig;
 use adaparl_runtime::live::{LiveDriver, keep_folder};
 use adaparl_runtime::status::{Component, Metric, Status};
+use adaparl_runtime::{ArchiveConfig, SettingsInForce};
 use adaparl_schemas::{Decision, SensorEvent};
+use adaparl_settings::{Document, Keys};
 use adaparl_windows::Archive;
 
 use super::driver::Driver;
@@ -26,9 +26,10 @@ impl OneProcess {
     }
 
     fn start_in(sandbox: Sandbox) -> Self {
-        let mut config = EdgeConfig::default();
-        config.policy.name = Some(config.app.advised_policy());
-        let driver = Arc::new(LiveDriver::open(&sandbox.path("run"), &config, None).unwrap());
+        let mut settings = Document::default();
+        settings.apply(&Keys::from_iter([("policy.name", "schedule".into())]));
+        let settings = SettingsInForce::new(settings);
+        let driver = Arc::new(LiveDriver::open(&sandbox.path("run"), &settings, None).unwrap());
         Self { sandbox, driver, status: Status::new(Component::Run) }
     }
 }
@@ -59,7 +60,7 @@ impl Driver for OneProcess {
 
     fn user(&self, status: i32, arguments: &str) -> String {
         let (folder, stop) = (self.sandbox.path("run"), AtomicBool::new(false));
-        let times = ArchiveConfig::default().times().unwrap();
+        let times = ArchiveConfig::default().longest_wait().unwrap();
         thread::scope(|scope| {
             let _stop = StopOnDrop(&stop);
             scope.spawn(|| keep_folder(&self.driver, &folder, times, &self.status, &stop).unwrap());

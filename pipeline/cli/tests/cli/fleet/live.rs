@@ -25,6 +25,7 @@ fn silent_homes_get_their_actions_after_a_crash() {
     broker::read::<Action>(&rig.config, 720);
     drop(replaying);
 
+    rig.run("config apply --set kafka.ticks=live --set time_zone=UTC");
     let (started, _live) =
         (now(), rig.start("serve --stage infer,decide --set kafka.ticks=live --set time_zone=UTC"));
     let actions: Vec<Action> = broker::read(&rig.config, 723);

@@ -22,8 +22,8 @@ fn a_worker_needs_its_topics_its_key_and_an_archive_of_its_own() {
         .contains("swordfish")
     );
 
-    assert_eq!(sandbox.run(&format!("topics {flags}")).matches("created test-").count(), 13);
-    assert_eq!(sandbox.run(&format!("topics {flags}")).matches("checked test-").count(), 13);
+    assert_eq!(sandbox.run(&format!("topics {flags}")).matches("created test-").count(), 14);
+    assert_eq!(sandbox.run(&format!("topics {flags}")).matches("checked test-").count(), 14);
     sandbox.run("run --no-audit --set sim.days=1 --out results");
     assert!(refusal("serve --stage archive --out results").contains("holds other results"));
 }

@@ -61,7 +61,7 @@ fn with_no_flag_it_has_the_advised_policy_the_machines_zone_and_one_private_plac
 }
 
 #[test]
-fn a_folder_keeps_its_settings_until_others_are_given() {
+fn a_config_file_is_the_whole_config_and_a_stray_flag_changes_nothing() {
     let sandbox = Sandbox::new();
     configure(&sandbox, BOTH);
     let policy_with = |flags: &str| {
@@ -69,11 +69,15 @@ fn a_folder_keeps_its_settings_until_others_are_given() {
         run.prints("under the policy ").split(' ').next().unwrap().to_owned()
     };
     assert_eq!(policy_with("--config home.toml --policy shield"), "shield");
-    assert_eq!([policy_with("--config home.toml"), policy_with("")], ["shield"; 2]);
-    assert_eq!([policy_with("--policy adaparl"), policy_with("")], ["adaparl"; 2]);
+    assert_eq!(policy_with(""), "shield");
+    assert!(sandbox.exits(2, "run --out flat --policy none").contains("adaparl config apply --out flat"));
+    assert_eq!([policy_with("--config home.toml"), policy_with("")], ["schedule"; 2]);
+    assert_eq!(policy_with("--config home.toml --policy adaparl"), "adaparl");
 
     // A folder of format 1 has only config.toml, where `adaparl` was the default, and is open to all.
-    fs::remove_file(sandbox.path("flat/state/services.toml")).unwrap();
+    for name in ["services.toml", "settings.json"] {
+        fs::remove_file(sandbox.path("flat/state").join(name)).unwrap();
+    }
     for name in ["flat", "flat/state", "flat/state/pipeline.redb"] {
         fs::set_permissions(sandbox.path(name), Permissions::from_mode(0o755)).unwrap();
     }

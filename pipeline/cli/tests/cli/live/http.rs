@@ -98,7 +98,7 @@ fn only_a_homes_own_token_and_a_sane_body_get_in_and_an_answer_outlasts_a_kill()
     let rows = eventually("a step", || {
         Some(sandbox.rows::<Decision>("out", "decisions")).filter(|rows| rows.len() > 1)
     });
-    assert!(rows.iter().all(|row| row.user == "flat" && row.state == "working"));
+    assert!(rows.iter().all(|row| row.user == "flat" && row.state.as_deref() == Some("working")));
     run.stop();
 }
 

@@ -51,7 +51,7 @@ fn motion_reaches_the_thermostat_and_a_hold_outlasts_a_kill() {
     listener.nth(SET, writes);
     run.stop();
     let decisions = decisions(&sandbox);
-    assert_eq!(decisions[0].state, "working");
+    assert_eq!(decisions[0].state.as_deref(), Some("working"));
     assert!(decisions.iter().any(|held| !held.modelled && held.reward.is_none()));
     assert!(sandbox.run("audit flat --out audited").contains("report.html"));
 }
@@ -126,7 +126,7 @@ fn shadow_mode_proposes_from_home_assistants_states_and_writes_nothing() {
     assert!(run.prints("refused a reading").contains("out of range: check the home's unit"));
     assert_eq!(listener.latest(STATUS, |status| status["set_point"].is_number())["guard"], "shadow");
     assert!(!run.stop().contains("no connection"));
-    assert!(decisions(&sandbox).iter().all(|row| row.modelled && row.state == "away"));
+    assert!(decisions(&sandbox).iter().all(|row| row.modelled && row.state.as_deref() == Some("away")));
     assert_eq!(listener.heard("adaparl/flat/set").len(), 0);
 }
 

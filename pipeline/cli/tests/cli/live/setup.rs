@@ -54,6 +54,6 @@ fn a_pipeline_in_the_first_format_goes_on() {
     let (first, rows) = (1_798_220_145, || sandbox.rows::<Decision>("flat", "decisions"));
     eventually("a new step", || rows().iter().any(|row| row.step > first + 60).then_some(()));
     run.stop();
-    assert!(rows().iter().all(|row| row.state == "away"));
+    assert!(rows().iter().all(|row| row.state.as_deref() == Some("away")));
     assert!(rows().iter().map(|row| row.step).take(3).eq(first..first + 3));
 }

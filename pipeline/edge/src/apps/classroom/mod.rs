@@ -70,6 +70,7 @@ impl App for Classroom {
             step_length: i64::from(config.stage_seconds) * SECOND,
             default_lambda_percent: 85.0,
             default_stand_in: &[],
+            assumed_state: 0,
         };
         Ok(Self { shape, config: config.clone() })
     }
@@ -86,7 +87,7 @@ impl App for Classroom {
         senses.take(input, arrival.dated)
     }
 
-    fn estimate(&self, senses: &mut Senses, now: i64, _: LocalTime) -> Option<(u8, Feedback)> {
+    fn estimate(&self, senses: &mut Senses, now: i64, _: LocalTime) -> Option<(Option<u8>, Feedback)> {
         let findings = senses.step(now, &self.config)?;
         // A lecture's first quiz follows no action of ours.
         let reward = findings.quiz_score.filter(|_| findings.stage > 1).map(|score| (score - 50.0) / 50.0);
@@ -96,7 +97,7 @@ impl App for Classroom {
             quiz_score: findings.quiz_score,
             ..Feedback::default()
         };
-        Some((senses.state.index(), feedback))
+        Some((Some(senses.state.index()), feedback))
     }
 
     fn reward(&self, _: Choice, feedback: &Feedback) -> Option<f64> {

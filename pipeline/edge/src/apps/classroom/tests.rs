@@ -86,7 +86,7 @@ impl Desk {
         if let Some(level) = level {
             self.answer(level);
         }
-        self.tick().map(|estimate| State::NAMES[usize::from(estimate.state)])
+        self.tick().map(|estimate| State::NAMES[usize::from(estimate.state.unwrap())])
     }
 
     fn answer(&mut self, level: i32) {
@@ -240,6 +240,6 @@ fn a_snapshot_of_version_1_carries_on_its_lecture() {
     desk.now += 2 * STAGE + SECOND;
     desk.record(DROWSY, 9 * 128, 128);
     desk.answer(0);
-    assert_eq!(desk.tick().map(|estimate| State::NAMES[usize::from(estimate.state)]), Some("s2"));
+    assert_eq!(desk.tick().map(|estimate| State::NAMES[usize::from(estimate.state.unwrap())]), Some("s2"));
     assert_eq!((desk.findings().stage, desk.findings().eeg.unwrap().windows), (2, 5));
 }

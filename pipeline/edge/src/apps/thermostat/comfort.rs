@@ -91,6 +91,8 @@ static CURVES: LazyLock<[Option<ComfortCurve>; 4]> =
 pub struct Comfort {
     /// The ranges that the settings give, in Celsius. They go before the model.
     given: [Option<RangeInclusive<f64>>; 4],
+    /// Whether a learnt taste leaves each as it is.
+    is_fixed: [bool; 4],
     shape: RewardShape,
     /// The share of a learnt taste that is left after a step.
     pub(super) taste_kept: f64,
@@ -100,7 +102,12 @@ impl Comfort {
     /// Checks the config's ranges.
     pub fn new(config: &ThermostatConfig) -> Result<Self, BadSetting> {
         let taste_kept = libm::exp2(-f64::from(config.step_seconds) / TASTE_HALF_LIFE_SECONDS);
-        Ok(Self { given: config.ranges()?, shape: config.reward, taste_kept })
+        Ok(Self {
+            given: config.ranges()?,
+            is_fixed: State::ALL.map(|state| config.has_own_range(state)),
+            shape: config.reward,
+            taste_kept,
+        })
     }
 
     pub(super) fn curve(&self, state: State) -> Option<&ComfortCurve> {
@@ -118,9 +125,29 @@ impl Comfort {
         Some(2.0 * BAND * (celsius - range.start().midpoint(*range.end())) / (range.end() - range.start()))
     }
 
-    /// The vote by the given range, or else by the model for someone who likes it `warmth` warmer.
+    /// The same for someone who has been found to like it `warmth` warmer.
+    pub(super) fn learnt_vote(&self, state: State, celsius: f64, warmth: f64) -> Option<f64> {
+        self.given_vote(state, if self.is_fixed[state as usize] { celsius } else { celsius - warmth })
+    }
+
+    /// That vote, or else the model's.
     pub fn vote(&self, state: State, celsius: f64, warmth: f64) -> Option<f64> {
-        self.given_vote(state, celsius).or_else(|| self.pmv(state, celsius - warmth, None))
+        self.learnt_vote(state, celsius, warmth).or_else(|| self.pmv(state, celsius - warmth, None))
+    }
+
+    /// The range that a learnt taste moves, unless it moves the model.
+    pub(super) fn movable_range(&self, state: State) -> Option<&RangeInclusive<f64>> {
+        self.given[state as usize].as_ref().filter(|_| !self.is_fixed[state as usize])
+    }
+
+    /// The temperature at which someone with no taste of their own gives this vote; `None` while away.
+    pub(super) fn celsius_at(&self, state: State, vote: f64, humidity: Option<f64>) -> Option<f64> {
+        match self.movable_range(state) {
+            Some(range) => Some(
+                range.start().midpoint(*range.end()) + vote * (range.end() - range.start()) / (2.0 * BAND),
+            ),
+            None => Some(self.curve(state)?.celsius_at(vote, humidity)),
+        }
     }
 
     /// The given range, or else the typical body's.
@@ -142,10 +169,13 @@ impl Comfort {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::apps::thermostat::ComfortConfig;
 
     #[test]
     fn the_models_ranges_allow_for_the_bodys_own_movement() {
-        let comfort = Comfort::new(&ThermostatConfig::default()).unwrap();
+        let comfort =
+            Comfort::new(&ThermostatConfig { comfort: ComfortConfig::PMV, ..ThermostatConfig::default() })
+                .unwrap();
         for (state, low, high) in
             [(State::Sleeping, 18.3, 23.0), (State::Working, 19.4, 24.0), (State::Relaxed, 22.8, 26.0)]
         {

@@ -5,10 +5,17 @@ use std::ops::RangeInclusive;
 use adaparl_schemas::Unit;
 use serde::{Deserialize, Serialize};
 
-use super::{HouseKind, Season};
+use super::{HouseKind, Season, State};
 use crate::{BadSetting, within};
 
 const MAX_SET_POINTS: f64 = 64.0;
+
+/// The temperatures of someone who has asked for none, awake and asleep, in Celsius.
+const HEATED: [f64; 2] = [21.0, 18.0];
+const COOLED: [f64; 2] = [25.0, 26.0];
+
+/// A plan keeps about this far inside a comfortable range, on the side that costs less. In kelvins.
+const MARGIN: f64 = 0.5;
 
 /// How a predicted mean vote becomes a reward.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,16 +28,53 @@ pub enum RewardShape {
     Graded,
 }
 
-/// The lowest and the highest comfortable temperature of each state, in `thermostat.unit`.
+/// The temperatures that someone asks for in one season, in `thermostat.unit`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ComfortRanges {
+pub struct Temperatures {
+    /// While they are up.
+    pub awake: Option<f64>,
+    /// While they are in bed.
+    pub asleep: Option<f64>,
+}
+
+/// What is comfortable in one state, in place of a range around the season's [`Temperatures`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "must be [low, high], or \"pmv\" for the comfort model")]
+pub enum StateComfort {
+    /// The lowest and the highest temperature, in `thermostat.unit`.
+    Range([f64; 2]),
+    /// What a model says.
+    Model(ComfortModel),
+}
+
+/// A model of comfort.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ComfortModel {
+    /// Fanger's predicted mean vote (ISO 7730).
+    #[serde(alias = "PMV")]
+    Pmv,
+}
+
+/// The config's `[thermostat.comfort]`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ComfortConfig {
     /// In bed.
-    pub sleeping: Option<[f64; 2]>,
+    pub sleeping: Option<StateComfort>,
     /// At housework.
-    pub working: Option<[f64; 2]>,
+    pub working: Option<StateComfort>,
     /// At rest.
-    pub relaxed: Option<[f64; 2]>,
+    pub relaxed: Option<StateComfort>,
+}
+
+impl ComfortConfig {
+    /// The comfort model in every state, as in the paper.
+    pub const PMV: Self = {
+        let model = Some(StateComfort::Model(ComfortModel::Pmv));
+        Self { sleeping: model, working: model, relaxed: model }
+    };
 }
 
 /// The config's `[thermostat]`.
@@ -51,12 +95,16 @@ pub struct ThermostatConfig {
     pub dwell_steps: u32,
     /// How comfort is rewarded.
     pub reward: RewardShape,
-    /// The house; see [`EdgeConfig::house`](crate::EdgeConfig::house).
-    pub house: Option<HouseKind>,
+    /// The house that is simulated, modelled and planned for.
+    pub house: HouseKind,
     /// Whether a house with mass is heated or cooled.
     pub season: Season,
-    /// Where a state's comfort is known, in place of the model.
-    pub comfort: ComfortRanges,
+    /// By default 21 °C awake and 18 °C asleep.
+    pub heating: Temperatures,
+    /// By default 25 °C awake and 26 °C asleep.
+    pub cooling: Temperatures,
+    /// What goes before them.
+    pub comfort: ComfortConfig,
     /// The air outside that plans are made for, and that is modelled for a home with no `outdoor` sensor.
     /// By default 10 when heating, and 30 when cooling.
     pub outdoor_celsius: Option<f64>,
@@ -74,13 +122,19 @@ impl Default for ThermostatConfig {
             step_seconds: 360,
             dwell_steps: 2,
             reward: RewardShape::Band,
-            house: None,
+            house: HouseKind::Medium,
             season: Season::Heating,
-            comfort: ComfortRanges::default(),
+            heating: Temperatures::default(),
+            cooling: Temperatures::default(),
+            comfort: ComfortConfig::default(),
             outdoor_celsius: None,
             learn_within_celsius: None,
         }
     }
+}
+
+fn rounded(degrees: f64) -> f64 {
+    (degrees * 100.0).round() / 100.0
 }
 
 impl ThermostatConfig {
@@ -92,26 +146,91 @@ impl ThermostatConfig {
         })
     }
 
-    /// The ranges that are given, by state and in Celsius.
-    pub(super) fn ranges(&self) -> Result<[Option<RangeInclusive<f64>>; 4], BadSetting> {
-        let range = |key, given: Option<[f64; 2]>| {
-            let Some([low, high]) = given else { return Ok(None) };
-            let (coldest, hottest) = self.limits();
-            if !(coldest <= low && low < high && high <= hottest) {
-                let problem = format!(
-                    "must be [low, high] from {coldest} to {hottest} °{:?}, which is thermostat.unit, not [{low}, {high}]",
-                    self.unit
-                );
-                return Err(BadSetting { key, problem });
-            }
-            Ok(Some(self.unit.to_celsius(low)..=self.unit.to_celsius(high)))
+    /// The same, with the defaults written out that depend on the unit.
+    pub(crate) fn with_defaults(&self) -> Self {
+        let (min, max, step) = self.grid();
+        let [heating, cooling] = [Season::Heating, Season::Cooling].map(|season| {
+            let [awake, asleep] = self.temperatures(season).map(Some);
+            Temperatures { awake, asleep }
+        });
+        Self { min: Some(min), max: Some(max), step: Some(step), heating, cooling, ..self.clone() }
+    }
+
+    /// The lowest and the highest set-point, and the step between two.
+    fn grid(&self) -> (f64, f64, f64) {
+        let (min, max, step) = match self.unit {
+            Unit::F => (60.0, 80.0, 1.0),
+            Unit::C => (16.0, 26.0, 0.5),
         };
-        Ok([
-            range("thermostat.comfort.sleeping", self.comfort.sleeping)?,
-            None,
-            range("thermostat.comfort.working", self.comfort.working)?,
-            range("thermostat.comfort.relaxed", self.comfort.relaxed)?,
-        ])
+        (self.min.unwrap_or(min), self.max.unwrap_or(max), self.step.unwrap_or(step))
+    }
+
+    /// Awake and asleep, in `unit`.
+    fn temperatures(&self, season: Season) -> [f64; 2] {
+        let (own, usual) =
+            if season == Season::Heating { (self.heating, HEATED) } else { (self.cooling, COOLED) };
+        let [awake, asleep] = usual.map(|celsius| self.unit.from_celsius(celsius).round());
+        [own.awake.unwrap_or(awake), own.asleep.unwrap_or(asleep)]
+    }
+
+    /// What is comfortable in a state, in `unit`. `None` while away, and where that is left to the model.
+    fn range(&self, state: State) -> Option<[f64; 2]> {
+        let [awake, asleep] = self.temperatures(self.season);
+        // How far the range reaches on the side that costs less and on the other, in kelvins. Together they are the
+        // width of the comfort model's range in that state.
+        let (own, asked, cheap, dear) = match state {
+            State::Sleeping => (self.comfort.sleeping, asleep, MARGIN, 4.2),
+            State::Working => (self.comfort.working, awake, 2.5, 2.1),
+            State::Relaxed => (self.comfort.relaxed, awake, MARGIN, 2.7),
+            State::Away => return None,
+        };
+        match own {
+            Some(StateComfort::Range(range)) => Some(range),
+            Some(StateComfort::Model(_)) => None,
+            None => {
+                let reach = if self.season == Season::Heating { [-cheap, dear] } else { [-dear, cheap] };
+                Some(reach.map(|kelvins| rounded(asked + kelvins * self.unit.degrees_per_kelvin())))
+            }
+        }
+    }
+
+    /// Whether a state's range was typed out, and so is moved by nothing that is learnt.
+    pub(super) fn has_own_range(&self, state: State) -> bool {
+        let ComfortConfig { sleeping, working, relaxed } = self.comfort;
+        matches!([sleeping, None, working, relaxed][state as usize], Some(StateComfort::Range(_)))
+    }
+
+    /// The temperature that a state's range stands for, in `unit`.
+    pub(crate) fn asked_for(&self, state: State) -> Option<f64> {
+        let ([low, high], margin) = (self.range(state)?, MARGIN * self.unit.degrees_per_kelvin());
+        Some(rounded(if self.season == Season::Heating { low + margin } else { high - margin }))
+    }
+
+    /// Checks the temperatures, and gives each state's [range](Self::range) in Celsius.
+    pub(super) fn ranges(&self) -> Result<[Option<RangeInclusive<f64>>; 4], BadSetting> {
+        let ((coldest, hottest), unit) = (self.limits(), self.unit);
+        let limits = format_args!("from {coldest} to {hottest} °{unit:?}, which is thermostat.unit");
+        for (season, own) in [("heating", self.heating), ("cooling", self.cooling)] {
+            for (name, asked) in [("awake", own.awake), ("asleep", own.asleep)] {
+                if let Some(asked) = asked.filter(|asked| !(coldest..=hottest).contains(asked)) {
+                    return Err(BadSetting::new(
+                        format!("thermostat.{season}.{name}"),
+                        format!("must be {limits}, not {asked}"),
+                    ));
+                }
+            }
+        }
+        let ComfortConfig { sleeping, working, relaxed } = self.comfort;
+        for (state, own) in [("sleeping", sleeping), ("working", working), ("relaxed", relaxed)] {
+            if let Some(StateComfort::Range([low, high])) = own
+                && !(coldest <= low && low < high && high <= hottest)
+            {
+                let problem = format!("must be [low, high] {limits}, not [{low}, {high}]");
+                return Err(BadSetting::new(format!("thermostat.comfort.{state}"), problem));
+            }
+        }
+        Ok(State::ALL
+            .map(|state| self.range(state).map(|[low, high]| unit.to_celsius(low)..=unit.to_celsius(high))))
     }
 
     /// The temperatures that a setting may name.
@@ -128,19 +247,15 @@ impl ThermostatConfig {
         within("thermostat.dwell_steps", self.dwell_steps, 1..=10_000)?;
         within("thermostat.outdoor_celsius", self.outdoors(), -70.0..=60.0)?;
         within("thermostat.learn_within_celsius", self.learn_within_celsius.unwrap_or(0.0), 0.0..=20.0)?;
-        let (coldest, hottest) = self.limits();
-        let (min, max, step) = match self.unit {
-            Unit::F => (60.0, 80.0, 1.0),
-            Unit::C => (16.0, 26.0, 0.5),
-        };
-        let min = within("thermostat.min", self.min.unwrap_or(min), coldest..=hottest)?;
-        let max = within("thermostat.max", self.max.unwrap_or(max), min..=hottest)?;
-        let step = within("thermostat.step", self.step.unwrap_or(step), 0.05..=20.0)?;
+        let ((coldest, hottest), (min, max, step)) = (self.limits(), self.grid());
+        within("thermostat.min", min, coldest..=hottest)?;
+        within("thermostat.max", max, min..=hottest)?;
+        within("thermostat.step", step, 0.05..=20.0)?;
         let count = ((max - min) / step + 1e-9).floor() + 1.0;
         if !(2.0..=MAX_SET_POINTS).contains(&count) {
             let problem =
                 format!("must give 2 to {MAX_SET_POINTS} set-points from {min} to {max}, not {count}");
-            return Err(BadSetting { key: "thermostat.step", problem });
+            return Err(BadSetting::new("thermostat.step", problem));
         }
         // Rounded, so that steps of 0.1 give 19.9 and not 19.900000000000002.
         Ok((0..count as u8)

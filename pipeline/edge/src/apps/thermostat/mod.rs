@@ -17,7 +17,9 @@ use adaparl_schemas::{Basis, Event, Feedback, Measure, Measures, Role, SensorMap
 use serde::{Deserialize, Serialize};
 
 pub use self::comfort::{Body, Comfort, ComfortCurve};
-pub use self::config::{ComfortRanges, RewardShape, ThermostatConfig};
+pub use self::config::{
+    ComfortConfig, ComfortModel, RewardShape, StateComfort, Temperatures, ThermostatConfig,
+};
 pub use self::device_mode::DeviceMode;
 pub use self::house::{House, HouseKind, PAPER_HEAT_LOSS, Season, Thermal};
 use self::input::Input;
@@ -117,7 +119,8 @@ impl Thermostat {
             let stray = feedback.room_celsius.map_or(0.0, |room| room - self.set_point(choice));
             return self.modelled_pmv(choice, stray, feedback);
         }
-        self.comfort.given_vote(State::at(choice.state), feedback.room_celsius?)
+        let state = State::at(choice.state);
+        self.comfort.learnt_vote(state, feedback.room_celsius?, taste::warmth_in(state, feedback.warmth))
     }
 }
 
@@ -130,7 +133,7 @@ impl App for Thermostat {
         let config = edge.thermostat.clone();
         let (actions, comfort) = (config.set_points()?, Comfort::new(&config)?);
         let planner = HeatPlanner {
-            house: House::new(edge.house(), config.season),
+            house: House::new(config.house, config.season),
             season: config.season,
             outdoors: config.outdoors(),
             set_points: actions.iter().map(|&action| config.unit.to_celsius(action)).collect(),
@@ -143,6 +146,7 @@ impl App for Thermostat {
             step_length: i64::from(config.step_seconds) * SECOND,
             default_lambda_percent: 80.0,
             default_stand_in: &["away"],
+            assumed_state: State::Relaxed as u8,
         };
         Ok(Self { shape, config, planner, comfort, sensors: edge.sensors.clone() })
     }
@@ -180,9 +184,12 @@ impl App for Thermostat {
         senses.redate(moved);
     }
 
-    fn estimate(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<(u8, Feedback)> {
+    fn estimate(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<(Option<u8>, Feedback)> {
+        if self.last_heard(senses).is_none() {
+            return Some((None, Feedback::default()));
+        }
         let (state, feedback) = senses.step(now, clock, &self.comfort);
-        Some((state as u8, feedback))
+        Some((Some(state as u8), feedback))
     }
 
     fn model(&self, model: &mut Option<Box<Thermal>>, last: Option<Choice>, feedback: &mut Feedback) {

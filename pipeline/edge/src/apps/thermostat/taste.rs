@@ -1,4 +1,4 @@
-//! How one person's comfort differs from the model's: a shift in temperature for each state.
+//! How one person's comfort differs from what the settings or the model say: a shift in temperature for each state.
 
 use adaparl_schemas::Warmth;
 use serde::{Deserialize, Serialize};
@@ -51,8 +51,8 @@ impl Taste {
         humidity: Option<f64>,
         comfort: &Comfort,
     ) {
-        let Some(curve) = comfort.curve(state) else { return };
-        let error = celsius - curve.celsius_at(sensation, humidity) - self.warmth_in(state);
+        let Some(usual) = comfort.celsius_at(state, sensation, humidity) else { return };
+        let error = celsius - usual - self.warmth_in(state);
         self.set(state, self.warmth_in(state) + (error / 10.0).clamp(-SENSATION_CELSIUS, SENSATION_CELSIUS));
     }
 
@@ -63,7 +63,8 @@ impl Taste {
 
     /// The person chose `celsius` by hand. That may be for an airing or a journey, so it is only a hint.
     pub fn prefer(&mut self, state: State, celsius: f64, comfort: &Comfort) {
-        if let Some(curve) = comfort.curve(state) {
+        // A range lies around what the person asked for, which is not known here.
+        if let Some(curve) = comfort.curve(state).filter(|_| comfort.movable_range(state).is_none()) {
             self.request(state, celsius - curve.celsius_at(0.0, None) - self.warmth_in(state));
         }
     }

@@ -55,9 +55,9 @@ impl Hourly {
         self.hours.iter_mut().flat_map(|hour| &mut hour.seen).for_each(|count| *count *= DAILY_FADE);
     }
 
-    pub fn choose(&mut self, state: u8, clock: LocalTime) -> u8 {
+    pub fn choose(&mut self, state: Option<u8>, clock: LocalTime) -> u8 {
         let hour = &mut self.hours[usize::from(clock.is_weekend()) * 24 + clock.hour() as usize];
-        hour.seen[usize::from(state)] += 1.0;
+        state.into_iter().for_each(|state| hour.seen[usize::from(state)] += 1.0);
         hour.action.unwrap_or(0)
     }
 }

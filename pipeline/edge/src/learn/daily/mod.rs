@@ -97,7 +97,9 @@ impl Daily {
             }
         }
         match &mut self.kind {
-            Kind::Routine(hourly) => Chosen { action: hourly.choose(turn.state, clock), reason: "plan" },
+            Kind::Routine(hourly) => {
+                Chosen { action: hourly.choose(turn.is_known.then_some(turn.state), clock), reason: "plan" }
+            }
             Kind::Shield(shield) => shield.choose(turn, clock),
         }
     }

@@ -71,16 +71,15 @@ impl Shield {
     }
 
     pub fn choose(&mut self, turn: &Turn, clock: LocalTime) -> Chosen {
+        let is_hidden = !turn.is_known && self.stand_in.is_some() || self.hidden.contains(turn.state);
         let shown = match &mut self.stand_in {
-            Some(stand_in) if self.hidden.contains(turn.state) => {
-                stand_in.act(clock, &mut turn.stream(Purpose::StandIn))
-            }
+            Some(stand_in) if is_hidden => stand_in.act(clock, &mut turn.stream(Purpose::StandIn)),
             Some(stand_in) => stand_in.watch(turn.state, clock),
             None => turn.state,
         };
-        self.shown[usize::from(shown)] += 1.0;
+        self.shown[usize::from(shown)] += f32::from(turn.is_known);
         // People come home on their feet, so a change at that very step would mark the moment.
-        let returns = std::mem::replace(&mut self.hiding, self.hidden.contains(turn.state)) && !self.hiding;
+        let returns = std::mem::replace(&mut self.hiding, is_hidden) && !self.hiding;
         // The dwell looks at actions alone, so it tells nothing that they do not.
         let wanted = self.plan[usize::from(shown)];
         let kept = self

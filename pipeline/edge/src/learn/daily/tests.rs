@@ -80,7 +80,7 @@ proptest! {
         let mut rig = rig(PolicyName::Shield, budget_bits, &[]);
         rig.world.has_model = has_model;
         rig.actions(&life);
-        let bits = rig.step(0).mi_bits;
+        let bits = rig.step(0).mi_bits.unwrap();
         prop_assert!(bits <= budget_bits + 0.1, "{bits} bits");
     }
 

@@ -1,8 +1,15 @@
 //! `follow`, a yardstick: the best action for the present state, with no privacy.
 
-use super::{Chosen, Memory, Planning, Policy, QTable, Turn};
+use super::{Chosen, Memory, Planning, Policy, Promise, QTable, Turn};
 
-pub(super) const POLICY: Policy = Policy { planning: Planning::Always, ..Policy::new(choose) };
+pub(super) const POLICY: Policy = Policy {
+    planning: Planning::Always,
+    ..Policy::new(
+        Promise::Nothing,
+        "A yardstick: the best action for the present state, with no privacy.",
+        choose,
+    )
+};
 
 fn choose(turn: &Turn, _: &QTable, _: Memory) -> (Chosen, Memory) {
     let shares: Vec<f32> =

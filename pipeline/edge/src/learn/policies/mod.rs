@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 pub use self::random::local_epsilon;
 pub(crate) use self::schedule::programmed;
 use super::{Chosen, Memory, Parabola, Parameters, QTable, Turn};
+use crate::{BadSetting, within};
 
 /// How one policy works.
 pub(super) struct Policy {
@@ -12,10 +13,86 @@ pub(super) struct Policy {
     pub choose: fn(&Turn, &QTable, Memory) -> (Chosen, Memory),
     /// The mutual information from which the reward is penalised, given the curve fitted to it.
     pub lambda_bits: Option<fn(&Parameters, &Parabola) -> f64>,
-    /// The numbers in `[policy]` that set its trade-off, and that a comparison sweeps.
-    pub trade_offs: &'static [&'static str],
+    pub trade_offs: &'static [Parameter],
     pub planning: Planning,
     pub has_memory: bool,
+    pub promise: Promise,
+    /// What it does, for a reader who has not seen the manual.
+    pub summary: &'static str,
+}
+
+/// What a policy's actions keep from an eavesdropper by construction, whatever an audit finds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Promise {
+    /// They depend on the clock and on settings alone.
+    ReadsNoSensor,
+    /// Nothing of a day has any effect for `policy.delay_days`.
+    Delay,
+    /// They do not follow the present state, but only an audit can tell what their changes show.
+    SameInEveryState,
+    /// Each one is noisy, or tells a limited amount. Over many steps that adds up.
+    LimitedPerAction,
+    /// They follow the state.
+    Nothing,
+}
+
+impl Promise {
+    /// Whether someone who sees the actions cannot tell when a home is empty. `None` if only an audit can say.
+    pub fn hides_absences(self) -> Option<bool> {
+        match self {
+            Self::ReadsNoSensor | Self::Delay => Some(true),
+            Self::SameInEveryState => None,
+            Self::LimitedPerAction | Self::Nothing => Some(false),
+        }
+    }
+
+    /// Why an audit may find a leak under it. Keys stand between backticks.
+    pub fn cause_of_leaks(self) -> &'static str {
+        match self {
+            Self::ReadsNoSensor => {
+                "This policy reads no sensor. Look for changes of settings that follow the state, and for users with a policy of their own."
+            }
+            Self::Delay => "A routine is learnt from earlier days, and shows them later.",
+            Self::SameInEveryState => "The one action is revised daily, from the states of earlier days.",
+            Self::LimitedPerAction => {
+                "Noise or a budget hides single actions, but states last, so it averages out."
+            }
+            Self::Nothing => "No privacy policy is on.",
+        }
+    }
+}
+
+/// A number in `[policy]` that sets a policy's trade-off between privacy, utility and energy.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(into = "&str")]
+pub struct Parameter {
+    /// Its key in `[policy]`, and that of its sweep in `[compare]`.
+    pub key: &'static str,
+    /// Its name in a report.
+    pub symbol: &'static str,
+    /// Its greatest value. The least is 0.
+    pub most: f64,
+    /// What it means.
+    pub meaning: &'static str,
+    /// Whether it makes a difference only in an application with a house to plan for.
+    pub needs_planner: bool,
+}
+
+impl From<Parameter> for &str {
+    fn from(parameter: Parameter) -> Self {
+        parameter.key
+    }
+}
+
+impl Parameter {
+    const fn new(key: &'static str, symbol: &'static str, most: f64, meaning: &'static str) -> Self {
+        Self { key, symbol, most, meaning, needs_planner: false }
+    }
+
+    /// The value, if it lies in the parameter's range. `table` is where it was given.
+    pub fn check(self, table: &str, value: f64) -> Result<f64, BadSetting> {
+        within(self.key, value, 0.0..=self.most).map_err(|bad| bad.under(table))
+    }
 }
 
 /// Whether a policy uses the application's [`Planner`](super::Planner).
@@ -27,8 +104,20 @@ pub(super) enum Planning {
 }
 
 impl Policy {
-    const fn new(choose: fn(&Turn, &QTable, Memory) -> (Chosen, Memory)) -> Self {
-        Self { choose, lambda_bits: None, trade_offs: &[], planning: Planning::Never, has_memory: false }
+    const fn new(
+        promise: Promise,
+        summary: &'static str,
+        choose: fn(&Turn, &QTable, Memory) -> (Chosen, Memory),
+    ) -> Self {
+        Self {
+            choose,
+            lambda_bits: None,
+            trade_offs: &[],
+            planning: Planning::Never,
+            has_memory: false,
+            promise,
+            summary,
+        }
     }
 }
 
@@ -97,14 +186,24 @@ register! {
 }
 
 impl PolicyName {
-    /// The keys in `[policy]` that set its trade-off between privacy, utility and energy.
-    pub fn trade_offs(self) -> &'static [&'static str] {
+    /// The policy that a decision names.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|policy| policy.as_str() == name)
+    }
+
+    /// Its parameters that a comparison sweeps.
+    pub fn trade_offs(self) -> &'static [Parameter] {
         self.policy().trade_offs
     }
 
-    /// Whether it plans for a house, where the application has one.
-    pub(crate) fn uses_planner(self) -> bool {
-        self.policy().planning != Planning::Never
+    /// What it promises.
+    pub fn promise(self) -> Promise {
+        self.policy().promise
+    }
+
+    /// What it does, in a sentence or two.
+    pub fn summary(self) -> &'static str {
+        self.policy().summary
     }
 
     /// Whether it runs only in an application that has a house to plan for.

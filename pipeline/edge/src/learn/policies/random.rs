@@ -2,10 +2,22 @@
 
 use rand::RngExt;
 
-use super::{Chosen, Memory, Policy, QTable, Turn, none};
+use super::{Chosen, Memory, Parameter, Policy, Promise, QTable, Turn, none};
 use crate::key::Purpose;
 
-pub(super) const POLICY: Policy = Policy { trade_offs: &["p"], ..Policy::new(choose) };
+impl Parameter {
+    /// The share of actions that are replaced.
+    pub const P: Self = Self::new("p", "p", 1.0, "the chance that an action is random");
+}
+
+pub(super) const POLICY: Policy = Policy {
+    trade_offs: &[Parameter::P],
+    ..Policy::new(
+        Promise::LimitedPerAction,
+        "Learns the best action, and sometimes sends a random one: the higher `policy.p`, the less any action tells.",
+        choose,
+    )
+};
 
 fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
     let mut coin = turn.stream(Purpose::Mask);

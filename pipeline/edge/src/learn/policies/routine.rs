@@ -1,15 +1,19 @@
 //! `routine`: `schedule`, with the person's habit in place of two times, once that habit is old enough.
 
-use super::{Chosen, Memory, Planning, Policy, QTable, Turn, schedule};
+use super::{Chosen, Memory, Parameter, Planning, Policy, Promise, QTable, Turn, schedule};
 use crate::learn::daily::{self, Terms};
 use crate::learn::habit::Habit;
 use crate::learn::programme::Programme;
 
 pub(super) const POLICY: Policy = Policy {
-    trade_offs: &["thrift"],
+    trade_offs: &[Parameter::THRIFT],
     planning: Planning::IfPossible,
     has_memory: true,
-    ..Policy::new(choose)
+    ..Policy::new(
+        Promise::Delay,
+        "Follows a programme planned from a habit that it learns weeks late.",
+        choose,
+    )
 };
 
 fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
@@ -26,7 +30,7 @@ fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
             None => Habit::new(turn.shape.states.len(), clock.day()),
         }),
     };
-    habit.count(turn.state, clock, parameters.delay_days, planner);
+    habit.count(turn.is_known.then_some(turn.state), clock, parameters.delay_days, planner);
     if !habit.is_learnt() {
         return (schedule::choose(setup, planner, clock), Memory::Habit(habit));
     }

@@ -1,16 +1,26 @@
 //! `schedule`: a programme that depends on the clock and on settings, and on nothing else.
 
-use super::{Chosen, Memory, Planning, Policy};
+use super::{Chosen, Memory, Parameter, Planning, Policy, Promise};
 use crate::learn::programme::Programme;
 use crate::learn::{Planner, Setup};
 use crate::{LocalTime, PolicyName};
 
+impl Parameter {
+    /// The price of energy in a plan.
+    pub const THRIFT: Self = Self {
+        needs_planner: true,
+        ..Self::new("thrift", "thrift", 1.0, "how much comfort a plan gives up for energy")
+    };
+}
+
 pub(super) const POLICY: Policy = Policy {
-    trade_offs: &["thrift"],
+    trade_offs: &[Parameter::THRIFT],
     planning: Planning::Always,
-    ..Policy::new(|turn, _, _| {
-        (choose(turn.setup, turn.required_planner(), turn.outlook.clock()), Memory::None)
-    })
+    ..Policy::new(
+        Promise::ReadsNoSensor,
+        "Follows a programme planned from the person's settings. No sensor reaches it.",
+        |turn, _, _| (choose(turn.setup, turn.required_planner(), turn.outlook.clock()), Memory::None),
+    )
 };
 
 /// Its arguments are the guarantee: none of them holds anything that a sensor said.

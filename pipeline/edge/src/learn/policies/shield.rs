@@ -1,10 +1,23 @@
 //! `shield`: a stand-in for the states to hide, and a daily plan within a budget of entropy.
 
-use super::{Chosen, Memory, Policy, QTable, Turn};
+use super::{Chosen, Memory, Parameter, Policy, Promise, QTable, Turn};
 use crate::learn::daily::{self, Terms};
 
-pub(super) const POLICY: Policy =
-    Policy { trade_offs: &["budget_bits"], has_memory: true, ..Policy::new(choose) };
+impl Parameter {
+    /// The most entropy in the plan.
+    pub const BUDGET_BITS: Self =
+        Self::new("budget_bits", "budget", 8.0, "the most bits that one action may tell");
+}
+
+pub(super) const POLICY: Policy = Policy {
+    trade_offs: &[Parameter::BUDGET_BITS],
+    has_memory: true,
+    ..Policy::new(
+        Promise::LimitedPerAction,
+        "Acts as if someone were at home, and limits how far states differ.",
+        choose,
+    )
+};
 
 fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
     let terms =

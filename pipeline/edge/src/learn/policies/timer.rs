@@ -1,9 +1,12 @@
 //! `timer`, a yardstick: one action from waking until bed, and another for the night.
 
-use super::{Chosen, Memory, Planning, Policy, QTable, Turn};
+use super::{Chosen, Memory, Planning, Policy, Promise, QTable, Turn};
 use crate::learn::programme::kind_of_day;
 
-pub(super) const POLICY: Policy = Policy { planning: Planning::Always, ..Policy::new(choose) };
+pub(super) const POLICY: Policy = Policy {
+    planning: Planning::Always,
+    ..Policy::new(Promise::ReadsNoSensor, "A yardstick: one set-point by day and one by night.", choose)
+};
 
 fn choose(turn: &Turn, _: &QTable, _: Memory) -> (Chosen, Memory) {
     let (planner, clock) = (turn.required_planner(), turn.outlook.clock());

@@ -72,7 +72,8 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
         context.forward(new Record<>(user, Wire.written(out), seen.time), "actions");
 
         // A decision starts with an action's fields.
-        out.put(0, DECISION).put(STATE_NAMES[seen.state]).put(record.value(), seen.labelStart, seen.labelLength);
+        Wire.putSigned(out.put(0, DECISION), 1).put(STATE_NAMES[seen.state]); // The state is known.
+        out.put(record.value(), seen.labelStart, seen.labelLength);
         Wire.putOptional(out, reward);
         Wire.putOptional(out, learner.miBits);
         Wire.putOptional(out, learner.lambdaBits);
