@@ -109,6 +109,23 @@ def test_ten_thousand_homes_run_from_the_topic_alone(rig):
     assert not rig.consume("dead-letters")
 
 
+def test_only_the_topic_in_force_says_what_a_home_has(rig):
+    def zone():
+        return stepping(rig)["ann"]["time_zone"]
+
+    rig.create("other-homes", 1)
+    enrol(rig, {"ann": {"time_zone": "Asia/Tokyo"}})
+    rig.produce([("ann", json.dumps({"time_zone": "Europe/Oslo"}))], "other-homes")
+    rig.start(WORKER).wait_for("decide is ready")
+    rig.run("config apply", f"kafka.import.settings_topic={rig.topic('other-homes')}")
+    assert zone() == "Europe/Oslo"
+    rig.run("config apply")
+    assert "settings_topic" in rig.run("home add ann", "homes.ann.time_zone=UTC", status=2)
+    rig.run("home add ann")
+    rig.run("home remove ann")
+    assert zone() == "Asia/Tokyo"
+
+
 def test_a_running_worker_starts_to_import_when_a_topic_is_applied(tmp_path):
     with fleet(tmp_path) as rig:
         rig.run("topics")

@@ -131,9 +131,19 @@ def test_the_unit_and_the_step_change_only_on_purpose(running):
         "config apply --config config.toml --set thermostat.step_seconds=2", 2
     )
     assert running.show() == before
+    running.start()
+    running.run("user set ann --set thermostat.heating.awake=22")
+    running.process.stop()
+    assert "ann would lose" in running.run("config apply --config config.toml --set thermostat.unit=F", 2)
+    running.run("user set ann --clear thermostat.heating")
     running.run("config apply --config config.toml --set thermostat.unit=F")
     running.start("")
     assert 60 <= running.next("ann", "action")[0] <= 71
+
+
+def test_a_home_that_was_only_enrolled_can_be_removed(running):
+    running.run("home remove ann")
+    assert "not registered" in running.run("home remove ann", 2)
 
 
 def test_a_deployment_sends_what_a_simulation_does(running):

@@ -163,10 +163,14 @@ impl Fleet {
         let mut late = Vec::new();
         for (group, input) in stages.into_iter().chain(imported.map(|topic| (import::GROUP, topic))) {
             let goals = (0..self.cluster.partitions(input)?).map(|number| (number, ())).collect();
-            let has_followed =
-                self.wait((group, input), &goals, |(), _, note| revision_in(note) >= Some(revision))?;
-            if !has_followed && !self.cluster.members(group).is_empty() {
-                late.push(group);
+            let (started, is_met) =
+                (Instant::now(), |(): &(), _, note: &str| revision_in(note) >= Some(revision));
+            // `import` leaves its group for a moment to take new settings, which ends a wait early.
+            while !self.wait((group, input), &goals, is_met)? && !self.cluster.members(group).is_empty() {
+                if started.elapsed() >= PATIENCE {
+                    late.push(group);
+                    break;
+                }
             }
         }
         Ok(late)

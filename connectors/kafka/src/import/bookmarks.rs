@@ -88,6 +88,13 @@ impl Bookmarks {
         self.by_key.insert(key.to_owned(), mark);
     }
 
+    /// Where to go on in a partition. A topic of settings that comes back after another is read whole again, since
+    /// the other's records have replaced its own.
+    pub fn get(&self, config: &KafkaConfig, topic: Topic, partition: i32) -> Option<&Bookmark> {
+        let is_replaced = topic == Topic::ImportedSettings && self.latest_topics[1] != name(config, topic);
+        self.by_key.get(&key(config, topic, partition)).filter(|_| !is_replaced)
+    }
+
     pub fn has_topic(&self, config: &KafkaConfig, topic: Topic) -> bool {
         let topic = name(config, topic);
         self.by_key.keys().any(|key| key.rsplit_once('/').is_some_and(|(own, _)| own == topic))

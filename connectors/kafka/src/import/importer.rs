@@ -124,7 +124,7 @@ impl<'a> Importer<'a> {
             )
         });
         let predecessor = predecessor.transpose()?;
-        let mark = |topic, number| match known.by_key.get(&bookmarks::key(config, topic, number)) {
+        let mark = |topic, number| match known.get(config, topic, number) {
             Some(mark) => mark.checked(&scanner, topic, number),
             // Settings, and a partition that is added later, are read whole.
             None if *start == 0 || topic != Topic::Import || known.has_topic(config, topic) => {

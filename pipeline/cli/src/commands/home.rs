@@ -115,12 +115,25 @@ impl Command {
         let config = store.for_command(&own, &settings)?;
         let submit = |changes: Vec<(SmolStr, Event)>| match &store {
             _ if changes.is_empty() => Ok(()),
+            _ if is_vendors(&config) => {
+                eprintln!(
+                    "Their steps are as they were: kafka.import.settings_topic enrols this fleet's homes."
+                );
+                Ok(())
+            }
             Store::Folder(path) => {
                 confirm(&LiveFolder { path: path.clone(), settings: settings.clone() }, changes)
             }
             Store::Fleet(_) => {
                 confirm(&Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?, changes)
             }
+        };
+        let enrolled = || match &store {
+            _ if is_vendors(&config) => Ok(Vec::new()),
+            Store::Folder(path) => {
+                enrolled_in(&LiveFolder { path: path.clone(), settings: settings.clone() })
+            }
+            Store::Fleet(_) => enrolled_in(&Fleet::connect(&config.fleet.kafka, &config.keyless_edge()?)?),
         };
         let mut entries = Entries::new();
         let mut take = |name: &str, json: Option<&[u8]>| match json {
@@ -132,7 +145,12 @@ impl Command {
         match self {
             Self::List { .. } | Self::Outcomes { .. } => list(&entries, &config)?,
             Self::Remove(which) => {
-                remove(which.wishes(&given, false)?, &entries, &config, registry.as_mut(), submit)?
+                let wishes = which.wishes(&given, false)?;
+                // `user set --new` enrols a home without registering it.
+                if wishes.keys().any(|name| !entries.contains_key(name)) {
+                    enrolled()?.into_iter().for_each(|name| _ = entries.entry(name).or_default());
+                }
+                remove(wishes, &entries, &config, registry.as_mut(), submit)?
             }
             Self::Add { which, all, new_token } => {
                 let names =
@@ -209,6 +227,11 @@ fn add(
             entry.token = pointed.map(|hash| hash.to_string()).or(entry.token);
             entry.config = HomeConfig { token_file: None, token_env: None, ..own };
         }
+        if is_vendors(config) && entry.config.time_zone.is_some() && entry.config.time_zone != old_zone {
+            return Err(bad_input(format!(
+                "homes.{name}.time_zone: give it in the home's record in kafka.import.settings_topic"
+            )));
+        }
         entry.token = wish.token.or(entry.token);
         if new_token
             || entry.token.is_none()
@@ -271,6 +294,16 @@ fn remove(
         Some(name) => Err(bad_input(format!("{name} is not registered ({} such in all)", unknown.len()))),
         None => Ok(()),
     }
+}
+
+/// Whether a vendor's topic owns the homes' enrolments and settings. The registry then holds only their devices.
+fn is_vendors(config: &Config) -> bool {
+    config.fleet.kafka.import.settings_topic.is_some()
+}
+
+fn enrolled_in(deployment: &impl Reachable) -> Result<Vec<String>> {
+    let enrolled = deployment.activity()?.into_iter().filter(|activity| activity.is_enrolled);
+    Ok(enrolled.map(|activity| activity.user.into()).collect())
 }
 
 /// Submits enrolments or their ends, and fails if a stage has refused one.

@@ -10,6 +10,7 @@ use adaparl_settings::{Difference, Document, Group, Keys, needs_a_stop};
 use anyhow::{Result, ensure};
 
 use super::target;
+use super::user::Reachable;
 use crate::config::{self, Config, REFERENCE, Store};
 use crate::exit::bad_input;
 
@@ -114,6 +115,29 @@ impl Change {
         store.replace(&self.before, &self.after)
     }
 
+    /// Refuses if somebody's own setting could no longer be used, as 22 °C cannot once the unit is °F.
+    fn check_own_settings(
+        &self,
+        deployment: &impl Reachable,
+        (store, config): (&Store, &Config),
+    ) -> Result<()> {
+        let before = Config::default().under(&store.pinned(&self.before)?)?.keyless_edge()?;
+        let after = config.keyless_edge()?;
+        let users = Vec::from_iter(deployment.activity()?.into_iter().map(|activity| activity.user));
+        let lost = users.iter().zip(deployment.personal(&users)?).filter_map(|(user, personal)| {
+            let [before, after] = [&before, &after].map(|edge| edge.resolve(Some(user), &personal).left_out);
+            after.into_iter().find(|bad| before.iter().all(|old| old.key != bad.key)).map(|bad| (user, bad))
+        });
+        match &Vec::from_iter(lost)[..] {
+            [] => Ok(()),
+            all @ [(user, bad), ..] => Err(bad_input(format!(
+                "{user} would lose a setting ({} such in all): {bad}. First clear it, with `adaparl user set \
+                 --clear` or in the home's record, and set it again afterwards. Nothing was changed",
+                all.len()
+            ))),
+        }
+    }
+
     /// Refuses what the deployment's running services, or its stored state, could not follow.
     fn check(&self, store: &Store, config: &Config) -> Result<()> {
         let stopped = self.differences.iter().find(|difference| needs_a_stop(&difference.key));
@@ -133,7 +157,11 @@ impl Change {
                 match stopped.map(|stopped| (stopped, is_running())) {
                     Some((stopped, Ok(true))) => refuse(stopped, &store.name()),
                     Some((_, Err(error))) => Err(unfit(&error)),
-                    _ => Ok(()),
+                    Some(_) => self.check_own_settings(
+                        &LiveFolder { path: path.clone(), settings: self.after.clone() },
+                        (store, config),
+                    ),
+                    None => Ok(()),
                 }
             }
             Store::Fleet(_) => {
@@ -146,6 +174,7 @@ impl Change {
                             adaparl_kafka::Error::Snapshot(_) => unfit(&error),
                             other => other.into(),
                         })?;
+                        self.check_own_settings(&fleet, (store, config))?;
                     }
                 }
                 if self
@@ -198,6 +227,11 @@ pub fn apply(store: &Store, given: &Config) -> Result<()> {
     }
     if !change.differences.is_empty() {
         println!("Every step from now on is decided under these settings.");
+    }
+    if matches!(store, Store::Folder(_)) || !given.live.homes.is_empty() {
+        println!(
+            "Addresses and [homes] were not applied: a running process reads its own file again on SIGHUP."
+        );
     }
     Ok(())
 }
