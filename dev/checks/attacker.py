@@ -3,7 +3,6 @@
 As a script, it sets its figures beside the audit's: `python dev/checks/attacker.py RUN_FOLDER...`
 """
 
-import json
 import sys
 import tomllib
 from dataclasses import dataclass
@@ -13,6 +12,9 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
+
+# As in the audit, a fold is a run of days, and a model learns from three of five.
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,19 @@ def steps_of(decisions: pd.DataFrame, time_zone: str = "UTC") -> Steps:
     truth = rows["label"] if rows["label"].notna().any() else rows["state"]
     scored = truth.notna().to_numpy()
     day = pd.factorize(local.dt.date[scored])[0]
-    return Steps(features[scored], truth[scored].to_numpy(dtype=str), day % 2)
+    fold = day // 7 if day.max() >= 35 else day * FOLDS // (day.max() + 1)
+    return Steps(features[scored], truth[scored].to_numpy(dtype=str), fold % FOLDS)
 
 
 def held_out(features: pd.DataFrame, truth: np.ndarray, fold: np.ndarray) -> pd.DataFrame:
     """Each step's probability of each class, from a model that never saw its day."""
     beliefs = pd.DataFrame(0.0, index=range(len(truth)), columns=np.unique(truth))
-    for tested in (fold == 0, fold == 1):
+    for own in range(FOLDS):
+        tested, taught = fold == own, ~np.isin(fold, [own, (own + 2) % FOLDS])
         model = HistGradientBoostingClassifier(early_stopping=False, random_state=0)
         # On so few rows, more threads only wait for each other.
         with threadpool_limits(1):
-            model.fit(features[~tested], truth[~tested])
+            model.fit(features[taught], truth[taught])
             beliefs.loc[tested, list(model.classes_)] = model.predict_proba(features[tested])
     return beliefs
 
@@ -75,15 +79,15 @@ def accuracy(decisions: pd.DataFrame, time_zone: str = "UTC") -> float:
 
 
 def main(runs: list[Path]) -> None:
-    print("run user scikit_learn best_attack run_lengths")
+    print("run user scikit_learn best_attack")
     for run in runs:
         time_zone = tomllib.loads((run / "config.toml").read_text())["time_zone"]
         scores = pd.read_parquet(run / "scores.parquet").set_index("user")
         for user, rows in read_decisions(run).groupby("user"):
-            ours = json.loads(str(scores.loc[str(user), "details"]))
-            trees = dict(ours["attackers"]).get("run_lengths", float("nan"))
             print(
-                run, user, f"{accuracy(rows, time_zone):.3f} {ours['best_attack_accuracy']:.3f} {trees:.3f}"
+                run,
+                user,
+                f"{accuracy(rows, time_zone):.3f} {scores.loc[str(user), 'best_attack_accuracy']:.3f}",
             )
 
 

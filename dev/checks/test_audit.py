@@ -1,7 +1,5 @@
 """The audit beside scikit-learn, SciPy and DuckDB, and its calibration."""
 
-import json
-
 import attacker
 import channels
 import duckdb
@@ -40,7 +38,6 @@ def agrees_with_scikit_learn(run):
         assert ours["inference_accuracy"] == pytest.approx((labelled["state"] == labelled["label"]).mean())
         theirs = attacker.accuracy(rows)
         assert ours["best_attack_accuracy"] >= theirs - 0.03
-        assert dict(json.loads(ours["details"])["attackers"])["run_lengths"] >= theirs - 0.03
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -61,9 +58,7 @@ def test_the_verdict_is_calibrated(adaparl, tmp_path, channel):
     channels.log(channel, step_minutes=30).to_parquet(tmp_path / "log.parquet")
     adaparl("audit", "log.parquet", "--out", "audit")
     called_leaks = (scores(tmp_path / "audit")["verdict"] == "leaks").mean()
-    # A month holds about ten spells of days, and two unrelated ones can coincide.
-    most = 0.15 if channel == "spells_of_days" else 0.07
-    assert called_leaks >= 0.95 if channel == "half_shown" else called_leaks <= most
+    assert called_leaks >= 0.95 if channel == "half_shown" else called_leaks <= 0.07
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,9 @@ def test_the_manuals_example_goes_from_a_frame_to_a_statement(package, tmp_path,
     assert "clearly leaks less" in (tmp_path / "statement.html").read_text()
     assert list(names["old"].scores["gate"]) == ["failed"] * 3
     assert names["old"].report["scope"]["time_zone"] == "Europe/Berlin"
-    assert "Who failed the gate" in names["old"]._repr_html_()
+    assert "Who failed the gate" in names["old"].report._repr_html_()
+    assert names["old"]._repr_html_() == names["old"].statement._repr_html_()
+    assert repr(names["old"]) == "Audit(verdict='leaks', gate='failed')"
 
 
 def test_every_kind_of_table_scores_as_its_file_does(package, tmp_path):

@@ -44,11 +44,15 @@ class Audit:
         gate = self.report["gate"]
         return gate["outcome"] if gate else None
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self._summary
 
+    # A notebook saves both of these with the cell, so neither may hold a name from the data.
+    def __repr__(self) -> str:
+        return f"Audit(verdict={self.report['findings']['verdict']!r}, gate={self.gate!r})"
+
     def _repr_html_(self) -> str:
-        return self.report._repr_html_()
+        return self.statement._repr_html_()
 
 
 class Diff:
@@ -59,10 +63,14 @@ class Diff:
         self.report = Page(folder / "statement.html", folder / "diff.json")
         self.statement = Page(folder / "statement.html")
         self.leaks_more: bool = self.report["leaks_more"]
+        self.cannot_tell: bool = self.report["cannot_tell"]
         self.changes = pd.DataFrame(self.report["advantages"] + self.report["others"])
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self._summary
+
+    def __repr__(self) -> str:
+        return f"Diff({self.report['message']!r})"
 
     def _repr_html_(self) -> str:
         return self.statement._repr_html_()

@@ -1,20 +1,17 @@
 //! Scores every user on all cores, while the rows are still being read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::attacks::{Home, OtherHomes};
+use crate::attacks::{Peers, Pool};
 use crate::input::{self, Input, Predictions};
 use crate::log::Log;
 use crate::report::{Results, Scope};
 use crate::score::{Depth, Knowledge, Prediction, Scored};
-use crate::series::Series;
 use crate::{AuditReport, Error, Options};
-
-/// How many homes teach the attacker that learns from others.
-const OTHER_HOMES: usize = 32;
 
 /// How far an audit has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,18 +32,19 @@ pub fn audit(
 ) -> Result<AuditReport, Error> {
     let results = match Input::find(paths, options)? {
         Input::Scores(shards) => input::merge(&shards, options)?,
-        Input::Rows(sources) => score_all(&sources, options, progress)?,
+        Input::Rows(sources) => score_all(&sources, &peers(paths, &sources, options)?, options, progress)?,
     };
     AuditReport::new(results, options)
 }
 
 fn score_all(
     sources: &[input::Source],
+    peers: &Peers,
     options: &Options,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Results, Error> {
     let results = Mutex::new(Results::new(Scope::of(options), options.provenance.clone()));
-    let found = each_scored(sources, options, &|scored, users| {
+    let found = each_scored(sources, peers, options, &|scored, users| {
         let mut results = lock(&results);
         results.add(scored, options.secret.as_deref());
         progress(Progress { scored: results.scores.len(), users });
@@ -61,13 +59,13 @@ fn score_all(
 /// Hands over each user's scores, with the number of users known.
 fn each_scored(
     sources: &[input::Source],
+    peers: &Peers,
     options: &Options,
     each: &(dyn Fn(Scored, usize) + Sync),
 ) -> Result<input::Found, Error> {
-    let other_homes = &other_homes(sources, options)?;
     let work = |queue: Arc<Mutex<Receiver<Job>>>| {
         while let Ok(Job { log, external, users }) = { lock(&queue).recv() } {
-            let knowledge = Knowledge { user: &log.user, other_homes, external: &external };
+            let knowledge = Knowledge { user: &log.user, peers, external: &external };
             each(Scored::new(&log, Depth::Full, knowledge), users);
         }
     };
@@ -109,22 +107,25 @@ struct Job {
     users: usize,
 }
 
-/// A first reading of the input, for the users with the least hashes: the same in every shard and any order of rows.
-fn other_homes(sources: &[input::Source], options: &Options) -> Result<OtherHomes, Error> {
-    let hash = |user: &str| *blake3::hash(user.as_bytes()).as_bytes();
-    let (mut least, mut homes) = (BTreeSet::new(), BTreeMap::new());
-    let mut wanted = |user: &str| {
-        least.insert(hash(user));
-        least.len() <= OTHER_HOMES || least.pop_last() != Some(hash(user))
+/// A first reading of the input, for those who stand for the fleet, whichever users are then scored.
+fn peers(paths: &[PathBuf], sources: &[input::Source], options: &Options) -> Result<Peers, Error> {
+    let (of_all, pool) = (Options { users: Vec::new(), ..options.clone() }, RefCell::new(Pool::default()));
+    let read = |sources: &[input::Source]| {
+        input::read(sources, &of_all, &mut |user| pool.borrow_mut().admits(user), &mut |log, _| {
+            pool.borrow_mut().add(&log);
+            Ok(())
+        })
     };
-    let read = input::read(sources, options, &mut wanted, &mut |log, _| {
-        homes.insert(hash(&log.user), Home::learn(&log.user, &Series::new(&log)));
-        Ok(())
-    });
-    match read {
+    // Of an archive, `sources` holds only the named users' files.
+    let outcome = match options.users.is_empty() {
+        true => read(sources),
+        false => Input::find(paths, &of_all)
+            .and_then(|all| if let Input::Rows(all) = all { read(&all) } else { read(sources) }),
+    };
+    match outcome {
         // A user who is not scored may be at fault. If not, the second reading says so.
-        Err(error) if error.is_bad_input() => Ok(OtherHomes::default()),
-        read => read.map(|_| OtherHomes(least.iter().filter_map(|hash| homes.remove(hash)?).collect())),
+        Err(error) if error.is_bad_input() => Ok(Peers::default()),
+        outcome => outcome.map(|_| pool.into_inner().train()),
     }
 }
 

@@ -19,6 +19,7 @@ mod stats;
 mod words;
 
 pub use account::{Account, ColumnUse, LeftOut};
+pub use attacks::{Clue, Recognition};
 pub use diff::Diff;
 pub use error::Error;
 pub use fleet::{Progress, audit};
@@ -26,8 +27,8 @@ pub use gate::{Gate, GateOutcome};
 pub use options::{GateRule, InputHash, Options, PolicyFacts, Provenance, Shard, View};
 pub use report::AuditReport;
 pub use score::{
-    Control, Depth, Figures, Period, SignalFigures, StateFigures, UserScore, Utility, Verdict, WholeDays,
-    score_decisions,
+    Control, Depth, FALSE_ALARMS, Figures, Period, Roc, SignalFigures, StateFigures, UserScore, Utility,
+    Verdict, WholeDays, score_decisions,
 };
 pub use series::Continuity;
 pub use stats::Advantage;

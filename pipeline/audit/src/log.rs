@@ -50,7 +50,6 @@ pub(crate) struct Fact {
     pub mi_bits: Option<f32>,
     pub lambda_bits: Option<f32>,
     pub measures: [Option<f32>; Measure::COUNT],
-    /// Read only for [`View::Device`].
     pub shown: Option<Shown>,
 }
 
@@ -66,10 +65,14 @@ pub(crate) struct Shown {
 pub(crate) struct Log {
     pub user: SmolStr,
     pub zone: TimeZone,
+    /// Whether that is the user's real clock, and not just UTC or an offset for want of one.
+    pub is_zone_known: bool,
     /// Rising and distinct: the rows' own times if they are regular, and else an even grid.
     pub times: Vec<i64>,
     /// At least one, and the main one first.
     pub signals: Vec<Signal>,
+    /// What the eavesdropper knows anyway, at the same times.
+    pub given: Vec<Signal>,
     /// By time. A step with no truth has none.
     pub facts: Vec<Fact>,
     pub states: Vec<SmolStr>,
@@ -79,10 +82,12 @@ pub(crate) struct Log {
     pub policy: Option<String>,
     /// Rows at an instant that already had one.
     pub repeats: u64,
+    /// The same steps as the thermostat showed them, if it ever reported.
+    pub device: Option<Box<Log>>,
 }
 
 /// One user's actions and decisions, in any order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Rows {
     pub user: SmolStr,
     pub sent: Vec<Sent>,
@@ -132,6 +137,11 @@ impl Rows {
     ///
     /// `zone` is the clock of a user who has none of their own.
     pub fn into_log(mut self, zone: &TimeZone, view: View) -> Result<(Log, usize), Error> {
+        let has_device = view == View::Actions && self.facts.iter().any(|fact| fact.shown.is_some());
+        let device = has_device
+            .then(|| self.clone().into_log(zone, View::Device))
+            .transpose()?
+            .map(|(log, _)| log.into());
         let zone = match &self.zone {
             Some((_, own)) => {
                 TimeZone::get(own).map_err(|cause| Error::input("the column time_zone", cause))?
@@ -151,7 +161,24 @@ impl Rows {
         self.policies.sort();
         let policy = (!self.policies.is_empty()).then(|| self.policies.join("+"));
         let (Self { user, facts, states, .. }, repeats) = (self, repeats as u64);
-        Ok((Log { user, zone, times, signals, facts, states, policy, repeats, inferred: true }, conflicts))
+        let (given, is_zone_known, inferred) = (Vec::new(), true, true);
+        Ok((
+            Log {
+                user,
+                zone,
+                is_zone_known,
+                times,
+                signals,
+                given,
+                facts,
+                states,
+                policy,
+                repeats,
+                inferred,
+                device,
+            },
+            conflicts,
+        ))
     }
 
     /// From the device's first report on: until then there was nothing to see.

@@ -43,7 +43,7 @@ pub struct Options {
 #[derive(Debug, Clone)]
 pub struct PolicyFacts {
     /// Its name.
-    pub name: String,
+    pub name: &'static str,
     /// What it does.
     pub summary: String,
     /// Whether its actions depend on the clock and on settings alone.
@@ -92,7 +92,7 @@ pub enum GateRule {
     /// Every user is shown to keep it.
     #[default]
     Every,
-    /// No user is shown to be above it, allowing for their number, and their mean is shown to keep it.
+    /// No more users are above it than chance allows, none is far above it, and their mean is shown to keep it.
     Fleet,
 }
 

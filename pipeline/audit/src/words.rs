@@ -5,8 +5,81 @@ use adaparl_schemas::Summary;
 use serde::Serialize;
 
 use crate::account::LeftOut;
-use crate::options::Provenance;
+use crate::options::{PolicyFacts, Provenance};
 use crate::score::UserScore;
+
+/// The names of states that say nothing about anyone, and so may stand on a page that is passed on.
+const COMMON_STATES: [&str; 28] = [
+    "away",
+    "home",
+    "not_home",
+    "sleeping",
+    "asleep",
+    "awake",
+    "sleep",
+    "relaxed",
+    "working",
+    "occupied",
+    "unoccupied",
+    "vacant",
+    "present",
+    "absent",
+    "on",
+    "off",
+    "true",
+    "false",
+    "0",
+    "1",
+    "s1",
+    "s2",
+    "s3",
+    "s4",
+    "s5",
+    "s6",
+    "s7",
+    "s8",
+];
+
+/// A name for a page that is passed on: one of our own, or a number in place of one from the data.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Word {
+    Ours(&'static str),
+    Numbered(&'static str, usize),
+}
+
+impl Word {
+    /// It is numbered by its place among `all`.
+    pub fn of_state(name: &str, all: &[&str]) -> Self {
+        let place = all.iter().position(|own| own.to_lowercase() == name.to_lowercase()).unwrap_or(all.len());
+        let common = COMMON_STATES.into_iter().find(|own| own.eq_ignore_ascii_case(name));
+        common.map_or(Self::Numbered("state", place + 1), Self::Ours)
+    }
+
+    pub fn of_policy(name: &str, place: usize, ours: &[PolicyFacts]) -> Self {
+        ours.iter()
+            .find(|own| own.name == name)
+            .map_or(Self::Numbered("cohort", place + 1), |own| Self::Ours(own.name))
+    }
+
+    pub fn in_a_command(self) -> &'static str {
+        if let Self::Ours(word) = self { word } else { "STATE" }
+    }
+}
+
+impl std::fmt::Display for Word {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Ours(word) => out.write_str(word),
+            Self::Numbered(kind, number) => write!(out, "{kind} {number}"),
+        }
+    }
+}
+
+impl Serialize for Word {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
 /// What the audited people are called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

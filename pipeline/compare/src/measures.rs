@@ -18,6 +18,7 @@ const PMV_BINS: usize = 24;
 #[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Measures {
     pub clustering_accuracy: Option<f64>,
+    pub clustering_accuracy_null: Option<f64>,
     pub clustering_accuracy_known_k: Option<f64>,
     pub clusters: Option<f64>,
     pub mi_bits: Option<f64>,
@@ -47,6 +48,7 @@ impl Measures {
         let (figures, utility) = (&score.figures, &score.figures.utility);
         Self {
             clustering_accuracy: figures.clustering_accuracy,
+            clustering_accuracy_null: figures.clustering_accuracy_null,
             clustering_accuracy_known_k: figures.clustering_accuracy_known_k,
             clusters: figures.clusters.map(|clusters| clusters as f64),
             mi_bits: figures.mi_bits,
@@ -80,6 +82,7 @@ impl Measures {
             secret_advantage_interval: ends(|m| m.secret_advantage_interval),
             dates: dates().min().zip(dates().max()).map(Into::into),
             clustering_accuracy: mean(&|m| m.clustering_accuracy),
+            clustering_accuracy_null: mean(&|m| m.clustering_accuracy_null),
             clustering_accuracy_known_k: mean(&|m| m.clustering_accuracy_known_k),
             clusters: mean(&|m| m.clusters),
             mi_bits: mean(&|m| m.mi_bits),

@@ -13,7 +13,7 @@ use crate::{Error, Problem, ReadOptions, Table};
 
 /// What `--column` can name.
 pub(super) const MAPPABLE: &[&str] =
-    &["time", "end", "user", "action", "state", "metric", "value", "time_zone", "ignore"];
+    &["time", "end", "user", "action", "state", "metric", "value", "time_zone", "given", "ignore"];
 
 const END: &[&str] = &["end", "end_time", "interval_end", "until", "stop"];
 
@@ -102,9 +102,11 @@ impl Layout {
         let is_mapped = |ours| columns.options.mapped(ours).next().is_some();
         // In Home Assistant's history, `--column` names entities and their attributes.
         let is_history = self.vendor == Vendor::HomeAssistant;
-        let ([mut actions, mut states], mut ranks) = ([Vec::new(), Vec::new()], HashMap::default());
-        for (ours, list) in
-            [("action", &mut actions), ("state", &mut states)].into_iter().filter(|_| !is_history)
+        let ([mut actions, mut states, mut given], mut ranks) =
+            (<[Vec<usize>; 3]>::default(), HashMap::default());
+        for (ours, list) in [("action", &mut actions), ("state", &mut states), ("given", &mut given)]
+            .into_iter()
+            .filter(|_| !is_history)
         {
             for (rank, theirs) in (0..=u8::MAX).zip(columns.options.mapped(ours)) {
                 let column = columns.named(theirs)?;
@@ -133,7 +135,8 @@ impl Layout {
         }
 
         let is_other = |column: &usize| {
-            self.used_as(*column).is_none() && ![&actions, &states].iter().any(|list| list.contains(column))
+            self.used_as(*column).is_none()
+                && ![&actions, &states, &given].iter().any(|list| list.contains(column))
         };
         let mut others: Vec<_> = (0..self.names.len()).filter(is_other).collect();
         // States with nothing beside them are the truth of another file.
@@ -153,6 +156,7 @@ impl Layout {
             };
             let rank = |column| ranks.get(&column).copied().unwrap_or(usual(column).unwrap_or(0) as u8);
             self.series.extend(actions.into_iter().map(|column| (column, SeriesRole::Action(rank(column)))));
+            self.series.extend(given.into_iter().map(|column| (column, SeriesRole::Given)));
             self.series.extend(others.into_iter().map(|column| (column, SeriesRole::Unread)));
         }
         self.series

@@ -32,8 +32,9 @@ pub(super) struct Metrics {
     values: Vec<(usize, String)>,
     /// In Home Assistant's history, the columns that a `climate` entity may fill, and their names.
     attributes: Option<Vec<(usize, String)>>,
-    /// What `--column` gives for `action`, `state` and `ignore`, and is no column.
+    /// What `--column` gives for `action`, `state`, `given` and `ignore`, and is no column.
     actions: Vec<String>,
+    given: Vec<String>,
     state: Option<String>,
     ignored: Vec<String>,
     wanted: Wanted,
@@ -81,6 +82,7 @@ impl Metrics {
             attributes: is_history.then(|| attributes(header)),
             actions: mapped("action").collect(),
             state: mapped("state").next(),
+            given: mapped("given").collect(),
             ignored: mapped("ignore").collect(),
             wanted,
             has_state_column: false,
@@ -130,14 +132,21 @@ impl Metrics {
                 let is_it = |theirs: &String| {
                     [metric, &name].into_iter().chain(rank.map(|_| part)).any(|own| key(own) == key(theirs))
                 };
-                let place = self.actions.iter().position(is_it);
+                let (place, given) =
+                    (self.actions.iter().position(is_it), self.given.iter().find(|theirs| is_it(theirs)));
                 let role = match (place, rank) {
                     _ if !self.wanted.actions || self.ignored.iter().any(is_it) => None,
+                    (None, _) if given.is_some() => Some(SeriesRole::Given),
                     (Some(place), _) => Some(action(place * CLIMATE.len() + rank.unwrap_or(CLIMATE.len()))),
                     (None, Some(rank)) if self.actions.is_empty() => Some(action(rank)),
                     _ => Some(SeriesRole::Unread),
                 };
-                MetricSeries { column, name, role, chosen_by: place.map(|place| self.actions[place].clone()) }
+                MetricSeries {
+                    column,
+                    name,
+                    role,
+                    chosen_by: place.map(|place| &self.actions[place]).or(given).cloned(),
+                }
             },
         );
         series.collect()

@@ -31,7 +31,9 @@ pub enum SeriesRole {
     State,
     /// Whether one of a home's people is [`HOME`](ActionLog::HOME) or [`AWAY`](ActionLog::AWAY).
     Resident,
-    /// Neither, as far as is known.
+    /// What the eavesdropper knows without the actions.
+    Given,
+    /// None of those, as far as is known.
     Unread,
 }
 
@@ -40,6 +42,7 @@ impl SeriesRole {
         match self {
             Self::Action(_) => Some("action"),
             Self::State | Self::Resident => Some("state"),
+            Self::Given => Some("given"),
             Self::Unread => None,
         }
     }

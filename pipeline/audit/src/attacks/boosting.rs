@@ -1,222 +1,289 @@
-//! Gradient boosting of histogram trees under the softmax loss.
+//! Gradient boosting of oblivious trees under the logistic loss, from a given starting score.
 //!
-//! An audit fits thousands of these, so one tree a round serves all states (its leaves are vectors),
-//! and each tree sees a random half of the rows and of the context features.
+//! An oblivious tree asks all rows the same question at each depth (Prokhorenkova et al., "CatBoost", 2018), which is
+//! quick to fit and hard to overfit. Only a few of the bank's hundreds of features are offered to the trees: they are
+//! screened, and screened again on what the first trees leave (Fan and Lv, "Sure independence screening", 2008).
 
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
+use super::bank::BINS;
+use super::chance;
+use crate::stats::lanes_sum;
 
-use super::features::{BINS, Feature, varies};
-use super::{Attacker, TrainingSet};
-use crate::log::MAX_STATES;
+const LEARNING_RATE: f32 = 0.3;
+/// The L2 penalty on a leaf's value.
+const PENALTY: f32 = 5.0;
+/// Added to each row's curvature, so that a few surprises of a sure clock do not decide a tree.
+const LEAST_CURVATURE: f32 = 0.02;
+/// What a feature, and each leaf of a tree, must gain, in what chance would give them.
+const FEATURE_COST: f32 = 3.5;
+const SPLIT_COST: f32 = 0.7;
+/// Each screening admits this many features, and at most `PER_FAMILY` windows of one view.
+const ADMITTED: usize = 12;
+const PER_FAMILY: usize = 3;
 
-const ROUNDS: usize = 36;
-const DEPTH: usize = 5;
-const LEARNING_RATE: f32 = 0.17;
-/// The L2 penalty on a leaf's values.
-const PENALTY: f32 = 1.0;
-/// What a split must gain. It keeps trees from chasing single rows.
-const MIN_GAIN: f32 = 2.0;
-const MAX_FEATURES: usize = 32;
-const LEAVES: usize = 1 << DEPTH;
-
-type Row = [u8; MAX_FEATURES];
-
-pub(super) struct BoostedTrees {
-    rows: Vec<Row>,
-    /// For each feature, how many bins it uses.
-    bins: Vec<usize>,
-    /// How many of the first features every tree sees.
-    core: usize,
-}
-
-impl BoostedTrees {
-    pub fn new(core: Vec<Feature>, mut context: Vec<Feature>) -> Self {
-        context.retain(varies);
-        let mut trees =
-            Self { rows: vec![[0; MAX_FEATURES]; core[0].len()], bins: Vec::new(), core: core.len() };
-        for (index, feature) in core.iter().chain(&context).enumerate() {
-            trees.rows.iter_mut().zip(feature).for_each(|(row, &bin)| row[index] = bin);
-            trees.bins.push(feature.iter().max().map_or(1, |&last| usize::from(last) + 1));
-        }
-        trees
-    }
-
-    /// `K` is at least the number of states, and fixed so that sums over states compile to vector code.
-    fn fit<const K: usize>(&self, training: &TrainingSet) -> Vec<f32> {
-        let mut prior = [f32::NEG_INFINITY; K];
-        prior.iter_mut().zip(training.prior()).for_each(|(score, share)| *score = share.ln());
-        let mut scores = vec![prior; self.rows.len()];
-        let mut taught: Vec<(usize, usize)> = training.examples().collect();
-        let mut features: Vec<usize> = (0..self.bins.len()).collect();
-        let mut random = ChaCha8Rng::seed_from_u64(0);
-        let half = taught.len().div_ceil(2);
-
-        for round in 0..ROUNDS {
-            // Two rounds share a shuffle and take opposite halves, so that nothing goes unseen.
-            if round % 2 == 0 {
-                taught.shuffle(&mut random);
-                features[self.core..].shuffle(&mut random);
-            } else {
-                taught.reverse();
-                features[self.core..].reverse();
-            }
-            let example = |&(row, state): &(usize, usize)| (self.rows[row], Slope::at(&scores[row], state));
-            let mut examples: Vec<_> = taught[..half].iter().map(example).collect();
-            let seen = &features[..self.core + (features.len() - self.core).div_ceil(2)];
-            let tree = Tree::grown(&mut examples, seen, &self.bins);
-            for (score, row) in scores.iter_mut().zip(&self.rows) {
-                score.iter_mut().zip(tree.leaf(row)).for_each(|(score, step)| *score += step);
-            }
-        }
-        scores.iter().flat_map(|score| softmax(score).into_iter().take(training.states)).collect()
-    }
-}
-
-impl Attacker for BoostedTrees {
-    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        match training.states {
-            ..=4 => self.fit::<4>(training),
-            5..=8 => self.fit::<8>(training),
-            9..=16 => self.fit::<16>(training),
-            _ => self.fit::<MAX_STATES>(training),
-        }
-    }
-}
-
-fn softmax<const K: usize>(scores: &[f32; K]) -> [f32; K] {
-    let top = scores.iter().copied().fold(f32::MIN, f32::max);
-    let weights = scores.map(|score| (score - top).exp());
-    let total: f32 = weights.iter().sum();
-    weights.map(|weight| weight / total)
-}
-
-/// The loss's first and second derivatives by each state's score, summed over some rows.
+/// A row to learn from.
 #[derive(Clone, Copy)]
-struct Slope<const K: usize> {
-    gradient: [f32; K],
-    curvature: [f32; K],
+pub(super) struct Example {
+    /// Its place in the columns.
+    pub index: u32,
+    /// Examples of different groups, such as weeks or users, are independent.
+    pub group: u8,
+    pub is_inside: bool,
+    /// The log odds so far.
+    pub score: f32,
 }
 
-impl<const K: usize> Slope<K> {
-    const ZERO: Self = Self { gradient: [0.0; K], curvature: [0.0; K] };
-
-    fn at(scores: &[f32; K], state: usize) -> Self {
-        let mut gradient = softmax(scores);
-        let curvature = gradient.map(|belief| belief * (1.0 - belief));
-        gradient[state] -= 1.0;
-        Self { gradient, curvature }
-    }
-
-    #[inline(always)]
-    fn plus(&self, sign: f32, other: &Self) -> Self {
-        Self {
-            gradient: std::array::from_fn(|k| self.gradient[k] + sign * other.gradient[k]),
-            curvature: std::array::from_fn(|k| self.curvature[k] + sign * other.curvature[k]),
-        }
-    }
-
-    /// Newton's step.
-    #[inline(always)]
-    fn step(&self) -> [f32; K] {
-        std::array::from_fn(|k| -self.gradient[k] / (self.curvature[k] + PENALTY))
-    }
-
-    /// Twice the loss that the step saves.
-    #[inline(always)]
-    fn gain(&self) -> f32 {
-        -self.step().iter().zip(&self.gradient).map(|(step, gradient)| step * gradient).sum::<f32>()
-    }
+/// A feature at the rows that examples are taken from.
+#[derive(Clone, Copy)]
+pub(super) struct Column<'a> {
+    bins: &'a [u8],
+    /// The correlation of each row with the next.
+    persistence: f32,
 }
 
-type Example<const K: usize> = (Row, Slope<K>);
-type Histogram<const K: usize> = [Slope<K>; BINS];
-
-/// A full binary tree whose node `n` has the children `2n` and `2n + 1`.
-struct Tree<'a, const K: usize> {
-    /// A feature, and its last bin that goes left. A node that does not split sends all rows left.
-    splits: [(u8, u8); LEAVES],
-    leaves: [[f32; K]; LEAVES],
-    features: &'a [usize],
-    bins: &'a [usize],
-}
-
-impl<'a, const K: usize> Tree<'a, K> {
-    fn grown(examples: &mut [Example<K>], features: &'a [usize], bins: &'a [usize]) -> Self {
-        let mut tree = Self { splits: [(0, u8::MAX); LEAVES], leaves: [[0.0; K]; LEAVES], features, bins };
-        let total = examples.iter().fold(Slope::ZERO, |total, (_, slope)| total.plus(1.0, slope));
-        tree.grow(1, examples, total, tree.histograms(examples));
-        tree
-    }
-
-    fn leaf(&self, row: &Row) -> &[f32; K] {
-        let descend = |node: usize, _| {
-            let (feature, last_left) = self.splits[node % LEAVES];
-            2 * node + usize::from(row[usize::from(feature) % MAX_FEATURES] > last_left)
+impl<'a> Column<'a> {
+    pub fn new(bins: &'a [u8]) -> Self {
+        let values = Vec::from_iter(bins.iter().map(|&bin| f32::from(bin)));
+        let mean = lanes_sum(&values, &values, |value, _| value) / values.len() as f32;
+        let product = |lag: usize| {
+            lanes_sum(&values, values.get(lag..).unwrap_or_default(), |a, b| (a - mean) * (b - mean))
         };
-        &self.leaves[(0..DEPTH).fold(1, descend) % LEAVES]
+        Self { bins, persistence: (product(1) / product(0).max(1.0)).max(0.0) }
     }
 
-    fn histograms(&self, examples: &[Example<K>]) -> Vec<Histogram<K>> {
-        let mut histograms = vec![[Slope::ZERO; BINS]; self.features.len()];
-        for (row, slope) in examples {
-            for (histogram, feature) in histograms.iter_mut().zip(self.features) {
-                let bin = &mut histogram[usize::from(row[feature % MAX_FEATURES]) % BINS];
-                *bin = bin.plus(1.0, slope);
+    /// How many times as much it gains by chance as it would on independent rows, given the gradients' persistence
+    /// (Bartlett, 1935). Without this, any slow feature would beat a weak leak.
+    fn inflation(&self, gradients: f32) -> f32 {
+        let both = (self.persistence * gradients).min(0.95);
+        (1.0 + both) / (1.0 - both)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub screenings: usize,
+    pub trees_a_screening: usize,
+    pub depth: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Model(Vec<Tree>);
+
+struct Tree {
+    /// A column, and the last bin that answers no.
+    questions: Vec<(usize, u8)>,
+    leaves: Vec<f32>,
+}
+
+/// An example's place in the columns, its histogram, and its gradient and curvature.
+struct Slope {
+    index: u32,
+    histogram: u32,
+    sums: [f32; 2],
+}
+
+type Histogram = [[f32; 2]];
+
+impl Model {
+    /// `gains` are those of [`screen`], and the columns past them are always offered. `family` tells the columns that
+    /// are windows of one view.
+    pub fn fit(
+        columns: &[Column],
+        examples: &mut [Example],
+        mut gains: Vec<f32>,
+        family: &dyn Fn(usize) -> usize,
+        size: Size,
+    ) -> Self {
+        let (mut trees, mut offered) = (Vec::new(), Vec::from_iter(gains.len()..columns.len()));
+        for screening in 0..size.screenings {
+            if screening > 0 {
+                // Neighbouring rows are alike, so every other one is enough to find what is left.
+                let half = Vec::from_iter(examples.iter().skip(screening % 2).step_by(2).copied());
+                gains = screen(&columns[..gains.len()], &half);
             }
+            let admitted = best(&gains, family);
+            if admitted.is_empty() {
+                break;
+            }
+            offered.extend(admitted);
+            offered.sort_unstable();
+            offered.dedup();
+            let grown = std::iter::from_fn(|| Tree::grow(columns, &offered, examples, size.depth));
+            trees.extend(grown.take(size.trees_a_screening));
         }
-        histograms
+        Self(trees)
     }
 
-    /// The feature, the last bin on the left, and the sum over the left.
-    fn best_split(&self, total: &Slope<K>, histograms: &[Histogram<K>]) -> Option<(usize, u8, Slope<K>)> {
-        let (mut best, mut best_gain) = (None, total.gain() + MIN_GAIN);
-        for (histogram, &feature) in histograms.iter().zip(self.features) {
-            let mut left = Slope::ZERO;
-            for (bin, slope) in histogram[..self.bins[feature] - 1].iter().enumerate() {
-                left = left.plus(1.0, slope);
-                let gain = left.gain() + total.plus(-1.0, &left).gain();
-                if gain > best_gain {
-                    (best, best_gain) = (Some((feature, bin as u8, left)), gain);
+    /// What it adds to the log odds of each of `rows`.
+    pub fn evidence<'a>(&self, column: impl Fn(usize) -> &'a [u8], rows: &[u32]) -> Vec<f32> {
+        let (mut sums, mut leaves) = (vec![0.0; rows.len()], vec![0u8; rows.len()]);
+        for tree in &self.0 {
+            leaves.fill(0);
+            for &(feature, last) in &tree.questions {
+                let bins = column(feature);
+                for (leaf, &row) in leaves.iter_mut().zip(rows) {
+                    *leaf = 2 * *leaf + u8::from(bins[row as usize] > last);
                 }
             }
+            sums.iter_mut().zip(&leaves).for_each(|(sum, &leaf)| *sum += tree.leaves[usize::from(leaf)]);
         }
-        best
+        sums
     }
+}
 
-    fn grow(
-        &mut self,
-        node: usize,
-        examples: &mut [Example<K>],
-        total: Slope<K>,
-        mut histograms: Vec<Histogram<K>>,
-    ) {
-        let Some((feature, last_left, left_total)) = self.best_split(&total, &histograms) else {
-            let leaf = node << (DEPTH - node.ilog2() as usize);
-            self.leaves[leaf - LEAVES] = total.step().map(|step| LEARNING_RATE * step);
-            return;
-        };
-        self.splits[node] = (feature as u8, last_left);
-        let (mut left_histograms, mut right_histograms, mut lefts) = (Vec::new(), Vec::new(), 0);
-        if 2 * node < LEAVES {
-            for index in 0..examples.len() {
-                let goes_left = examples[index].0[feature] <= last_left;
-                examples.swap(lefts, index);
-                lefts += usize::from(goes_left);
+impl Tree {
+    fn grow(columns: &[Column], offered: &[usize], examples: &mut [Example], depth: usize) -> Option<Self> {
+        let (mut slopes, mut questions) = (slopes(examples, |_| 0), Vec::new());
+        let own = Vec::from_iter(offered.iter().map(|&feature| columns[feature]));
+        let persistence = persistence(&slopes);
+        for level in 0..depth {
+            let mut best = (0.0, None);
+            each_histogram(&own, &slopes, 1 << level, |place, leaves| {
+                let mut gains = [0.0; BINS];
+                leaves.chunks(BINS).for_each(|leaf| add_gains(&mut gains, leaf));
+                let luck = SPLIT_COST * (1 << level) as f32 * own[place].inflation(persistence);
+                for (last, gain) in (0..).zip(gains.map(|gain| gain - luck)) {
+                    if gain > best.0 {
+                        best = (gain, Some((offered[place], last)));
+                    }
+                }
+            });
+            let Some((feature, last)) = best.1 else { break };
+            questions.push((feature, last));
+            for slope in &mut slopes {
+                slope.histogram =
+                    2 * slope.histogram + u32::from(columns[feature].bins[slope.index as usize] > last);
             }
-            // Only the smaller side is counted: the other is what remains of the parent.
-            let (left, right) = examples.split_at(lefts);
-            let smaller = self.histograms(if left.len() <= right.len() { left } else { right });
-            for ((rest, part), &feature) in histograms.iter_mut().zip(&smaller).zip(self.features) {
-                let bins = rest.iter_mut().zip(&part[..self.bins[feature]]);
-                bins.for_each(|(rest, part)| *rest = rest.plus(-1.0, part));
-            }
-            (left_histograms, right_histograms) =
-                if left.len() <= right.len() { (smaller, histograms) } else { (histograms, smaller) };
         }
-        let (left, right) = examples.split_at_mut(lefts);
-        self.grow(2 * node, left, left_total, left_histograms);
-        self.grow(2 * node + 1, right, total.plus(-1.0, &left_total), right_histograms);
+        let mut sums = vec![[0.0; 2]; 1 << questions.len()];
+        slopes.iter().for_each(|slope| add(&mut sums[slope.histogram as usize], slope.sums));
+        let leaves = Vec::from_iter(
+            sums.iter().map(|[gradient, curvature]| LEARNING_RATE * gradient / (curvature + PENALTY)),
+        );
+        for (example, slope) in examples.iter_mut().zip(&slopes) {
+            example.score += leaves[slope.histogram as usize];
+        }
+        (!questions.is_empty()).then_some(Self { questions, leaves })
     }
+}
+
+/// What each column would gain as one question, or as a table of its bins, on groups that it has not seen.
+///
+/// The gain is a square of a sum over the groups. Without each group's own square it is a U-statistic (Hoeffding,
+/// 1948), to which a feature that only dates the days adds nothing.
+pub(super) fn screen(columns: &[Column], examples: &[Example]) -> Vec<f32> {
+    let groups = examples.iter().map(|example| usize::from(example.group) + 1).max().unwrap_or(0);
+    let (mut slopes, mut totals) = (slopes(examples, |example| example.group), vec![[0.0; 2]; groups]);
+    slopes.iter().for_each(|slope| add(&mut totals[slope.histogram as usize], slope.sums));
+    // A group's own rate is no merit of any feature's.
+    for slope in &mut slopes {
+        let [gradient, curvature] = totals[slope.histogram as usize];
+        slope.sums[0] -= slope.sums[1] * gradient / curvature;
+    }
+    let (mut gains, all) = (vec![0.0; columns.len()], totals.iter().map(|total| total[1]).sum::<f32>());
+    let persistence = persistence(&slopes);
+    each_histogram(columns, &slopes, groups, |place, groups| {
+        // Each bin's gradient and curvature, and the sums of the groups' squared gradients in it and up to it.
+        let (mut sums, mut squares, mut left_squares) = ([[0.0f32; 2]; BINS], [0.0f32; BINS], [0.0f32; BINS]);
+        for group in groups.as_chunks::<BINS>().0 {
+            sums.as_flattened_mut().iter_mut().zip(group.as_flattened()).for_each(|(sum, own)| *sum += own);
+            let mut left = 0.0;
+            for ((&[gradient, _], square), left_square) in
+                group.iter().zip(&mut squares).zip(&mut left_squares)
+            {
+                left += gradient;
+                (*square, *left_square) = (*square + gradient * gradient, *left_square + left * left);
+            }
+        }
+        let gain = |sum: f32, squares: f32, curvature: f32| (sum * sum - squares) / (curvature + PENALTY);
+        let ([gradients, curvatures], mut best) = (running(&sums), 0.0);
+        for (&[gradient, curvature], squares) in sums.iter().zip(squares) {
+            best += gain(gradient, squares, curvature);
+        }
+        let as_questions: [f32; BINS] = std::array::from_fn(|bin| {
+            gain(gradients[bin], left_squares[bin], curvatures[bin] * (1.0 - curvatures[bin] / all))
+        });
+        let best = as_questions.into_iter().fold(best, |best, gain| if gain > best { gain } else { best });
+        gains[place] = best - FEATURE_COST * columns[place].inflation(persistence);
+    });
+    gains
+}
+
+/// The columns that gain most, the best first.
+pub(super) fn best(gains: &[f32], family: &dyn Fn(usize) -> usize) -> Vec<usize> {
+    let mut ranked = Vec::from_iter((0..gains.len()).filter(|&column| gains[column] > 0.0));
+    ranked.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
+    let mut admitted = Vec::<usize>::new();
+    for column in ranked {
+        let kin = admitted.iter().filter(|&&other| family(other) == family(column)).count();
+        admitted.extend((admitted.len() < ADMITTED && kin < PER_FAMILY).then_some(column));
+    }
+    admitted
+}
+
+fn slopes(examples: &[Example], histogram: impl Fn(&Example) -> u8) -> Vec<Slope> {
+    let slope = |example: &Example| {
+        let belief = chance(example.score);
+        let sums = [f32::from(example.is_inside) - belief, belief * (1.0 - belief) + LEAST_CURVATURE];
+        Slope { index: example.index, histogram: histogram(example).into(), sums }
+    };
+    examples.iter().map(slope).collect()
+}
+
+fn persistence(slopes: &[Slope]) -> f32 {
+    let products = slopes.windows(2).map(|pair| [pair[0].sums[0] * pair[1].sums[0], pair[0].sums[0].powi(2)]);
+    let [next, own] =
+        products.fold([0.0, f32::MIN_POSITIVE], |sums, more| [sums[0] + more[0], sums[1] + more[1]]);
+    (next / own).max(0.0)
+}
+
+/// Hands over each column's `count` histograms. Four columns are counted at once, since neighbouring rows mostly fall
+/// in one bin, and each addition would wait for the last.
+fn each_histogram(
+    columns: &[Column],
+    slopes: &[Slope],
+    count: usize,
+    mut each: impl FnMut(usize, &Histogram),
+) {
+    // The four tables lie bin by bin beside each other, so that one check of bounds serves them all.
+    let (mut tables, mut own) = (vec![[[[0.0f32; 2]; 4]; BINS]; count], vec![[0.0; 2]; count * BINS]);
+    for (chunk, some) in columns.chunks(4).enumerate() {
+        let four: [_; 4] = std::array::from_fn(|lane| &some[lane % some.len()].bins[..some[0].bins.len()]);
+        for &Slope { index, histogram, sums } in slopes {
+            let table = &mut tables[histogram as usize];
+            for (lane, bins) in four.into_iter().enumerate() {
+                add(&mut table[usize::from(bins[index as usize]) % BINS][lane], sums);
+            }
+        }
+        for lane in 0..some.len() {
+            own.iter_mut().zip(tables.as_flattened()).for_each(|(own, lanes)| *own = lanes[lane]);
+            each(4 * chunk + lane, &own);
+        }
+        tables.fill([[[0.0; 2]; 4]; BINS]);
+    }
+}
+
+/// Adds what one leaf gains if it is split after each bin.
+fn add_gains(gains: &mut [f32; BINS], leaf: &Histogram) {
+    let lefts = running(leaf);
+    let total = lefts.map(|sums| sums[BINS - 1]);
+    let gain = |gradient: f32, curvature: f32| gradient * gradient / (curvature + PENALTY);
+    let whole = gain(total[0], total[1]);
+    for ((sum, gradient), curvature) in gains.iter_mut().zip(lefts[0]).zip(lefts[1]) {
+        *sum += gain(gradient, curvature) + gain(total[0] - gradient, total[1] - curvature) - whole;
+    }
+}
+
+/// The gradients and the curvatures up to each bin.
+fn running(histogram: &Histogram) -> [[f32; BINS]; 2] {
+    let (mut lefts, mut total) = ([[0.0; BINS]; 2], [0.0; 2]);
+    for (bin, &sums) in histogram[..BINS].iter().enumerate() {
+        add(&mut total, sums);
+        (lefts[0][bin], lefts[1][bin]) = total.into();
+    }
+    lefts
+}
+
+#[inline(always)]
+fn add<const N: usize>(sums: &mut [f32; N], more: [f32; N]) {
+    *sums = std::array::from_fn(|index| sums[index] + more[index]);
 }

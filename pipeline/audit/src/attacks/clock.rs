@@ -1,76 +1,143 @@
-//! The baselines: guessing from the time of day and the day of the week, without any action.
+//! The baseline: guessing from the time of day and the kind of day, without any action, by kernel smoothing.
 //!
-//! A weak baseline would pass off knowledge of habits as a leak. So there are several, from sharp to
-//! smooth, and the one that does best on unseen days is used.
+//! A weak baseline would pass off knowledge of habits as a leak. So there are several kernels, from sharp to smooth,
+//! and the one with the least Brier score on unseen days is used.
 
-use super::{Attacker, TrainingSet, look_up, smooth};
-use crate::series::{ActionSeries, DAY_SECONDS};
+use crate::series::{ActionSeries, DAY_SECONDS, FOLDS, Secret, Series, Split, Step, spread_over};
 
-const SLOT_SECONDS: usize = 300;
-const SLOTS: usize = DAY_SECONDS / SLOT_SECONDS;
+/// Of five minutes each.
+const SLOTS: usize = 288;
+/// Each kernel's reach in slots, how much one weekday counts for another, and how much for the weekend.
+const KERNELS: [(usize, f32, f32); 6] =
+    [(4, 1.0, 0.05), (0, 1.0, 0.05), (16, 1.0, 0.05), (8, 1.0, 1.0), (4, 0.02, 0.005), (8, 0.2, 0.02)];
+/// What the eavesdropper is given, such as a rota, makes kinds of day if it has no more values than this.
+const MOST_KINDS: usize = 8;
+/// The clock is never taken to be surer than this.
+const DOUBT: f32 = 0.002;
 
-/// The first suits most people.
-pub(crate) fn baselines(actions: &ActionSeries) -> Vec<Box<dyn Attacker + '_>> {
-    let clock = |reach, like_days, other_days| Box::new(Clock { actions, reach, like_days, other_days });
-    vec![
-        clock(4, 1.0, 0.05),
-        clock(0, 1.0, 0.05),
-        clock(16, 1.0, 0.05),
-        clock(8, 1.0, 1.0),
-        clock(4, 0.02, 0.005),
-        clock(8, 0.2, 0.02),
-        Box::new(CommonestState),
-    ]
+pub(crate) struct Clock {
+    states: usize,
+    /// Each row's kind of day and slot.
+    cells: Vec<u32>,
+    /// For each fold, the smoothed counts by cell and state. A last cell holds the plain counts of all.
+    counts: [Vec<f32>; FOLDS],
+    /// Its Brier score on unseen days.
+    pub loss: f32,
 }
 
-struct CommonestState;
+impl Clock {
+    pub fn fit(series: &Series) -> Self {
+        let actions = &series.actions;
+        let mut best = Self::new(series, (1, &|_| 0), (1, 0), &|_, _| 1.0);
+        let mut offer = |clock: Self| {
+            if clock.loss < best.loss {
+                best = clock;
+            }
+        };
+        for (reach, like, unlike) in KERNELS {
+            let likeness = |day: usize, other: usize| if (day < 5) == (other < 5) { like } else { unlike };
+            offer(Self::new(series, (7, &|row| actions.weekday[row].into()), (SLOTS, reach), &likeness));
+        }
+        let few: Vec<_> = series.given.iter().filter(|given| given.symbols <= MOST_KINDS).collect();
+        let are_few =
+            few.len() > 1 && few.iter().map(|given| given.symbols).product::<usize>() <= 2 * MOST_KINDS;
+        for together in few.chunks(1).chain(are_few.then_some(&few[..])) {
+            let kinds = 2 * together.iter().map(|given| given.symbols).product::<usize>();
+            let kind = |row: usize| {
+                let digit =
+                    |kind, given: &&ActionSeries| kind * given.symbols + usize::from(given.symbol[row]);
+                2 * together.iter().fold(0, digit) + usize::from(actions.weekend[row])
+            };
+            for (reach, _, weekend) in [KERNELS[0], KERNELS[3]] {
+                let likeness =
+                    |kind: usize, other: usize| if kind / 2 == other / 2 { weekend } else { 0.002 };
+                offer(Self::new(series, (kinds, &kind), (SLOTS, reach), &likeness));
+            }
+        }
+        best
+    }
 
-impl Attacker for CommonestState {
-    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        training.prior().repeat(training.state.len())
+    fn new(
+        series: &Series,
+        (kinds, kind): (usize, &dyn Fn(usize) -> usize),
+        (slots, reach): (usize, usize),
+        likeness: &dyn Fn(usize, usize) -> f32,
+    ) -> Self {
+        let (states, seconds) = (series.states.len(), series.actions.second.iter().enumerate());
+        let cell =
+            |(row, &second): (_, &u32)| (kind(row) * slots + second as usize * slots / DAY_SECONDS) as u32;
+        let (cells, width) = (Vec::from_iter(seconds.map(cell)), slots * states);
+        let mut plain: [_; FOLDS] = std::array::from_fn(|_| vec![0.0f32; kinds * width + states]);
+        for step in &series.steps {
+            for cell in [cells[step.row()] as usize, kinds * slots] {
+                plain[usize::from(step.fold)][cell * states + usize::from(step.state)] += 1.0;
+            }
+        }
+        let smooth = |mut counts: Vec<f32>| {
+            let mut by_time = vec![0.0; kinds * width];
+            for (sums, counts) in by_time.chunks_mut(width).zip(counts.chunks(width)) {
+                for offset in 0..=2 * reach {
+                    let weight = 1.0 - offset.abs_diff(reach) as f32 / (reach + 1) as f32;
+                    let (wrapped, first) = counts.split_at((slots + offset - reach) % slots * states);
+                    let (start, end) = sums.split_at_mut(first.len());
+                    add(start, first, weight);
+                    add(end, wrapped, weight);
+                }
+            }
+            for (kind, sums) in counts.chunks_mut(width).take(kinds).enumerate() {
+                sums.fill(0.0);
+                for (other, counts) in by_time.chunks(width).enumerate() {
+                    add(sums, counts, if other == kind { 1.0 } else { likeness(kind, other) });
+                }
+            }
+            counts
+        };
+        let mut clock = Self { states, cells, counts: plain.map(smooth), loss: 0.0 };
+        let mut beliefs = vec![0.0; states];
+        for (index, step) in spread_over(&series.steps, 2000).enumerate() {
+            clock.fill(&mut beliefs, step, Split::of(step.fold, index % 2));
+            clock.loss += beliefs.iter().map(|belief| belief * belief).sum::<f32>();
+            clock.loss -= 2.0 * beliefs[usize::from(step.state)];
+        }
+        clock
+    }
+
+    /// The chance of each state at a step, by a split's training folds other than the step's own.
+    fn fill(&self, beliefs: &mut [f32], step: &Step, split: Split) {
+        let (states, cell) = (self.states, self.cells[step.row()] as usize);
+        let tables = || split.training(step.fold).map(|fold| &self.counts[fold]);
+        beliefs.fill(0.01);
+        tables().for_each(|counts| add(beliefs, &counts[counts.len() - states..], 1.0));
+        // The shares of all times count as a tenth of one more step.
+        scale_to(beliefs, 0.1);
+        tables().for_each(|counts| add(beliefs, &counts[cell * states..], 1.0));
+        scale_to(beliefs, 1.0);
+    }
+
+    /// The log odds of a secret at each of some steps, each under a split.
+    pub fn log_odds<'a>(&self, secret: Secret, steps: impl Iterator<Item = (&'a Step, Split)>) -> Vec<f32> {
+        let mut beliefs = vec![0.0; self.states];
+        let of_step = |(step, split)| {
+            self.fill(&mut beliefs, step, split);
+            log_odds(secret.states().map(|state| beliefs[state]).sum())
+        };
+        steps.map(of_step).collect()
     }
 }
 
-struct Clock<'a> {
-    actions: &'a ActionSeries,
-    /// How many slots on each side count too, the less the farther they are.
-    reach: usize,
-    /// How much one weekday counts for another, and Saturday for Sunday.
-    like_days: f32,
-    /// How much weekdays count for the weekend, and the reverse.
-    other_days: f32,
+pub(crate) fn log_odds(chance: f32) -> f32 {
+    ((chance + DOUBT) / (1.0 - chance + DOUBT)).ln()
 }
 
-impl Attacker for Clock<'_> {
-    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        let ActionSeries { weekday, second, .. } = self.actions;
-        let cell = |row: usize| usize::from(weekday[row]) * SLOTS + second[row] as usize / SLOT_SECONDS;
-        let (states, prior) = (training.states, training.prior());
-        let mut counts = vec![0.0f32; 7 * SLOTS * states];
-        training.examples().for_each(|(row, state)| counts[cell(row) * states + state] += 1.0);
-
-        let mut by_time = vec![0.0; counts.len()];
-        for (sums, counts) in by_time.chunks_mut(SLOTS * states).zip(counts.chunks(SLOTS * states)) {
-            for offset in 0..=2 * self.reach {
-                let weight = 1.0 - offset.abs_diff(self.reach) as f32 / (self.reach + 1) as f32;
-                let (wrapped, first) = counts.split_at((SLOTS + offset - self.reach) % SLOTS * states);
-                let (start, end) = sums.split_at_mut(first.len());
-                add(start, first, weight);
-                add(end, wrapped, weight);
-            }
-        }
-        let mut table = vec![0.0; counts.len()];
-        for (day, sums) in table.chunks_mut(SLOTS * states).enumerate() {
-            for (other, counts) in by_time.chunks(SLOTS * states).enumerate() {
-                let weight = if (day < 5) == (other < 5) { self.like_days } else { self.other_days };
-                add(sums, counts, if other == day { 1.0 } else { weight });
-            }
-        }
-        table.chunks_mut(states).for_each(|shares| smooth(shares, &prior, 0.1));
-        look_up(&table, states, (0..self.actions.rows()).map(cell))
-    }
+pub(crate) fn chance(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds.max(-80.0)).exp())
 }
 
 fn add(sums: &mut [f32], counts: &[f32], weight: f32) {
     sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += weight * count);
+}
+
+fn scale_to(weights: &mut [f32], total: f32) {
+    let factor = total / weights.iter().sum::<f32>();
+    weights.iter_mut().for_each(|weight| *weight *= factor);
 }

@@ -1,124 +1,154 @@
-//! An eavesdropper who has learnt from other homes how actions move the odds of each state.
-//!
-//! Each home's regression is fitted against that home's own clock, and the weights are averaged.
-//! So no home's habits pass for a leak in another.
+//! The learner on other users, cross-fitted by user (Chernozhukov et al., "Double/debiased machine learning", 2018):
+//! nobody is scored by a model that has seen their states.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::logistic::{self, Regression};
-use super::summaries::{COUNT, Summary};
-use super::{Attack, Attacker, Observed, TrainingSet, baselines};
-use crate::series::{ActionSeries, Series};
+use rayon::prelude::*;
 
-pub(super) const ATTACK: Attack = Attack {
-    name: "other_homes",
-    description: "Has learnt from other homes",
-    remedy: None,
-    is_trained: false,
-    reads_values: true,
-    prepare: |seen| seen.varies().then(|| Box::new(Transfer(seen)) as _),
-};
+use super::Baseline;
+use super::bank::{BINS, Bank, Key};
+use super::boosting::{self, Column, Example, Model, Size};
+use crate::series::{Series, Step, spread_over};
 
-/// Hours of weekdays, then of weekends.
-const HOURS: usize = 48;
+/// A teacher is scored by a model that the other groups have taught. Its group is its rank modulo this.
+pub(super) const GROUPS: usize = 3;
+const SIZE: Size = Size { screenings: 3, trees_a_screening: 12, depth: 4 };
+const MOST_STATES: usize = 8;
 
-struct Transfer<'a>(&'a Observed<'a>);
-
-impl Attacker for Transfer<'_> {
-    fn predict(&self, training: &TrainingSet) -> Vec<f32> {
-        if training.transferred.is_empty() {
-            return training.clock.clone();
-        }
-        logistic::predict(self.0.summaries(), &training.transferred, &training.clock)
-    }
+/// What one teacher gives: its features at the steps of its bank's sample.
+pub(super) struct Lesson<'a> {
+    series: &'a Series,
+    pub steps: Vec<Step>,
+    columns: BTreeMap<Key, Vec<u8>>,
+    clock: [Vec<u8>; 2],
+    /// For each state, the baseline's log odds.
+    baselines: Vec<Vec<f32>>,
 }
 
-/// What one home teaches.
-pub(crate) struct Home {
-    user: String,
-    inferred: bool,
-    /// By state, its share of each hour.
-    habits: BTreeMap<String, [f32; HOURS]>,
-    /// By signal and state.
-    weights: BTreeMap<(String, String), Summary>,
-}
-
-/// The homes that the attacker has learnt from.
 #[derive(Default)]
-pub(crate) struct OtherHomes(pub Vec<Home>);
+pub(super) struct OtherHomes {
+    keys: Vec<Key>,
+    /// For each state, a model for each group.
+    models: BTreeMap<String, Vec<Model>>,
+}
 
-impl Home {
-    /// `None` if the series has nothing to teach.
-    pub fn learn(user: &str, series: &Series) -> Option<Self> {
-        if series.days.len() < 7 || series.states.len() < 2 {
-            return None;
+impl<'a> Lesson<'a> {
+    pub fn new(series: &'a Series, bank: &Bank, baselines: &[Baseline]) -> Self {
+        let sampled =
+            |baseline: &Baseline| bank.sample.iter().map(|&step| baseline.log_odds[0][step]).collect();
+        Self {
+            series,
+            steps: bank.sample.iter().map(|&step| series.steps[step]).collect(),
+            columns: bank
+                .keys()
+                .enumerate()
+                .map(|(feature, key)| (key.clone(), bank.sampled(feature).to_vec()))
+                .collect(),
+            clock: bank.clock().map(|column| bank.sample_of(&column)),
+            baselines: baselines.iter().map(sampled).collect(),
         }
-        let mut training = TrainingSet::new(series.truth.clone(), &series.states);
-        training.clock = baselines(&series.actions)[0].predict(&training);
-        let mut weights = BTreeMap::new();
-        for signal in series.signals() {
-            let seen = Observed::new(signal);
-            for (state, name) in series.states.iter().enumerate().filter(|_| seen.varies()) {
-                let fitted = Regression(seen.summaries()).fit(&training, state);
-                weights.insert((signal.name.clone(), name.clone()), fitted);
-            }
-        }
-        let habit = |(state, name): (usize, &String)| {
-            let mut counts = [(0.0, 0.0); HOURS];
-            for (row, truth) in training.examples() {
-                let (inside, all) = &mut counts[hour(&series.actions, row)];
-                (*inside, *all) = (*inside + f32::from(truth == state), *all + 1.0f32);
-            }
-            (name.clone(), counts.map(|(inside, all)| inside / all.max(1.0)))
+    }
+
+    /// The features of `keys`, and then the clock. One that it lacks never varies.
+    fn in_order(&self, keys: &[Key]) -> Vec<Cow<'_, [u8]>> {
+        let column = |key| {
+            self.columns.get(key).map_or_else(|| vec![BINS as u8 / 2; self.steps.len()].into(), Into::into)
         };
-        let habits = series.states.iter().enumerate().map(habit).collect();
-        Some(Self { user: user.to_owned(), inferred: series.inferred, habits, weights })
+        keys.iter().map(column).chain(self.clock.iter().map(Into::into)).collect()
     }
 }
 
 impl OtherHomes {
-    /// Each state's weights for a user's signal, from homes other than the user's. Empty if there are none.
-    pub fn weights(&self, user: &str, signal: &str, states: &[String]) -> Vec<Summary> {
-        let of_state = |state: &String| {
-            let key = (signal.to_owned(), state.clone());
-            mean(self.0.iter().filter(|home| home.user != user).filter_map(|home| home.weights.get(&key)))
+    /// From so many `examples` of each teacher's. It learns the features and the states that a tenth of the teachers share.
+    pub fn train(lessons: &[Lesson], examples: usize) -> Self {
+        let least = (lessons.len() / 10).max(2);
+        let keys = Vec::from_iter(
+            shared(lessons.iter().flat_map(|lesson| lesson.columns.keys()), least)
+                .map(|(key, _)| key.clone()),
+        );
+        let mut states = Vec::from_iter(shared(
+            lessons.iter().flat_map(|it| &it.series.states[..it.series.questions()]),
+            least,
+        ));
+        states.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+
+        let (mut table, mut chosen) = (vec![Vec::new(); keys.len() + 2], Vec::new());
+        for lesson in lessons {
+            let all = Vec::from_iter(0..lesson.steps.len());
+            let own = Vec::from_iter(spread_over(&all, examples).copied());
+            table
+                .iter_mut()
+                .zip(lesson.in_order(&keys))
+                .for_each(|(column, theirs)| column.extend(own.iter().map(|&step| theirs[step])));
+            chosen.push(own);
+        }
+        let columns = Vec::from_iter(table.iter().map(|bins| Column::new(bins)));
+        let families = keys
+            .chunk_by(Key::is_kin_of)
+            .enumerate()
+            .flat_map(|(family, kin)| std::iter::repeat_n(family, kin.len()));
+        let families = Vec::from_iter(families);
+        let fit = |state: &str, group| {
+            let mut examples = examples_for(lessons, &chosen, state, group);
+            let gains = boosting::screen(&columns[..keys.len()], &examples);
+            Model::fit(&columns, &mut examples, gains, &|place| families[place], SIZE)
         };
-        let weights: Vec<Option<Summary>> = states.iter().map(of_state).collect();
-        if weights.iter().all(Option::is_none) {
-            return Vec::new();
-        }
-        weights.into_iter().map(Option::unwrap_or_default).collect()
+        let of_state = |&(state, _): &(&String, usize)| {
+            (state.clone(), (0..GROUPS).into_par_iter().map(|group| fit(state, group)).collect())
+        };
+        Self { models: states.par_iter().take(MOST_STATES).map(of_state).collect(), keys }
     }
 
-    /// For a user with no truth: each state that homes with a truth have, and at each row the belief in it
-    /// by those homes' habits alone, and with the actions.
-    pub fn beliefs(&self, actions: &ActionSeries) -> BTreeMap<&str, Vec<[f32; 2]>> {
-        let (homes, seen) = (|| self.0.iter().filter(|home| !home.inferred), Observed::new(actions));
-        let mut beliefs = BTreeMap::new();
-        for state in homes().flat_map(|home| home.habits.keys()) {
-            let key = (actions.name.clone(), state.clone());
-            if !beliefs.contains_key(state.as_str())
-                && let Some(habit) = mean(homes().filter_map(|home| home.habits.get(state)))
-                && let Some(weights) = mean(homes().filter_map(|home| home.weights.get(&key)))
-            {
-                let of_row = |(row, summary)| {
-                    let usual = habit[hour(actions, row)];
-                    [&[0.0; COUNT], &weights].map(|weights| logistic::moved(usual, weights, summary))
-                };
-                beliefs.insert(state.as_str(), seen.summaries().iter().enumerate().map(of_row).collect());
-            }
-        }
-        beliefs
+    pub fn states(&self) -> impl Iterator<Item = &String> {
+        self.models.keys()
+    }
+
+    /// What a group's model adds to the log odds of a state at some `rows`, if the teachers have that state.
+    pub fn evidence(&self, group: usize, state: &str, bank: &Bank, rows: &[u32]) -> Option<Vec<f32>> {
+        let model = &self.models.get(state)?[group];
+        let (features, clock) = (BTreeMap::from_iter(bank.keys().zip(0..)), bank.clock());
+        let constant = vec![BINS as u8 / 2; clock[0].len()];
+        let column = |place: usize| match self.keys.get(place) {
+            Some(key) => features.get(key).map_or(&constant[..], |&feature| bank.column(feature)),
+            None => &clock[place - self.keys.len()],
+        };
+        Some(model.evidence(column, rows))
+    }
+
+    /// The same for each state, at a teacher's steps.
+    pub fn evidence_in(&self, group: usize, lesson: &Lesson) -> Vec<(String, Vec<f32>)> {
+        let (columns, rows) = (lesson.in_order(&self.keys), Vec::from_iter(0..lesson.steps.len() as u32));
+        self.models
+            .iter()
+            .map(|(state, models)| (state.clone(), models[group].evidence(|place| &columns[place], &rows)))
+            .collect()
     }
 }
 
-fn hour(actions: &ActionSeries, row: usize) -> usize {
-    usize::from(actions.weekend[row]) * 24 + actions.second[row] as usize / 3600
+/// The `chosen` steps of the teachers who are not in `group`.
+fn examples_for(lessons: &[Lesson], chosen: &[Vec<usize>], state: &str, group: usize) -> Vec<Example> {
+    let (mut examples, mut first) = (Vec::new(), 0);
+    for (rank, (lesson, chosen)) in lessons.iter().zip(chosen).enumerate() {
+        if let Some(place) =
+            lesson.series.states.iter().position(|own| own == state).filter(|_| rank % GROUPS != group)
+        {
+            examples.extend((first..).zip(chosen).map(|(index, &step)| Example {
+                index,
+                // A lone teacher's days must stand in for users.
+                group: if lessons.len() > GROUPS { rank as u8 } else { lesson.steps[step].group },
+                is_inside: usize::from(lesson.steps[step].state) == place,
+                score: lesson.baselines[place][step],
+            }));
+        }
+        first += chosen.len() as u32;
+    }
+    examples
 }
 
-fn mean<'a, const N: usize>(arrays: impl Iterator<Item = &'a [f32; N]>) -> Option<[f32; N]> {
-    let (sums, count) = arrays.fold(([0.0; N], 0.0), |(sums, count): ([f32; N], f32), array| {
-        (std::array::from_fn(|index| sums[index] + array[index]), count + 1.0)
-    });
-    (count > 0.0).then(|| sums.map(|sum| sum / count))
+/// In order, the items that come at least so often, and how often.
+fn shared<T: Ord>(items: impl Iterator<Item = T>, least: usize) -> impl Iterator<Item = (T, usize)> {
+    let mut counts = BTreeMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts.into_iter().filter(move |(_, count)| *count >= least)
 }

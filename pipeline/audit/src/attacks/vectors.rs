@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayView1};
 
 use super::kmeans::ELBOW_CLUSTERS;
 use crate::log::Act;
-use crate::series::ActionSeries;
+use crate::series::{ActionSeries, spread_over};
 
 /// The centres are fitted to about this many rows.
 const SAMPLE: usize = 400;
@@ -29,11 +29,7 @@ pub(crate) struct Vectors<'a> {
 
 impl<'a> Vectors<'a> {
     pub fn new(signals: impl Iterator<Item = &'a ActionSeries>, rows: &[usize]) -> Self {
-        // A stride of the golden ratio never falls in step with the hours of the day.
-        let spread =
-            |index: usize| rows[((index as f64 * 0.618_033_988_75).fract() * rows.len() as f64) as usize];
-        let rows: Vec<usize> =
-            if rows.len() > SAMPLE { (0..SAMPLE).map(spread).collect() } else { rows.to_vec() };
+        let rows = Vec::from_iter(spread_over(rows, SAMPLE).copied());
         let mut dimensions = 0;
         let place = |actions: &'a ActionSeries| {
             let places = places(actions, dimensions);

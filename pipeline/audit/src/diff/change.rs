@@ -12,13 +12,23 @@ pub(super) type Pair<'a> = (&'a UserScore, &'a UserScore);
 
 #[derive(Debug, Serialize)]
 pub(super) struct Change {
-    name: String,
+    pub name: String,
+    /// The state that it is about.
     #[serde(skip)]
-    title: String,
+    pub state: Option<String>,
+    #[serde(flatten)]
+    pub line: Line,
+}
+
+/// All of a change that may be passed on. It is `Copy`, so it holds no text from the data.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Line {
+    #[serde(skip)]
+    title: &'static str,
     /// `None` for a share.
     #[serde(skip)]
     unit: Option<&'static str>,
-    users: usize,
+    pub users: usize,
     old: f64,
     new: f64,
     change: f64,
@@ -33,11 +43,10 @@ pub(super) fn is_surely_higher(old: Advantage, new: Advantage, tolerance: f64, l
     })
 }
 
-impl Change {
+impl Line {
     /// For a figure with no interval of its own, which only the spread over users can give one.
     pub fn of_figures(
-        name: String,
-        title: String,
+        title: &'static str,
         unit: Option<&'static str>,
         pairs: impl Iterator<Item = (f64, f64)>,
     ) -> Option<Self> {
@@ -46,14 +55,13 @@ impl Change {
         let change = Some((&changes).mean()).filter(|_| users > 0)?;
         let reach = (users > 1).then(|| student(users, LEVEL) * changes.std_dev() / (users as f64).sqrt());
         let interval = reach.map(|reach| [change - reach, change + reach]);
-        Some(Self { name, title, unit, users, old: old.mean(), new: new.mean(), change, interval })
+        Some(Self { title, unit, users, old: old.mean(), new: new.mean(), change, interval })
     }
 
     /// Each end is as far as the users' own intervals or their spread put it, whichever is farther.
     /// `level` is the chance that it is too near.
     pub fn of_advantages(
-        name: String,
-        title: String,
+        title: &'static str,
         pairs: impl Iterator<Item = (Advantage, Advantage)>,
         level: f64,
     ) -> Option<Self> {
@@ -62,11 +70,15 @@ impl Change {
             let Some(([old_low, old_high], [new_low, new_high])) = old.interval.zip(new.interval) else {
                 continue;
             };
+            values.push((old.value, new.value));
+            // The very same result comes from the same days, and what is uncertain in it has not changed.
+            if old == new {
+                continue;
+            }
             below += (new.value - new_low).powi(2) + (old_high - old.value).powi(2);
             above += (new_high - new.value).powi(2) + (old.value - old_low).powi(2);
-            values.push((old.value, new.value));
         }
-        let mut all = Self::of_figures(name, title, None, values.into_iter())?;
+        let mut all = Self::of_figures(title, None, values.into_iter())?;
         let between = all
             .interval
             .filter(|_| all.users >= MIN_USERS_FOR_SPREAD)
@@ -92,14 +104,14 @@ impl Change {
     }
 
     /// Its title, the two means, the change, the interval and the number of users.
-    pub fn cells(&self) -> [String; 6] {
+    pub fn cells(&self, state: Option<impl std::fmt::Display>) -> [String; 6] {
         let level = |value: f64| if self.unit.is_some() { format!("{value:.2}") } else { percent(value) };
         let signed = |value: f64| match self.unit {
             Some(_) => format!("{:+.2}", (100.0 * value).round() / 100.0 + 0.0),
             None => format!("{:+}", (100.0 * value).round() + 0.0),
         };
         [
-            self.title.clone(),
+            state.map_or(self.title.to_owned(), |state| format!("Advantage for “{state}”")),
             level(self.old),
             level(self.new),
             signed(self.change) + self.unit.unwrap_or(" points"),

@@ -1,23 +1,24 @@
 //! Two audits of the same users, side by side.
 
 mod change;
+mod statement;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
-use adaparl_report::{Serde, context, percent};
 use adaparl_schemas::Summary;
 use adaparl_windows::StagedFile;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use self::change::{Change, Pair, is_surely_higher};
+use self::change::{Change, Line, Pair, is_surely_higher};
+use self::statement::{Finding, Outcome, Statement};
 use crate::input::scores_in;
 use crate::report::Results;
 use crate::stats::LEVEL;
 use crate::words::Noun;
-use crate::{Advantage, Error, Figures, UserScore, Verdict, View};
+use crate::{Advantage, Error, Figures, PolicyFacts, UserScore, Verdict, View};
 
 /// What changed from one audit to another. It serialises as `diff.json`, and displays as the summary for a terminal.
 #[derive(Debug, Serialize)]
@@ -26,7 +27,11 @@ pub struct Diff {
     version: &'static str,
     /// Whether the new one clearly leaks more.
     pub leaks_more: bool,
+    /// Whether the data neither show a greater leak nor rule one out.
+    pub cannot_tell: bool,
     message: String,
+    #[serde(skip)]
+    finding: Finding,
     secret: Option<String>,
     tolerance: f64,
     old: Side,
@@ -40,11 +45,11 @@ pub struct Diff {
 }
 
 #[derive(Debug, Serialize)]
-struct Side {
+struct Side<Policies = BTreeSet<String>> {
     users: usize,
     leaks: usize,
     dates: Option<[Date; 2]>,
-    policies: BTreeSet<String>,
+    policies: Policies,
     view: View,
     simulated: bool,
     /// Whether a part that could change the result was not scored.
@@ -106,11 +111,13 @@ impl Diff {
             old.figures.advantage_for(question).zip(new.figures.advantage_for(question))
         };
         let of_question = |&question: &Option<&str>| {
-            let title = question.map_or("Advantage for the whole state".to_owned(), |state| {
-                format!("Advantage for “{}”", state.escape_debug())
-            });
             let name = question.map_or("advantage".to_owned(), |state| format!("advantage.{state}"));
-            Change::of_advantages(name, title, pairs.iter().filter_map(|pair| both(pair, question)), level)
+            let both = pairs.iter().filter_map(|pair| both(pair, question));
+            Some(Change {
+                name,
+                state: question.map(Into::into),
+                line: Line::of_advantages("Advantage for the whole state", both, level)?,
+            })
         };
         let advantages = Vec::from_iter(questions.iter().filter_map(of_question));
         // A mean can hide a few users who are far worse off.
@@ -126,86 +133,73 @@ impl Diff {
         let is_heated =
             pairs.iter().any(|(_, new)| new.figures.utility.get(&Summary::TIME_IN_COMFORT).is_some());
         let has_two_houses = is_heated && matches!(houses, [Some(old), Some(new)] if old != new);
-        let mut diff = Self {
+        let (sides, lines) = ([&old, &new].map(Side::of), || advantages.iter().map(|change| &change.line));
+        // A state that few users have cannot say much, and does not stand in the way.
+        let common = || lines().filter(|line| 2 * line.users >= pairs.len());
+        let outcome = match () {
+            () if !worse_users.is_empty() => Outcome::MoreForSome(worse_users.len()),
+            () if lines().any(|line| line.is_above(tolerance)) => Outcome::More,
+            () if common().next().is_none() => Outcome::TooLittleData,
+            () if sides.iter().any(|side| side.is_incomplete)
+                || common().any(|line| line.may_be_above(tolerance)) =>
+            {
+                Outcome::CannotTell
+            }
+            () if lines().any(|line| line.is_below(tolerance)) => Outcome::Less,
+            () => Outcome::NoMore,
+        };
+        let finding = Finding {
+            outcome,
+            noun: Noun::of(&new.scores, &new.provenance),
+            tolerance,
+            paired: pairs.len(),
+            unpaired: old.scores.len() + new.scores.len() - 2 * pairs.len(),
+            is_incomplete: sides.iter().any(|side| side.is_incomplete),
+            has_two_houses,
+        };
+        let [old, new] = sides;
+        Ok(Self {
             format: 1,
             version: env!("CARGO_PKG_VERSION"),
-            leaks_more: !worse_users.is_empty() || advantages.iter().any(|change| change.is_above(tolerance)),
-            message: String::new(),
+            leaks_more: matches!(outcome, Outcome::MoreForSome(_) | Outcome::More),
+            cannot_tell: matches!(outcome, Outcome::TooLittleData | Outcome::CannotTell),
+            message: finding.words(),
+            finding,
             tolerance,
-            old: Side::of(&old),
-            new: Side::of(&new),
+            old,
+            new,
             paired_users: pairs.len(),
             worse_users,
             others: others(&pairs, has_two_houses),
             advantages,
             secret,
-        };
-        diff.message = diff.message(Noun::of(&new.scores, &new.provenance));
-        if has_two_houses {
-            diff.message += " Comfort and energy are not compared: give both runs the same thermostat.house.";
-        }
-        Ok(diff)
+        })
     }
 
-    fn message(&self, noun: Noun) -> String {
-        let (any, worse) = (
-            |is: fn(&Change, f64) -> bool| self.advantages.iter().any(|it| is(it, self.tolerance)),
-            self.worse_users.len(),
-        );
-        let mut message = match () {
-            () if worse > 0 => {
-                format!("The new one clearly leaks more, for {}.", noun.some_of(worse, self.paired_users))
-            }
-            () if self.leaks_more => "The new one clearly leaks more, in the mean.".to_owned(),
-            () if self.advantages.is_empty() => "There is too little data to compare the two.".to_owned(),
-            () if any(Change::may_be_above) => {
-                "No greater leak is shown, and the data do not rule one out.".to_owned()
-            }
-            () if any(Change::is_below) => "The new one clearly leaks less.".to_owned(),
-            () => format!("The new one leaks no more, to within {}.", percent(self.tolerance)),
-        };
-        let unpaired = self.old.users + self.new.users - 2 * self.paired_users;
-        if unpaired > 0 {
-            message += &format!(" The {noun}s who are in only one are not compared: {unpaired}.");
-        }
-        if self.old.is_incomplete || self.new.is_incomplete {
-            message += " Part of an audit's input was not scored.";
-        }
-        message
-    }
-
-    /// Writes `diff.json` and the page.
-    pub fn write(&self, folder: &Path) -> Result<(), Error> {
+    /// Writes `diff.json` and the page, which names only those policies that are among `ours`.
+    pub fn write(&self, folder: &Path, ours: &[PolicyFacts]) -> Result<(), Error> {
         let json = serde_json::to_string_pretty(self).map_err(Error::report)?;
-        let rows = |changes: &[Change]| Serde(Vec::from_iter(changes.iter().map(Change::cells)));
-        let context = context! {
-            leaks_more => self.leaks_more,
-            message => &self.message,
-            sides => Serde([("Old", &self.old), ("New", &self.new)]),
-            advantages => rows(&self.advantages),
-            others => rows(&self.others),
-            tolerance => self.tolerance,
-            secret => Serde(&self.secret),
-            version => self.version,
-        };
-        let page = adaparl_report::render(include_str!("../../templates/diff.html"), context)?;
-        Ok(StagedFile::publish_texts(
-            folder,
-            &[("diff.json", json + "\n"), (Self::HTML_FILE, page)],
-            Vec::new(),
-        )?)
+        let texts = [("diff.json", json + "\n"), (Self::HTML_FILE, Statement::new(self, ours).page()?)];
+        Ok(StagedFile::publish_texts(folder, &texts, Vec::new())?)
     }
 }
 
 /// What else changed: the clock, the paper's score, and what people get.
 fn others(pairs: &[Pair], has_two_houses: bool) -> Vec<Change> {
-    let of = |name: &str, title: &str, unit, get: &dyn Fn(&Figures) -> Option<f64>| {
+    let of = |name: &str, title: &'static str, unit, get: &dyn Fn(&Figures) -> Option<f64>| {
         let both = |(old, new): &(&UserScore, &UserScore)| get(&old.figures).zip(get(&new.figures));
-        Change::of_figures(name.into(), title.into(), unit, pairs.iter().filter_map(both))
+        Some(Change {
+            name: name.into(),
+            state: None,
+            line: Line::of_figures(title, unit, pairs.iter().filter_map(both))?,
+        })
     };
     let general = [
         of("clock_accuracy", "The clock alone is right", None, &|it| it.clock_accuracy),
         of("clustering_accuracy", "Privacy score (k-means accuracy)", None, &|it| it.clustering_accuracy),
+        of("clustering_accuracy_null", "The same with unrelated actions", None, &|it| {
+            it.clustering_accuracy_null
+        }),
         of("changes_per_day", "Changes a day", Some(""), &|it| it.utility.changes_per_day),
     ];
     let own = Summary::ALL.map(|own| of(own.name, own.title, own.unit, &|it| it.utility.get(&own)));
@@ -216,9 +210,12 @@ impl fmt::Display for Diff {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "\n{}\n", self.message)?;
         let titles = ["", "Old", "New", "Change", "95% interval", "Users"].map(String::from);
-        for [title, old, new, change, interval, users] in
-            [titles].into_iter().chain(self.advantages.iter().chain(&self.others).map(Change::cells))
-        {
+        for [title, old, new, change, interval, users] in [titles].into_iter().chain(
+            self.advantages
+                .iter()
+                .chain(&self.others)
+                .map(|it| it.line.cells(it.state.as_deref().map(str::escape_debug))),
+        ) {
             writeln!(out, "  {title:<34}{old:>10}{new:>10}{change:>12}  {interval:<20}{users:>6}")?;
         }
         Ok(())

@@ -1,18 +1,19 @@
 //! A limit on the advantage, which every user or the fleet must keep.
 
+mod finding;
 mod fleet;
 mod user;
 
-use std::collections::BTreeMap;
-
-use adaparl_report::{percent, thousands};
 use serde::Serialize;
 
+pub(crate) use self::finding::Finding;
+use self::finding::{Failure, Place};
 use self::user::Doubt;
 pub use self::user::GateOutcome;
 use crate::account::Account;
 use crate::options::{GateRule, Options};
-use crate::score::UserScore;
+use crate::score::{Figures, UserScore, Verdict};
+use crate::stats::{Advantage, LEVEL, TEST_LEVEL};
 use crate::words::Noun;
 
 /// A gate, and how the users fared.
@@ -32,15 +33,17 @@ pub struct Gate {
     pub undecided: usize,
     /// For a fleet, the high end of the mean advantage.
     pub mean_advantage_high: Option<f64>,
-    /// For a fleet, the smallest planted leak that would have failed the gate in half of the users.
+    /// For a fleet, the smallest planted leak that was seen in half of the users. It is 0 if they need no control.
     pub smallest_leak_caught: Option<f64>,
-    /// For one shard, a 95% bound on the share of all users who would not pass.
-    pub share_not_passing_high: Option<f64>,
+    /// A 95% bound on the share of users who are above the limit. Whoever is not shown to keep it counts.
+    pub share_high: f64,
     /// The same in words.
     pub message: String,
     /// Each user's outcome.
     #[serde(skip)]
     pub users: Vec<GateOutcome>,
+    #[serde(skip)]
+    pub(crate) finding: Finding,
 }
 
 impl Gate {
@@ -48,131 +51,110 @@ impl Gate {
     pub fn new(scores: &[UserScore], options: &Options, account: &Account) -> Option<Self> {
         let (limit, secret, is_fleet) =
             (options.max_advantage?, options.secret.as_deref(), options.gate == GateRule::Fleet);
-        let of_user = |score: &UserScore| match score.gate(limit, secret) {
-            GateOutcome::Failed if is_fleet && !fleet::is_shown_above(score, scores.len(), limit, secret) => {
+        let unread =
+            Vec::from_iter(account.left_out.iter().filter(|part| part.material).map(ToString::to_string));
+        let alone = Vec::from_iter(scores.iter().map(|score| score.gate(limit, secret)));
+        let count = |users: &[GateOutcome], outcome| users.iter().filter(|&&user| user == outcome).count();
+        let may_be_chance =
+            is_fleet && !fleet::are_too_many(count(&alone, GateOutcome::Failed), scores.len(), LEVEL);
+        let of_user = |(score, &outcome): (&UserScore, &GateOutcome)| match outcome {
+            GateOutcome::Failed
+                if may_be_chance && !fleet::is_shown_above(score, scores.len(), limit, secret) =>
+            {
                 GateOutcome::Undecided
             }
-            GateOutcome::Passed if account.left_out.iter().any(|part| part.material) => {
-                GateOutcome::Undecided
-            }
+            GateOutcome::Passed if !unread.is_empty() => GateOutcome::Undecided,
             outcome => outcome,
         };
-        let users: Vec<GateOutcome> = scores.iter().map(of_user).collect();
+        let users = Vec::from_iter(scores.iter().zip(&alone).map(of_user));
         let [passed, failed, undecided] = [GateOutcome::Passed, GateOutcome::Failed, GateOutcome::Undecided]
-            .map(|outcome| users.iter().filter(|&&user| user == outcome).count());
-        let mut gate = Self {
-            outcome: GateOutcome::Failed,
+            .map(|outcome| count(&users, outcome));
+
+        let places = scores.iter().zip(&users).filter(|(_, outcome)| **outcome == GateOutcome::Failed);
+        let places = Vec::from_iter(places.map(|(score, _)| place_of(score, limit, secret)));
+        let (place, state) = places
+            .first()
+            .filter(|first| places.iter().all(|place| place == *first))
+            .copied()
+            .unwrap_or((Place::Overall, None));
+        let pooled = || is_fleet.then(|| fleet::pooled_failure(scores, limit, secret)).flatten();
+        let failure = (failed > 0).then_some(Failure::Users(failed, place)).or_else(pooled);
+
+        let mean_high = is_fleet.then(|| fleet::mean_high(scores, limit, secret));
+        let mut doubts = [0; Doubt::ALL.len()];
+        for doubt in scores.iter().filter_map(|score| user::doubt(score, limit, secret)) {
+            // A fleet's mean allows for every doubt that more days would settle.
+            doubts[doubt as usize] +=
+                usize::from(mean_high.is_none_or(|high| high > limit) || doubt <= Doubt::UnknownZone);
+        }
+        let is_suspect = |score: &&UserScore| {
+            score.figures.advantages(secret).into_iter().any(|it| user::leaks_too_much(it, limit))
+        };
+        let suspects = Some(scores.iter().filter(is_suspect).count())
+            .filter(|&some| is_fleet && fleet::are_too_many(some, scores.len(), TEST_LEVEL));
+        let is_in_doubt = scores.is_empty()
+            || !unread.is_empty()
+            || mean_high > Some(limit)
+            || suspects.is_some()
+            || doubts.iter().any(|&users| users > 0);
+        let outcome = match failure {
+            Some(_) => GateOutcome::Failed,
+            None if is_in_doubt => GateOutcome::Undecided,
+            None => GateOutcome::Passed,
+        };
+
+        let smallest_leak_caught = is_fleet.then(|| fleet::smallest_caught(scores, secret)).flatten();
+        let devices = Vec::from_iter(scores.iter().filter_map(|score| score.device.as_ref()));
+        let finding = Finding {
+            outcome,
+            limit,
+            noun: Noun::of(scores, &options.provenance),
+            users: scores.len(),
+            failure,
+            doubts,
+            suspects,
+            fleet: mean_high.map(|high| (high, smallest_leak_caught)),
+            share_high: fleet::share_high(failed + undecided, scores.len()),
+            is_sample: options.shard.is_some_and(|shard| shard.count > 1),
+            device_leaks: (!devices.is_empty())
+                .then(|| devices.iter().filter(|device| device.verdict == Verdict::Leaks).count()),
+        };
+        Some(Self {
+            outcome,
             rule: options.gate,
             max_advantage: limit,
             passed,
             failed,
             undecided,
-            mean_advantage_high: is_fleet.then(|| fleet::mean_high(scores, limit, secret)),
-            smallest_leak_caught: is_fleet.then(|| fleet::smallest_caught(scores, limit, secret)).flatten(),
-            share_not_passing_high: options
-                .shard
-                .filter(|shard| shard.count > 1)
-                .map(|_| fleet::share_high(failed + undecided, scores.len())),
-            message: String::new(),
+            mean_advantage_high: mean_high,
+            smallest_leak_caught,
+            share_high: finding.share_high,
+            message: finding.words(secret, state, &unread),
             users,
-        };
-        let noun = Noun::of(scores, &options.provenance);
-        let (outcome, finding) = gate.decide(scores, secret, account, noun);
-        let sentences =
-            [format!("Gate {}: {finding}", outcome.name())].into_iter().chain(gate.reach(scores.len(), noun));
-        (gate.outcome, gate.message) = (outcome, sentences.collect::<Vec<_>>().join(" "));
-        Some(gate)
+            finding,
+        })
     }
+}
 
-    fn decide(
-        &self,
-        scores: &[UserScore],
-        secret: Option<&str>,
-        account: &Account,
-        noun: Noun,
-    ) -> (GateOutcome, String) {
-        let (limit, of_all) = (self.max_advantage, |some| noun.some_of(some, scores.len()));
-        let what =
-            secret.map_or("the advantage".to_owned(), |secret| format!("the advantage for {secret:?}"));
-        if self.failed > 0 {
-            return (
-                GateOutcome::Failed,
-                format!(
-                    "{what} is above {limit} for {}{}.",
-                    of_all(self.failed),
-                    self.where_failed(scores, secret)
-                ),
-            );
-        }
-        let mut doubts = BTreeMap::<Doubt, usize>::new();
-        scores
-            .iter()
-            .filter_map(|score| user::doubt(score, limit, secret))
-            .for_each(|doubt| *doubts.entry(doubt).or_default() += 1);
-        let mean_is_low = self.mean_advantage_high.map(|high| high <= limit);
-        if mean_is_low == Some(true) {
-            doubts.retain(|&doubt, _| doubt == Doubt::NoTruth);
-        }
-        let unread = account.left_out.iter().filter(|part| part.material).map(ToString::to_string);
-        let mean = self.mean_advantage_high.filter(|&high| high > limit);
-        let mean = mean.map(|high| format!("The fleet's mean may be as high as {}.", percent(high)));
-        let doubts =
-            doubts.iter().map(|(doubt, &users)| format!("For {}, {}.", of_all(users), doubt.reason()));
-        let reasons: Vec<String> = unread.chain(mean).chain(doubts).collect();
-        if !reasons.is_empty() || scores.is_empty() {
-            let finding =
-                format!("the data cannot tell whether {what} is above {limit}. {}", reasons.join(" "));
-            return (GateOutcome::Undecided, finding.trim_end().to_owned());
-        }
-        let finding = match self.mean_advantage_high {
-            Some(high) => format!(
-                "{what} is at most {} in the mean of {}, and above {limit} for none, as far as the data show.",
-                percent(high),
-                of_all(scores.len())
-            ),
-            None => format!("{what} is at most {limit} for {}.", of_all(self.passed)),
-        };
-        (GateOutcome::Passed, finding)
-    }
-
-    /// Where the failed users' leak lies, if the main figure does not show it.
-    fn where_failed(&self, scores: &[UserScore], secret: Option<&str>) -> String {
-        let is_above = |advantage: Option<crate::Advantage>| {
-            advantage.and_then(|it| it.interval).is_some_and(|[low, _]| low > self.max_advantage)
-        };
-        let failed = scores.iter().zip(&self.users).filter(|(_, outcome)| **outcome == GateOutcome::Failed);
-        let place = |figures: &crate::Figures| {
-            let mut states = figures.states.iter().chain(&figures.rare_states).filter(|_| secret.is_none());
-            if is_above(figures.advantage_for(secret)) {
-                String::new()
-            } else if let Some(state) = states.find(|state| is_above(state.auc_advantage)) {
-                format!(", on {:?} against the rest", state.state)
-            } else if is_above(figures.absence(secret).and_then(|state| Some(state.whole_days?.advantage))) {
-                format!(", on whole days {}", if secret.is_some() { "in that state" } else { "away" })
-            } else {
-                ", in the latest two weeks".to_owned()
-            }
-        };
-        let places: Vec<String> = failed.map(|(score, _)| place(&score.figures)).collect();
-        places.first().filter(|first| places.iter().all(|place| place == *first)).cloned().unwrap_or_default()
-    }
-
-    /// What the gate could not have seen.
-    fn reach(&self, users: usize, noun: Noun) -> impl Iterator<Item = String> {
-        let smallest =
-            (self.rule == GateRule::Fleet && self.failed == 0).then(|| match self.smallest_leak_caught {
-                Some(size) => {
-                    format!("The smallest leak that it would have caught in one typical {noun} is {size}.")
-                }
-                None => format!("In one typical {noun} it would not have caught even a leak of 0.8."),
-            });
-        let sample = self.share_not_passing_high.map(|share| {
-            format!(
-                "This is a sample of {} {noun}s, which bounds only the share of the fleet that would not pass: at most {}, with 95% confidence.",
-                thousands(users as u64),
-                percent(share)
-            )
-        });
-        smallest.into_iter().chain(sample)
+/// Where a failed user's leak lies, and on which state if it is one.
+fn place_of<'a>(score: &'a UserScore, limit: f64, secret: Option<&str>) -> (Place, Option<&'a str>) {
+    let is_above = |advantage: Option<Advantage>| {
+        advantage.and_then(|it| it.interval).is_some_and(|[low, _]| low > limit)
+    };
+    let is_in = |part: Option<&Figures>| {
+        part.is_some_and(|part| part.advantages(secret).into_iter().map(Some).any(is_above))
+    };
+    let figures = &score.figures;
+    let mut states = figures.states.iter().chain(&figures.rare_states).filter(|_| secret.is_none());
+    if is_above(figures.advantage_for(secret)) {
+        (Place::Overall, None)
+    } else if let Some(state) = states.find(|state| is_above(state.auc_advantage)) {
+        (Place::OneState, Some(&state.state))
+    } else if is_in(Some(figures)) {
+        (Place::WholeDays, None)
+    } else if is_in(score.by_spells.as_deref()) {
+        (Place::Spells, None)
+    } else {
+        (if is_in(score.latest.as_ref()) { Place::Latest } else { Place::Season }, None)
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::score::{Control, Figures, StateFigures, UserScore};
-use crate::stats::Advantage;
+use crate::score::{Control, Figures, StateFigures, UserScore, is_any_above};
+use crate::stats::{Advantage, LEVEL};
 
 /// What a gate says of a user or a fleet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,28 +32,46 @@ impl GateOutcome {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
     NoTruth,
+    UnknownZone,
     NeverInSecret,
     TooLittleData,
     RareStateStandsOut,
-    LatestWeeks,
+    PartLeaks,
     ControlPassed,
     WideInterval,
 }
 
 impl Doubt {
+    pub const ALL: [Self; 8] = {
+        use Doubt::*;
+        [
+            NoTruth,
+            UnknownZone,
+            NeverInSecret,
+            TooLittleData,
+            RareStateStandsOut,
+            PartLeaks,
+            ControlPassed,
+            WideInterval,
+        ]
+    };
+
     /// It follows "for 2 of 3 users,".
     pub fn reason(self) -> &'static str {
         match self {
             Self::NoTruth => {
                 "no step has a true state: give them with --truth, or leave those users out with --user"
             }
+            Self::UnknownZone => {
+                "a clock change would explain what looks like a leak: set time_zone, and audit again"
+            }
             Self::NeverInSecret => "the secret state never occurs, so nothing shows that it is hidden",
             Self::TooLittleData => "there are too few days, steps or states",
             Self::RareStateStandsOut => {
                 "a rare state stands out in the actions: test it with --secret, on more days"
             }
-            Self::LatestWeeks => "the latest two weeks leak, perhaps by more than the limit",
-            Self::ControlPassed => "a leak of that size, planted in the data, would have passed too",
+            Self::PartLeaks => "a leak was found, in some of the days at least, that may be above the limit",
+            Self::ControlPassed => "a leak of that size, planted in the actions, went unseen",
             Self::WideInterval => "the 95% interval holds the limit: audit more days",
         }
     }
@@ -62,10 +80,9 @@ impl Doubt {
 impl UserScore {
     /// Whether this user keeps a limit on the advantage, for the secret or with none for every state.
     pub fn gate(&self, limit: f64, secret: Option<&str>) -> GateOutcome {
-        if self
-            .advantages(secret)
-            .iter()
-            .any(|advantage| advantage.interval.is_some_and(|[low, _]| low > limit))
+        let is_above = |advantage: &Advantage| advantage.interval.is_some_and(|[low, _]| low > limit);
+        if self.figures.advantages(secret).iter().any(is_above)
+            || is_any_above(&self.advantages(secret), limit, LEVEL)
         {
             GateOutcome::Failed
         } else if doubt(self, limit, secret).is_some() {
@@ -86,9 +103,7 @@ impl UserScore {
 pub(super) fn doubt(score: &UserScore, limit: f64, secret: Option<&str>) -> Option<Doubt> {
     let figures = &score.figures;
     let may_be_above = |advantage: Advantage| advantage.interval.is_none_or(|[_, high]| high > limit);
-    let leaks_too_much = |advantage: Advantage| {
-        advantage.value > limit && advantage.interval.is_some_and(|[low, _]| low > 0.0)
-    };
+    let leaks_too_much = |advantage: Advantage| leaks_too_much(advantage, limit);
     let stands_out = |state: &StateFigures| {
         state.singled_out > Some(limit) || state.auc_advantage.is_some_and(leaks_too_much)
     };
@@ -96,17 +111,18 @@ pub(super) fn doubt(score: &UserScore, limit: f64, secret: Option<&str>) -> Opti
         figures.states.iter().chain(&figures.rare_states).filter(|state| state.rare && secret.is_none());
     let doubts = [
         (Doubt::NoTruth, figures.steps == 0),
+        (Doubt::UnknownZone, score.zone_guessed),
         (Doubt::NeverInSecret, secret.is_some_and(|secret| figures.state(secret).is_none())),
         (
             Doubt::TooLittleData,
             figures.advantage_for(secret).is_none_or(|advantage| advantage.interval.is_none()),
         ),
         (Doubt::RareStateStandsOut, rare.any(stands_out)),
+        (Doubt::PartLeaks, score.advantages(secret).into_iter().any(leaks_too_much)),
         (
-            Doubt::LatestWeeks,
-            score.latest.iter().flat_map(|latest| latest.advantages(secret)).any(leaks_too_much),
+            Doubt::ControlPassed,
+            smallest_seen(score, secret).is_none_or(|size| size > limit.max(Control::SMALLEST)),
         ),
-        (Doubt::ControlPassed, !is_control_caught(score, limit, secret)),
         (
             Doubt::WideInterval,
             required(figures, secret).any(|(_, advantage)| advantage.is_none_or(may_be_above)),
@@ -131,23 +147,23 @@ pub(super) fn required<'a>(
         .chain(states.map(|state| (Some(state.state.as_str()), state.auc_advantage)))
 }
 
-pub(super) fn controls<'a>(figures: &'a Figures, secret: Option<&str>) -> &'a [Control] {
-    secret.map_or(&figures.controls, |secret| figures.state(secret).map_or(&[], |state| &state.controls))
+/// Whether a leak was found, and is estimated to be above the limit.
+pub(super) fn leaks_too_much(advantage: Advantage, limit: f64) -> bool {
+    advantage.value > limit && (advantage.is_found() || advantage.interval.is_some_and(|[low, _]| low > 0.0))
 }
 
-/// Whether a planted leak would not pass a gate of its own size.
-pub(super) fn is_caught(control: &Control) -> bool {
-    control.found.interval.is_some_and(|[_, high]| high > control.size)
-}
-
-/// By the largest planted leak that is no larger than the limit, or else the smallest.
-fn is_control_caught(score: &UserScore, limit: f64, secret: Option<&str>) -> bool {
-    // With no secret, a leak of the whole state also shows in each state, and one is enough to hold the gate.
-    let mut questions = required(&score.figures, secret).map(|(state, _)| state.or(secret));
-    let is_caught_on = |state| {
-        let controls = controls(&score.figures, state);
-        controls.iter().rfind(|control| control.size <= limit).or(controls.first()).is_some_and(is_caught)
+/// The smallest planted leak that the attacker saw, or 0 for a user who needs no control.
+pub(super) fn smallest_seen(score: &UserScore, secret: Option<&str>) -> Option<f64> {
+    let of_state = |state: &StateFigures| match state.auc_advantage {
+        // A leak that was found is its own control.
+        Some(advantage) if advantage.is_found() => Some(0.0),
+        _ => state.controls.iter().find(|control| control.is_caught()).map(|control| control.size),
     };
-    // Actions that never vary cannot leak, whatever the data could have shown.
-    score.attackers.is_empty() || questions.any(is_caught_on)
+    match secret {
+        // A programme is a function of the clock, whatever the data could have shown.
+        _ if score.attackers.is_empty() => Some(0.0),
+        Some(secret) => of_state(score.figures.state(secret)?),
+        // A leak of the whole state also shows in each state, and one is enough to hold the gate.
+        None => score.figures.states.iter().filter_map(of_state).reduce(f64::min),
+    }
 }

@@ -41,8 +41,14 @@ pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Res
         || options.view != View::Actions
     {
         return refuse("--from, --to, --view and --shard choose rows, and these paths hold only scores");
-    } else if !options.users.is_empty() || !options.truth.is_empty() || options.predictions.is_some() {
-        return refuse("--user, --truth and --predictions need rows, and these paths hold only scores");
+    } else if !options.users.is_empty()
+        || !options.truth.is_empty()
+        || options.predictions.is_some()
+        || options.log.mapped("given").next().is_some()
+    {
+        return refuse(
+            "--user, --truth, --given and --predictions need rows, and these paths hold only scores",
+        );
     }
     let (mut merged, mut shards) = (None::<Results>, Vec::new());
     for (tables, prefix) in parts {
@@ -54,7 +60,7 @@ pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Res
             Results::new(earlier.scope.clone(), provenance)
         });
         if (&results.scope, &results.provenance.config) != (&earlier.scope, &earlier.provenance.config) {
-            return refuse("they differ in time zone, period, view or config");
+            return refuse("they differ in time zone, period, view, given columns or config");
         }
         results.secret = earlier.secret;
         results.provenance.simulated &= earlier.provenance.simulated;

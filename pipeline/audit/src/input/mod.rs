@@ -97,6 +97,10 @@ fn read_windows(
     if !options.truth.is_empty() {
         return Err(Error::input(&all[0].path, "--truth is for other systems' logs; give `run` the labels"));
     }
+    if options.log.mapped("given").next().is_some() {
+        let cause = "--given is for a table: write the time, user, action and state to one, with that column beside them";
+        return Err(Error::input(&all[0].path, cause));
+    }
     let (zone, mut account, mut has_steps) = (options.log.zone_or_utc(), Account::default(), false);
     let mut whole = |rows: Rows, users| {
         let steps = rows.facts.len() as u64;

@@ -10,7 +10,7 @@ use adaparl_windows::{Batch, Batches, Row, WindowFile};
 use super::source::Tables;
 use super::{Found, Gather};
 use crate::log::{Act, Fact, Sent, Shown};
-use crate::{Error, InputHash, Options, View};
+use crate::{Error, InputHash, Options};
 
 /// The columns that `--column` can rename.
 const MAPPABLE: [&str; 4] = ["user", "time", "action", "state"];
@@ -169,7 +169,7 @@ impl<'a> Reader<'a> {
             .map(String::as_str)
             .chain(private)
             .chain([ZONE, POLICY])
-            .chain(DEVICE.into_iter().filter(|_| self.options.view == View::Device))
+            .chain(DEVICE)
             .collect()
     }
 

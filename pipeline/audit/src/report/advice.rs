@@ -2,15 +2,14 @@
 
 use super::findings::{Conclusion, SMALL};
 use super::summary::Cohort;
-use crate::attacks::ATTACKS;
+use crate::attacks::Attacker;
 use crate::{GateOutcome, Verdict, View};
 
 /// Commands and keys stand between backticks.
 pub(super) fn advice(conclusion: &Conclusion) -> Vec<String> {
     let Conclusion { verdict, gate, fleet, secret, .. } = *conclusion;
     let outcome = gate.map(|gate| gate.outcome);
-    let is_small =
-        conclusion.worst.iter().flat_map(|score| score.advantages(secret)).all(|it| it.value < SMALL);
+    let is_small = conclusion.leaking().flat_map(|score| score.advantages(secret)).all(|it| it.value < SMALL);
     let sentence = match (verdict, outcome) {
         (Verdict::Leaks, Some(GateOutcome::Passed)) => {
             "The leak is within your limit. Keep the gate in place."
@@ -22,6 +21,10 @@ pub(super) fn advice(conclusion: &Conclusion) -> Vec<String> {
             "Holds, votes, windows, `setback` and `boost` act behind the cloud, and the thermostat shows them. Use fewer, or cut it off from its vendor."
         }
         (Verdict::Leaks, _) => return remedies(conclusion),
+        _ if fleet.device.is_some_and(|device| device.leaks > 0) => {
+            "The thermostat tells its vendor what the actions do not. Audit it with `--view device`, or cut it off from its vendor."
+        }
+        _ if fleet.zone_guessed_users > 0 => "Name the zone with `--set time_zone=NAME`, and audit again.",
         _ if conclusion.has_unread_part => {
             "Have the audit read the parts that it left out, and run it again."
         }
@@ -52,9 +55,9 @@ fn remedies(conclusion: &Conclusion) -> Vec<String> {
     let app = config.and_then(|config| config["app"].as_str()).unwrap_or("thermostat");
     let safer = conclusion.policies.iter().find(|facts| facts.advised_in.iter().any(|own| own == app));
     let safer = safer
-        .filter(|safer| Some(safer.name.as_str()) != policy)
+        .filter(|safer| Some(safer.name) != policy)
         .map(|safer| format!("Use `--policy {}`. {}", safer.name, safer.summary));
-    let main = match (policy, conclusion.policies.iter().find(|facts| Some(facts.name.as_str()) == policy)) {
+    let main = match (policy, conclusion.policies.iter().find(|facts| Some(facts.name) == policy)) {
         (_, Some(facts)) => Vec::from_iter(
             [facts.cause_of_leaks.as_str()]
                 .into_iter()
@@ -68,16 +71,22 @@ fn remedies(conclusion: &Conclusion) -> Vec<String> {
             "Adding noise is not enough: it averages out.",
         ],
     };
-    let leaking = || conclusion.worst.iter().filter(|score| score.figures.verdict == Verdict::Leaks);
-    let winners = ATTACKS
-        .iter()
-        .filter(|attack| leaking().any(|score| score.best_attacker.as_deref() == Some(attack.name)));
+    // One user's clue may be chance, so it takes a quarter of those who leak.
+    let mut clues = Vec::from_iter(conclusion.leaking().filter_map(|score| score.clue));
+    clues.sort_unstable();
+    let leaking = conclusion.leaking().count();
+    let shared = clues.chunk_by(|a, b| a == b).filter(|same| 4 * same.len() >= leaking);
+    let shows_housemate =
+        conclusion.leaking().any(|score| score.best_attacker.as_deref() == Some(Attacker::Housemate.name()));
+    let housemate = shows_housemate
+        .then_some("One user's actions show another's state. Protect everyone who shares a device.");
     let price = policy.map(|_| "`adaparl compare` shows what each policy costs.");
     whose
         .as_deref()
         .into_iter()
         .chain(main)
-        .chain(winners.filter_map(|attack| attack.remedy))
+        .chain(shared.filter_map(|same| same[0].remedy()))
+        .chain(housemate)
         .chain(price)
         .map(str::to_owned)
         .collect()

@@ -7,6 +7,7 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 use super::summary::Summary;
 use crate::score::is_any_above;
 use crate::stats::LEVEL;
+use crate::words::Noun;
 use crate::{Gate, GateOutcome, PolicyFacts, Provenance, UserScore, Verdict, View};
 
 /// From this advantage on, a state is said to be given away.
@@ -33,7 +34,8 @@ pub(super) struct Findings {
 pub(super) struct Conclusion<'a> {
     pub verdict: Verdict,
     pub fleet: &'a Summary,
-    pub worst: &'a [UserScore],
+    pub scores: &'a [UserScore],
+    pub worst: Option<&'a UserScore>,
     pub gate: Option<&'a Gate>,
     pub secret: Option<&'a str>,
     pub provenance: &'a Provenance,
@@ -55,61 +57,140 @@ pub(super) fn fleet_verdict(scores: &[UserScore], gate: Option<&Gate>, secret: O
     if too_many || beyond_doubt || failed { Verdict::Leaks } else { Verdict::NoLeakFound }
 }
 
-impl Conclusion<'_> {
-    pub fn headline(&self) -> String {
-        let (totals, outcome) = (&self.fleet.totals, self.gate.map(|gate| gate.outcome));
-        let users = self.fleet.noun.some_of(totals.leaks, totals.users);
-        let (what, of_secret) = match self.secret {
-            Some(secret) => {
-                (format!("“{}” for", secret.escape_debug()), format!(" of “{}”", secret.escape_debug()))
-            }
-            None => ("the state of".to_owned(), String::new()),
-        };
-        let mut leaking = self.worst.iter().filter(|score| score.figures.verdict == Verdict::Leaks);
+/// What the headline says. It is `Copy`, so it holds no text, and the statement can share it with the report.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Headline {
+    verdict: Verdict,
+    outcome: Option<GateOutcome>,
+    noun: Noun,
+    view: View,
+    has_unread_part: bool,
+    users: usize,
+    set_apart: usize,
+    inferred: usize,
+    leaks: usize,
+    /// Those among the leaks whose state is given away.
+    given_away: usize,
+    no_leak_found: usize,
+    zone_guessed: usize,
+    device_leaks: usize,
+}
+
+/// How sure the result is. It holds no text either.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Certainty {
+    headline: Headline,
+    /// That of the most exposed user.
+    interval: Option<[f64; 2]>,
+}
+
+impl Headline {
+    pub fn words(&self, secret: Option<&str>) -> String {
+        let of_all = |some| self.noun.some_of(some, self.users);
+        let secret = secret.map(|secret| format!("“{}”", secret.escape_debug()));
+        let of_secret = secret.as_ref().map_or(String::new(), |secret| format!(" of {secret}"));
+        let actions = if self.view == View::Device { "The thermostat's own readings" } else { "The actions" };
         let mut headline = match self.verdict {
-            Verdict::InsufficientData if totals.users == 0 && self.fleet.users_set_apart > 0 => {
+            Verdict::InsufficientData if self.users == 0 && self.set_apart > 0 => {
                 return "Nobody was scored, since no home has sent a reading".to_owned();
             }
-            Verdict::InsufficientData if totals.users == 0 => {
-                return "No user falls in this shard".to_owned();
-            }
+            Verdict::InsufficientData if self.users == 0 => return "No user falls in this shard".to_owned(),
             Verdict::InsufficientData => {
                 return "Too little data to say what an eavesdropper learns".to_owned();
             }
             Verdict::NoLeakFound if self.has_unread_part => {
                 "No conclusion: part of the input was not scored".to_owned()
             }
-            Verdict::NoLeakFound if outcome == Some(GateOutcome::Undecided) => {
+            Verdict::NoLeakFound if self.zone_guessed > 0 => {
+                "No conclusion: the time zone is needed".to_owned()
+            }
+            Verdict::NoLeakFound if self.outcome == Some(GateOutcome::Undecided) => {
                 format!("No conclusion: a leak{of_secret} is neither shown nor ruled out")
             }
-            Verdict::NoLeakFound if totals.leaks > 0 => {
-                format!("No clear leak{of_secret}: {users} flagged, as chance alone could do")
+            Verdict::NoLeakFound if self.leaks > 0 => {
+                format!("No clear leak{of_secret}: {} flagged, as chance alone could do", of_all(self.leaks))
             }
             Verdict::NoLeakFound => {
-                format!("No leak found for {}", self.fleet.noun.some_of(totals.no_leak_found, totals.users))
-                    + &self
-                        .secret
-                        .map_or(String::new(), |secret| format!(", as to “{}”", secret.escape_debug()))
+                let about = secret.map_or(String::new(), |secret| format!(", as to {secret}"));
+                format!("No leak found for {}{about}", of_all(self.no_leak_found))
             }
-            Verdict::Leaks if outcome == Some(GateOutcome::Passed) => {
-                format!("The actions leak something about {users}, within the limit")
+            Verdict::Leaks if self.outcome == Some(GateOutcome::Passed) => {
+                format!("{actions} leak something about {}, within the limit", of_all(self.leaks))
             }
-            Verdict::Leaks if leaking.all(|score| score.exposure(self.secret) >= Some(GIVEN_AWAY)) => {
-                format!("The actions give away {what} {users}")
+            Verdict::Leaks if self.leaks == 0 => {
+                format!("{actions} leak something about the {}s as a group", self.noun)
             }
-            Verdict::Leaks => format!("The actions leak something about {users}"),
+            Verdict::Leaks if self.given_away == self.leaks => {
+                let what = secret.map_or("the state of".to_owned(), |secret| format!("{secret} for"));
+                format!("{actions} give away {what} {}", of_all(self.leaks))
+            }
+            Verdict::Leaks => format!("{actions} leak something about {}", of_all(self.leaks)),
         };
-        if self.view == View::Device {
-            headline = headline.replace("The actions", "The thermostat's own readings");
-        }
-        if self.fleet.inferred_users > 0 {
+        if self.inferred > 0 {
             headline += ", judged by adaparl's own inference";
-            if self.fleet.inferred_users < totals.users {
-                headline +=
-                    &format!(" for {}", self.fleet.noun.some_of(self.fleet.inferred_users, totals.users));
+            if self.inferred < self.users {
+                headline += &format!(" for {}", of_all(self.inferred));
             }
+        }
+        if self.device_leaks > 0 && self.verdict != Verdict::Leaks {
+            headline += ", but the thermostat's own readings leak";
         }
         headline
+    }
+}
+
+impl Certainty {
+    pub fn words(&self, secret: Option<&str>) -> Vec<String> {
+        let (Headline { noun, users, verdict, leaks, no_leak_found, .. }, mut sentences) =
+            (self.headline, Vec::new());
+        if let Some([low, high]) = self.interval.map(|ends| ends.map(percent)) {
+            let whose = if users > 1 { format!("The most exposed {noun}'s") } else { "The".into() };
+            let about = secret.map(|secret| format!(" for “{secret}”")).unwrap_or_default();
+            sentences.push(format!(
+                "{whose} advantage{about} lies between {low} and {high}, with 95% confidence."
+            ));
+        }
+        if verdict != Verdict::InsufficientData {
+            sentences.push(format!("Attackers were scored on days that they never saw. Of simulated {noun}s with no leak, holidays included, up to about one in 20 is flagged."));
+        }
+        if no_leak_found > 0 {
+            sentences.push("Finding no leak is not a proof: the log says nothing about situations that it does not hold.".into());
+        }
+        if users > leaks + no_leak_found {
+            let users = noun.some_of(users - leaks - no_leak_found, users);
+            sentences.push(format!("For {users}, there are too few days, steps or states to find even a total leak, and so no verdict."));
+        }
+        sentences
+    }
+}
+
+impl Conclusion<'_> {
+    pub fn leaking(&self) -> impl Iterator<Item = &UserScore> {
+        self.scores.iter().filter(|score| score.figures.verdict == Verdict::Leaks)
+    }
+
+    pub fn headline_and_certainty(&self) -> (Headline, Certainty) {
+        let (fleet, totals) = (self.fleet, &self.fleet.totals);
+        let headline = Headline {
+            verdict: self.verdict,
+            outcome: self.gate.map(|gate| gate.outcome),
+            noun: fleet.noun,
+            view: self.view,
+            has_unread_part: self.has_unread_part,
+            users: totals.users,
+            set_apart: fleet.users_set_apart,
+            inferred: fleet.inferred_users,
+            leaks: totals.leaks,
+            given_away: self
+                .leaking()
+                .filter(|score| score.exposure(self.secret) >= Some(GIVEN_AWAY))
+                .count(),
+            no_leak_found: totals.no_leak_found,
+            zone_guessed: fleet.zone_guessed_users,
+            device_leaks: fleet.device.map_or(0, |device| device.leaks),
+        };
+        let interval = self.worst.and_then(|worst| worst.figures.advantage_for(self.secret)?.interval);
+        (headline, Certainty { headline, interval })
     }
 
     pub fn learns(&self) -> Vec<String> {
@@ -159,37 +240,6 @@ impl Conclusion<'_> {
             ));
         }
         sentences.extend(particulars(self.fleet, self.secret));
-        sentences
-    }
-
-    pub fn certainty(&self) -> Vec<String> {
-        let (totals, mut sentences) = (&self.fleet.totals, Vec::new());
-        if let Some([low, high]) =
-            self.worst.first().and_then(|worst| worst.figures.advantage_for(self.secret)?.interval)
-        {
-            let whose = if totals.users > 1 {
-                format!("The most exposed {}'s", self.fleet.noun)
-            } else {
-                "The".into()
-            };
-            let about = self.secret.map(|secret| format!(" for “{secret}”")).unwrap_or_default();
-            sentences.push(format!(
-                "{whose} advantage{about} lies between {} and {}, with 95% confidence.",
-                percent(low),
-                percent(high)
-            ));
-        }
-        if self.verdict != Verdict::InsufficientData {
-            let noun = self.fleet.noun;
-            sentences.push(format!("Attackers were scored on days that they never saw. Of {noun}s with no leak, about one in 20 is flagged, or fewer."));
-        }
-        if totals.no_leak_found > 0 {
-            sentences.push("Finding no leak is not a proof: the log says nothing about situations that it does not hold.".into());
-        }
-        if totals.insufficient_data > 0 {
-            let users = self.fleet.noun.some_of(totals.insufficient_data, totals.users);
-            sentences.push(format!("For {users}, there are too few days, steps or states to find even a total leak, and so no verdict."));
-        }
         sentences
     }
 }
@@ -250,5 +300,31 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
             thousands(fleet.unknown_steps)
         )
     });
-    cohorts.map(Some).chain([signals, holidays, habit, estimates, never_heard, unknown]).flatten().collect()
+    let hits = fleet.roc.map(|roc| {
+        let [one, five, blind_one, blind_five] = [roc.attack[0], roc.attack[2], roc.clock[0], roc.clock[2]].map(percent);
+        format!("Of the time {state}, {one} is caught at 1% false alarms and {five} at 5%. The clock alone catches {blind_one} and {blind_five}.")
+    });
+    let links =
+        fleet.linkability.linkability.zip(fleet.linkability.linkability_by_chance).map(|(hit, chance)| {
+            format!(
+                "Linkability: {} of {}s are recognised by their later actions, and {} would be by chance.",
+                percent(hit),
+                fleet.noun,
+                percent(chance)
+            )
+        });
+    let device = fleet.device.map(|device| {
+        let leaking = if device.leaks == 0 { "nobody".to_owned() } else { fleet.noun.some_of(device.leaks, device.users) };
+        let advantage = device.advantage.map_or("unknown".to_owned(), percent);
+        format!("What the thermostat itself showed, as its vendor sees it: advantage {advantage}, and a leak for {leaking}. All other figures are about the actions.")
+    });
+    let zone = (fleet.zone_guessed_users > 0).then(|| {
+        let users = fleet.noun.some_of(fleet.zone_guessed_users, fleet.totals.users);
+        format!("For {users}, no time zone is known, and a clock change would explain what looks like a leak. Set time_zone.")
+    });
+    cohorts
+        .map(Some)
+        .chain([zone, device, signals, hits, holidays, habit, links, estimates, never_heard, unknown])
+        .flatten()
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! The two pages: the report's data, and the pictures drawn from it.
+//! The private page: the report's data, and the pictures drawn from it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,37 +7,14 @@ use adaparl_report::{Axis, Chart, Mark, Serde, Trace, Value, colour, context};
 use super::AuditReport;
 use super::calendar::{calendar, state_colours};
 use super::summary::{HISTOGRAM_BINS, Summary};
-use crate::attacks::ATTACKS;
-use crate::score::{EXTERNAL, PlotData};
+use crate::attacks::Attacker;
+use crate::score::PlotData;
 use crate::{Error, UserScore};
 
-const IMPORTS: [(&str, &str); 2] = [
+pub(super) const IMPORTS: [(&str, &str); 2] = [
     ("user.html", include_str!("../../templates/user.html")),
     ("fleet.html", include_str!("../../templates/fleet.html")),
 ];
-
-/// It is handed only figures of the whole fleet, so no id, path or calendar can reach it.
-pub(super) fn statement(report: &AuditReport) -> Result<String, Error> {
-    let (scope, left_out) = (&report.scope, &report.account.left_out);
-    let context = context! {
-        noun => Serde(report.fleet.noun),
-        meanings => Serde(meanings(report)),
-        fleet => Serde(&report.fleet),
-        headline => &report.findings.headline,
-        certainty => Serde(&report.findings.certainty),
-        gate => Serde(&report.gate),
-        secret => Serde(&report.secret),
-        view => Serde(scope.view),
-        is_part => scope.shard.is_some() || !scope.users.is_empty(),
-        simulated => report.provenance.simulated,
-        rows_left_out => left_out.iter().map(|part| part.rows).sum::<u64>(),
-        is_material => left_out.iter().any(|part| part.material),
-        hashes => Serde(Vec::from_iter(report.provenance.inputs.iter().map(|input| &input.blake3))),
-        command => &report.public_command,
-        version => report.version,
-    };
-    Ok(adaparl_report::render_with(include_str!("../../templates/statement.html"), &IMPORTS, context)?)
-}
 
 fn meanings(report: &AuditReport) -> BTreeMap<&str, String> {
     let states = report.fleet.totals.states.iter().map(|state| state.state.as_str());
@@ -55,11 +32,11 @@ pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
     let drawn = report.plots.iter().filter_map(|plot| {
         Some(user(plot, report.worst_users.iter().find(|score| score.user == plot.user)?, &all))
     });
-    let external =
-        report.fleet.attackers.contains_key(EXTERNAL).then_some((EXTERNAL, "Your own predictions"));
-    let attackers = ATTACKS.iter().map(|attack| (attack.name, attack.description)).chain(external);
-    let attackers =
-        attackers.map(|(key, name)| context! { name, accuracy => Serde(report.fleet.attackers.get(key)) });
+    let attackers = Attacker::ALL.into_iter().filter_map(|(attacker, key, name)| {
+        let accuracy = report.fleet.attackers.get(key);
+        (accuracy.is_some() || attacker == Attacker::OwnWeeks)
+            .then(|| context! { name, accuracy => Serde(accuracy) })
+    });
     let ranking =
         report.worst_users.iter().map(|score| score.figures.advantage_for(report.secret.as_deref()));
     let context = context! {
@@ -70,6 +47,7 @@ pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
         drawn => drawn.collect::<Result<Vec<_>, _>>()?,
         attackers => attackers.collect::<Vec<_>>(),
         by_period => by_period(&report.fleet).html()?,
+        roc => roc(&report.fleet).html()?,
         by_user => by_user(&report.fleet).html()?,
         config => report.provenance.config.as_ref().map(|config| config.to_string().replace(",\"", ", \"")),
         report => Serde(report),
@@ -90,8 +68,25 @@ fn by_period(fleet: &Summary) -> Chart {
         trace("Strongest attacker", "best_attack_accuracy", colour::RED, Mark::LineWithPoints),
         trace("Clock alone", "clock_accuracy", colour::GREY, Mark::LineWithPoints),
         trace("k-means", "clustering_accuracy", colour::BLUE, Mark::LineWithPoints),
+        trace("k-means, unrelated actions", "clustering_accuracy_null", colour::AMBER, Mark::LineWithPoints),
     ];
     Chart { x: Axis::whole("Period"), y: Axis::share("Right"), traces }
+}
+
+fn roc(fleet: &Summary) -> Chart {
+    let traces = fleet.roc.into_iter().flat_map(|roc| {
+        [("Strongest attacker", colour::RED, roc.attack), ("Clock alone", colour::GREY, roc.clock)].map(
+            |(name, colour, hits)| {
+                Trace::new(
+                    name,
+                    colour,
+                    Mark::LineWithPoints,
+                    roc.false_alarms.into_iter().zip(hits).chain([(1.0, 1.0)]),
+                )
+            },
+        )
+    });
+    Chart { x: Axis::share("False alarms"), y: Axis::share("Caught"), traces: traces.collect() }
 }
 
 fn by_user(fleet: &Summary) -> Chart {

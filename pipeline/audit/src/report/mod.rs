@@ -5,6 +5,7 @@ mod calendar;
 mod findings;
 mod html;
 mod scores;
+mod statement;
 mod summary;
 mod terminal;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use self::findings::{Conclusion, Findings, fleet_verdict};
 pub(crate) use self::scores::DETAILS_COLUMN;
+use self::statement::Statement;
 use self::summary::Summary;
 use crate::score::{PlotData, Scored};
 use crate::words::Noun;
@@ -47,6 +49,9 @@ pub(crate) struct Scope {
     /// The only users who were scored, if any were named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub users: Vec<String>,
+    /// The columns that the eavesdropper knows anyway.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given: Vec<String>,
 }
 
 impl Scope {
@@ -59,6 +64,7 @@ impl Scope {
             shard: options.shard,
             view: options.view,
             users: options.users.clone(),
+            given: options.log.mapped("given").map(str::to_owned).collect(),
         }
     }
 }
@@ -127,9 +133,9 @@ pub struct AuditReport {
     worst_users: Vec<UserScore>,
     /// What a shell would run to repeat the audit, if that is known.
     command: Option<String>,
-    /// The same with no path, column or id.
+    /// The page that can be passed on.
     #[serde(skip)]
-    public_command: String,
+    statement: String,
     scope: Scope,
     provenance: Provenance,
     account: Account,
@@ -189,7 +195,8 @@ impl AuditReport {
         let conclusion = Conclusion {
             verdict: fleet_verdict(&scores, gate.as_ref(), secret),
             fleet: &fleet,
-            worst: &worst_users,
+            scores: &scores,
+            worst: worst_users.first(),
             gate: gate.as_ref(),
             secret,
             provenance: &provenance,
@@ -197,20 +204,23 @@ impl AuditReport {
             policies: &options.policies,
             has_unread_part: account.left_out.iter().any(|part| part.material),
         };
+        let (headline, certainty) = conclusion.headline_and_certainty();
         let findings = Findings {
             verdict: conclusion.verdict,
-            headline: conclusion.headline(),
+            headline: headline.words(secret),
             learns: conclusion.learns(),
-            certainty: conclusion.certainty(),
+            certainty: certainty.words(secret),
             advice: advice::advice(&conclusion),
         };
-        Ok(Self {
+        let limit = options.max_advantage.map(|limit| (options.gate, limit));
+        let report = Self {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION"),
             findings,
             gate,
-            command: (!provenance.command.is_empty()).then(|| command(provenance.command.clone(), options)),
-            public_command: public_command(&scope, options),
+            command: (!provenance.command.is_empty())
+                .then(|| command(provenance.command.clone(), secret, limit)),
+            statement: String::new(),
             account,
             secret: options.secret.clone(),
             fleet,
@@ -220,7 +230,8 @@ impl AuditReport {
             plots,
             scores,
             set_apart,
-        })
+        };
+        Ok(Self { statement: Statement::new(&report, (headline, certainty), options).page()?, ..report })
     }
 
     /// Every user's score, in the order of their ids.
@@ -245,30 +256,19 @@ impl AuditReport {
         let json = serde_json::to_string_pretty(self).map_err(Error::report)?;
         let texts = [
             (JSON_FILE, json + "\n"),
-            (Self::STATEMENT_FILE, html::statement(self)?),
+            (Self::STATEMENT_FILE, self.statement.clone()),
             (Self::HTML_FILE, html::render(self)?),
         ];
         Ok(StagedFile::publish_texts(folder, &texts, vec![table])?)
     }
 }
 
-fn public_command(scope: &Scope, options: &Options) -> String {
-    let flags = [
-        ("--set", Some(format!("time_zone={}", scope.time_zone))),
-        ("--from", scope.from.map(|time| time.to_string())),
-        ("--to", scope.to.map(|time| time.to_string())),
-        ("--view", (scope.view == View::Device).then(|| "device".to_owned())),
-    ];
-    let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
-    command(["adaparl", "audit", "INPUT"].map(String::from).into_iter().chain(flags).collect(), options)
-}
-
-/// The command that read the rows, with this audit's gate.
-fn command(words: Vec<String>, options: &Options) -> String {
+/// The command that read the rows, with this audit's secret and gate.
+fn command(words: Vec<String>, secret: Option<&str>, gate: Option<(GateRule, f64)>) -> String {
     let gate = [
-        ("--secret", options.secret.clone()),
-        ("--max-advantage", options.max_advantage.map(|limit| limit.to_string())),
-        ("--gate", (options.gate == GateRule::Fleet).then(|| "fleet".to_owned())),
+        ("--secret", secret.map(str::to_owned)),
+        ("--max-advantage", gate.map(|(_, limit)| limit.to_string())),
+        ("--gate", gate.filter(|(rule, _)| *rule == GateRule::Fleet).map(|_| "fleet".to_owned())),
     ];
     let gate = gate.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
     let quoted = |word: String| {

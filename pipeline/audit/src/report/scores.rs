@@ -15,9 +15,10 @@ pub(crate) const DETAILS_COLUMN: &str = "details";
 pub(super) type Measure<T> = (&'static str, fn(&T) -> Option<f64>);
 
 /// The figures that are given for the whole time and for each period.
-const MEASURES: [Measure<Figures>; 16] = [
+const MEASURES: [Measure<Figures>; 17] = [
     ("clustering_accuracy", |f| f.clustering_accuracy),
     ("clustering_accuracy_known_k", |f| f.clustering_accuracy_known_k),
+    ("clustering_accuracy_null", |f| f.clustering_accuracy_null),
     ("mi_bits", |f| f.mi_bits),
     ("majority_accuracy", |f| f.majority_accuracy),
     ("clock_accuracy", |f| f.clock_accuracy),

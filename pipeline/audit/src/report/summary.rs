@@ -11,7 +11,7 @@ use super::scores::{Getter, USER_MEASURES, measures};
 use crate::log::MAX_STATES;
 use crate::score::mean;
 use crate::words::Noun;
-use crate::{Continuity, Figures, StateFigures, UserScore, Verdict, WholeDays};
+use crate::{Continuity, FALSE_ALARMS, Figures, Roc, StateFigures, UserScore, Verdict, WholeDays};
 
 pub(super) const HISTOGRAM_BINS: usize = 20;
 
@@ -39,7 +39,7 @@ impl Spread {
 
 /// The figures of all users, over the whole time or one period.
 #[derive(Debug, Serialize)]
-pub(super) struct Totals {
+pub(super) struct Totals<Name = String> {
     pub users: usize,
     pub steps: u64,
     pub dates: Option<[Date; 2]>,
@@ -49,12 +49,12 @@ pub(super) struct Totals {
     /// By the names of the columns of `scores.parquet`.
     pub figures: BTreeMap<&'static str, Spread>,
     /// The most exposed first.
-    pub states: Vec<StateSummary>,
+    pub states: Vec<StateSummary<Name>>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct StateSummary {
-    pub state: String,
+pub(super) struct StateSummary<Name = String> {
+    pub state: Name,
     pub share: Option<Spread>,
     pub clock_auc: Option<Spread>,
     pub attack_auc: Option<Spread>,
@@ -81,6 +81,12 @@ pub(super) struct Summary {
     pub unknown_steps: u64,
     /// The advantage for the secret, if there is one.
     pub secret_advantage: Option<Spread>,
+    pub roc: Option<RocSummary>,
+    pub device: Option<Device>,
+    #[serde(flatten)]
+    pub linkability: Linkability,
+    /// Those with no known zone, for whom a clock change explains what would look like a leak.
+    pub zone_guessed_users: usize,
     /// Each signal by itself, the most telling first, if there are several.
     pub signals: Vec<SignalSummary>,
     /// Whether some user is ever in the secret state or, with no secret, away.
@@ -100,12 +106,35 @@ pub(super) struct Summary {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Cohort {
-    pub policy: String,
+pub(super) struct Cohort<Name = String> {
+    pub policy: Name,
     /// For the secret, or with none for the whole state.
     pub advantage: Option<Spread>,
     #[serde(flatten)]
-    pub totals: Totals,
+    pub totals: Totals<Name>,
+}
+
+/// The users' mean ROC curve, for the secret or with none for their absence.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct RocSummary {
+    pub false_alarms: [f64; FALSE_ALARMS.len()],
+    pub clock: [f64; FALSE_ALARMS.len()],
+    pub attack: [f64; FALSE_ALARMS.len()],
+}
+
+/// What the thermostats themselves showed, where that was scored beside the actions.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Device {
+    pub users: usize,
+    pub leaks: usize,
+    pub advantage: Option<f64>,
+}
+
+/// How often a user is recognised by their actions in the second half of the time, and how often a guess would be right.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub(super) struct Linkability {
+    pub linkability: Option<f64>,
+    pub linkability_by_chance: Option<f64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -164,9 +193,34 @@ impl Summary {
             advantage: Spread::of(users.iter().filter_map(|user| Some(user.advantage_for(secret)?.value))),
             totals: Totals::new(&users),
         };
+        let curves = Vec::from_iter(absences().filter_map(|state| state.roc));
+        let curve = |side: fn(&Roc) -> &[f32; FALSE_ALARMS.len()]| {
+            std::array::from_fn(|point| {
+                mean(curves.iter().map(|roc| side(roc)[point].into())).unwrap_or_default()
+            })
+        };
+        let devices = Vec::from_iter(scores.iter().filter_map(|score| score.device.as_deref()));
+        let recognitions = || scores.iter().chain(set_apart).filter_map(|score| score.recognition);
         Self {
             totals,
             noun,
+            roc: (!curves.is_empty()).then(|| RocSummary {
+                false_alarms: FALSE_ALARMS,
+                clock: curve(|roc| &roc.clock),
+                attack: curve(|roc| &roc.attack),
+            }),
+            device: (!devices.is_empty()).then(|| Device {
+                users: devices.len(),
+                leaks: devices.iter().filter(|device| device.verdict == Verdict::Leaks).count(),
+                advantage: mean(
+                    devices.iter().filter_map(|device| Some(device.advantage_for(secret)?.value)),
+                ),
+            }),
+            linkability: Linkability {
+                linkability: mean(recognitions().map(|it| it.hit)),
+                linkability_by_chance: mean(recognitions().map(|it| 1.0 / it.candidates as f64)),
+            },
+            zone_guessed_users: scores.iter().filter(|score| score.zone_guessed).count(),
             policies: cohorts.into_iter().map(cohort).collect(),
             never_heard_users: scores.iter().chain(set_apart).filter(|score| score.never_heard).count(),
             users_set_apart: set_apart.len(),
@@ -220,6 +274,20 @@ impl Totals {
         }
     }
 
+    pub fn with_states<Name>(&self, states: Vec<StateSummary<Name>>) -> Totals<Name> {
+        let Self { users, steps, dates, leaks, no_leak_found, insufficient_data, .. } = *self;
+        Totals {
+            users,
+            steps,
+            dates,
+            leaks,
+            no_leak_found,
+            insufficient_data,
+            figures: self.figures.clone(),
+            states,
+        }
+    }
+
     /// The mean of a column of `scores.parquet`.
     pub fn mean(&self, name: &str) -> Option<f64> {
         self.figures.get(name).map(|spread| spread.mean)
@@ -227,6 +295,11 @@ impl Totals {
 }
 
 impl StateSummary {
+    pub fn named<Name>(&self, state: Name) -> StateSummary<Name> {
+        let Self { share, clock_auc, attack_auc, auc_advantage, .. } = *self;
+        StateSummary { state, share, clock_auc, attack_auc, auc_advantage }
+    }
+
     /// Its share is over `all` users, also those who are never in it, so that shares add up.
     fn new(users: &[&StateFigures], all: usize) -> Self {
         let spread =

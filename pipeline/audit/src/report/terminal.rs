@@ -1,4 +1,4 @@
-//! The summary for a terminal. It names no user.
+//! The summary for a terminal. It names no user, but it does name states and columns.
 
 use std::fmt;
 
@@ -9,11 +9,12 @@ use adaparl_report::{percent, thousands};
 use adaparl_schemas::Summary;
 
 /// A line's words, the figure's name, and its unit if it is no share.
-const LINES: [(&str, &str, Option<&str>); 7] = [
+const LINES: [(&str, &str, Option<&str>); 8] = [
     ("Strongest attacker is right", "best_attack_accuracy", None),
     ("The clock alone is right", "clock_accuracy", None),
     ("Advantage over the clock", "advantage", None),
     ("Privacy score (k-means accuracy)", "clustering_accuracy", None),
+    ("  The same with unrelated actions", "clustering_accuracy_null", None),
     ("Mutual information", "mi_bits", Some(" bits")),
     ("Inferred state matches the label", "inference_accuracy", None),
     ("Changes a day", "changes_per_day", Some("")),

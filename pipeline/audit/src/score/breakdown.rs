@@ -1,17 +1,17 @@
-//! Further views of one user's leak: by signal, of the habit, and without a truth.
+//! Further views of one user's leak: by attacker, by signal, of the habit, and without a truth.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::candidates::{Predictions, Question, best, strongest};
-use super::cross_validation::{CrossValidation, EXTERNAL};
-use super::placebo;
+use super::attack::{Attack, Knowledge};
+use super::figures::whole_state;
+use super::question::{Answer, Evidence};
 use super::scorer::Scorer;
-use crate::attacks::OtherHomes;
-use crate::series::{ActionSeries, Series};
+use crate::attacks::{Attacker, Bank, chance};
+use crate::series::{ActionSeries, FOLDS, Series, Split, Step};
 use crate::stats::Advantage;
-use crate::stats::ranks::{Histogram, rank};
+use crate::stats::ranks::Histogram;
 
 /// What one signal gives away by itself, or what an auditor's own predictions do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,80 +37,115 @@ impl SignalFigures {
     }
 }
 
-/// Empty if there is only one signal, and no predictions beside it.
-pub(super) fn by_signal(series: &Series, validation: &CrossValidation) -> Vec<SignalFigures> {
-    let external = validation.candidates.iter().find(|candidate| candidate.attack == EXTERNAL);
-    if series.others.is_empty() && external.is_none() {
-        return Vec::new();
+impl Attack<'_> {
+    fn answers_of(&self, scorer: &Scorer, attacker: Attacker) -> Option<Vec<Answer>> {
+        let is_its = |evidence: &&Evidence| evidence.attacker == attacker;
+        let has_evidence =
+            self.questions.iter().any(|question| question.evidence.iter().any(|it| is_its(&it)));
+        has_evidence
+            .then(|| self.answers(scorer, |_, question| question.evidence.iter().filter(is_its).collect()))
     }
-    let scorer = Scorer::new(series, 0..series.days.len());
-    let baseline = |question: Question| {
-        let errors = |answers: &Predictions| scorer.errors(question, &answers[question]);
-        let placebos: Vec<_> = validation.placebos.iter().map(errors).collect();
-        (question, placebo::baseline(&errors(&validation.clock.predictions), &placebos))
-    };
-    let baselines: Vec<_> = Question::all(series).take(1 + series.states.len()).map(baseline).collect();
-    let of_signal = |actions: &ActionSeries| {
-        let own =
-            validation.candidates.iter().filter(|candidate| candidate.source.as_ref() == Some(&actions.name));
-        (actions.name.clone(), strongest(series, own, &validation.clock))
-    };
-    let external = external.map(|candidate| (EXTERNAL.to_owned(), candidate.predictions.clone()));
-    let sources = series.signals().map(of_signal).chain(external);
-    let figures = sources.map(|(signal, answers)| {
-        let advantage = |(question, baseline): &(Question, _)| {
-            scorer.errors(*question, &answers[*question]).over(baseline).advantage(scorer.support(*question))
+
+    /// The accuracy of each attacker who has something to read.
+    pub fn accuracies(&self, scorer: &Scorer) -> Vec<(String, f64)> {
+        let accuracy = |(attacker, name, _): (Attacker, &str, _)| {
+            Some((name.to_owned(), whole_state(scorer, self, &self.answers_of(scorer, attacker)?).0?.attack))
         };
-        let states = series.states.iter().cloned().zip(baselines[1..].iter().map(advantage)).collect();
-        SignalFigures { signal, advantage: advantage(&baselines[0]), states }
-    });
-    figures.collect()
+        Attacker::ALL.into_iter().filter_map(accuracy).collect()
+    }
+
+    /// Empty if there is only one signal, and no predictions beside it.
+    pub fn signals(&self, scorer: &Scorer) -> Vec<SignalFigures> {
+        let (series, external) = (scorer.series, self.answers_of(scorer, Attacker::External));
+        let mut answers = Vec::from_iter(
+            self.by_signal.iter().map(|own| self.answers(scorer, |place, _| vec![&own[place]])),
+        );
+        if answers.is_empty() && external.is_some() {
+            answers.push(self.answers(scorer, |_, question| {
+                question.evidence.iter().filter(|it| it.attacker != Attacker::External).collect()
+            }));
+        }
+        let named = series.signals().map(|signal| signal.name.as_str()).zip(answers);
+        let figures = |(signal, answers): (&str, Vec<Answer>)| {
+            let of_states = series.states.iter().zip(self.questions.iter().zip(&answers));
+            let states = of_states.filter_map(|(state, (question, answer))| {
+                Some((state.clone(), scorer.of_secret(question, answer)?.advantage))
+            });
+            Some(SignalFigures {
+                signal: signal.to_owned(),
+                advantage: whole_state(scorer, self, &answers).0?.advantage,
+                states: states.collect(),
+            })
+        };
+        named
+            .chain(external.map(|answers| (Attacker::External.name(), answers)))
+            .filter_map(figures)
+            .collect()
+    }
+}
+
+/// How often the commonest `target` beside each symbol in other weeks is the right one, and how often the commonest of all is.
+pub(super) fn guessed_from_one_action(
+    scorer: &Scorer,
+    actions: &ActionSeries,
+    target: impl Fn(usize, &Step) -> u8,
+) -> [f64; 2] {
+    // For each symbol and then for all, counts by fold and target.
+    let mut counts = vec![[(); FOLDS].map(|()| vec![0u32; scorer.series.states.len()]); actions.symbols + 1];
+    for (place, step) in scorer.series.steps.iter().enumerate() {
+        for line in [actions.symbol[step.row()].into(), actions.symbols] {
+            counts[line][usize::from(step.fold)][usize::from(target(place, step))] += 1;
+        }
+    }
+    let guess = |line: &[Vec<u32>; FOLDS], fold: u8| {
+        let taught =
+            |target: &usize| Split::of(fold, 0).training(fold).map(|fold| line[fold][*target]).sum::<u32>();
+        (0..line[0].len()).rev().max_by_key(taught).unwrap_or(0) as u8
+    };
+    let guesses = Vec::from_iter(
+        counts.iter().map(|line| -> [u8; FOLDS] { std::array::from_fn(|fold| guess(line, fold as u8)) }),
+    );
+    let steps = || scorer.series.steps_of(scorer.days.clone()).zip(scorer.steps);
+    let right = |line: &dyn Fn(&Step) -> usize| {
+        steps()
+            .filter(|&(place, step)| guesses[line(step)][usize::from(step.fold)] == target(place, step))
+            .count()
+    };
+    [right(&|step| actions.symbol[step.row()].into()), right(&|_| actions.symbols)]
+        .map(|right| right as f64 / scorer.steps.len() as f64)
 }
 
 /// How well one action names the state that is usual at its time, for someone with no clock.
 ///
 /// It is the share of the mistakes of always naming the commonest usual state that the action removes.
-pub(super) fn habit_shown(
-    series: &Series,
-    actions: &ActionSeries,
-    validation: &CrossValidation,
-) -> Option<f64> {
-    let (usual, states) = (&validation.clock.predictions[Question::State], series.states.len());
-    // For each fold, counts by symbol and usual state. The last line is that of all symbols.
-    let mut counts = [0, 1].map(|_| vec![vec![0.0f64; states]; actions.symbols + 1]);
-    for day in &series.days {
-        for (row, _) in series.scored(day) {
-            for line in [actions.symbol[row].into(), actions.symbols] {
-                counts[day.fold][line][usize::from(usual[row])] += 1.0;
-            }
-        }
-    }
-    let mistakes = |line: usize| {
-        let in_fold = |fold: usize| {
-            let guess = best(&counts[1 - fold][line], |&count| count).unwrap_or(0);
-            counts[fold][line].iter().sum::<f64>() - counts[fold][line][guess]
-        };
-        in_fold(0) + in_fold(1)
+pub(super) fn habit_shown(scorer: &Scorer, attack: &Attack) -> Option<f64> {
+    let [usual, _] = scorer
+        .guesses(&Vec::from_iter(attack.questions.iter().map(|it| it.baseline_of(scorer.days.clone()))));
+    let shown = |actions| {
+        let [seeing, blind] = guessed_from_one_action(scorer, actions, |place, _| usual[place]);
+        (blind < 1.0).then(|| ((seeing - blind) / (1.0 - blind)).max(0.0))
     };
-    let (blind, seeing) = (mistakes(actions.symbols), (0..actions.symbols).map(mistakes).sum::<f64>());
-    (blind > 0.0).then(|| (1.0 - seeing / blind).max(0.0))
+    scorer.series.signals().chain(&scorer.series.joint).filter_map(shown).reduce(f64::max)
 }
 
 /// For each state, the advantage in AUC that the attacker from other homes expects by its own beliefs.
-pub(super) fn estimates(series: &Series, other_homes: &OtherHomes) -> BTreeMap<String, f64> {
-    let mut estimates = BTreeMap::<String, f64>::new();
-    for (state, beliefs) in series.signals().flat_map(|actions| other_homes.beliefs(actions)) {
-        let [habit, attack] = [0, 1].map(|side| {
-            let mut ranked = Histogram::EMPTY;
-            for beliefs in &beliefs {
-                let ([outside, inside], chance) =
-                    (&mut ranked.0[usize::from(rank(beliefs[side]))], f64::from(beliefs[1]));
-                (*outside, *inside) = (*outside + 1.0 - chance, *inside + chance);
-            }
-            ranked.misordered(&ranked)
-        });
-        let estimate = estimates.entry(state.to_owned()).or_default();
-        *estimate = estimate.max(if habit > 0.0 { 1.0 - attack / habit } else { 0.0 });
-    }
-    estimates
+pub(super) fn estimates(series: &Series, knowledge: Knowledge) -> BTreeMap<String, f64> {
+    let (bank, rows) = (
+        std::cell::LazyCell::new(|| Bank::of_actions(series, &[])),
+        Vec::from_iter(0..series.actions.rows() as u32),
+    );
+    let estimate = |(state, habit): (&str, Vec<f32>)| {
+        let evidence = knowledge.peers.evidence(knowledge.user, &bank, state, &rows)?;
+        let (mut blind, mut seeing) = (Histogram::new(), Histogram::new());
+        for (habit, evidence) in habit.into_iter().zip(evidence) {
+            blind.add(habit, chance(habit + evidence).into());
+            seeing.add(habit + evidence, chance(habit + evidence).into());
+        }
+        let is_programme = bank.is_empty() || blind.misordered() == 0.0;
+        Some((
+            state.to_owned(),
+            if is_programme { 0.0 } else { (1.0 - seeing.misordered() / blind.misordered()).max(0.0) },
+        ))
+    };
+    knowledge.peers.habits(series).filter_map(estimate).collect()
 }

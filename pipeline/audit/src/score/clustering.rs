@@ -46,6 +46,19 @@ impl<'a> Clustering<'a> {
         }
     }
 
+    /// The mean accuracy of `k` clusters in pairings of states with other days' rows.
+    pub fn null_accuracy(&self, k: usize, pairings: &[Vec<(usize, usize)>]) -> Option<f64> {
+        let cluster = self.clusters(k);
+        let table = |pairs: &Vec<(usize, usize)>| {
+            Contingency::of(
+                self.series.states.len(),
+                k,
+                pairs.iter().map(|&(state, row)| (state, cluster(row))),
+            )
+        };
+        super::mean(pairings.iter().map(|pairs| table(pairs).matched_accuracy()))
+    }
+
     /// The true states against `k` clusters.
     pub fn against_truth(&self, k: usize) -> Contingency {
         let cluster = self.clusters(k);

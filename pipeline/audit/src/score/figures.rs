@@ -5,23 +5,16 @@ use std::ops::Range;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::candidates::Question;
+use super::attack::Attack;
+use super::breakdown::guessed_from_one_action;
 use super::clustering::Clustering;
-use super::comparison::{Comparison, Control};
-use super::cross_validation::CrossValidation;
-use super::scorer::Scorer;
+use super::control::Control;
+use super::question::{Answer, Question};
+use super::scorer::{Comparison, Roc, Scorer};
 use super::whole_days::WholeDays;
-use super::{Utility, Verdict, placebo, rare};
-use crate::attacks::bayes;
-use crate::series::{ActionSeries, Day, Series, is_absence};
-use crate::stats::ranks::LIKELY;
-use crate::stats::{Advantage, Contingency, DayGrid};
-
-/// With fewer scored steps than this there is no verdict.
-const MIN_STEPS: u64 = 30;
-
-/// How many days must repeat each other before the clock is believed to tell everything.
-const MIN_REPEATING_DAYS: usize = 7;
+use super::{Utility, Verdict, mean, other_days, rare};
+use crate::series::{ActionSeries, Series, is_absence};
+use crate::stats::{Advantage, Contingency, p_value};
 
 /// Privacy and utility over some days. A figure that cannot be computed is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +31,9 @@ pub struct Figures {
     pub p_value: Option<f64>,
     /// The privacy score: the accuracy of k-means at the elbow. Lower is more private.
     pub clustering_accuracy: Option<f64>,
+    /// The same when each day's states meet another day's actions: what habit and chance alone would score.
+    #[serde(default)]
+    pub clustering_accuracy_null: Option<f64>,
     /// The elbow.
     pub clusters: Option<u64>,
     /// The accuracy of k-means with as many clusters as there are states.
@@ -52,7 +48,7 @@ pub struct Figures {
     pub mi_corrected_bits: Option<f64>,
     /// The share of the commonest state.
     pub majority_accuracy: Option<f64>,
-    /// The accuracy of guessing from the clock and the day of the week, or of a placebo if that is higher.
+    /// The accuracy of guessing from the clock and the day of the week, and what the eavesdropper is given.
     pub clock_accuracy: Option<f64>,
     /// The accuracy of the strongest attacker.
     pub best_attack_accuracy: Option<f64>,
@@ -67,9 +63,6 @@ pub struct Figures {
     /// The rare states as one, if there are several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rare_states: Option<StateFigures>,
-    /// Leaks of the whole state that were planted. Parts of the time have none.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub controls: Vec<Control>,
     /// What the person got in return.
     pub utility: Utility,
 }
@@ -105,6 +98,9 @@ pub struct StateFigures {
     /// Whole days in this state, if there are some.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whole_days: Option<WholeDays>,
+    /// Its ROC curve. Parts of the time have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roc: Option<Roc>,
     /// Leaks of this state that were planted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub controls: Vec<Control>,
@@ -135,7 +131,7 @@ impl Figures {
         series: &Series,
         actions: &ActionSeries,
         range: Range<usize>,
-        attacks: Option<(&CrossValidation, &DayGrid)>,
+        attack: Option<&Attack>,
     ) -> Self {
         let days = &series.days[range.clone()];
         let Some((first, last)) = days.first().zip(days.last()) else { return Self::default() };
@@ -159,46 +155,32 @@ impl Figures {
             utility: Utility::new(series, days),
             ..Self::default()
         };
-        if let Some((validation, grid)) = attacks.filter(|_| occurring > 1) {
-            let scorer = Scorer::new(series, range.clone());
-            let clock_is_perfect =
-                scorer.errors(Question::State, &validation.clock.predictions[Question::State]).total == 0.0;
-            figures.add_test(grid, range);
-            let repeats = clock_is_perfect && days.len() >= MIN_REPEATING_DAYS && figures.steps >= MIN_STEPS;
-            figures.add_attacks(&scorer, validation, figures.p_value.is_some() || repeats);
+        let pairings = other_days::pairings(series, days);
+        let bits = |pairs: &Vec<(usize, usize)>| {
+            let pairs = pairs.iter().map(|&(state, row)| (state, actions.symbol[row].into()));
+            Contingency::of(series.states.len(), actions.symbols, pairs).mi_bits()
+        };
+        figures.clustering_accuracy_null = clustering.null_accuracy(elbow, &pairings);
+        figures.mi_null_bits = mean(pairings.iter().map(bits));
+        figures.mi_corrected_bits = figures.mi_null_bits.map(|null| (joint.mi_bits() - null).max(0.0));
+        if let Some(attack) = attack.filter(|_| occurring > 1) {
+            figures.add_attack(&Scorer::new(series, range), attack);
         }
         figures
     }
 
-    fn add_test(&mut self, grid: &DayGrid, days: Range<usize>) {
-        self.mi_null_bits = grid.null_bits(days.clone());
-        self.mi_corrected_bits = self.mi_bits.zip(self.mi_null_bits).map(|(mi, null)| (mi - null).max(0.0));
-        let Some(p_values) = (self.steps >= MIN_STEPS).then(|| grid.test(days)).flatten() else { return };
-        self.p_value = Some(p_values[0]);
-        for (state, &p_value) in self.states.iter_mut().zip(&p_values[1..]) {
-            state.p_value = (state.share > 0.0).then_some(p_value);
+    fn add_attack(&mut self, scorer: &Scorer, attack: &Attack) {
+        let (series, answers) =
+            (scorer.series, attack.answers(scorer, |_, question| Vec::from_iter(&question.evidence)));
+        if let (Some(whole), _) = whole_state(scorer, attack, &answers) {
+            (self.clock_accuracy, self.best_attack_accuracy) = (Some(whole.baseline), Some(whole.attack));
+            (self.advantage, self.p_value) = (Some(whole.advantage), whole.advantage.p_value);
         }
-    }
-
-    fn add_attacks(&mut self, scorer: &Scorer, validation: &CrossValidation, is_testable: bool) {
-        let (series, whole) =
-            (scorer.series, Comparison::new(scorer, validation, Question::State, is_testable, self.p_value));
-        (self.clock_accuracy, self.best_attack_accuracy) = whole.shares_right().unzip();
-        self.advantage = Some(whole.advantage);
-        if scorer.days.len() == series.days.len() {
-            self.controls = whole.controls();
-        }
-
         let majority = self.majority_accuracy.unwrap_or(1.0);
-        let per_step = validation
-            .candidates
-            .iter()
-            .chain(&validation.of_programmes)
-            .filter(|candidate| candidate.attack == bayes::ATTACK.name);
-        let per_step = per_step.filter_map(|candidate| {
-            scorer.errors(Question::State, &candidate.predictions[Question::State]).share_right()
-        });
-        let vulnerability = per_step.fold(majority, f64::max);
+        let signals = series.signals().chain(&series.joint).filter(|actions| actions.symbols > 1);
+        let guessed =
+            signals.map(|actions| guessed_from_one_action(scorer, actions, |_, step| step.state)[0]);
+        let vulnerability = guessed.fold(majority, f64::max);
         self.bayes_vulnerability = Some(vulnerability);
         self.min_entropy_leakage_bits = Some(min_entropy_leakage(majority, vulnerability));
 
@@ -208,45 +190,61 @@ impl Figures {
             ..StateFigures::default()
         });
         let secrets = self.states.iter_mut().chain(&mut self.rare_states).enumerate();
-        for (secret, figures) in secrets.filter(|(_, figures)| figures.share > 0.0) {
-            figures.add_attacks(scorer, validation, secret, is_testable);
+        for (place, figures) in secrets.filter(|(_, figures)| figures.share > 0.0) {
+            figures.add_answer(scorer, &attack.questions[place], &answers[place]);
+            figures.controls =
+                attack.controls.get(place).filter(|_| scorer.is_whole_time()).cloned().unwrap_or_default();
         }
     }
 }
 
-impl StateFigures {
-    fn add_attacks(
-        &mut self,
-        scorer: &Scorer,
-        validation: &CrossValidation,
-        index: usize,
-        is_testable: bool,
-    ) {
-        let (series, question) = (scorer.series, Question::Secret(index));
-        let (secret, is_whole_time) = (series.secrets[index], scorer.days.len() == series.days.len());
-        self.rare = secret.is_rare;
-        self.singled_out = (self.rare && is_whole_time).then(|| rare::singled_out(series, secret));
-        // The attacker who is tested on a state that only one fold holds was never trained on it.
-        let is_in = |day: &Day| series.scored(day).any(|(_, truth)| secret.holds(truth));
-        if !(0..2).all(|fold| series.days.iter().any(|day| day.fold == fold && is_in(day))) {
-            return;
-        }
-        let areas = Comparison::new(scorer, validation, question, is_testable, self.p_value);
-        (self.clock_auc, self.attack_auc) = areas.shares_right().unzip();
-        self.auc_advantage = self.clock_auc.map(|_| areas.advantage);
-        if is_whole_time {
-            self.controls = areas.controls();
-            self.whole_days = is_testable.then(|| WholeDays::new(series, validation, index)).flatten();
-        }
+/// The attacker against the baseline in naming the state, from the answers for each; and what the attacker names.
+pub(super) fn whole_state(
+    scorer: &Scorer,
+    attack: &Attack,
+    answers: &[Answer],
+) -> (Option<Comparison>, Vec<u8>) {
+    let blind = scorer
+        .guesses(&Vec::from_iter(attack.questions.iter().map(|it| it.baseline_of(scorer.days.clone()))));
+    let seeing =
+        scorer.guesses(&Vec::from_iter(answers.iter().map(|it| it.log_odds.each_ref().map(Vec::as_slice))));
+    let trials = Vec::from_iter(
+        answers.iter().filter(|answer| answer.swapped == 0.0).flat_map(|answer| &answer.trials),
+    );
+    let p_value = answers[0].p_value.map(|own| if answers.len() == 2 { own } else { p_value(&trials) });
+    let (errors, can_leak) = (
+        [&seeing, &blind].map(|guesses| scorer.mistakes(guesses)),
+        attack.questions.iter().any(Question::can_leak),
+    );
+    let [guesses, _] = seeing;
+    (scorer.compare(&errors[0], &errors[1], scorer.support(None), p_value, can_leak), guesses)
+}
 
-        let wrong = |ranks: &[u16]| scorer.wrong(|row, truth| (ranks[row] >= LIKELY) != secret.holds(truth));
-        let placebos: Vec<_> = validation.placebos.iter().map(|answers| wrong(&answers[question])).collect();
-        let (clock, attack) =
-            (placebo::baseline(&wrong(areas.clock_answers), &placebos), wrong(areas.attack_answers));
-        self.clock_accuracy = clock.share_right();
-        self.attack_accuracy =
-            attack.share_right().zip(self.clock_accuracy).map(|(attack, clock)| attack.max(clock));
-        self.accuracy_advantage = Some(attack.over(&clock).advantage(areas.advantage.days));
+impl StateFigures {
+    fn add_answer(&mut self, scorer: &Scorer, question: &Question, answer: &Answer) {
+        let (secret, is_whole_time) = (question.secret, scorer.is_whole_time());
+        (self.rare, self.p_value) = (secret.is_rare, answer.p_value);
+        self.singled_out = (self.rare && is_whole_time).then(|| rare::singled_out(scorer.series, secret));
+        let Some(areas) = scorer.of_secret(question, answer) else { return };
+        (self.clock_auc, self.attack_auc, self.auc_advantage) =
+            (Some(areas.baseline), Some(areas.attack), Some(areas.advantage));
+        if is_whole_time {
+            self.roc = Some(scorer.roc(question, answer));
+            self.whole_days = answer.p_value.and_then(|p_value| WholeDays::new(question, p_value));
+        }
+        let wrong = |log_odds: [&[f32]; 2]| {
+            scorer.wrong(|pass, place, state| (log_odds[pass][place] >= 0.0) != secret.holds(state))
+        };
+        let (seeing, blind) = (
+            wrong(answer.log_odds.each_ref().map(Vec::as_slice)),
+            wrong(question.baseline_of(scorer.days.clone())),
+        );
+        if let Some(guesses) =
+            scorer.compare(&seeing, &blind, areas.advantage.days, answer.p_value, question.can_leak())
+        {
+            (self.clock_accuracy, self.attack_accuracy) = (Some(guesses.baseline), Some(guesses.attack));
+            self.accuracy_advantage = Some(guesses.advantage);
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! One user's scores.
 
+mod attack;
 mod breakdown;
-mod candidates;
+mod clock_change;
 mod clustering;
-mod comparison;
-mod cross_validation;
+mod control;
 mod figures;
-mod placebo;
+mod other_days;
 mod plot_data;
+mod question;
 mod rare;
 mod scorer;
 mod utility;
@@ -21,26 +22,25 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use self::attack::Attack;
+pub(crate) use self::attack::{Knowledge, Prediction};
 pub use self::breakdown::SignalFigures;
-pub use self::comparison::Control;
-use self::cross_validation::CrossValidation;
-pub(crate) use self::cross_validation::{EXTERNAL, Knowledge, Prediction};
+pub use self::control::Control;
 pub use self::figures::{Figures, StateFigures};
 pub use self::plot_data::{Calendar, PlotData};
+use self::scorer::Scorer;
+pub use self::scorer::{FALSE_ALARMS, Roc};
 pub use self::utility::Utility;
 pub(crate) use self::utility::mean;
 pub use self::verdict::Verdict;
 pub(crate) use self::verdict::is_any_above;
 pub use self::whole_days::WholeDays;
-use crate::attacks::{OtherHomes, windows};
+use crate::attacks::{Clue, Peers, Recognition, window_kmeans};
 use crate::error::Error;
 use crate::log::{Log, Rows};
 use crate::options::View;
 use crate::series::{ActionSeries, Continuity, Series};
-use crate::stats::{Contingency, DayGrid};
-
-/// In a log of over twice as many days, the latest weeks get attackers who were trained on these alone.
-const RETRAINING_DAYS: usize = 28;
+use crate::stats::Contingency;
 
 /// Periods are whole weeks, and as short as this many of them allow.
 const MAX_PERIODS: usize = 8;
@@ -76,7 +76,7 @@ pub struct UserScore {
     pub window_clustering_accuracy: Option<f64>,
     /// The attacker behind `best_attack_accuracy`; `None` if none beats the clock.
     pub best_attacker: Option<String>,
-    /// Each attacker's accuracy on days that it never saw. One with nothing to read is left out.
+    /// Each attacker's accuracy on days that it never saw. One with nothing to read is left out, so a programme has none.
     pub attackers: Vec<(String, f64)>,
     /// The steps at which adaparl did not know the state. Unless they have a label, they are not scored.
     #[serde(default)]
@@ -91,6 +91,21 @@ pub struct UserScore {
     /// The figures of the last two weeks, if the log has three.
     #[serde(default)]
     pub latest: Option<Figures>,
+    /// The figures against the commonest state of the nearest steps, if the truth flickers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_spells: Option<Box<Figures>>,
+    /// The figures of what the thermostat itself showed, if that was archived beside the actions. No gate is about them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<Box<Figures>>,
+    /// Whether no zone was known, and the figures are by one whose clock change explains a leak that UTC would show.
+    #[serde(default)]
+    pub zone_guessed: bool,
+    /// The kind of feature that told the learner by far the most, if one did.
+    #[serde(default)]
+    pub clue: Option<Clue>,
+    /// Whether the user is recognised among others by their actions.
+    #[serde(default)]
+    pub recognition: Option<Recognition>,
     /// What each signal gives away by itself, if there are several.
     #[serde(default)]
     pub signals: Vec<SignalFigures>,
@@ -128,7 +143,7 @@ pub fn score_decisions(
     depth: Depth,
 ) -> Result<UserScore, Error> {
     let (log, _) = Rows::from_decisions(decisions)?.into_log(time_zone, View::Actions)?;
-    let knowledge = Knowledge { user: &log.user, other_homes: &OtherHomes::default(), external: &[] };
+    let knowledge = Knowledge { user: &log.user, peers: &Peers::default(), external: &[] };
     Ok(Scored::new(&log, depth, knowledge).score)
 }
 
@@ -136,30 +151,39 @@ pub fn score_decisions(
 pub(crate) struct Scored {
     pub score: UserScore,
     series: Series,
-    validation: Option<CrossValidation>,
+    /// The strongest attacker's guess at each step.
+    guesses: Option<Vec<u8>>,
 }
 
 impl Scored {
     pub fn new(log: &Log, depth: Depth, knowledge: Knowledge) -> Self {
-        let (series, is_full) = (Series::new(log), depth == Depth::Full);
-        let actions = most_telling(&series);
-        let attacks = attack(&series, actions, knowledge, is_full);
-        let validation = attacks.as_ref().map(|(validation, _)| validation);
-        let figures = |days| {
-            Figures::new(&series, actions, days, validation.zip(attacks.as_ref().map(|(_, grid)| grid)))
+        let scored = Self::of(log, Series::new(log), depth, knowledge);
+        let is_suspect = !log.is_zone_known && scored.score.figures.verdict == Verdict::Leaks;
+        let Some(series) = is_suspect.then(|| clock_change::likelier_series(log, &scored.series)).flatten()
+        else {
+            return scored;
         };
-        let whole = figures(0..series.days.len());
-        let periods = validation.map(|_| periods(&series)).unwrap_or_default();
-        let latest = match series.days.len() {
-            _ if validation.is_none() => None,
-            days if days <= 2 * RETRAINING_DAYS => series.latest_days().map(figures),
-            days => {
-                retrained(&Series::from_row(log, series.days[days - RETRAINING_DAYS].rows.start), knowledge)
-            }
-        };
-        let beats_clock = whole.best_attack_accuracy > whole.clock_accuracy;
+        let mut shifted = Self::of(log, series, depth, knowledge);
+        shifted.score.zone_guessed = true;
+        let is_explained = shifted.score.figures.verdict != Verdict::Leaks
+            || shifted.score.exposure(None).map(|left| 2.0 * left) < scored.score.exposure(None);
+        if is_explained { shifted } else { scored }
+    }
+
+    fn of(log: &Log, series: Series, depth: Depth, knowledge: Knowledge) -> Self {
+        let (actions, is_full) = (most_telling(&series), depth == Depth::Full);
+        let attack = is_full.then(|| Attack::run(&series, knowledge, true)).flatten();
+        let (attack, scorer) = (attack.as_ref(), Scorer::new(&series, 0..series.days.len()));
+        let figures = |days| Figures::new(&series, actions, days, attack);
+        let whole = figures(scorer.days.clone());
+        let attackers = attack.map(|attack| attack.accuracies(&scorer)).unwrap_or_default();
+        let best = attackers.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1));
         let lacks_labels =
             is_full && (series.inferred || series.days.is_empty()) && series.actions.rows() > 0;
+        let (alone, periods) = (
+            Knowledge { peers: &Peers::default(), external: &[], ..knowledge },
+            attack.map(|_| periods(&series)),
+        );
         let mut score = UserScore {
             user: log.user.to_string(),
             policy: log.policy.clone(),
@@ -169,60 +193,47 @@ impl Scored {
                 series.facts.iter().flatten().filter_map(|fact| Some(f64::from(fact.label? == fact.state?))),
             ),
             window_clustering_accuracy: is_full.then(|| window_accuracy(&series, actions)).flatten(),
-            best_attacker: validation
-                .and_then(CrossValidation::winner)
-                .filter(|_| beats_clock)
-                .map(String::from),
-            attackers: validation.map(|validation| validation.accuracies(whole.steps)).unwrap_or_default(),
+            best_attacker: best
+                .filter(|_| whole.best_attack_accuracy > whole.clock_accuracy)
+                .map(|best| best.0.clone()),
+            attackers,
             figures: whole,
             unknown_steps: log.facts.iter().filter(|fact| fact.state.is_none()).count() as u64,
             never_heard: !log.facts.is_empty() && log.states.is_empty(),
             continuity: series.continuity,
             periods: periods
                 .into_iter()
+                .flatten()
                 .map(|(index, days)| Period { index, figures: figures(days) })
                 .collect(),
-            latest,
-            signals: validation
-                .map(|validation| breakdown::by_signal(&series, validation))
-                .unwrap_or_default(),
-            habit_shown: validation.and_then(|validation| {
-                let signals = series.signals().chain(&series.joint);
-                signals
-                    .filter_map(|actions| breakdown::habit_shown(&series, actions, validation))
-                    .reduce(f64::max)
-            }),
-            estimates: if lacks_labels {
-                breakdown::estimates(&series, knowledge.other_homes)
-            } else {
-                BTreeMap::new()
-            },
+            latest: attack.and(series.latest_days()).map(figures),
+            by_spells: attack
+                .filter(|it| it.questions[0].can_leak())
+                .and_then(|_| series.by_spells(log))
+                .map(|series| whole_time(&series, knowledge)),
+            device: log.device.as_deref().filter(|_| is_full).map(|log| whole_time(&Series::new(log), alone)),
+            zone_guessed: false,
+            clue: attack.and_then(|attack| attack.clue),
+            recognition: knowledge.peers.recognition(knowledge.user, &series),
+            signals: attack.map(|attack| attack.signals(&scorer)).unwrap_or_default(),
+            habit_shown: attack.and_then(|attack| breakdown::habit_shown(&scorer, attack)),
+            estimates: if lacks_labels { breakdown::estimates(&series, knowledge) } else { BTreeMap::new() },
         };
         score.judge(None);
-        Self { score, series, validation: attacks.map(|(validation, _)| validation) }
+        let answers =
+            |attack: &Attack| attack.answers(&scorer, |_, question| Vec::from_iter(&question.evidence));
+        let guesses = attack.map(|attack| figures::whole_state(&scorer, attack, &answers(attack)).1);
+        Self { score, series, guesses }
     }
 
     pub fn plot(&self) -> PlotData {
-        PlotData::new(&self.score.user, &self.series, self.validation.as_ref())
+        PlotData::new(&self.score.user, &self.series, self.guesses.as_deref())
     }
 }
 
-fn attack(
-    series: &Series,
-    actions: &ActionSeries,
-    knowledge: Knowledge,
-    is_wanted: bool,
-) -> Option<(CrossValidation, DayGrid)> {
-    let is_possible = series.days.len() > 1 && series.states.len() > 1;
-    (is_wanted && is_possible)
-        .then(|| (CrossValidation::run(series, knowledge), DayGrid::new(series, actions)))
-}
-
-/// The figures of the latest weeks of a series, by attackers who know no other.
-fn retrained(series: &Series, knowledge: Knowledge) -> Option<Figures> {
-    let actions = most_telling(series);
-    let (validation, grid) = attack(series, actions, knowledge, true)?;
-    Some(Figures::new(series, actions, series.latest_days()?, Some((&validation, &grid))))
+fn whole_time(series: &Series, knowledge: Knowledge) -> Box<Figures> {
+    let attack = Attack::run(series, knowledge, false);
+    Box::new(Figures::new(series, most_telling(series), 0..series.days.len(), attack.as_ref()))
 }
 
 /// The signal, or the signals' combination, that has the most mutual information with the state.
@@ -232,12 +243,16 @@ fn most_telling(series: &Series) -> &ActionSeries {
         Contingency::of(series.states.len(), actions.symbols, pairs).mi_bits()
     };
     let signals: Vec<&ActionSeries> = series.contents().chain(&series.joint).collect();
-    signals[candidates::best(&signals, bits).unwrap_or(0)]
+    let ranked = signals
+        .into_iter()
+        .rev()
+        .map(|signal| (series.joint.as_ref().map_or(0.0, |_| bits(&signal)), signal));
+    ranked.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(&series.actions, |best| best.1)
 }
 
 fn window_accuracy(series: &Series, actions: &ActionSeries) -> Option<f64> {
     let states = series.states.len();
-    let clusters = (states > 0).then(|| windows::clusters(actions, states))??;
+    let clusters = (states > 0).then(|| window_kmeans::clusters(actions, states))??;
     let pairs = series.all_scored(&series.days).map(|(row, state)| (state, clusters[row]));
     Some(Contingency::of(states, states, pairs).matched_accuracy())
 }

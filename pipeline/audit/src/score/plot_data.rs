@@ -3,9 +3,7 @@
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::candidates::Question;
 use super::clustering::Clustering;
-use super::cross_validation::CrossValidation;
 use super::utility::values;
 use crate::log::{Act, Fact};
 use crate::series::{ActionSeries, DAY_SECONDS, Day, Series};
@@ -63,7 +61,7 @@ pub struct Calendar {
 }
 
 impl PlotData {
-    pub(super) fn new(user: &str, series: &Series, validation: Option<&CrossValidation>) -> Self {
+    pub(super) fn new(user: &str, series: &Series, guesses: Option<&[u8]>) -> Self {
         if series.days.is_empty() {
             return Self { user: user.to_owned(), ..Self::default() };
         }
@@ -78,7 +76,7 @@ impl PlotData {
             lambda_bits: curve(series, |fact| fact.lambda_bits),
             inertia: clustering.inertia.clone(),
             pmv_histogram,
-            calendar: Calendar::new(series, &clustering, validation),
+            calendar: Calendar::new(series, &clustering, guesses),
         }
     }
 }
@@ -90,7 +88,7 @@ fn curve(series: &Series, value: fn(&Fact) -> Option<f32>) -> Vec<(f64, f64)> {
 }
 
 impl Calendar {
-    fn new(series: &Series, clustering: &Clustering, validation: Option<&CrossValidation>) -> Self {
+    fn new(series: &Series, clustering: &Clustering, guesses: Option<&[u8]>) -> Self {
         let (actions, days) =
             (&series.actions, &series.days[series.days.len().saturating_sub(CALENDAR_DAYS)..]);
         let step = (actions.cadence.covering as usize / 1000).clamp(1, DAY_SECONDS);
@@ -124,8 +122,10 @@ impl Calendar {
                 .collect(),
             truth: draw(&|row| series.truth[row]),
             clusters: draw(&|row| matching[clusters(row)].map(|state| state as u8)),
-            attack: validation
-                .map(|validation| draw(&|row| Some(validation.attack[Question::State][row] as u8)))
+            attack: guesses
+                .map(|guesses| {
+                    draw(&|row| Some(guesses[series.steps.partition_point(|step| step.row() < row)]))
+                })
                 .unwrap_or_default(),
         }
     }

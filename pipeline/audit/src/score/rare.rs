@@ -32,43 +32,28 @@ fn kinds(actions: &ActionSeries) -> [Vec<u32>; 5] {
 /// The scored rows of one kind.
 #[derive(Default)]
 struct Tally {
-    /// On each of two sides, such as the folds.
+    /// Outside the secret, and inside it.
     rows: [u32; 2],
     days: u32,
 }
 
-/// `side` gives the side of a fold and a state.
-fn tally(series: &Series, kind: &[u32], side: impl Fn(usize, usize) -> bool) -> HashMap<u32, Tally> {
+fn tally(series: &Series, kind: &[u32], secret: Secret) -> HashMap<u32, Tally> {
     let mut tallies = HashMap::<u32, Tally>::default();
     for day in &series.days {
         let mut today = HashSet::default();
         for (row, state) in series.scored(day) {
             let tally = tallies.entry(kind[row]).or_default();
-            tally.rows[usize::from(side(day.fold, state))] += 1;
+            tally.rows[usize::from(secret.holds(state))] += 1;
             tally.days += u32::from(today.insert(kind[row]));
         }
     }
     tallies
 }
 
-/// For each row, whether its kind of action occurs in its own fold only, and few days have such a row.
-pub(super) fn unseen(series: &Series) -> Vec<bool> {
-    let mut unseen = vec![false; series.truth.len()];
-    for kind in series.signals().flat_map(kinds) {
-        let tallies = tally(series, &kind, |fold, _| fold == 1);
-        let is_unseen = |&(row, _): &(usize, usize)| tallies[&kind[row]].rows.contains(&0);
-        let days = series.days.iter().filter(|day| series.scored(day).any(|step| is_unseen(&step)));
-        if days.count() <= series.days.len().div_ceil(10) {
-            series.all_scored(&series.days).filter(is_unseen).for_each(|(row, _)| unseen[row] = true);
-        }
-    }
-    unseen
-}
-
 /// The share of a secret's steps whose kind of action comes more often with the secret than without.
 pub(super) fn singled_out(series: &Series, secret: Secret) -> f64 {
     let share = |kind: Vec<u32>| {
-        let tallies = tally(series, &kind, |_, state| secret.holds(state));
+        let tallies = tally(series, &kind, secret);
         let share = |side: usize, counts: &dyn Fn(&Tally) -> bool| {
             let rows = |tally: &Tally| f64::from(tally.rows[side]);
             tallies.values().filter(|tally| counts(tally)).map(rows).sum::<f64>()

@@ -1,75 +1,176 @@
-//! Counts the errors in answers over some days, and compares attackers with their baseline.
+//! Counts the errors in answers over some days, and compares the attacker with the baseline.
 
 use std::ops::Range;
 
-use super::candidates::Question;
-use crate::series::{Day, Series};
-use crate::stats::ranks::misordered;
-use crate::stats::{Errors, Groups};
+use serde::{Deserialize, Serialize};
+
+use super::question::{Answer, Question, SUSPECT};
+use crate::series::{Answers, FOLDS, Secret, Series, Split, Step};
+use crate::stats::ranks::Histogram;
+use crate::stats::{Advantage, Errors, Groups, TEST_LEVEL};
+
+/// A learner who has seen three weeks falls short of the long run. Where there may be something to learn, the high end
+/// allows that the log of the ratio of errors may grow by this factor.
+const LEARNING: f64 = 2.0;
+/// However alike the days so far were, this many more could each show all: the rule of three, and one for safety.
+const UNSEEN_DAYS: f64 = 4.0;
+
+/// The shares of false alarms at which a [`Roc`] is given.
+pub const FALSE_ALARMS: [f64; 8] = [0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75];
+
+/// The share of a state's steps that are caught at each of the [`FALSE_ALARMS`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Roc {
+    /// From the baseline alone.
+    pub clock: [f32; FALSE_ALARMS.len()],
+    /// With the actions.
+    pub attack: [f32; FALSE_ALARMS.len()],
+}
 
 pub(super) struct Scorer<'a> {
     pub series: &'a Series,
-    pub days: &'a [Day],
+    pub days: Range<usize>,
+    pub steps: &'a [Step],
     groups: Groups,
-    /// Each scored step's group, row and true state.
-    steps: Vec<(u32, u32, u8)>,
+}
+
+pub(super) struct Comparison {
+    /// The baseline's accuracy or AUC, and the attacker's, who is free to ignore the actions.
+    pub baseline: f64,
+    pub attack: f64,
+    pub advantage: Advantage,
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(series: &'a Series, days: Range<usize>) -> Self {
-        let (groups, days) = (Groups::new(days.len()), &series.days[days]);
-        let of_day = |(index, day)| {
-            let group = groups.of(index, day) as u32;
-            series.scored(day).map(move |(row, truth)| (group, row as u32, truth as u8))
-        };
-        Self { series, days, groups, steps: days.iter().enumerate().flat_map(of_day).collect() }
-    }
-
-    fn steps(&self) -> impl Iterator<Item = (usize, usize, usize)> {
-        self.steps.iter().map(|&(group, row, truth)| (group as usize, row as usize, truth.into()))
-    }
-
-    /// Wrong guesses of the state, or misordered pairs for a secret.
-    pub fn errors(&self, question: Question, answers: &[u16]) -> Errors {
-        let Question::Secret(secret) = question else {
-            return self.wrong(|row, truth| usize::from(answers[row]) != truth);
-        };
-        let secret = self.series.secrets[secret];
-        misordered(
-            self.groups.count,
-            2,
-            self.steps().map(|(group, row, truth)| (group, secret.holds(truth), answers[row])),
-        )
-    }
-
-    pub fn wrong(&self, is_wrong: impl Fn(usize, usize) -> bool) -> Errors {
-        Errors::of_guesses(
-            self.groups.count,
-            self.steps().map(|(group, row, truth)| (group, is_wrong(row, truth))),
-        )
-    }
-
-    /// How many groups of days bear on a question.
-    pub fn support(&self, question: Question) -> usize {
-        let holding = |counts: &dyn Fn(usize) -> bool| {
-            self.wrong(|_, truth| counts(truth)).by_group.iter().filter(|&&steps| steps > 0.0).count()
-        };
-        let Question::Secret(secret) = question else { return holding(&|_| true) };
-        let secret = self.series.secrets[secret];
-        holding(&|truth| secret.holds(truth)).min(holding(&|truth| !secret.holds(truth)))
-    }
-
-    /// The answers, with the right one wherever `is_known` says so of a row and its state.
-    pub fn corrected(
-        &self,
-        question: Question,
-        answers: &[u16],
-        is_known: impl Fn(usize, usize) -> bool,
-    ) -> Vec<u16> {
-        let mut answers = answers.to_vec();
-        for (_, row, truth) in self.steps().filter(|&(_, row, truth)| is_known(row, truth)) {
-            answers[row] = question.right_answer(self.series, truth);
+        Self {
+            series,
+            steps: &series.steps[series.steps_of(days.clone())],
+            groups: Groups::new(days.len()),
+            days,
         }
-        answers
+    }
+
+    pub fn is_whole_time(&self) -> bool {
+        self.days.len() == self.series.days.len()
+    }
+
+    fn group(&self, step: &Step) -> usize {
+        self.groups.of(step.day() - self.days.start)
+    }
+
+    /// `is_wrong` is given the pass, the step's place, and the true state.
+    pub fn wrong(&self, is_wrong: impl Fn(usize, usize, usize) -> bool) -> Errors {
+        let mut by_group = vec![0.0; self.groups.count];
+        for (place, step) in self.steps.iter().enumerate() {
+            by_group[self.group(step)] +=
+                (0..2).filter(|&pass| is_wrong(pass, place, step.state.into())).count() as f64;
+        }
+        Errors { total: by_group.iter().sum(), trials: 2.0 * self.steps.len() as f64, by_group }
+    }
+
+    /// The likeliest state at each step, from the log odds of each.
+    pub fn guesses(&self, log_odds: &[[&[f32]; 2]]) -> Answers<u8> {
+        [0, 1].map(|pass| {
+            let mut best = vec![(f32::MIN, 0); self.steps.len()];
+            for (state, own) in (0..).zip(&log_odds[..self.series.states.len()]) {
+                best.iter_mut()
+                    .zip(own[pass])
+                    .filter(|(best, odds)| **odds > best.0)
+                    .for_each(|(best, &odds)| *best = (odds, state));
+            }
+            best.into_iter().map(|(_, state)| state).collect()
+        })
+    }
+
+    pub fn mistakes(&self, guesses: &Answers<u8>) -> Errors {
+        self.wrong(|pass, place, state| usize::from(guesses[pass][place]) != state)
+    }
+
+    /// Each split's answers. Those of different splits are never paired, since different models gave them.
+    fn ranked(&self, secret: Secret, log_odds: [&[f32]; 2]) -> [Histogram; FOLDS] {
+        let mut ranked = std::array::from_fn(|_| Histogram::new());
+        for (pass, answers) in log_odds.into_iter().enumerate() {
+            for (step, &answer) in self.steps.iter().zip(answers) {
+                ranked[Split::of(step.fold, pass).0].add(answer, secret.holds(step.state.into()).into());
+            }
+        }
+        ranked
+    }
+
+    fn misordered(&self, secret: Secret, log_odds: [&[f32]; 2]) -> Errors {
+        let ranked = self.ranked(secret, log_odds);
+        let (placements, mut by_group) =
+            (ranked.each_ref().map(Histogram::placements), vec![0.0; self.groups.count]);
+        for (pass, answers) in log_odds.into_iter().enumerate() {
+            for (step, &answer) in self.steps.iter().zip(answers) {
+                by_group[self.group(step)] +=
+                    placements[Split::of(step.fold, pass).0](answer, secret.holds(step.state.into()));
+            }
+        }
+        Errors {
+            total: ranked.iter().map(Histogram::misordered).sum(),
+            trials: ranked.iter().map(Histogram::pairs).sum(),
+            by_group,
+        }
+    }
+
+    pub fn roc(&self, question: &Question, answer: &Answer) -> Roc {
+        let curve = |log_odds| {
+            let ranked = self.ranked(question.secret, log_odds);
+            let splits = || ranked.iter().filter(|split| split.pairs() > 0.0);
+            let hits = |share| {
+                splits().map(|split| split.hits(share) * split.pairs()).sum::<f64>()
+                    / splits().map(Histogram::pairs).sum::<f64>()
+            };
+            FALSE_ALARMS.map(|share| (1000.0 * hits(share)).round() as f32 / 1000.0)
+        };
+        Roc {
+            clock: curve(question.baseline_of(self.days.clone())),
+            attack: curve(answer.log_odds.each_ref().map(Vec::as_slice)),
+        }
+    }
+
+    /// How many groups of days bear on a secret, or with none on the whole state.
+    pub fn support(&self, secret: Option<Secret>) -> usize {
+        let holding = |side| {
+            self.wrong(|_, _, state| secret.is_none_or(|it| it.holds(state) == side))
+                .by_group
+                .iter()
+                .filter(|&&steps| steps > 0.0)
+                .count()
+        };
+        holding(true).min(holding(false))
+    }
+
+    /// In AUC. `None` if the secret always or never holds.
+    pub fn of_secret(&self, question: &Question, answer: &Answer) -> Option<Comparison> {
+        let (secret, attack) = (question.secret, answer.log_odds.each_ref().map(Vec::as_slice));
+        let baseline = question.baseline_of(self.days.clone());
+        let clock = self.misordered(secret, baseline);
+        let attack = if attack == baseline { clock.clone() } else { self.misordered(secret, attack) };
+        self.compare(&attack, &clock, self.support(Some(secret)), answer.p_value, question.can_leak())
+    }
+
+    /// With no p-value there is no interval, and its low end is 0 unless the test has found a leak.
+    pub fn compare(
+        &self,
+        attack: &Errors,
+        baseline: &Errors,
+        support: usize,
+        p_value: Option<f64>,
+        can_leak: bool,
+    ) -> Option<Comparison> {
+        let (ratio, support) = (attack.over(baseline), if p_value.is_some() { support } else { 0 });
+        let mut advantage = Advantage { p_value, ..ratio.advantage(support) };
+        let learning = if p_value <= Some(SUSPECT) { LEARNING } else { 1.0 };
+        if let Some([low, high]) = advantage.interval.as_mut().filter(|_| can_leak) {
+            let unseen = (UNSEEN_DAYS / self.days.len() as f64).max(1.0 / (support + 1) as f64).min(1.0);
+            let learnt = ratio.magnified(learning).advantage(support).interval.map_or(1.0, |[_, high]| high);
+            *high = learnt.max(*high).max(advantage.value + (1.0 - advantage.value) * unseen);
+            *low = if p_value <= Some(TEST_LEVEL) { *low } else { 0.0 };
+        }
+        let baseline = baseline.share_right()?;
+        Some(Comparison { baseline, attack: attack.share_right()?.max(baseline), advantage })
     }
 }

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Figures, UserScore};
-use crate::stats::{Advantage, LEVEL};
+use crate::stats::{Advantage, LEVEL, TEST_LEVEL};
+
+/// In a longer log each period is of two weeks or more, and counts by itself.
+const SEASONS_FROM_DAYS: u64 = 56;
 
 /// Whether a user's actions leak.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -51,11 +54,8 @@ impl Figures {
                 self.state(secret).and_then(|state| state.p_value.or(state.auc_advantage.and(self.p_value)))
             }
         };
-        let of_days = self.absence(secret).and_then(|state| state.whole_days?.p_value);
         let has_interval = self.advantage_for(secret).is_some_and(|advantage| advantage.interval.is_some());
-        if p_value.into_iter().chain(of_days).any(|p| p <= LEVEL + 1e-9)
-            || is_any_above(&self.advantages(secret), 0.0, LEVEL)
-        {
+        if p_value.is_some_and(|p| p <= TEST_LEVEL) || is_any_above(&self.advantages(secret), 0.0, LEVEL) {
             Verdict::Leaks
         } else if has_interval || (secret.is_none() && p_value.is_some()) {
             Verdict::NoLeakFound
@@ -66,11 +66,21 @@ impl Figures {
 }
 
 impl UserScore {
-    /// The advantages that bear on the secret, over the whole time and in the latest weeks.
+    /// What is scored beside the whole time: the latest weeks, the seasons of a long log, and the spells of a noisy truth.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Figures> {
+        let seasons = self
+            .periods
+            .iter()
+            .map(|period| &period.figures)
+            .filter(|_| self.figures.days > SEASONS_FROM_DAYS);
+        self.latest.iter().chain(seasons).chain(self.by_spells.as_deref())
+    }
+
+    /// The advantages that bear on the secret, over the whole time and in its parts.
     pub(crate) fn advantages(&self, secret: Option<&str>) -> Vec<Advantage> {
         [&self.figures]
             .into_iter()
-            .chain(&self.latest)
+            .chain(self.parts())
             .flat_map(|figures| figures.advantages(secret))
             .collect()
     }
@@ -78,7 +88,9 @@ impl UserScore {
     /// Sets every verdict by one state against the rest, or with no secret by all states.
     pub fn judge(&mut self, secret: Option<&str>) {
         let periods = self.periods.iter_mut().map(|period| &mut period.figures);
-        for figures in periods.chain(&mut self.latest).chain([&mut self.figures]) {
+        let others =
+            [&mut self.by_spells, &mut self.device].into_iter().filter_map(|figures| figures.as_deref_mut());
+        for figures in periods.chain(&mut self.latest).chain(others).chain([&mut self.figures]) {
             figures.verdict = figures.verdict_on(secret);
         }
         if is_any_above(&self.advantages(secret), 0.0, LEVEL) {

@@ -1,169 +1,113 @@
 //! What a burglar asks: is the home empty all day, or for three days?
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
-use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::candidates::{Predictions, Question};
-use super::cross_validation::CrossValidation;
-use super::placebo;
+use super::question::Question;
 use super::utility::mean;
-use crate::series::{Day, Series};
-use crate::stats::ranks::{RANKS, misordered};
-use crate::stats::{Advantage, Errors, Groups, inflation, persistence};
+use crate::attacks::Attacker;
+use crate::series::Day;
+use crate::stats::{Advantage, TEST_LEVEL};
 
 /// A day counts if its scored steps span this many seconds, and is whole if this share of them is in the state.
 const DAY_SPAN: u32 = 20 * 3600;
 const DAY_SHARE: f64 = 0.95;
-
 const FALSE_ALARMS: f64 = 0.05;
-const MIN_DAYS: usize = 4;
-
-/// Among a few days a perfect order is often luck, so every side is taken to misorder this share of the pairs too.
-const LUCK: f64 = 0.05;
+const MIN_OTHER_DAYS: usize = 4;
 
 /// How well days spent wholly in one state are told from other days.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct WholeDays {
     /// How many there are.
     pub days: usize,
-    /// The advantage in AUC, over the best of chance, the clock and the placebos.
+    /// The advantage in AUC, over the better of chance and the baseline.
     pub advantage: Advantage,
-    /// Of Mann and Whitney's test, for the attackers that have not learnt from this user.
-    pub p_value: Option<f64>,
+    /// Those two areas: without the actions, and with them. The second may be the smaller, so users can be pooled.
+    #[serde(default)]
+    pub auc: Option<[f64; 2]>,
     /// The share that the attacker catches, at false alarms on 5% of the other days.
     pub caught: f64,
     /// The same for three days running, if that occurs.
     pub caught_of_three: Option<f64>,
 }
 
-/// The days that count.
-struct Days<'a> {
-    series: &'a Series,
-    question: Question,
-    groups: Groups,
-    /// Each with its group, and whether it is whole.
-    days: Vec<(&'a Day, usize, bool)>,
-}
-
 impl WholeDays {
-    pub(super) fn new(series: &Series, validation: &CrossValidation, secret: usize) -> Option<Self> {
-        let days = Days::new(series, secret);
-        let (whole, support) = (days.count(true), days.support());
-        if whole == 0 || days.count(false) < MIN_DAYS {
+    pub(super) fn new(question: &Question, p_value: f64) -> Option<Self> {
+        let series = question.series;
+        let counted = |day: &&Day| {
+            let [first, last] = [day.steps.start, day.steps.end - 1]
+                .map(|step| series.actions.second[series.steps[step].row()]);
+            last >= first + DAY_SPAN
+        };
+        let days = Vec::from_iter(series.days.iter().filter(counted));
+        let by_day = |value: &dyn Fn(usize) -> f32| {
+            Vec::from_iter(
+                days.iter().map(|day| mean(day.steps.clone().map(|step| value(step).into())).unwrap_or(0.0)),
+            )
+        };
+        let shares = by_day(&|step| question.secret.holds(series.steps[step].state.into()).into());
+        let is_whole = Vec::from_iter(shares.iter().map(|&share| share >= DAY_SHARE));
+        let whole = is_whole.iter().filter(|&&is_whole| is_whole).count();
+        if whole == 0 || days.len() < whole + MIN_OTHER_DAYS {
             return None;
         }
-        let clock = days.log_odds(&validation.clock.predictions);
-        let evidence = |answers: &Predictions| days.evidence(answers, &clock);
-        let blind = |folds| {
-            let (chance, by_clock) =
-                (days.errors(&vec![0.0; clock.len()], folds), days.errors(&clock, folds));
-            if by_clock.total < chance.total { by_clock } else { chance }
+
+        // The evidence is added up as it is. Weights that were fitted to these days would flatter it.
+        let weight = |attacker| if attacker == Attacker::Replay { 0.2 } else { 0.5 };
+        let mut scores = by_day(&|step| {
+            question
+                .evidence
+                .iter()
+                .map(|it| weight(it.attacker) * (it.log_odds[0][step] + it.log_odds[1][step]))
+                .sum()
+        });
+        let clock = by_day(&|step| (question.baseline[0][step] + question.baseline[1][step]) / 2.0);
+        let blind = auc(&clock, &is_whole).max(0.5);
+        scores.iter_mut().zip(clock).filter(|_| blind > 0.5).for_each(|(score, clock)| *score += clock);
+        let (seeing, others) = (auc(&scores, &is_whole), days.len() - whole);
+
+        let avoided = |auc: f64| if blind < 1.0 { ((auc - blind) / (1.0 - blind)).max(0.0) } else { 0.0 };
+        // An area over these days varies as a share of this many trials would (Hanley and McNeil, 1982).
+        let trials = 3.0 * (whole * others) as f64 / days.len() as f64;
+        let [low, high] = wilson(seeing, trials).map(avoided);
+        let interval = Some([if p_value <= TEST_LEVEL { low } else { 0.0 }, high]);
+        let runs = |length: usize| {
+            let are_running = |first: &usize| {
+                days[*first].date.duration_until(days[first + length - 1].date).as_hours()
+                    < 24 * length as i64
+            };
+            let runs = (0..=days.len() - length).filter(are_running).map(|first| first..first + length);
+            let alike =
+                runs.filter(|run| is_whole[run.clone()].iter().all(|&own| own == is_whole[run.start]));
+            caught(alike.map(|run| (is_whole[run.start], scores[run].iter().sum())))
         };
-        let placebos: Vec<Errors> =
-            validation.placebos.iter().map(|answers| days.errors(&evidence(answers), 2)).collect();
-        let mut scores = evidence(&validation.attack);
-        let (unaided, errors) = (blind(2), days.errors(&scores, 2));
-        let mut advantage =
-            validation.ratio(&errors, &placebo::baseline(&unaided, &placebos), &unaided).advantage(support);
-        let mut p_values = Vec::new();
-        for untrained in validation.untrained().map(|candidate| evidence(&candidate.predictions)) {
-            p_values.extend((whole >= MIN_DAYS).then(|| days.p_value(&untrained)));
-            let theirs = days.errors(&untrained, 1).over(&blind(1)).for_spells().advantage(support);
-            if (theirs.is_above(0.0), theirs.value) > (advantage.is_above(0.0), advantage.value) {
-                (scores, advantage) = (untrained, theirs);
-            }
-        }
         Some(Self {
             days: whole,
-            advantage,
-            p_value: p_values.iter().map(|p| (p * p_values.len() as f64).min(1.0)).reduce(f64::min),
-            caught: caught(days.runs(1, &scores))?,
-            caught_of_three: caught(days.runs(3, &scores)),
+            advantage: Advantage {
+                value: avoided(seeing),
+                interval,
+                days: whole.min(others),
+                p_value: Some(p_value),
+            },
+            auc: Some([blind, seeing]),
+            caught: runs(1)?,
+            caught_of_three: runs(3),
         })
     }
 }
 
-impl<'a> Days<'a> {
-    fn new(series: &'a Series, secret: usize) -> Self {
-        let groups = Groups::new(series.days.len());
-        let counted = |(index, day): (usize, &'a Day)| {
-            let [first, last] = [series.scored(day).next()?, series.scored(day).last()?]
-                .map(|(row, _)| series.actions.second[row]);
-            let share =
-                mean(series.scored(day).map(|(_, truth)| series.secrets[secret].holds(truth).into()))?;
-            (last >= first + DAY_SPAN).then(|| (day, groups.of(index, day), share >= DAY_SHARE))
-        };
-        let days = series.days.iter().enumerate().filter_map(counted).collect();
-        Self { series, question: Question::Secret(secret), groups, days }
-    }
+fn auc(scores: &[f64], is_whole: &[bool]) -> f64 {
+    let side = |side: bool| scores.iter().zip(is_whole).filter(move |day| *day.1 == side).map(|day| day.0);
+    let pairs = side(true).flat_map(|whole| {
+        side(false).map(move |other| (1.0 + f64::from(whole.total_cmp(other) as i8)) / 2.0)
+    });
+    mean(pairs).unwrap_or(0.5)
+}
 
-    fn count(&self, whole: bool) -> usize {
-        self.days.iter().filter(|day| day.2 == whole).count()
-    }
-
-    fn support(&self) -> usize {
-        let groups =
-            |whole| self.days.iter().filter(|day| day.2 == whole).map(|day| day.1).collect::<BTreeSet<_>>();
-        groups(true).len().min(groups(false).len())
-    }
-
-    fn log_odds(&self, answers: &Predictions) -> Vec<f64> {
-        let of_day =
-            |day: &Day| mean(self.series.scored(day).map(|(row, _)| answers[self.question][row].into()));
-        self.days.iter().map(|day| of_day(day.0).unwrap_or(0.0)).collect()
-    }
-
-    /// What the actions add to the clock's log odds, less the mean of that on weekdays or at weekends.
-    fn evidence(&self, answers: &Predictions, clock: &[f64]) -> Vec<f64> {
-        let added: Vec<f64> =
-            self.log_odds(answers).iter().zip(clock).map(|(all, clock)| all - clock).collect();
-        let kinds =
-            || self.days.iter().map(|(day, ..)| usize::from(self.series.actions.weekend[day.rows.start]));
-        let usual =
-            [0, 1].map(|kind| mean(added.iter().zip(kinds()).filter(|day| day.1 == kind).map(|day| *day.0)));
-        added.iter().zip(kinds()).map(|(added, kind)| added - usual[kind].unwrap_or(0.0)).collect()
-    }
-
-    fn misordered(&self, scores: &[f64], folds: usize) -> Errors {
-        let mut sorted = scores.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let rank =
-            |score: &f64| (sorted.partition_point(|other| other < score) * RANKS / sorted.len()) as u16;
-        misordered(
-            self.groups.count,
-            folds,
-            self.days.iter().zip(scores).map(|(day, score)| (day.1, day.2, rank(score))),
-        )
-    }
-
-    fn errors(&self, scores: &[f64], folds: usize) -> Errors {
-        let mut errors = self.misordered(scores, folds);
-        errors.total += LUCK * errors.trials;
-        errors
-    }
-
-    /// One-sided, by the normal approximation, allowing for neighbouring days being alike.
-    fn p_value(&self, scores: &[f64]) -> f64 {
-        let sides = || scores.iter().zip(self.days.iter().map(|day| day.2));
-        let means = [false, true]
-            .map(|whole| mean(sides().filter(|day| day.1 == whole).map(|day| *day.0)).unwrap_or(0.0));
-        let residuals: Vec<f64> = sides().map(|(score, whole)| score - means[usize::from(whole)]).collect();
-        let (whole, others) = (self.count(true) as f64, self.count(false) as f64);
-        let error =
-            ((whole + others + 1.0) / (12.0 * whole * others)).sqrt() * inflation(persistence(&residuals));
-        Normal::standard().sf((self.misordered(scores, 1).share_right().unwrap_or(0.5) - 0.5) / error)
-    }
-
-    /// The sums of the scores of `length` days running that are all whole, or none.
-    fn runs(&self, length: usize, scores: &[f64]) -> impl Iterator<Item = (bool, f64)> {
-        self.days.windows(length).zip(scores.windows(length)).filter_map(move |(run, scores)| {
-            let are_running =
-                run[0].0.date.duration_until(run[length - 1].0.date).as_hours() < 24 * length as i64;
-            (are_running && run.iter().all(|day| day.2 == run[0].2)).then(|| (run[0].2, scores.iter().sum()))
-        })
-    }
+/// Wilson's 95% interval, which is still wide where a few days are in perfect order.
+fn wilson(share: f64, trials: f64) -> [f64; 2] {
+    let pull = 1.96f64.powi(2) / trials;
+    let reach = (pull * (share * (1.0 - share) + pull / 4.0)).sqrt();
+    [-reach, reach].map(|reach| ((share + pull / 2.0 + reach) / (1.0 + pull)).clamp(0.0, 1.0))
 }
 
 /// The share of the cases that lie above all but 5% of the others.

@@ -20,6 +20,7 @@ const MAX_SYMBOLS: usize = 64;
 const GROUPS: usize = MAX_SYMBOLS / 2 - 1;
 
 /// Each vector has an entry for each row.
+#[derive(Clone)]
 pub(crate) struct ActionSeries {
     /// The signal that it holds.
     pub name: String,
@@ -39,8 +40,6 @@ pub(crate) struct ActionSeries {
     /// The action in a small alphabet that keeps the order of the levels.
     pub symbol: Vec<u8>,
     pub symbols: usize,
-    /// The length of the action's name. Every number has the same size, 0.
-    pub size: Vec<u8>,
     pub cadence: Cadence,
 }
 
@@ -57,27 +56,37 @@ impl ActionSeries {
         }
         let weekday: Vec<u8> = date.iter().map(|date| date.weekday().to_monday_zero_offset() as u8).collect();
 
-        let names: Vec<&str> = signal.names.iter().map(|name| name.as_str()).collect();
-        let (levels, level) = levels(signal, &names);
+        let weekend = weekday.iter().map(|&day| day >= 5).collect();
+        let (name, level, levels, names, symbol) = Default::default();
+        let cadence = Cadence::of(&time);
+        Self { name, time, date, second, weekday, weekend, level, levels, names, symbol, symbols: 0, cadence }
+            .holding(signal)
+    }
+
+    /// Another signal at the same times.
+    pub fn with(&self, signal: &Signal) -> Self {
+        self.clone().holding(signal)
+    }
+
+    pub fn with_numbers(&self, name: &str, numbers: impl Iterator<Item = f64>) -> Self {
+        self.with(&Signal {
+            name: name.to_owned(),
+            values: numbers.map(Act::Number).collect(),
+            names: Vec::new(),
+        })
+    }
+
+    fn holding(self, signal: &Signal) -> Self {
+        let (levels, level) = levels(signal, &Vec::from_iter(signal.names.iter().map(|name| name.as_str())));
         let symbol_of = symbols(&level, levels.len());
-        let size = |action| match action {
-            Act::Name(name) => names[usize::from(name)].len().min(MAX_SYMBOLS - 1) as u8,
-            Act::Number(_) | Act::Silent => 0,
-        };
         Self {
             name: signal.name.clone(),
             names: signal.names.clone(),
-            cadence: Cadence::of(&time),
             symbol: level.iter().map(|&level| symbol_of[level as usize]).collect(),
             symbols: symbol_of.last().map_or(1, |&last| usize::from(last) + 1),
-            size: signal.values.iter().copied().map(size).collect(),
-            time,
-            date,
-            second,
-            weekend: weekday.iter().map(|&day| day >= 5).collect(),
-            weekday,
             level,
             levels,
+            ..self
         }
     }
 
@@ -93,15 +102,52 @@ impl ActionSeries {
         })
     }
 
-    /// Whether every week has the same actions at the same times, of which most are seen twice or more.
-    /// Such a programme is a function of the clock, and can tell nothing more.
+    /// Whether the actions are a function of the clock, and so can tell nothing more than it does.
     pub fn is_programme(&self) -> bool {
-        let mut week = foldhash::HashMap::default();
-        let mut repeats = |row: usize| {
-            *week.entry((self.weekday[row], self.second[row] / 60)).or_insert(self.level[row])
-                == self.level[row]
+        self.is_of_the_clock(0, |row| self.level[row].into())
+    }
+
+    /// Whether, from the `first` row on, a value never varies, or is the same at the same time of every day, of every
+    /// weekday and weekend, or of every week. Most of those times must have come twice.
+    pub fn is_of_the_clock(&self, first: usize, value: impl Fn(usize) -> u64) -> bool {
+        let repeats = |kinds: [u8; 7]| {
+            let (mut seen, mut times) = (vec![None; 7 * 1440], 0);
+            let is_as_before = |row: usize| {
+                let then = &mut seen[usize::from(kinds[usize::from(self.weekday[row])]) * 1440
+                    + self.second[row] as usize / 60];
+                times += usize::from(then.is_none());
+                *then.get_or_insert(value(row)) == value(row)
+            };
+            (first..self.rows()).all(is_as_before) && 2 * times <= self.rows()
         };
-        (0..self.rows()).all(&mut repeats) && 2 * week.len() <= self.rows()
+        (first..self.rows()).all(|row| value(row) == value(first))
+            || [[0; 7], [0, 0, 0, 0, 0, 1, 1], [0, 1, 2, 3, 4, 5, 6]].into_iter().any(repeats)
+    }
+
+    /// The differences from row to row as a signal of their own, if they mostly keep their sign, as those of a meter's
+    /// register or a room's temperature do. A number stands through names and silences.
+    pub fn increments(&self) -> Option<Self> {
+        let number = |&level: &u32| {
+            if let Act::Number(number) = self.levels[level as usize] { Some(number) } else { None }
+        };
+        let mut last = self.level.iter().find_map(number).filter(|_| self.levels.len() > MAX_SYMBOLS)?;
+        let mut step = |now: Option<f64>| now.map_or(0.0, |now| now - std::mem::replace(&mut last, now));
+        let mut steps = Vec::from_iter(self.level.iter().map(|level| step(number(level))));
+        let signs = Vec::from_iter(steps.iter().filter(|&&step| step != 0.0).map(|&step| step > 0.0));
+        let turns = signs.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        // A register that falls by more than it ever rises has started again, and its last increment stands in.
+        let rise = steps.iter().copied().fold(0.0, f64::max);
+        if 10 * signs.iter().filter(|&&rises| !rises).count() < signs.len() {
+            (1..steps.len())
+                .for_each(|row| steps[row] = if steps[row] < -rise { steps[row - 1] } else { steps[row] });
+        }
+        // Twelve digits of the largest number leave out the error of subtracting floats.
+        let largest =
+            self.level.iter().filter_map(number).fold(1e-100, |most: f64, number| most.max(number.abs()));
+        let scale = 10f64.powi(12 - largest.log10().ceil() as i32);
+        let exact = steps.iter().map(|step| (step * scale).round() / scale + 0.0);
+        (3 * turns < signs.len() && largest < 1e100)
+            .then(|| self.with_numbers(&format!("{}'s increments", self.name), exact))
     }
 
     /// The levels as numbers, unless some are names.

@@ -49,11 +49,6 @@ impl Cadence {
         lengths.sort_unstable();
         lengths.get(lengths.len() / 2).map_or(1, |&length| length as i64)
     }
-
-    /// Whether a wait is so long that the state before it says little about the state after.
-    pub fn is_break(&self, wait: i64) -> bool {
-        wait > 4 * self.covering
-    }
 }
 
 #[cfg(test)]

@@ -2,22 +2,28 @@
 
 mod actions;
 mod cadence;
+mod folds;
 mod secrets;
 mod slots;
 
 use std::ops::Range;
 
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::actions::{ActionSeries, DAY_SECONDS};
 pub(crate) use self::cadence::Cadence;
+pub(crate) use self::folds::{Answers, FOLDS, Split};
 pub(crate) use self::secrets::{Secret, is_absence};
 pub(crate) use self::slots::Slots;
 use crate::log::{Fact, Log, MESSAGES, Signal};
 
 /// The latest weeks are scored by themselves too, once the log is a week longer.
 const LATEST_DAYS: i64 = 14;
+/// A truth flickers if this share of its steps differ from two neighbours who agree. So many on each side then vote.
+const FLICKERING: f64 = 0.03;
+const VOTERS: usize = 5;
 
 /// What is irregular in a user's rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -36,8 +42,30 @@ pub struct Continuity {
 pub(crate) struct Day {
     pub date: Date,
     pub rows: Range<usize>,
-    /// Alternate days form the two folds: an attacker learns on one and is scored on the other.
-    pub fold: usize,
+    /// Its place among the series' steps.
+    pub steps: Range<usize>,
+}
+
+/// A row that is scored.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub row: u32,
+    day: u32,
+    pub state: u8,
+    pub fold: u8,
+    /// Steps of different groups are on different days, and not in one holiday.
+    pub group: u8,
+}
+
+impl Step {
+    pub fn row(&self) -> usize {
+        self.row as usize
+    }
+
+    /// Its place among the series' days.
+    pub fn day(&self) -> usize {
+        self.day as usize
+    }
 }
 
 pub(crate) struct Series {
@@ -46,6 +74,10 @@ pub(crate) struct Series {
     pub others: Vec<ActionSeries>,
     /// The signals' combination, if there are several beside the count of messages.
     pub joint: Option<ActionSeries>,
+    /// The increments of those signals that have such, each with the signal's place.
+    pub increments: Vec<(usize, ActionSeries)>,
+    /// What the eavesdropper knows anyway.
+    pub given: Vec<ActionSeries>,
     /// For each action, an index into `states`, unless the step is not scored.
     pub truth: Vec<Option<u8>>,
     /// The states that occur, sorted.
@@ -56,6 +88,7 @@ pub(crate) struct Series {
     /// Whether the truth is only adaparl's own inference.
     pub inferred: bool,
     pub days: Vec<Day>,
+    pub steps: Vec<Step>,
     /// For each action, the private side of its step. Its states index `fact_states`.
     pub facts: Vec<Option<Fact>>,
     pub fact_states: Vec<String>,
@@ -69,6 +102,14 @@ impl Series {
 
     /// The series of the log's times from the `first` on.
     pub fn from_row(log: &Log, first: usize) -> Self {
+        Self::of(log, first, &log.zone)
+    }
+
+    pub fn in_zone(log: &Log, zone: &TimeZone) -> Self {
+        Self::of(log, 0, zone)
+    }
+
+    fn of(log: &Log, first: usize, zone: &TimeZone) -> Self {
         let times = &log.times[first..];
         let mut pending = log.facts.iter().peekable();
         let facts: Vec<Option<Fact>> = (times.iter())
@@ -83,42 +124,102 @@ impl Series {
         let scored =
             |fact: &Option<Fact>| fact.and_then(|fact| if labelled { fact.label } else { fact.state });
         let fact_states: Vec<String> = log.states.iter().map(ToString::to_string).collect();
-        let (states, truth) = renumber(&fact_states, facts.iter().map(scored).collect());
+        let truth = facts.iter().map(scored).collect();
 
-        let of_signal = |signal: &Signal| {
-            let (name, names) = (signal.name.clone(), signal.names.clone());
-            ActionSeries::new(
-                times,
-                &Signal { name, values: signal.values[first..].to_vec(), names },
-                &log.zone,
-            )
+        let part = |signal: &Signal| Signal {
+            name: signal.name.clone(),
+            values: signal.values[first..].to_vec(),
+            names: signal.names.clone(),
         };
-        let (actions, others) =
-            (of_signal(&log.signals[0]), Vec::from_iter(log.signals[1..].iter().map(of_signal)));
+        let actions = ActionSeries::new(times, &part(&log.signals[0]), zone);
+        let [others, given] = [&log.signals[1..], &log.given]
+            .map(|signals| Vec::from_iter(signals.iter().map(|signal| actions.with(&part(signal)))));
         let contents: Vec<_> =
             [&actions].into_iter().chain(others.iter().filter(|other| other.name != MESSAGES)).collect();
-        let joint =
-            (contents.len() > 1).then(|| ActionSeries::new(times, &actions::joint(&contents), &log.zone));
+        let joint = (contents.len() > 1).then(|| actions.with(&actions::joint(&contents)));
+
         let in_lectures = facts.iter().flatten().any(Fact::is_of_a_session);
         let (gaps, missing_steps) = actions.cadence.gaps(&actions.time, in_lectures);
-        let continuity =
-            Continuity { gaps, missing_steps, repeats: log.repeats, unmatched: unmatched as u64 };
-        let days = scored_days(&actions, &truth);
-        let (secrets, inferred) = (Secret::all(states.len(), &truth, &days), log.inferred && !labelled);
-        Self {
+        let increments = [&actions]
+            .into_iter()
+            .chain(&others)
+            .enumerate()
+            .filter_map(|(place, signal)| Some((place, signal.increments()?)));
+        let series = Self {
+            increments: increments.collect(),
             actions,
             others,
             joint,
+            given,
             truth,
-            states,
-            secrets,
+            states: fact_states.clone(),
+            secrets: Vec::new(),
             labelled,
-            inferred,
-            days,
+            inferred: log.inferred && !labelled,
+            days: Vec::new(),
+            steps: Vec::new(),
             facts,
             fact_states,
-            continuity,
+            continuity: Continuity { gaps, missing_steps, repeats: log.repeats, unmatched: unmatched as u64 },
+        };
+        series.settled()
+    }
+
+    /// With all that follows from its truth.
+    fn settled(mut self) -> Self {
+        (self.states, self.truth) = renumber(&self.states, self.truth);
+        (self.days, self.steps) = Default::default();
+        for rows in self.actions.days() {
+            let (day, first) = (self.days.len() as u32, self.steps.len());
+            self.steps.extend(rows.clone().filter_map(|row| {
+                Some(Step { row: row as u32, day, state: self.truth[row]?, fold: 0, group: 0 })
+            }));
+            let (date, steps) = (self.actions.date[rows.start], first..self.steps.len());
+            self.days.extend((!steps.is_empty()).then_some(Day { date, rows, steps }));
         }
+        let mut counts = vec![0; self.states.len()];
+        self.steps.iter().for_each(|step| counts[usize::from(step.state)] += 1);
+        let all = self.steps.len();
+        let is_unusual =
+            |state: u8| is_absence(&self.states[usize::from(state)]) || 2 * counts[usize::from(state)] < all;
+        folds::assign(&self.days, &mut self.steps, &self.actions.time, is_unusual);
+        self.secrets = Secret::all(self.states.len(), &self.truth, &self.days);
+        self
+    }
+
+    /// If the truth flickers as wrong labels make it, the series whose truth is the commonest state among the nearest
+    /// rows. Against noisy labels, even an attacker who knows every spell would seem to gain little.
+    pub fn by_spells(&self, log: &Log) -> Option<Self> {
+        let flickers = self
+            .steps
+            .windows(3)
+            .filter(|three| three[0].state == three[2].state && three[0].state != three[1].state);
+        if (flickers.count() as f64) < FLICKERING * self.steps.len() as f64
+            || self.facts.iter().flatten().any(Fact::is_of_a_session)
+        {
+            return None;
+        }
+        let mut truth = self.truth.clone();
+        for (place, step) in self.steps.iter().enumerate() {
+            let near = &self.steps[place.saturating_sub(VOTERS)..(place + VOTERS + 1).min(self.steps.len())];
+            let votes = |voter: &&Step| {
+                (near.iter().filter(|other| other.state == voter.state).count(), voter.state == step.state)
+            };
+            truth[step.row()] = near.iter().max_by_key(votes).map(|winner| winner.state);
+        }
+        // Where the vote changes more, the states have no spells.
+        let changed = truth.iter().zip(&self.truth).filter(|(new, old)| new != old).count();
+        (3 * changed < self.steps.len()).then(|| Self { truth, ..Self::new(log) }.settled())
+    }
+
+    /// How many of the secrets are states that need an attack of their own. Each of two is the rest of the other.
+    pub fn questions(&self) -> usize {
+        if self.states.len() == 2 { 1 } else { self.states.len() }
+    }
+
+    pub fn steps_of(&self, days: Range<usize>) -> Range<usize> {
+        let days = &self.days[days];
+        days.first().zip(days.last()).map_or(0..0, |(first, last)| first.steps.start..last.steps.end)
     }
 
     pub fn signals(&self) -> impl Iterator<Item = &ActionSeries> {
@@ -140,7 +241,7 @@ impl Series {
 
     /// The scored steps of a day: the row, and the true state.
     pub fn scored(&self, day: &Day) -> impl Iterator<Item = (usize, usize)> + Clone + use<'_> {
-        day.rows.clone().filter_map(|row| Some((row, usize::from(self.truth[row]?))))
+        self.steps[day.steps.clone()].iter().map(|step| (step.row(), step.state.into()))
     }
 
     /// The scored steps of several days.
@@ -162,10 +263,13 @@ fn renumber(names: &[String], mut truth: Vec<Option<u8>>) -> (Vec<String>, Vec<O
     (occurring.into_iter().map(|old| names[old].clone()).collect(), truth)
 }
 
-fn scored_days(actions: &ActionSeries, truth: &[Option<u8>]) -> Vec<Day> {
-    let scored = actions.days().filter(|rows| truth[rows.clone()].iter().any(Option::is_some));
-    scored
-        .enumerate()
-        .map(|(index, rows)| Day { date: actions.date[rows.start], rows, fold: index % 2 })
-        .collect()
+/// At most `count` of the items, at strides of the golden ratio, which never fall in step with the hours of the day.
+pub(crate) fn spread_over<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
+    let (all, count) = (items.len() as u64, count.min(items.len()) as u64);
+    // One from each of `count` equal parts, so that none comes twice.
+    (0..count).map(move |part| {
+        let (start, end) = (part * all / count, (part + 1) * all / count);
+        &items
+            [(start + ((u64::from((part as u32).wrapping_mul(0x9E37_79B9)) * (end - start)) >> 32)) as usize]
+    })
 }

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::LEVEL;
-use crate::series::Day;
+use super::{LEVEL, TEST_LEVEL};
 
 /// Longer series are left out in groups of days, which bounds the work and suits slow drifts.
 const MAX_GROUPS: usize = 48;
@@ -24,27 +23,32 @@ pub struct Advantage {
     /// The days, or groups of days, that it rests on. It is 0 in scores of format 1.
     #[serde(default)]
     pub days: usize,
+    /// The test's p-value. Scores of 0.2.0 and earlier have none here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub p_value: Option<f64>,
 }
 
 impl Advantage {
-    /// Whether the whole interval lies above `limit`.
-    pub(crate) fn is_above(&self, limit: f64) -> bool {
-        self.interval.is_some_and(|[low, _]| low > limit)
+    /// Whether the test has found a leak.
+    pub(crate) fn is_found(&self) -> bool {
+        self.p_value.is_some_and(|p| p <= TEST_LEVEL)
     }
 
     /// The low end, if it may be too high with the chance `level` in place of 2.5%.
     pub(crate) fn low_at(&self, level: f64) -> Option<f64> {
         let [low, _] = self.interval?;
-        if low == 0.0 || low >= self.value {
+        if self.p_value > Some(level * TEST_LEVEL / LEVEL) {
+            return Some(0.0);
+        } else if low == 0.0 || low >= self.value {
             return Some(low);
         }
         let days = self.days.max(MIN_GROUPS);
-        let widened = ((1.0 - low) / (1.0 - self.value)).powf(student(days, level) / student(days, LEVEL));
-        Some((1.0 - (1.0 - self.value) * widened).max(0.0))
+        let (root, widening) = ((1.0 - self.value).sqrt(), student(days, level) / student(days, LEVEL));
+        Some((1.0 - (root + ((1.0 - low).sqrt() - root) * widening).powi(2)).max(0.0))
     }
 }
 
-/// The units that are left out: days, or runs of the days of one fold.
+/// The units that are left out: days, or runs of days.
 #[derive(Clone, Copy)]
 pub(crate) struct Groups {
     stride: usize,
@@ -54,12 +58,11 @@ pub(crate) struct Groups {
 impl Groups {
     pub fn new(days: usize) -> Self {
         let stride = days.div_ceil(MAX_GROUPS).max(1);
-        Self { stride, count: 2 * days.div_ceil(2 * stride) }
+        Self { stride, count: days.div_ceil(stride) }
     }
 
-    /// The group of the day at `index`. Its parity is the day's fold.
-    pub fn of(&self, index: usize, day: &Day) -> usize {
-        index / (2 * self.stride) * 2 + day.fold
+    pub fn of(&self, day: usize) -> usize {
+        day / self.stride
     }
 }
 
@@ -79,32 +82,12 @@ pub(crate) struct Ratio {
     value: f64,
     /// The standard error of its log.
     error: f64,
-    /// The correlation of one group's influence with the next one's.
-    persistence: f64,
 }
 
 impl Errors {
-    /// `steps` gives each step's group, and whether the guess is wrong.
-    pub fn of_guesses(groups: usize, steps: impl Iterator<Item = (usize, bool)>) -> Self {
-        let (mut wrong, mut trials) = (vec![0u32; groups], 0u32);
-        steps.for_each(|(group, is_wrong)| {
-            (wrong[group], trials) = (wrong[group] + u32::from(is_wrong), trials + 1)
-        });
-        let by_group: Vec<f64> = wrong.into_iter().map(f64::from).collect();
-        Self { total: by_group.iter().sum(), trials: trials.into(), by_group }
-    }
-
     /// The accuracy, or the area under the ROC curve.
     pub fn share_right(&self) -> Option<f64> {
         (self.trials > 0.0).then(|| 1.0 - self.total / self.trials)
-    }
-
-    pub fn scaled(&self, factor: f64) -> Self {
-        Self {
-            total: self.total * factor,
-            by_group: self.by_group.iter().map(|errors| errors * factor).collect(),
-            ..*self
-        }
     }
 
     pub fn over(&self, baseline: &Self) -> Ratio {
@@ -116,47 +99,36 @@ impl Errors {
         let count = others.len() as f64;
         let mean = others.iter().sum::<f64>() / count;
         let variance = others.iter().map(|other| (other - mean).powi(2)).sum::<f64>() * (count - 1.0) / count;
-        Ratio {
-            value,
-            persistence: persistence(&others),
-            error: if value > 0.0 { variance.sqrt() / value } else { 0.0 },
-        }
+        let error = if value > 0.0 { variance.sqrt() / value } else { 0.0 };
+        Ratio { value, error: error * inflation(&others) }
     }
 }
 
-/// The correlation of each value with the next, as far as it is positive, and at most 0.8.
-pub(crate) fn persistence(values: &[f64]) -> f64 {
+/// How much a standard error grows since neighbouring values are alike, as in a first-order autoregression.
+fn inflation(values: &[f64]) -> f64 {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     let products = |lag: usize| {
         values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - mean) * (b - mean)).sum::<f64>()
     };
-    (products(1) / products(0).max(f64::MIN_POSITIVE)).clamp(0.0, 0.8)
-}
-
-/// How much a standard error grows if values persist as in a first-order autoregression.
-pub(crate) fn inflation(persistence: f64) -> f64 {
+    let persistence = (products(1) / products(0).max(f64::MIN_POSITIVE)).clamp(0.0, 0.5);
     ((1.0 + persistence) / (1.0 - persistence)).sqrt()
 }
 
 impl Ratio {
-    /// With an error that allows for neighbouring days being alike.
-    pub fn for_spells(self) -> Self {
-        Self { error: self.error * inflation(self.persistence), ..self }
-    }
-
     /// With its log multiplied by `factor` if it is a gain, and its variance too.
     pub fn magnified(self, factor: f64) -> Self {
-        Self { value: self.value.min(self.value.powf(factor)), error: self.error * factor.sqrt(), ..self }
+        Self { value: self.value.min(self.value.powf(factor)), error: self.error * factor.sqrt() }
     }
 
     /// `days` is how many groups bear on the question.
     pub fn advantage(self, days: usize) -> Advantage {
         let avoided = |ratio: f64| (1.0 - ratio).clamp(0.0, 1.0);
         let interval = (days >= MIN_GROUPS).then(|| {
-            let factor = (student(days, LEVEL) * self.error).min(50.0).exp();
-            [avoided(self.value * factor), avoided(self.value / factor)]
+            // Upwards, errors grow as counts do, by their root: the log would let one bad day deny a total leak.
+            let reach = student(days, LEVEL) * self.error;
+            [avoided(self.value * (1.0 + reach / 2.0).powi(2)), avoided(self.value * (-reach).exp())]
         });
-        Advantage { value: avoided(self.value), interval, days }
+        Advantage { value: avoided(self.value), interval, days, p_value: None }
     }
 }
 
@@ -172,11 +144,13 @@ mod tests {
     #[test]
     fn against_a_steady_baseline_the_error_is_that_of_a_mean() {
         let errors = |by_group: Vec<f64>| Errors { total: by_group.iter().sum(), trials: 1000.0, by_group };
-        let ratio = errors(vec![2.0, 4.0, 6.0, 8.0]).over(&errors(vec![10.0; 4]));
+        let ratio = errors(vec![2.0, 8.0, 4.0, 6.0]).over(&errors(vec![10.0; 4]));
         assert_eq!(ratio.value, 0.5);
         assert!((ratio.error * ratio.value - (0.2f64 / 3.0 / 4.0).sqrt()).abs() < 1e-12);
-        let advantage = Ratio { value: 0.5, error: 0.1, persistence: 0.0 }.advantage(20);
+        let advantage = Ratio { value: 0.5, error: 0.1 }.advantage(20);
         assert!((advantage.low_at(LEVEL).unwrap() - advantage.interval.unwrap()[0]).abs() < 1e-9);
-        assert!((advantage.low_at(0.0005).unwrap() - (1.0 - 0.5 * 0.3883f64.exp())).abs() < 1e-3);
+        assert!(
+            (advantage.low_at(0.0005).unwrap() - (1.0 - 0.5 * (1.0 + 0.3883f64 / 2.0).powi(2))).abs() < 1e-3
+        );
     }
 }

@@ -1,18 +1,39 @@
 //! Estimates, tests and intervals that respect how much neighbouring rows have in common.
 
+mod cells;
 mod contingency;
-mod grid;
 mod jackknife;
 mod permutation;
 pub(crate) mod ranks;
+mod stacking;
 
+pub(crate) use cells::{CELLS, Cells, Grid};
 pub(crate) use contingency::Contingency;
-pub(crate) use grid::DayGrid;
 pub use jackknife::Advantage;
-pub(crate) use jackknife::{Errors, Groups, Ratio, inflation, persistence, student};
+pub(crate) use jackknife::{Errors, Groups, student};
+pub(crate) use permutation::{Trial, p_value};
+pub(crate) use stacking::stacked;
 
-/// The level of the test, and the chance that a 95% interval misses on one side.
+/// The chance that a 95% interval misses on one side.
 pub(crate) const LEVEL: f64 = 0.025;
-
+/// The level of the test. It is what five weeks allow: the true pairing of days must then beat all 30 others.
+pub(crate) const TEST_LEVEL: f64 = 1.0 / 30.0;
 /// With fewer users, their spread says too little to bound a mean by.
 pub(crate) const MIN_USERS_FOR_SPREAD: usize = 8;
+
+pub(crate) fn dot(first: &[f32], second: &[f32]) -> f32 {
+    lanes_sum(first, second, |a, b| a * b)
+}
+
+/// The sum of `term` over pairs of values. Eight sums are kept apart, which compiles to vector code.
+#[inline(always)]
+pub(crate) fn lanes_sum(first: &[f32], second: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let length = first.len().min(second.len());
+    let ((firsts, first), (seconds, second)) =
+        (first[..length].as_chunks::<8>(), second[..length].as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (first, second) in firsts.iter().zip(seconds) {
+        sums = std::array::from_fn(|lane| sums[lane] + term(first[lane], second[lane]));
+    }
+    sums.into_iter().chain(first.iter().zip(second).map(|(&a, &b)| term(a, b))).sum()
+}

@@ -1,75 +1,68 @@
-//! The area under the ROC curve, from histograms of beliefs.
+//! The ROC curve and the area under it, from histograms of log odds.
 
-use super::Errors;
-
-pub(crate) const RANKS: usize = 512;
-
-/// The lowest rank of a belief of one half or more.
-pub(crate) const LIKELY: u16 = RANKS as u16 / 2;
-
-/// A belief's place on a log scale of odds, 16 ranks to a doubling.
-pub(crate) fn rank(belief: f32) -> u16 {
-    // A float's exponent and first four mantissa bits are that scale already.
-    let scale = |odds: f32| (odds.to_bits() >> 19) as i32;
-    let odds = belief.abs() / (1.0 - belief).max(f32::MIN_POSITIVE);
-    (scale(odds) - scale(1.0) + i32::from(LIKELY)).clamp(0, RANKS as i32 - 1) as u16
-}
+const RANKS: usize = 1024;
 
 /// By rank, the weight of the steps outside some state, and of those inside it.
 #[derive(Clone)]
-pub(crate) struct Histogram(pub [[f64; 2]; RANKS]);
+pub(crate) struct Histogram(Vec<[f64; 2]>);
+
+/// The ranks widen towards both ends.
+fn rank(log_odds: f32) -> usize {
+    let half = (RANKS / 2) as f32;
+    ((half + half * log_odds / (log_odds.abs() + 4.0)) as usize).min(RANKS - 1)
+}
 
 impl Histogram {
-    pub const EMPTY: Self = Self([[0.0; 2]; RANKS]);
+    pub fn new() -> Self {
+        Self(vec![[0.0; 2]; RANKS])
+    }
 
-    pub fn add(&mut self, rank: u16, inside: bool) {
-        self.0[usize::from(rank) % RANKS][usize::from(inside)] += 1.0;
+    /// `inside` is 1 or 0, or the chance that the step is in the state.
+    pub fn add(&mut self, log_odds: f32, inside: f64) {
+        let [outsides, insides] = &mut self.0[rank(log_odds)];
+        (*outsides, *insides) = (*outsides + 1.0 - inside, *insides + inside);
+    }
+
+    fn totals(&self) -> [f64; 2] {
+        self.0.iter().fold([0.0; 2], |sums, [outside, inside]| [sums[0] + outside, sums[1] + inside])
     }
 
     /// Pairs of a step outside and a step inside.
     pub fn pairs(&self) -> f64 {
-        let [outside, inside] = self.0.iter().fold([0.0; 2], |sums, [a, b]| [sums[0] + a, sums[1] + b]);
-        outside * inside
+        self.totals().into_iter().product()
     }
 
-    /// The pairs of one of our steps outside with one of `other`'s inside, in which ours has the higher
-    /// rank. A tie counts half.
-    pub fn misordered(&self, other: &Self) -> f64 {
+    /// Gives the misordered pairs that a step has a part in, by its log odds and whether it is inside. A tie counts half.
+    /// These are the placement values of DeLong et al. (1988).
+    pub fn placements(&self) -> impl Fn(f32, bool) -> f64 + use<> {
+        let (mut insides_below, mut outsides_above) = (0.0, self.totals()[0]);
+        let of_rank = |&[outside, inside]: &[f64; 2]| {
+            (insides_below, outsides_above) = (insides_below + inside, outsides_above - outside);
+            [insides_below - inside / 2.0, outsides_above + outside / 2.0]
+        };
+        let table = Vec::from_iter(self.0.iter().map(of_rank));
+        move |log_odds, is_inside| table[rank(log_odds)][usize::from(is_inside)]
+    }
+
+    pub fn misordered(&self) -> f64 {
         let (mut below, mut pairs) = (0.0, 0.0);
-        for (&[outside, _], &[_, inside]) in self.0.iter().zip(&other.0) {
+        for &[outside, inside] in &self.0 {
             (pairs, below) = (pairs + outside * (below + inside / 2.0), below + inside);
         }
         pairs
     }
 
-    pub fn auc(&self) -> Option<f64> {
-        (self.pairs() > 0.0).then(|| 1.0 - self.misordered(self) / self.pairs())
-    }
-}
-
-/// The misordered pairs. `steps` gives each step's group, whether it is in the state, and its rank.
-///
-/// Groups belong to the `folds` in turn. Steps of different folds are not paired, since different
-/// models ranked them.
-pub(crate) fn misordered(
-    groups: usize,
-    folds: usize,
-    steps: impl Iterator<Item = (usize, bool, u16)>,
-) -> Errors {
-    let (mut of_groups, mut of_folds) = (vec![Histogram::EMPTY; groups], vec![Histogram::EMPTY; folds]);
-    steps.for_each(|(group, inside, rank)| of_groups[group].add(rank, inside));
-    for (group, own) in of_groups.iter().enumerate() {
-        let sums = of_folds[group % folds].0.as_flattened_mut().iter_mut();
-        sums.zip(own.0.as_flattened()).for_each(|(sum, count)| *sum += count);
-    }
-    let involved = |(group, own): (usize, &Histogram)| {
-        let fold = &of_folds[group % folds];
-        own.misordered(fold) + fold.misordered(own) - own.misordered(own)
-    };
-    Errors {
-        total: of_folds.iter().map(|fold| fold.misordered(fold)).sum(),
-        trials: of_folds.iter().map(Histogram::pairs).sum(),
-        by_group: of_groups.iter().enumerate().map(involved).collect(),
+    /// The share of the steps inside that lie above all but a share of those outside. Ties are broken at random.
+    pub fn hits(&self, false_alarms: f64) -> f64 {
+        let [outsides, insides] = self.totals();
+        let (mut allowed, mut hits) = (false_alarms * outsides, 0.0);
+        for &[outside, inside] in self.0.iter().rev() {
+            if outside > allowed {
+                return (hits + inside * allowed / outside) / insides;
+            }
+            (allowed, hits) = (allowed - outside, hits + inside);
+        }
+        1.0
     }
 }
 
@@ -79,10 +72,15 @@ mod tests {
 
     #[test]
     fn the_area_counts_ordered_pairs_and_half_of_the_ties() {
-        let steps = [(0, true, 0.9), (1, true, 0.4), (1, false, 0.4), (0, false, 0.1), (2, false, 0.6)];
-        let errors =
-            misordered(3, 1, steps.into_iter().map(|(group, inside, belief)| (group, inside, rank(belief))));
-        assert_eq!((errors.share_right(), errors.by_group), (Some(4.5 / 6.0), vec![0.0, 1.5, 1.0]));
-        assert_eq!([0.0, 0.499, 0.5, 1.0].map(rank), [0, LIKELY - 1, LIKELY, 511]);
+        let mut ranked = Histogram::new();
+        for (log_odds, inside) in [(2.0, 1.0), (-0.4, 1.0), (-0.4, 0.0), (-2.0, 0.0), (0.4, 0.0)] {
+            ranked.add(log_odds, inside);
+        }
+        assert_eq!((ranked.misordered(), ranked.pairs()), (1.5, 6.0));
+        assert_eq!(
+            [(2.0, true), (-0.4, true), (0.4, false)].map(|(odds, side)| ranked.placements()(odds, side)),
+            [0.0, 1.5, 1.0]
+        );
+        assert_eq!([0.0, 0.5, 1.0].map(|share| ranked.hits(share)), [0.5, 0.75, 1.0]);
     }
 }

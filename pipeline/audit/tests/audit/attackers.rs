@@ -29,7 +29,7 @@ fn harmless_channels_are_no_leak_and_mostly_pass() {
         let score = Life::new(user, 35).score(channel);
         assert_eq!(score.figures.verdict, Verdict::NoLeakFound, "{name}");
         let [_, high] = score.figures.advantage_for(AWAY).unwrap().interval.unwrap();
-        assert_eq!(high == 0.0, name == "is constant", "{name}");
+        assert_eq!(high == 0.0, !name.contains("noise"), "{name}");
         passed += usize::from(score.gate(0.2, AWAY) == GateOutcome::Passed);
     }
     assert!(passed >= 7, "{passed} of 10");

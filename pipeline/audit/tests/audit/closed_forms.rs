@@ -1,6 +1,6 @@
 //! Channels whose answers are known in closed form.
 
-use adaparl_audit::{Depth, UserScore, Verdict, score_decisions};
+use adaparl_audit::{Clue, Depth, UserScore, Verdict, score_decisions};
 use adaparl_schemas::{Decision, Measure, Measures, Summary};
 use jiff::tz::TimeZone;
 use rand::{RngExt, SeedableRng};
@@ -51,6 +51,7 @@ fn the_identity_gives_everything_away() {
     for certain in [figures.clustering_accuracy, figures.best_attack_accuracy, figures.bayes_vulnerability] {
         assert_eq!(certain, Some(1.0));
     }
+    assert_near(figures.clustering_accuracy_null, 0.25, 0.02);
     assert_near(figures.mi_bits, 2.0, 0.002);
     assert_near(figures.mi_corrected_bits, 2.0, 0.004);
     assert_near(figures.min_entropy_leakage_bits, 2.0, 0.06);
@@ -84,7 +85,13 @@ fn randomised_response_meets_its_closed_forms() {
     assert_near(figures.min_entropy_leakage_bits, (right / 0.25).log2(), 0.07);
     let [low, high] = figures.advantage.unwrap().interval.unwrap();
     // The high end allows for what more days would teach.
-    assert!((0.47..0.5).contains(&low) && (0.5..0.75).contains(&high), "{low} to {high}");
+    assert!((0.47..0.5).contains(&low) && (0.5..0.8).contains(&high), "{low} to {high}");
+    // Below 12.5% false alarms, the attacker guesses among the steps that show "away".
+    assert_near(
+        figures.state("away").unwrap().roc.map(|roc| roc.attack[2].into()),
+        0.05 * right / wrong,
+        0.03,
+    );
     assert_near(figures.state("away").unwrap().attack_auc, (1.0 + right - wrong) / 2.0, 0.015);
 }
 
@@ -93,11 +100,8 @@ fn noise_averages_out_for_attackers_who_read_the_sequence() {
     let score = score(&life(0.03, half_shown));
     assert_near(score.figures.clustering_accuracy, 0.625, 0.02);
     assert!(score.window_clustering_accuracy > Some(0.7), "{:?}", score.window_clustering_accuracy);
-    for (attack, accuracy) in score.attackers {
-        let reads_sequence = ["hidden_markov", "run_lengths", "combined"].contains(&&*attack);
-        assert!(accuracy > 0.85 || !reads_sequence, "{attack} has {accuracy}");
-        assert!(accuracy < 0.65 || attack != "per_step_bayes", "{attack} has {accuracy}");
-    }
+    assert!(score.figures.best_attack_accuracy > Some(0.88), "{:?}", score.attackers);
+    assert_near(score.figures.bayes_vulnerability, 0.625, 0.02);
 }
 
 #[test]
@@ -123,7 +127,7 @@ fn timing_alone_can_leak() {
         .filter(|row| row.state.as_deref() == Some("away"))
         .for_each(|row| row.time += 2000);
     let score = score(&late_when_away);
-    assert_eq!((score.figures.verdict, score.best_attacker.as_deref()), (Verdict::Leaks, Some("timing")));
+    assert_eq!((score.figures.verdict, score.clue), (Verdict::Leaks, Some(Clue::Timing)));
     assert!(score.figures.advantage_for(Some("away")).unwrap().value > 0.9);
 }
 

@@ -78,16 +78,19 @@ fn too_little_data_and_a_home_that_is_never_away_do_not_pass() {
 }
 
 #[test]
-fn where_the_clock_tells_all_the_planted_leak_goes_unseen_and_nothing_passes_but_a_constant() {
+fn where_the_clock_tells_all_the_planted_leak_goes_unseen_and_nothing_passes_but_a_programme() {
     let punctual = || {
         let mut life = Life::new(0, 35);
         life.away = (0..35 * DAY).map(|step| (32..70).contains(&(step % DAY))).collect();
         life
     };
     let unseen =
-        Gate::new(&[punctual().score(shows_state)], &gate(0.2, Some("away")), &Account::default()).unwrap();
+        Gate::new(&[punctual().score(noise)], &gate(0.2, Some("away")), &Account::default()).unwrap();
     assert!(unseen.outcome == Undecided && unseen.message.contains("planted"), "{}", unseen.message);
-    assert_eq!(punctual().score(|life| life.each(|_, _, _| 20.0)).gate(0.2, Some("away")), Passed);
+    for limit in [0.0, 0.1, 0.2, 0.95] {
+        assert_eq!(punctual().score(|life| life.each(|_, _, _| 20.0)).gate(limit, Some("away")), Passed);
+        assert_eq!(punctual().score(programme).gate(limit, Some("away")), Passed);
+    }
 }
 
 #[test]
@@ -118,15 +121,12 @@ fn a_private_fleet_passes_until_a_user_shows_their_state_or_too_many_are_unknown
         Gate::new(&[&private, more].concat(), options, &Account::default()).unwrap()
     };
     let passed = with(&[], &options);
-    assert!(
-        passed.outcome == Passed && passed.undecided > 0 && passed.smallest_leak_caught > Some(0.1),
-        "{passed:?}"
-    );
+    assert!(passed.outcome == Passed && passed.undecided > 0 && passed.share_high < 0.75, "{passed:?}");
     assert_eq!(with(&[Life::new(0, 35).score(shows_state)], &options).outcome, Failed);
     assert_eq!(with(&vec![Life::new(0, 2).score(noise); 4], &options).outcome, Undecided);
 
     let one_shard = Options { shard: "1/9".parse().ok(), max_advantage: Some(0.9), ..options.clone() };
     let sample = with(&[], &one_shard);
-    assert!((sample.share_not_passing_high.unwrap() - (1.0 - 0.05f64.powf(1.0 / 24.0))).abs() < 1e-3);
+    assert!((sample.share_high - (1.0 - 0.05f64.powf(1.0 / 24.0))).abs() < 1e-3);
     assert!(sample.message.contains("sample of 24 users"));
 }

@@ -34,7 +34,11 @@ pub fn json(report: &AuditReport) -> Value {
 }
 
 pub fn page(report: &AuditReport) -> String {
+    file(report, AuditReport::HTML_FILE)
+}
+
+pub fn file(report: &AuditReport, name: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     report.write(folder.path()).unwrap();
-    fs::read_to_string(folder.path().join(AuditReport::HTML_FILE)).unwrap()
+    fs::read_to_string(folder.path().join(name)).unwrap()
 }

@@ -2,7 +2,10 @@
 
 mod attackers;
 mod closed_forms;
+mod devices;
+mod fleets;
 mod gate;
 mod logs;
 mod report;
 mod simulated;
+mod statement;

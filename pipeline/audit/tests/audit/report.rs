@@ -40,8 +40,8 @@ fn the_verdict_follows_the_secret() {
 }
 
 fn policies() -> Vec<PolicyFacts> {
-    let facts = |(name, app): (&str, &str)| PolicyFacts {
-        name: name.to_owned(),
+    let facts = |(name, app): (&'static str, &str)| PolicyFacts {
+        name,
         summary: String::new(),
         reads_no_sensor: name == "schedule",
         cause_of_leaks: String::new(),

@@ -8,15 +8,15 @@ use rand_chacha::ChaCha8Rng;
 
 /// Steps of 15 minutes.
 pub const DAY: usize = 96;
-const STEP_MILLIS: i64 = 900_000;
-const MONDAY_MILLIS: i64 = 1_767_571_200_000;
+pub const STEP_MILLIS: i64 = 900_000;
+pub const MONDAY_MILLIS: i64 = 1_767_571_200_000;
 
 /// One user's steps.
 pub struct Life {
     pub away: Vec<bool>,
     pub random: ChaCha8Rng,
     /// The days of the week on which the user commutes, from Monday.
-    office: [bool; 7],
+    pub office: [bool; 7],
 }
 
 /// Gives the action at each step. One that is not a number is never sent.

@@ -46,6 +46,9 @@ pub struct Args {
     /// Your own attacker's `time,prediction`, with an optional `user`: a state or, with --secret, its probability
     #[arg(long, value_name = "FILE")]
     predictions: Option<PathBuf>,
+    /// A log's column that the eavesdropper knows without the actions, such as the weather or a rota; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    given: Vec<String>,
     /// What the eavesdropper sees of a live home: the actions, or what its thermostat itself showed
     #[arg(long, default_value = "actions", value_parser = ["actions", "device"])]
     view: String,
@@ -95,7 +98,8 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
         provenance.config.get_or_insert(recorded(&run_config)?);
     }
 
-    let log = args.read.options(&config)?;
+    let mut log = args.read.options(&config)?;
+    log.columns.extend(args.given.iter().map(|column| ("given".to_owned(), column.clone())));
     let instant = |flag: &str, text: Option<String>| {
         let parse = |text: String| {
             let millis = parse_time(&text, &log.zone_or_utc(), log.input.date_order);
@@ -189,9 +193,9 @@ fn recorded(config: &Config) -> Result<serde_json::Value> {
 }
 
 /// What each policy says of itself.
-fn policies() -> Vec<PolicyFacts> {
+pub fn policies() -> Vec<PolicyFacts> {
     let facts = |&policy: &PolicyName| PolicyFacts {
-        name: policy.to_string(),
+        name: policy.as_str(),
         summary: policy.summary().to_owned(),
         reads_no_sensor: policy.promise() == Promise::ReadsNoSensor,
         cause_of_leaks: policy.promise().cause_of_leaks().to_owned(),

@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use adaparl_audit::Diff;
 use anyhow::Result;
 
-use super::audit::share;
+use super::audit::{policies, share};
 use crate::out_dir;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adaparl diff release-4 release-5 --secret away
 
-Exit status: 3 if NEW clearly leaks more, and else 0.")]
+Exit status: 0 if NEW is shown to leak no more, 3 if it clearly leaks more, 4 if the data cannot tell.")]
 pub struct Args {
     /// The folder of an audit or a run
     old: PathBuf,
@@ -37,7 +37,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let diff = Diff::new(&args.old, &args.new, args.secret, args.tolerance)?;
     let folder = out_dir::create(args.out.as_deref())?;
-    diff.write(&folder)?;
+    diff.write(&folder, &policies())?;
     let summary = format!("{diff}\nStatement, to pass on: {}", folder.join(Diff::HTML_FILE).display());
     // A reader that has gone must not turn a greater leak into a success.
     let _ = writeln!(
@@ -45,5 +45,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "{}",
         if args.json { serde_json::to_string_pretty(&diff)? } else { summary }
     );
-    Ok(ExitCode::from(if diff.leaks_more { 3 } else { 0 }))
+    Ok(ExitCode::from(match (diff.leaks_more, diff.cannot_tell) {
+        (true, _) => 3,
+        (false, true) => 4,
+        (false, false) => 0,
+    }))
 }

@@ -13,14 +13,19 @@ pub(super) fn findings(trials: &[Trial], study: &Study) -> Vec<String> {
     let trial = |policy| trials.iter().find(|trial| trial.is(policy));
     let leak = |policy| {
         let mean = &trial(policy)?.mean;
-        let [k_means, attack, clock] =
-            [mean.clustering_accuracy?, mean.best_attack_accuracy?, mean.clock_accuracy?].map(percent);
+        let [k_means, null, attack, clock] = [
+            mean.clustering_accuracy?,
+            mean.clustering_accuracy_null?,
+            mean.best_attack_accuracy?,
+            mean.clock_accuracy?,
+        ]
+        .map(percent);
         let on_secret =
             study.secret.zip(mean.secret_advantage).map_or(String::new(), |(state, advantage)| {
                 format!(" Its advantage on \"{state}\" is {}.", percent(advantage))
             });
         Some(format!(
-            "Under {policy}, k-means names the state {k_means} of the time, the clock alone {clock} and the strongest attacker {attack}.{on_secret}"
+            "Under {policy}, k-means names the state {k_means} of the time ({null} with unrelated actions), the clock alone {clock} and the strongest attacker {attack}.{on_secret}"
         ))
     };
     let price = || {

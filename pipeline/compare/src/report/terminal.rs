@@ -16,6 +16,7 @@ impl Display for Comparison {
         let secret = format!("adv. {}", self.secret.unwrap_or_default());
         let mut columns: Vec<Column> = vec![
             ("k-means", Box::new(|m| m.clustering_accuracy), true),
+            ("its null", Box::new(|m| m.clustering_accuracy_null), true),
             ("strongest", Box::new(|m| m.best_attack_accuracy), true),
             ("advantage", Box::new(|m| m.advantage), true),
             (&secret, Box::new(|m| m.secret_advantage), true),

@@ -45,7 +45,7 @@ impl<'a> Intake<'a> {
         secret: Option<&str>,
         wanted: &'a mut dyn FnMut(&str) -> bool,
     ) -> Result<Self, Error> {
-        columns::check(options, layout::MAPPABLE, &["action", "ignore"])?;
+        columns::check(options, layout::MAPPABLE, &["action", "given", "ignore"])?;
         Ok(Self {
             options,
             wanted,
@@ -134,7 +134,7 @@ impl<'a> Intake<'a> {
         };
         let not_found =
             |ours| Some((ours, self.options.mapped(ours).find(|theirs| !self.found.contains(*theirs))?));
-        match not_found("action").or_else(|| not_found("state")) {
+        match ["action", "state", "given"].into_iter().find_map(not_found) {
             _ if self.flags.is_empty() && !self.users.files.is_empty() => Some(Problem::NoRows),
             _ if self.users.files.is_empty() => missing("action", "action"),
             Some((ours, theirs)) => missing(ours, theirs),

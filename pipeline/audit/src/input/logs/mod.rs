@@ -98,11 +98,21 @@ impl Steps<'_> {
             values,
             names: Vec::new(),
         }));
+        let given = user.series.iter().filter(|series| series.role == SeriesRole::Given).map(|series| {
+            // A blank says nothing new, so a column that is filled once a day will do.
+            let values =
+                Samples::new(series, |_, cell| matches!(cell, Cell::Number(_) | Cell::Name(_))).values;
+            signal(&series.name, track::value_at(&values, &grid.times), self.files.actions())
+        });
+        let given = given.collect();
         let repeats = signals.iter().map(|samples| samples.repeats).max().unwrap_or(0);
         Ok(Some(Log {
             policy: None,
             user: user.id,
+            is_zone_known: self.options.log.time_zone.is_some() || user.zone.to_fixed_offset().is_err(),
             zone: user.zone,
+            given,
+            device: None,
             times: grid.times,
             signals: all,
             facts,
@@ -220,7 +230,8 @@ impl Steps<'_> {
             () => return,
         };
         let remedy = format!(
-            "Read it with --column {flag}={name} or, if the eavesdropper has no use for it, add --column ignore={name}."
+            "Read it with --column {flag}={name}, with --given {name} if the eavesdropper knows it anyway or, if they \
+             have no use for it, add --column ignore={name}."
         );
         self.leave_out(&format!("The column {name}, which {why}"), series.cells.len(), &remedy, true);
     }

@@ -1,4 +1,4 @@
-//! An eavesdropper who notices stretches that are pieced together from earlier days.
+//! A view that shows stretches which are pieced together from earlier days.
 //!
 //! A copied day changes its action at the very times at which some earlier day did, and a real day only
 //! near them. So each change is given its log-likelihood under a narrow kernel density of the earlier
@@ -6,20 +6,7 @@
 
 use std::cmp::Ordering;
 
-use super::Attack;
-use super::summaries::{DAY_LIKENESS, Untrained};
 use crate::series::{ActionSeries, Slots};
-
-pub(super) const ATTACK: Attack = Attack {
-    name: "replay",
-    description: "Notices days that are pieced together from earlier ones",
-    remedy: Some("Days that are pieced together from earlier ones can be told from real days."),
-    is_trained: false,
-    reads_values: true,
-    prepare: |seen| {
-        seen.varies().then(|| Box::new(Untrained { summaries: seen.summaries(), place: DAY_LIKENESS }) as _)
-    },
-};
 
 const SHORTEST_SLOT_MILLIS: i64 = 360_000;
 const DAYS: usize = 28;
@@ -33,6 +20,11 @@ const FLOOR: f32 = 0.05;
 
 /// How much a weekday counts for a weekend, and the reverse.
 const OTHER_KIND: f32 = 0.05;
+
+/// Whether the signal holds its actions for long enough that the times of its changes say anything.
+pub(super) fn applies(actions: &ActionSeries) -> bool {
+    2 * actions.symbol.windows(2).filter(|pair| pair[0] != pair[1]).count() < actions.rows()
+}
 
 /// For each row at which the action changes, how much more like earlier days that is than usual. Else 0.
 pub(super) fn likeness(actions: &ActionSeries) -> Vec<f32> {

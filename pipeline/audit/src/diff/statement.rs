@@ -1,0 +1,105 @@
+//! The page of a comparison. As with an audit's statement, no field of it can hold text from the data.
+
+use adaparl_report::{Serde, context, percent};
+
+use super::change::{Change, Line};
+use super::{Diff, Side};
+use crate::words::{Noun, Word};
+use crate::{Error, PolicyFacts};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Outcome {
+    MoreForSome(usize),
+    More,
+    TooLittleData,
+    CannotTell,
+    Less,
+    NoMore,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Finding {
+    pub outcome: Outcome,
+    pub noun: Noun,
+    pub tolerance: f64,
+    pub paired: usize,
+    pub unpaired: usize,
+    pub is_incomplete: bool,
+    pub has_two_houses: bool,
+}
+
+pub(super) struct Statement {
+    finding: Finding,
+    secret: Option<Word>,
+    sides: [Side<Vec<Word>>; 2],
+    /// The advantages and the other figures, each with the state that it is about.
+    lines: [Vec<(Line, Option<Word>)>; 2],
+}
+
+impl Finding {
+    pub fn words(&self) -> String {
+        let noun = self.noun;
+        let mut message = match self.outcome {
+            Outcome::MoreForSome(worse) => {
+                format!("The new one clearly leaks more, for {}.", noun.some_of(worse, self.paired))
+            }
+            Outcome::More => "The new one clearly leaks more, in the mean.".to_owned(),
+            Outcome::TooLittleData => "There is too little data to compare the two.".to_owned(),
+            Outcome::CannotTell => "No greater leak is shown, and the data do not rule one out.".to_owned(),
+            Outcome::Less => "The new one clearly leaks less.".to_owned(),
+            Outcome::NoMore => format!("The new one leaks no more, to within {}.", percent(self.tolerance)),
+        };
+        if self.unpaired > 0 {
+            message += &format!(" The {noun}s who are in only one are not compared: {}.", self.unpaired);
+        }
+        if self.is_incomplete {
+            message += " Part of an audit's input was not scored.";
+        }
+        if self.has_two_houses {
+            message += " Comfort and energy are not compared: give both runs the same thermostat.house.";
+        }
+        message
+    }
+}
+
+impl Statement {
+    pub fn new(diff: &Diff, ours: &[PolicyFacts]) -> Self {
+        let states = Vec::from_iter(diff.advantages.iter().filter_map(|change| change.state.as_deref()));
+        let word = |state: &Option<String>| state.as_deref().map(|state| Word::of_state(state, &states));
+        let side = |side: &Side| {
+            let Side { users, leaks, dates, view, simulated, is_incomplete, .. } = *side;
+            let policies =
+                side.policies.iter().enumerate().map(|(place, name)| Word::of_policy(name, place, ours));
+            Side { users, leaks, dates, view, simulated, is_incomplete, policies: policies.collect() }
+        };
+        let lines =
+            |changes: &Vec<Change>| changes.iter().map(|change| (change.line, word(&change.state))).collect();
+        Self {
+            finding: diff.finding,
+            secret: word(&diff.secret),
+            sides: [&diff.old, &diff.new].map(side),
+            lines: [&diff.advantages, &diff.others].map(lines),
+        }
+    }
+
+    pub fn page(&self) -> Result<String, Error> {
+        let [advantages, others] = self
+            .lines
+            .each_ref()
+            .map(|lines| Serde(Vec::from_iter(lines.iter().map(|(line, state)| line.cells(*state)))));
+        let look = match self.finding.outcome {
+            Outcome::MoreForSome(_) | Outcome::More => "failed",
+            Outcome::TooLittleData | Outcome::CannotTell => "undecided",
+            Outcome::Less | Outcome::NoMore => "passed",
+        };
+        let context = context! {
+            look, advantages, others,
+            message => self.finding.words(),
+            sides => Serde([("Old", &self.sides[0]), ("New", &self.sides[1])]),
+            tolerance => self.finding.tolerance,
+            secret => Serde(self.secret.map(Word::in_a_command)),
+            version => env!("CARGO_PKG_VERSION"),
+        };
+        Ok(adaparl_report::render(include_str!("../../templates/diff.html"), context)?)
+    }
+}
