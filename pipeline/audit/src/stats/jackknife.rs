@@ -43,8 +43,7 @@ impl Advantage {
             return Some(low);
         }
         let days = self.days.max(MIN_GROUPS);
-        let (root, widening) = ((1.0 - self.value).sqrt(), student(days, level) / student(days, LEVEL));
-        Some((1.0 - (root + ((1.0 - low).sqrt() - root) * widening).powi(2)).max(0.0))
+        Some((self.value - (self.value - low) * student(days, level) / student(days, LEVEL)).max(0.0))
     }
 }
 
@@ -124,9 +123,9 @@ impl Ratio {
     pub fn advantage(self, days: usize) -> Advantage {
         let avoided = |ratio: f64| (1.0 - ratio).clamp(0.0, 1.0);
         let interval = (days >= MIN_GROUPS).then(|| {
-            // Upwards, errors grow as counts do, by their root: the log would let one bad day deny a total leak.
+            // The low end is on the plain scale: on that of the log, one bad day would deny a total leak.
             let reach = student(days, LEVEL) * self.error;
-            [avoided(self.value * (1.0 + reach / 2.0).powi(2)), avoided(self.value * (-reach).exp())]
+            [avoided(self.value * (1.0 + reach)), avoided(self.value * (-reach).exp())]
         });
         Advantage { value: avoided(self.value), interval, days, p_value: None }
     }
@@ -149,8 +148,6 @@ mod tests {
         assert!((ratio.error * ratio.value - (0.2f64 / 3.0 / 4.0).sqrt()).abs() < 1e-12);
         let advantage = Ratio { value: 0.5, error: 0.1 }.advantage(20);
         assert!((advantage.low_at(LEVEL).unwrap() - advantage.interval.unwrap()[0]).abs() < 1e-9);
-        assert!(
-            (advantage.low_at(0.0005).unwrap() - (1.0 - 0.5 * (1.0 + 0.3883f64 / 2.0).powi(2))).abs() < 1e-3
-        );
+        assert!((advantage.low_at(0.0005).unwrap() - (1.0 - 0.5 * 1.3883)).abs() < 1e-3);
     }
 }
