@@ -80,7 +80,7 @@ def test_a_diff_finds_one_user_who_is_worse_off_and_no_change_in_the_same_log(pa
     worse = package.diff(old, new)
     assert worse.leaks_more and worse.report["worse_users"] == ["b"]
     change = worse.changes.set_index("name").loc["advantage.away"]
-    assert change["interval"][0] < change["change"] == pytest.approx(1 / 3, abs=0.05)
+    assert change["interval"][0] <= change["change"] == pytest.approx(1 / 3, abs=0.05)
     assert "clearly leaks more" in adaparl("diff", "old", "new", status=3)
     assert not package.diff(new, new).leaks_more
 

@@ -5,8 +5,7 @@
 //! screened, and screened again on what the first trees leave (Fan and Lv, "Sure independence screening", 2008).
 
 use super::bank::BINS;
-use super::chance;
-use crate::stats::lanes_sum;
+use crate::stats::{chance, lanes_sum};
 
 const LEARNING_RATE: f32 = 0.3;
 /// The L2 penalty on a leaf's value.

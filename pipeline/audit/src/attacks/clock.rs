@@ -4,6 +4,7 @@
 //! and the one with the least Brier score on unseen days is used.
 
 use crate::series::{ActionSeries, DAY_SECONDS, FOLDS, Secret, Series, Split, Step, spread_over};
+use crate::stats::log_odds;
 
 /// Of five minutes each.
 const SLOTS: usize = 288;
@@ -12,8 +13,6 @@ const KERNELS: [(usize, f32, f32); 6] =
     [(4, 1.0, 0.05), (0, 1.0, 0.05), (16, 1.0, 0.05), (8, 1.0, 1.0), (4, 0.02, 0.005), (8, 0.2, 0.02)];
 /// What the eavesdropper is given, such as a rota, makes kinds of day if it has no more values than this.
 const MOST_KINDS: usize = 8;
-/// The clock is never taken to be surer than this.
-const DOUBT: f32 = 0.002;
 
 pub(crate) struct Clock {
     states: usize,
@@ -123,14 +122,6 @@ impl Clock {
         };
         steps.map(of_step).collect()
     }
-}
-
-pub(crate) fn log_odds(chance: f32) -> f32 {
-    ((chance + DOUBT) / (1.0 - chance + DOUBT)).ln()
-}
-
-pub(crate) fn chance(log_odds: f32) -> f32 {
-    1.0 / (1.0 + (-log_odds.max(-80.0)).exp())
 }
 
 fn add(sums: &mut [f32], counts: &[f32], weight: f32) {

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::bank::Bank;
 use super::boosting::{self, Column, Example, Model, Size};
-use super::{Clock, Clue, chance, sequence};
+use super::{Clock, Clue, sequence};
 use crate::series::{Answers, Secret, Series, Split, Step};
-use crate::stats::stacked;
+use crate::stats::{chance, stacked};
 
 /// A few weeks teach little, so the model is small.
 const SIZE: Size = Size { screenings: 2, trees_a_screening: 10, depth: 3 };

@@ -18,7 +18,7 @@ pub(crate) mod window_kmeans;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::bank::Bank;
-pub(crate) use self::clock::{Clock, chance, log_odds};
+pub(crate) use self::clock::Clock;
 pub use self::fingerprint::Recognition;
 pub(crate) use self::learner::Baseline;
 pub(crate) use self::peers::{Peers, Pool};

@@ -8,13 +8,12 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::bank::{self, Bank};
-use super::clock::log_odds;
 use super::fingerprint::{self, Fingerprint, Recognition};
 use super::other_homes::{GROUPS, Lesson, OtherHomes};
 use super::{Baseline, Clock, planted};
 use crate::log::Log;
 use crate::series::{Series, Step};
-use crate::stats::{Cells, Grid, Trial};
+use crate::stats::{Cells, Grid, Trial, log_odds};
 
 /// The users among whom housemates are sought and homes are recognised.
 const MEMBERS: usize = 512;

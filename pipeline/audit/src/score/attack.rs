@@ -8,9 +8,9 @@ use adaparl_schemas::SmolStr;
 use super::control::{self, Control};
 use super::question::{Answer, Evidence, Question};
 use super::scorer::Scorer;
-use crate::attacks::{Attacker, Bank, Baseline, Clock, Clue, Peers, log_odds};
+use crate::attacks::{Attacker, Bank, Baseline, Clock, Clue, Peers};
 use crate::series::{Series, Step, is_absence};
-use crate::stats::Grid;
+use crate::stats::{Grid, log_odds};
 
 /// A log of twice this many days is also learnt season by season, since a device may act otherwise in each.
 const SEASON_DAYS: usize = 35;

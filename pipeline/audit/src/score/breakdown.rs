@@ -8,10 +8,10 @@ use super::attack::{Attack, Knowledge};
 use super::figures::whole_state;
 use super::question::{Answer, Evidence};
 use super::scorer::Scorer;
-use crate::attacks::{Attacker, Bank, chance};
+use crate::attacks::{Attacker, Bank};
 use crate::series::{ActionSeries, FOLDS, Series, Split, Step};
-use crate::stats::Advantage;
 use crate::stats::ranks::Histogram;
+use crate::stats::{Advantage, chance};
 
 /// What one signal gives away by itself, or what an auditor's own predictions do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

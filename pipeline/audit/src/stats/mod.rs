@@ -21,6 +21,17 @@ pub(crate) const TEST_LEVEL: f64 = 1.0 / 30.0;
 /// With fewer users, their spread says too little to bound a mean by.
 pub(crate) const MIN_USERS_FOR_SPREAD: usize = 8;
 
+/// Nobody is taken to be surer than this.
+const DOUBT: f32 = 0.002;
+
+pub(crate) fn log_odds(chance: f32) -> f32 {
+    ((chance + DOUBT) / (1.0 - chance + DOUBT)).ln()
+}
+
+pub(crate) fn chance(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds.max(-80.0)).exp())
+}
+
 pub(crate) fn dot(first: &[f32], second: &[f32]) -> f32 {
     lanes_sum(first, second, |a, b| a * b)
 }

@@ -1,7 +1,7 @@
 //! Pools several attackers' evidence by a logistic regression with weights of no less than 0, on answers for unseen
 //! days (Breiman, "Stacked regressions", 1996). Evidence that is only noise gets no weight, and costs nothing.
 
-use crate::attacks::chance;
+use super::chance;
 use crate::series::{Answers, Secret, Step, spread_over};
 
 /// The weights are few, so this many answers fix them.
