@@ -100,7 +100,7 @@ impl Model {
                 gains = screen(&columns[..gains.len()], &half);
             }
             let admitted = best(&gains, family);
-            if admitted.is_empty() {
+            if admitted.is_empty() && screening > 0 {
                 break;
             }
             offered.extend(admitted);

@@ -95,7 +95,7 @@ impl Clock {
         let mut beliefs = vec![0.0; states];
         for (index, step) in spread_over(&series.steps, 2000).enumerate() {
             clock.fill(&mut beliefs, step, Split::of(step.fold, index % 2));
-            clock.loss += beliefs.iter().map(|belief| belief * belief).sum::<f32>();
+            clock.loss += 1.0 + beliefs.iter().map(|belief| belief * belief).sum::<f32>();
             clock.loss -= 2.0 * beliefs[usize::from(step.state)];
         }
         clock

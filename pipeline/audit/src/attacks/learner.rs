@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use super::bank::Bank;
 use super::boosting::{self, Column, Example, Model, Size};
-use super::{Clock, Clue, sequence};
+use super::sequence::Sequence;
+use super::{Clock, Clue};
 use crate::series::{Answers, Secret, Series, Split, Step};
 use crate::stats::{chance, stacked};
 
 /// A few weeks teach little, so the model is small.
 const SIZE: Size = Size { screenings: 2, trees_a_screening: 10, depth: 3 };
-/// How many features are also decoded as a sequence.
+/// How many features are also decoded as a sequence, beside the one that best shows where spells begin and end.
 const SEQUENCES: usize = 2;
 
 /// What an eavesdropper knows of one secret without any action: the clock, and what they are given.
@@ -91,10 +92,21 @@ impl<'a, 'c> Baseline<'a, 'c> {
             let of_one_row = |(&feature, &gain)| if bank.is_of_one_row(feature) { gain } else { 0.0 };
             let best =
                 boosting::best(&Vec::from_iter(features.iter().zip(&gains).map(of_one_row)), &|place| place);
-            let decode = |&place: &usize| {
-                sequence::decoded(bank.column(features[place]), &steps[range.clone()], self.secret, split)
-            };
-            let further = Vec::from_iter(best.iter().take(SEQUENCES).map(decode).chain(bank.clock()));
+            let sequence = Sequence::new(&self.series.actions, &steps[range.clone()], self.secret, split);
+            let of_steps = features
+                .iter()
+                .filter(|&&feature| bank.is_a_step(feature))
+                .map(|&feature| bank.column(feature));
+            let edges = of_steps
+                .map(|column| (sequence.edge_contrast(column), column))
+                .max_by(|a, b| a.0.total_cmp(&b.0));
+            let levels = best
+                .iter()
+                .take(SEQUENCES)
+                .map(|&place| sequence.decoded(bank.column(features[place]), false));
+            let further = Vec::from_iter(
+                levels.chain(edges.map(|(_, column)| sequence.decoded(column, true))).chain(bank.clock()),
+            );
             let sampled = Vec::from_iter(further.iter().map(|column| bank.sample_of(column)));
             columns.extend(sampled.iter().map(|bins| Column::new(bins)));
             let model =

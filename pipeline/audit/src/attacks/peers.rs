@@ -82,7 +82,10 @@ impl Pool {
         let grid = Grid::new(&series);
         let cells = |value: &dyn Fn(&Step) -> f32| grid.unusual(|_, step| value(step)).latest(MEMBERS_DAYS);
         for values in series.contents().filter(|signal| !signal.is_programme()).map(bank::standardised) {
-            member.signals.push(cells(&|step| values[step.row()]));
+            // Its weekly pattern stays in. Without that, one trip would echo in every week, and seem to confirm itself.
+            member.signals.push(
+                grid.cells(series.steps.iter().map(|step| (step, values[step.row()]))).latest(MEMBERS_DAYS),
+            );
         }
         let states =
             series.states.iter().zip(&series.secrets).filter(|(_, secret)| !secret.is_rare).take(MOST_STATES);

@@ -158,15 +158,15 @@ pub(crate) struct Scored {
 impl Scored {
     pub fn new(log: &Log, depth: Depth, knowledge: Knowledge) -> Self {
         let scored = Self::of(log, Series::new(log), depth, knowledge);
-        let is_suspect = !log.is_zone_known && scored.score.figures.verdict == Verdict::Leaks;
+        let is_suspect = !log.is_zone_known && clock_change::shown(&scored.score).is_some();
         let Some(series) = is_suspect.then(|| clock_change::likelier_series(log, &scored.series)).flatten()
         else {
             return scored;
         };
         let mut shifted = Self::of(log, series, depth, knowledge);
         shifted.score.zone_guessed = true;
-        let is_explained = shifted.score.figures.verdict != Verdict::Leaks
-            || shifted.score.exposure(None).map(|left| 2.0 * left) < scored.score.exposure(None);
+        let is_explained =
+            clock_change::shown(&shifted.score).map(|left| 2.0 * left) < clock_change::shown(&scored.score);
         if is_explained { shifted } else { scored }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::attacks::{Attacker, Bank, Baseline};
 use crate::series::{Answers, Secret, Series};
-use crate::stats::{Cells, Grid, TEST_LEVEL, Trial, p_value, stacked};
+use crate::stats::{Cells, Grid, TEST_LEVEL, Trial, daily_p_value, p_value, stacked};
 
 /// With fewer days or steps than these there is no test, and so no verdict.
 const MIN_DAYS: usize = 6;
@@ -13,6 +13,8 @@ const MIN_STEPS: usize = 30;
 pub(crate) const SUSPECT: f64 = 0.2;
 /// A fit is the calendar's doing if a greater share than this of other users' actions fit as well.
 const COMMON: f64 = 0.1;
+/// The test of whole days adds to the false alarms of the main one, so its p-values count this many times.
+const DAILY_FACTOR: f64 = 4.0;
 
 /// What one attacker adds to the baseline's log odds.
 pub(super) struct Evidence {
@@ -116,29 +118,45 @@ impl<'a> Question<'a> {
     pub fn answer<'e>(&self, days: Range<usize>, evidence: impl IntoIterator<Item = &'e Evidence>) -> Answer {
         let steps = self.series.steps_of(days.clone());
         let is_testable = days.len() >= MIN_DAYS && steps.len() >= MIN_STEPS;
-        let states = self.unusual.part(days.clone()).whitened();
-        let (mut trials, mut admitted) = (Vec::new(), Vec::new());
+        let plain = self.unusual.part(days.clone());
+        let (states, mut trials, mut admitted, mut by_days) =
+            (plain.whitened(), Vec::new(), Vec::new(), 1.0f64);
         for evidence in evidence {
-            let trial =
-                is_testable.then(|| Trial::new(&states, &evidence.cells.part(days.clone()))).flatten();
-            if !is_testable || trial.as_ref().is_some_and(|trial| trial.tail <= SUSPECT) {
+            let cells = evidence.cells.part(days.clone());
+            let trial = is_testable.then(|| Trial::new(&states, &cells)).flatten();
+            // The others' evidence may drift, and a month holds too few days to tell how much.
+            let is_steady = matches!(evidence.attacker, Attacker::Replay | Attacker::OtherHomes);
+            let daily =
+                (is_testable && is_steady).then(|| self.by_days(&plain, &cells)).flatten().unwrap_or(1.0);
+            if !is_testable || daily <= SUSPECT || trial.as_ref().is_some_and(|trial| trial.tail <= SUSPECT) {
                 admitted.push(within(&evidence.log_odds, steps.clone()));
             }
+            by_days = by_days.min(daily);
             trials.extend(trial);
         }
         let by_shifts = p_value(&Vec::from_iter(&trials));
-        let swapped = if by_shifts <= SUSPECT { self.swapped(&states, &trials) } else { 0.0 };
-        let p_value = is_testable.then_some(by_shifts.max(swapped));
+        let best = trials.iter().map(|trial| trial.correlation).fold(f32::MIN, f32::max);
+        let swapped = if by_shifts <= SUSPECT {
+            self.swapped(|other| Some(states.correlation(other)? >= best))
+        } else {
+            0.0
+        };
+        let p_value = is_testable.then_some(by_shifts.max(swapped).min(by_days));
         admitted.retain(|_| p_value.is_none_or(|p| p <= SUSPECT) || by_shifts <= TEST_LEVEL);
         let log_odds = stacked(&self.series.steps[steps], self.secret, self.baseline_of(days), &admitted);
         Answer { log_odds, trials, p_value, swapped }
     }
 
+    /// The p-value of whole days, with its share of the test's level.
+    fn by_days(&self, states: &Cells, evidence: &Cells) -> Option<f64> {
+        let own = daily_p_value(states, evidence).filter(|own| DAILY_FACTOR * own <= SUSPECT)?;
+        Some((DAILY_FACTOR * own).max(self.swapped(|other| Some(daily_p_value(states, other)? <= own))))
+    }
+
     /// The second null swaps users, which keeps the calendar: a public holiday, or the weather.
-    fn swapped(&self, states: &Cells, trials: &[Trial]) -> f64 {
-        let own = trials.iter().map(|trial| trial.correlation).fold(f32::MIN, f32::max);
-        let fits = Vec::from_iter(self.swaps.iter().filter_map(|evidence| states.correlation(evidence)));
-        let share = fits.iter().filter(|&&fit| fit >= own).count() as f64 / (fits.len() + 1) as f64;
+    fn swapped(&self, fits_as_well: impl Fn(&Cells) -> Option<bool>) -> f64 {
+        let fits = Vec::from_iter(self.swaps.iter().filter_map(|evidence| fits_as_well(evidence)));
+        let share = fits.iter().filter(|&&fits| fits).count() as f64 / (fits.len() + 1) as f64;
         if share > COMMON { share } else { 0.0 }
     }
 }

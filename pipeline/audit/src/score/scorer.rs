@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::question::{Answer, Question, SUSPECT};
 use crate::series::{Answers, FOLDS, Secret, Series, Split, Step};
 use crate::stats::ranks::Histogram;
-use crate::stats::{Advantage, Errors, Groups, TEST_LEVEL};
+use crate::stats::{Advantage, Errors, Groups};
 
 /// A learner who has seen three weeks falls short of the long run. Where there may be something to learn, the high end
 /// allows that the log of the ratio of errors may grow by this factor.
@@ -163,12 +163,15 @@ impl<'a> Scorer<'a> {
     ) -> Option<Comparison> {
         let (ratio, support) = (attack.over(baseline), if p_value.is_some() { support } else { 0 });
         let mut advantage = Advantage { p_value, ..ratio.advantage(support) };
+        let advantage_is_found = advantage.is_found();
         let learning = if p_value <= Some(SUSPECT) { LEARNING } else { 1.0 };
         if let Some([low, high]) = advantage.interval.as_mut().filter(|_| can_leak) {
-            let unseen = (UNSEEN_DAYS / self.days.len() as f64).max(1.0 / (support + 1) as f64).min(1.0);
+            // A leak that is found and still scores little has yet to be learnt.
+            let unseen_days = if advantage_is_found { LEARNING * UNSEEN_DAYS } else { UNSEEN_DAYS };
+            let unseen = (unseen_days / self.days.len() as f64).max(1.0 / (support + 1) as f64).min(1.0);
             let learnt = ratio.magnified(learning).advantage(support).interval.map_or(1.0, |[_, high]| high);
             *high = learnt.max(*high).max(advantage.value + (1.0 - advantage.value) * unseen);
-            *low = if p_value <= Some(TEST_LEVEL) { *low } else { 0.0 };
+            *low = if advantage_is_found { *low } else { 0.0 };
         }
         let baseline = baseline.share_right()?;
         Some(Comparison { baseline, attack: attack.share_right()?.max(baseline), advantage })

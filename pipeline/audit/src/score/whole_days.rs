@@ -52,7 +52,10 @@ impl WholeDays {
         }
 
         // The evidence is added up as it is. Weights that were fitted to these days would flatter it.
-        let weight = |attacker| if attacker == Attacker::Replay { 0.2 } else { 0.5 };
+        let weight = |attacker| match attacker {
+            Attacker::OwnWeeks | Attacker::OwnSeason | Attacker::Replay => 0.5,
+            _ => 1.0,
+        };
         let mut scores = by_day(&|step| {
             question
                 .evidence

@@ -141,10 +141,10 @@ impl ActionSeries {
             (1..steps.len())
                 .for_each(|row| steps[row] = if steps[row] < -rise { steps[row - 1] } else { steps[row] });
         }
-        // Twelve digits of the largest number leave out the error of subtracting floats.
+        // Fourteen digits of the largest number leave out the error of subtracting floats.
         let largest =
             self.level.iter().filter_map(number).fold(1e-100, |most: f64, number| most.max(number.abs()));
-        let scale = 10f64.powi(12 - largest.log10().ceil() as i32);
+        let scale = 10f64.powi(14 - largest.log10().ceil() as i32);
         let exact = steps.iter().map(|step| (step * scale).round() / scale + 0.0);
         (3 * turns < signs.len() && largest < 1e100)
             .then(|| self.with_numbers(&format!("{}'s increments", self.name), exact))

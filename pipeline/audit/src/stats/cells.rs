@@ -142,6 +142,17 @@ impl Cells {
         Self { dates: self.dates.clone(), values: self.values.iter().enumerate().map(weighted).collect() }
     }
 
+    /// The sums of both on each date that both have.
+    pub fn daily_sums(&self, other: &Self) -> Vec<[f64; 2]> {
+        let both = |(day, date)| {
+            Some(
+                [self.day(day), other.day(other.dates.binary_search(date).ok()?)]
+                    .map(|cells| cells.iter().sum::<f32>().into()),
+            )
+        };
+        self.dates.iter().enumerate().filter_map(both).collect()
+    }
+
     /// On the dates that both have, unless those are few.
     pub fn correlation(&self, other: &Self) -> Option<f32> {
         self.shifted_correlation(other, 0)

@@ -105,12 +105,17 @@ impl Errors {
 
 /// How much a standard error grows since neighbouring values are alike, as in a first-order autoregression.
 fn inflation(values: &[f64]) -> f64 {
+    let persistence = persistence(values).min(0.5);
+    ((1.0 + persistence) / (1.0 - persistence)).sqrt()
+}
+
+/// The correlation of each value with the next, as far as it is positive.
+pub(super) fn persistence(values: &[f64]) -> f64 {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     let products = |lag: usize| {
         values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - mean) * (b - mean)).sum::<f64>()
     };
-    let persistence = (products(1) / products(0).max(f64::MIN_POSITIVE)).clamp(0.0, 0.5);
-    ((1.0 + persistence) / (1.0 - persistence)).sqrt()
+    (products(1) / products(0).max(f64::MIN_POSITIVE)).max(0.0)
 }
 
 impl Ratio {

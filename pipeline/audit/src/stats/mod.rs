@@ -11,7 +11,7 @@ pub(crate) use cells::{CELLS, Cells, Grid};
 pub(crate) use contingency::Contingency;
 pub use jackknife::Advantage;
 pub(crate) use jackknife::{Errors, Groups, student};
-pub(crate) use permutation::{Trial, p_value};
+pub(crate) use permutation::{Trial, daily_p_value, p_value};
 pub(crate) use stacking::stacked;
 
 /// The chance that a 95% interval misses on one side.

@@ -5,9 +5,10 @@
 //! and states are tested together by their largest statistic (Westfall and Young, 1993).
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
-use statrs::statistics::Statistics;
+use statrs::statistics::{Data, OrderStatistics, RankTieBreaker, Statistics};
 
 use super::Cells;
+use super::jackknife::persistence;
 
 const MOST_SHIFTS: usize = 60;
 const MIN_SHIFTS: usize = 4;
@@ -63,4 +64,23 @@ pub(crate) fn p_value(trials: &[&Trial]) -> f64 {
     let rank = (1 + rivals) as f64 / (1 + shifted.len()) as f64;
     let tail = -best(&|trial| -trial.tail) * trials.len() as f64;
     rank.min(if rivals > 0 { OVERWHELMING * tail } else { tail })
+}
+
+/// The chance that whole days' evidence follows their states so well. A shift of one day leaves most of a holiday in
+/// place, so the test above cannot see faint evidence for one.
+///
+/// It is Student's test of the correlation with the evidence's ranks, on as many days as their persistence leaves
+/// independent (Clifford, Richardson and Hémon, 1989).
+pub(crate) fn daily_p_value(states: &Cells, evidence: &Cells) -> Option<f64> {
+    let (sums, evidence): (Vec<f64>, Vec<f64>) =
+        states.daily_sums(evidence).into_iter().map(<(f64, f64)>::from).unzip();
+    let ranks = Data::new(evidence).ranks(RankTieBreaker::Average);
+    let covariance = sums.iter().covariance(ranks.iter());
+    let correlation = covariance / (sums.iter().variance() * ranks.iter().variance()).sqrt();
+    let slope = covariance / sums.iter().variance();
+    let left = Vec::from_iter(ranks.iter().zip(&sums).map(|(rank, sum)| rank - slope * sum));
+    let both = persistence(&sums) * persistence(&left);
+    let freedom = sums.len() as f64 * (1.0 - both) / (1.0 + both) - 3.0;
+    let student = correlation * (freedom / (1.0 - correlation.powi(2)).max(1e-6)).sqrt();
+    StudentsT::new(0.0, 1.0, freedom).ok().filter(|_| student.is_finite()).map(|null| null.sf(student))
 }

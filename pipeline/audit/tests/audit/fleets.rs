@@ -59,6 +59,31 @@ fn a_meters_register_gives_absences_away() {
 }
 
 #[test]
+fn faint_steps_down_and_up_in_a_rough_walk_mark_the_absence_between_them() {
+    let flow = |life: &mut Life| {
+        let mut walk = 50.0;
+        life.each(|_, away, draw| {
+            walk += 1.4 * (draw - 0.5);
+            (10.0 * (walk - 1.5 * f64::from(away))).round() / 10.0
+        })
+    };
+    let found = [0, 1, 2, 3]
+        .map(|user| Life::new(user, 35).score(flow).figures.advantage_for(Some("away")).unwrap().value);
+    assert!(found.iter().all(|&found| found > 0.7), "{found:?}");
+}
+
+#[test]
+fn one_shared_trip_makes_no_housemates() {
+    let log = log_of(4, 35, |user, life| {
+        let mut actions = programme(life);
+        life.away[9 * DAY..10 * DAY].iter_mut().for_each(|away| *away |= user < 2);
+        actions[9 * DAY..10 * DAY].iter_mut().filter(|_| user == 0).for_each(|action| *action = 12.0);
+        actions
+    });
+    assert!(audited(&log, &fleet_gate()).scores()[1].attackers.is_empty());
+}
+
+#[test]
 fn a_fifth_of_the_homes_who_show_their_trips_fail_the_fleet() {
     let log = |shows: fn(u64) -> bool| {
         log_of(50, 35, |user, life| {

@@ -187,14 +187,23 @@ impl<'a> Bank<'a> {
         matches!(self.features[feature].key.window, Window::Now | Window::Band(0, _))
     }
 
+    pub(super) fn is_a_step(&self, feature: usize) -> bool {
+        let Key { view, window, .. } = self.features[feature].key;
+        matches!(
+            (view, window),
+            (View::Step | View::UnusualStep | View::Jump, Window::Now) | (View::Step, Window::Neighbour(1))
+        )
+    }
+
     pub(super) fn clue(&self, feature: usize) -> Clue {
         let Feature { key, source, .. } = &self.features[feature];
         if key.delay > 0 { Clue::Delay } else { self.sources[*source].clue.unwrap_or(key.view.clue()) }
     }
 
-    /// For each signal and step, how far the actions around it lie above the usual ones, from about −1 to 1.
+    /// For each signal and step, from about −1 to 1: how far its action lies above the usual one, and above those of the
+    /// hours around it, which no drift can hide.
     pub fn levels(&self) -> Vec<Vec<f32>> {
-        self.at_steps(View::Unusual, Window::Mean(1))
+        [Window::Mean(1), Window::Band(0, 2)].map(|window| self.at_steps(View::Unusual, window)).concat()
     }
 
     /// The same for how unlike the usual day its day is.

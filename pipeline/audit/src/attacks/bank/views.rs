@@ -129,7 +129,7 @@ type Families = &'static [&'static [Window]];
 impl<'a> Readings<'a> {
     pub fn new(frame: &'a Frame<'a>, source: &Source<'a>) -> Self {
         let level = source.origin.values();
-        let tolerance = 1e-12 * level.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+        let tolerance = 1e-14 * level.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
         let (unusual, innovation, jump, digits) = Default::default();
         Self {
             frame,
