@@ -38,6 +38,8 @@ def start(server: Service) -> None:
         identities = server.folder / "identities.json"
         identities.write_text(json.dumps({"identities": [IDENTITY]}))
         command = [weed(), "server", "-s3", f"-s3.config={identities}", f"-dir={server.folder}"]
+        # Its Iceberg catalogue would listen on one fixed port, which two servers cannot share.
+        command += ["-s3.port.iceberg=0"]
         command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.volumeSizeLimitMB=64", "-volume.max=100"]
         command += [f"-{name}={port}" for name, port in ports.items()]
         # A write through the filer makes the bucket, and shows that there is a volume to write to.
