@@ -114,11 +114,11 @@ def test_a_canary_is_audited_as_a_cohort_and_a_benchmark_changes_no_figure(rig):
     canary = from_manual(PAGE, "toml", "[canary]")
     (rig.folder / "canary.toml").write_text(canary.replace("percent = 5", "percent = 40"))
     rig.environment["ADAPARL_CONFIG"] = "canary.toml"
-    rig.settings += ["sim.users=5", "sim.days=14"]
+    rig.settings += ["sim.users=5", "sim.days=21"]
     rig.run("topics")
     rig.run("send")
     worker = rig.start("serve --out archive")
-    rig.consume("decisions", 5 * 14 * 240)
+    rig.consume("decisions", 5 * 21 * 240)
     rig.wait_for_archivers()
 
     def audit(out):

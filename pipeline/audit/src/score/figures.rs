@@ -209,7 +209,7 @@ pub(super) fn whole_state(
     let seeing =
         scorer.guesses(&Vec::from_iter(answers.iter().map(|it| it.log_odds.each_ref().map(Vec::as_slice))));
     let trials = Vec::from_iter(
-        answers.iter().filter(|answer| answer.swapped == 0.0).flat_map(|answer| &answer.trials),
+        answers.iter().filter(|answer| answer.swapped == 0.0).map(|answer| &answer.trials[..]),
     );
     let p_value = answers[0].p_value.map(|own| if answers.len() == 2 { own } else { p_value(&trials) });
     let (errors, can_leak) = (

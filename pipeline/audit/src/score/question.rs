@@ -134,7 +134,7 @@ impl<'a> Question<'a> {
             by_days = by_days.min(daily);
             trials.extend(trial);
         }
-        let by_shifts = p_value(&Vec::from_iter(&trials));
+        let by_shifts = p_value(&[&trials]);
         let best = trials.iter().map(|trial| trial.correlation).fold(f32::MIN, f32::max);
         let swapped = if by_shifts <= SUSPECT {
             self.swapped(|other| Some(states.correlation(other)? >= best))

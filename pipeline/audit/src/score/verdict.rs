@@ -8,6 +8,9 @@ use crate::stats::{Advantage, LEVEL, TEST_LEVEL};
 /// In a longer log each period is of two weeks or more, and counts by itself.
 const SEASONS_FROM_DAYS: u64 = 56;
 
+/// Single states and parts of the time add to the false alarms of the main test, so they share a lower level.
+const PARTS_LEVEL: f64 = LEVEL / 4.0;
+
 /// Whether a user's actions leak.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,7 +58,9 @@ impl Figures {
             }
         };
         let has_interval = self.advantage_for(secret).is_some_and(|advantage| advantage.interval.is_some());
-        if p_value.is_some_and(|p| p <= TEST_LEVEL) || is_any_above(&self.advantages(secret), 0.0, LEVEL) {
+        if p_value.is_some_and(|p| p <= TEST_LEVEL)
+            || is_any_above(&self.advantages(secret), 0.0, PARTS_LEVEL)
+        {
             Verdict::Leaks
         } else if has_interval || (secret.is_none() && p_value.is_some()) {
             Verdict::NoLeakFound
@@ -93,7 +98,7 @@ impl UserScore {
         for figures in periods.chain(&mut self.latest).chain(others).chain([&mut self.figures]) {
             figures.verdict = figures.verdict_on(secret);
         }
-        if is_any_above(&self.advantages(secret), 0.0, LEVEL) {
+        if is_any_above(&self.advantages(secret), 0.0, PARTS_LEVEL) {
             self.figures.verdict = Verdict::Leaks;
         }
     }

@@ -155,18 +155,19 @@ impl Cells {
 
     /// On the dates that both have, unless those are few.
     pub fn correlation(&self, other: &Self) -> Option<f32> {
-        self.shifted_correlation(other, 0)
+        self.shifted_correlation(other, (1, 0))
     }
 
-    /// The same, once the other's days have been turned by `shift`. It is taken over the cells in which we are not 0.
-    pub fn shifted_correlation(&self, other: &Self, shift: usize) -> Option<f32> {
+    /// The same, once each of the other's days has been replaced by the one at `stride` times its place, plus `shift`.
+    /// It is taken over the cells in which we are not 0.
+    pub fn shifted_correlation(&self, other: &Self, (stride, shift): (usize, usize)) -> Option<f32> {
         let (mut days, mut sums, mut theirs) = (0, [0.0; 3], 0);
         for (day, date) in self.dates.iter().enumerate() {
             while other.dates.get(theirs).is_some_and(|other| other < date) {
                 theirs += 1;
             }
             if other.dates.get(theirs) == Some(date) {
-                let (own, other) = (self.day(day), other.day((theirs + shift) % other.days()));
+                let (own, other) = (self.day(day), other.day((stride * theirs + shift) % other.days()));
                 let beside = lanes_sum(own, other, |own, other| if own == 0.0 { 0.0 } else { other * other });
                 (days, sums) =
                     (days + 1, [sums[0] + dot(own, other), sums[1] + dot(own, own), sums[2] + beside]);

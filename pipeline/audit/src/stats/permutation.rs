@@ -2,7 +2,7 @@
 //!
 //! The statistic is the correlation of the evidence with what is unusual in the states. Its null turns the calendar by
 //! whole days, which keeps long spells whole (the toroidal shift test of Lotwick and Silverman, 1982). Several attackers
-//! and states are tested together by their largest statistic (Westfall and Young, 1993).
+//! are tested together by their largest statistic (Westfall and Young, 1993).
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::{Data, OrderStatistics, RankTieBreaker, Statistics};
@@ -12,6 +12,8 @@ use super::jackknife::persistence;
 
 const MOST_SHIFTS: usize = 60;
 const MIN_SHIFTS: usize = 4;
+const SHORT_DAYS: usize = 28;
+const SHORT_LOGS_SHIFTS: usize = 40;
 /// Actions that are a day late fit one shift better than anything. So a trial may overrule the rank, with a tail that
 /// is this many times smaller: Student's t is too light for states that last for days.
 const OVERWHELMING: f64 = 100.0;
@@ -28,8 +30,7 @@ pub(crate) struct Trial {
 
 impl Trial {
     pub fn new(states: &Cells, evidence: &Cells) -> Option<Self> {
-        // Whole weeks are left out: the states less their weekly pattern fit those worse than chance.
-        let shifts = Vec::from_iter((1..evidence.days()).filter(|shift| shift % 7 != 0));
+        let shifts = shifts(evidence.days());
         let count = shifts.len().min(MOST_SHIFTS);
         let fit = |index| states.shifted_correlation(evidence, shifts[index * shifts.len() / count]);
         let correlation = states.correlation(evidence)?;
@@ -52,17 +53,32 @@ impl Trial {
     }
 }
 
-/// The chance that the best of the trials fits so well by chance.
+/// Other orders of so many days, each as a stride and a shift.
+fn shifts(days: usize) -> Vec<(usize, usize)> {
+    // Whole weeks are left out: the states less their weekly pattern fit those worse than chance.
+    let mut shifts = Vec::from_iter((1..days).filter(|shift| shift % 7 != 0).map(|shift| (1, shift)));
+    // A short log has too few shifts to reach the level. It is also read backwards, and then in strides.
+    let strides =
+        (2..days).rev().filter(|&stride| days < SHORT_DAYS && (1..days).all(|day| stride * day % days != 0));
+    let further = strides.flat_map(|stride| (0..days).map(move |shift| (stride, shift)));
+    shifts.extend(further.take(SHORT_LOGS_SHIFTS.saturating_sub(shifts.len())));
+    shifts
+}
+
+/// The chance that the best trials of some states, summed, fit so well by chance.
 ///
 /// It is the rank among the shifts. Past the best of them, Student's t says how far, by Bonferroni's rule.
-pub(crate) fn p_value(trials: &[&Trial]) -> f64 {
-    let best = |fit: &dyn Fn(&Trial) -> f64| trials.iter().map(|trial| fit(trial)).fold(f64::NAN, f64::max);
-    let shifts = 0..trials.first().map_or(0, |first| first.shifted.len());
-    let shifted =
-        Vec::from_iter(shifts.map(|shift| best(&|trial| trial.shifted[shift])).filter(|fit| !fit.is_nan()));
-    let rivals = shifted.iter().filter(|&&fit| fit >= best(&|trial| trial.own)).count();
+pub(crate) fn p_value(states: &[&[Trial]]) -> f64 {
+    let trials = || states.iter().copied().flatten();
+    let total = |fit: &dyn Fn(&Trial) -> f64| {
+        let best = states.iter().map(|own| own.iter().map(fit).fold(f64::NAN, f64::max));
+        best.filter(|best| !best.is_nan()).reduce(|sum, best| sum + best)
+    };
+    let shifts = 0..trials().next().map_or(0, |first| first.shifted.len());
+    let shifted = Vec::from_iter(shifts.filter_map(|shift| total(&|trial| trial.shifted[shift])));
+    let rivals = shifted.iter().filter(|&&fit| Some(fit) >= total(&|trial| trial.own)).count();
     let rank = (1 + rivals) as f64 / (1 + shifted.len()) as f64;
-    let tail = -best(&|trial| -trial.tail) * trials.len() as f64;
+    let tail = trials().map(|trial| trial.tail).fold(f64::NAN, f64::min) * trials().count() as f64;
     rank.min(if rivals > 0 { OVERWHELMING * tail } else { tail })
 }
 
