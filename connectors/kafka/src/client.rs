@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use adaparl_edge::BadSetting;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::ConsumerContext;
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -132,6 +132,23 @@ pub fn is_permanent(error: &KafkaError) -> bool {
                     | Code::InvalidRecord
             )
         )
+}
+
+/// A partition's first offset and its end.
+///
+/// librdkafka can call a partition unknown for a moment, while it renews what it knows of the topic. That must not end
+/// a worker that is starting, so the question is asked again a few times.
+pub fn watermarks(consumer: &BaseConsumer<Logged>, topic: &str, partition: i32) -> KafkaResult<(i64, i64)> {
+    for _ in 0..5 {
+        match consumer.fetch_watermarks(topic, partition, REQUEST) {
+            Err(KafkaError::MetadataFetch(Code::UnknownPartition)) => {
+                std::thread::sleep(Duration::from_millis(50));
+                consumer.fetch_metadata(Some(topic), REQUEST)?;
+            }
+            outcome => return outcome,
+        }
+    }
+    consumer.fetch_watermarks(topic, partition, REQUEST)
 }
 
 /// Hands librdkafka's log to ours, and keeps its last complaint and its first failed delivery.

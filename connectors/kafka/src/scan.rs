@@ -129,7 +129,7 @@ impl Scanner {
         if first.max(offset) >= end {
             return Ok(());
         }
-        while is_wanted() && self.consumer.fetch_watermarks(&name, partition, REQUEST)?.1 < end {
+        while is_wanted() && client::watermarks(&self.consumer, &name, partition)?.1 < end {
             sleep(Duration::from_millis(50));
         }
         let mut list = offsets::list(&name, [partition]);

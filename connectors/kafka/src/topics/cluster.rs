@@ -61,7 +61,7 @@ impl Cluster {
     pub fn span(&self, topic: Topic, partition: i32) -> KafkaResult<(i64, i64)> {
         // Nothing else takes this client's log events off its queue.
         self.probe.poll(Duration::ZERO);
-        self.probe.fetch_watermarks(&self.config.topic(topic), partition, REQUEST)
+        client::watermarks(&self.probe, &self.config.topic(topic), partition)
     }
 
     /// The end of a topic of one partition, or 0 if it does not exist.
