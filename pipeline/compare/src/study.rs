@@ -108,7 +108,7 @@ impl Study {
             .map(|house| Device::new(&config, shape, sweeps, cloud).map(|device| (house, device)))
             .transpose()?;
         let warm_up = i64::from(sweeps.warm_up_days) * DAY;
-        Ok(Self { config, lives, secret, actions: shape.actions.len(), settings, house, warm_up })
+        Ok(Self { config, lives, secret, actions: edge.allowed_actions(), settings, house, warm_up })
     }
 
     /// How many times a user is run.

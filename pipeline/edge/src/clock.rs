@@ -69,6 +69,11 @@ impl LocalTime {
         self.0.rem_euclid(DAY) as f64 / HOUR as f64
     }
 
+    /// The time on the clock, to the minute.
+    pub(crate) fn time_of_day(self) -> TimeOfDay {
+        TimeOfDay { minutes: (self.0.rem_euclid(DAY) / MINUTE) as u16 }
+    }
+
     /// Whether it is a Saturday or a Sunday.
     pub fn is_weekend(self) -> bool {
         // Day 0 was a Thursday.
@@ -82,7 +87,7 @@ impl LocalTime {
 }
 
 /// A time on the wall clock, written as `07:00`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct TimeOfDay {
     minutes: u16,
@@ -98,9 +103,19 @@ impl TimeOfDay {
         f64::from(self.minutes) / 60.0
     }
 
-    /// The time this many hours later, around the clock.
-    pub(crate) fn after(self, hours: u16) -> Self {
-        Self { minutes: (self.minutes + hours * 60) % (24 * 60) }
+    /// Minutes since midnight.
+    pub(crate) fn minutes(self) -> i64 {
+        self.minutes.into()
+    }
+
+    /// The minutes until the clock next shows `later`.
+    pub(crate) fn minutes_until(self, later: Self) -> i64 {
+        (later.minutes() - self.minutes()).rem_euclid(DAY / MINUTE)
+    }
+
+    /// The time this many hours later, or earlier, around the clock.
+    pub(crate) fn after(self, hours: f64) -> Self {
+        Self { minutes: (self.minutes() + (hours * 60.0).round() as i64).rem_euclid(DAY / MINUTE) as u16 }
     }
 }
 

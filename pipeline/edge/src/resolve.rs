@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{BadSetting, EdgeConfig, PolicyConfig, personal_keys};
 
 /// How long a night is taken to last, when only one of its ends can be kept.
-const NIGHT_HOURS: u16 = 8;
+const NIGHT_HOURS: f64 = 8.0;
 
 /// What layers of settings come to.
 #[derive(Debug, Clone)]
@@ -82,7 +82,7 @@ fn separate_times(policy: &mut PolicyConfig, level: impl Fn(&str) -> Option<usiz
         if wake < bed {
             policy.wake = policy.bed.after(NIGHT_HOURS);
         } else {
-            policy.bed = policy.wake.after(24 - NIGHT_HOURS);
+            policy.bed = policy.wake.after(-NIGHT_HOURS);
         }
     }
     let (wake, wake_level) =
@@ -93,7 +93,7 @@ fn separate_times(policy: &mut PolicyConfig, level: impl Fn(&str) -> Option<usiz
         if wake_level < bed_level {
             policy.weekend_wake = Some(bed.after(NIGHT_HOURS));
         } else {
-            policy.weekend_bed = Some(wake.after(24 - NIGHT_HOURS));
+            policy.weekend_bed = Some(wake.after(-NIGHT_HOURS));
         }
     }
     moved

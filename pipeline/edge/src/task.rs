@@ -147,6 +147,7 @@ trait Tasks: Any + Send + Sync {
     fn shape(&self) -> &Shape;
     fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> Resolution;
     fn changed(&self, before: &Personal, event: &Event) -> Result<(Personal, Vec<BadSetting>), BadSetting>;
+    fn allowed_actions(&self) -> usize;
     fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)>;
 }
 
@@ -168,6 +169,10 @@ impl<A: App> Tasks for Context<A> {
 
     fn changed(&self, before: &Personal, event: &Event) -> Result<(Personal, Vec<BadSetting>), BadSetting> {
         Context::changed(self, before, event)
+    }
+
+    fn allowed_actions(&self) -> usize {
+        Context::allowed_actions(self)
     }
 
     fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)> {
@@ -218,6 +223,11 @@ impl Edge {
     /// The application's states, actions and step.
     pub fn shape(&self) -> &Shape {
         self.tasks.shape()
+    }
+
+    /// How many of the actions a policy may send, to a user with no settings of their own.
+    pub fn allowed_actions(&self) -> usize {
+        self.tasks.allowed_actions()
     }
 
     /// When the programme of a user with these settings next changes, and to which action. Only `schedule` knows.

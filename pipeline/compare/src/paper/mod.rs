@@ -6,7 +6,7 @@ mod equal_privacy;
 use std::sync::Arc;
 
 use adaparl_audit::Depth;
-use adaparl_edge::apps::thermostat::{ComfortConfig, HouseKind};
+use adaparl_edge::apps::thermostat::{ComfortConfig, HouseKind, ThermostatConfig};
 use adaparl_edge::{AppName, BadSetting, EdgeConfig, PolicyConfig, PolicyName, Shape};
 use adaparl_report::{Axis, Mark, Trace, Value, context};
 use adaparl_sim::{HomeConfig, Regularity, SimConfig, Simulation};
@@ -26,7 +26,7 @@ const LONG_RUN_DAYS: u32 = 730;
 const LONG_RUN_PERIODS: usize = 12;
 const LONG_RUN_POLICIES: [PolicyName; 3] = [PolicyName::None, PolicyName::Random, PolicyName::Adaparl];
 
-/// Sets what the paper does differently from our defaults: its house, the comfort model, a thermostat band of ±2.5 °C, no lesson
+/// Sets what the paper does differently from our defaults: its house, the comfort model, every set-point, a thermostat band of ±2.5 °C, no lesson
 /// from a step that ends outside it, and no forgetting.
 pub fn use_papers_settings(edge: &mut EdgeConfig, sim: &mut SimConfig) -> Result<(), BadSetting> {
     if edge.app != AppName::Thermostat {
@@ -34,6 +34,7 @@ pub fn use_papers_settings(edge: &mut EdgeConfig, sim: &mut SimConfig) -> Result
     }
     edge.thermostat.house = HouseKind::Paper;
     edge.thermostat.comfort = ComfortConfig::PMV;
+    edge.thermostat.margin_celsius = ThermostatConfig::NO_MARGIN;
     sim.home.band_celsius = BAND_CELSIUS;
     edge.thermostat.learn_within_celsius = Some(BAND_CELSIUS);
     edge.learner.memory_steps = 0;

@@ -3,6 +3,8 @@
 pub mod classroom;
 pub mod thermostat;
 
+use std::ops::RangeInclusive;
+
 use adaparl_schemas::{Event, Feedback, Measures, Shown};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -32,6 +34,20 @@ impl Shape {
     /// When `user`'s steps fall due.
     pub fn cadence(&self, user: &str) -> Cadence {
         Cadence::new(user, self.step_length)
+    }
+
+    /// The action that is nearest to `value`.
+    pub(crate) fn nearest_action(&self, value: f64) -> u8 {
+        let distances = (0..).zip(&self.actions).map(|(index, action)| (index, (action - value).abs()));
+        distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)
+    }
+
+    /// The actions within `span`, or else the one that is nearest to it. They must be in rising order.
+    pub(crate) fn actions_within(&self, span: RangeInclusive<f64>) -> RangeInclusive<u8> {
+        let first = self.actions.partition_point(|&action| action < span.start() - 1e-6);
+        let end = self.actions.partition_point(|&action| action <= span.end() + 1e-6);
+        let nearest = self.nearest_action(span.start().midpoint(*span.end()));
+        if first < end { first as u8..=end as u8 - 1 } else { nearest..=nearest }
     }
 
     /// The index of the state called `name`, in any letter case.
@@ -71,6 +87,11 @@ pub(crate) trait App: Sized + Send + Sync + 'static {
     fn new(config: &EdgeConfig) -> Result<Self, BadSetting>;
 
     fn shape(&self) -> &Shape;
+
+    /// The actions that a policy may send. They follow from settings alone, and are the same in every state.
+    fn allowed(&self) -> RangeInclusive<u8> {
+        0..=self.shape().actions.len() as u8 - 1
+    }
 
     /// Checks a reading in full. `None` is a reading of no use.
     fn check(&self, event: Event) -> Result<Option<Self::Input>, BadRecord>;

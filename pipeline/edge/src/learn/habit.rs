@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::programme::{HOURS, Planner, Programme, kind_of_day};
+use super::programme::{Planner, Programme, Times, kind_of_day};
 use crate::clock::HOUR;
-use crate::{LocalTime, Shape};
+use crate::{LocalTime, Shape, TimeOfDay};
+
+const HOURS: usize = 24;
 
 /// Half of what was learnt is forgotten in this many days.
 const HALF_LIFE_DAYS: f64 = 56.0;
@@ -14,9 +16,6 @@ const SETTINGS_DAYS: f32 = 2.0;
 
 /// How much a day of the other kind counts.
 const OTHER_KIND: f32 = 0.3;
-
-/// How much the hour before, the hour itself and the hour after count.
-const BLUR: [f32; 3] = [0.2, 0.6, 0.2];
 
 const MINUTES: u32 = 60;
 
@@ -34,8 +33,11 @@ pub(crate) struct Habit {
     waiting: Minutes,
     /// The only counts that a plan is made from.
     learnt: Minutes,
+    /// Version 2 of snapshots kept its hourly plan here. It is read, and not used.
+    stored_plan: Option<(u64, [[u8; HOURS]; 2])>,
     /// The plan for `learnt`, with the fingerprint of the settings that it was made under.
-    pub plan: Option<(u64, Programme)>,
+    #[serde(skip)]
+    pub plan: Option<(u64, Programme<u8>)>,
 }
 
 impl Habit {
@@ -48,6 +50,7 @@ impl Habit {
             current: zeros(2),
             waiting: zeros(2),
             learnt: zeros(2),
+            stored_plan: None,
             plan: None,
         }
     }
@@ -63,7 +66,6 @@ impl Habit {
         let cells = HOURS * shape.states.len();
         self.today.len() == cells
             && [&self.current, &self.waiting, &self.learnt].iter().all(|minutes| minutes.len() == 2 * cells)
-            && self.plan.is_none_or(|(_, programme)| programme.fits(shape.actions.len()))
     }
 
     fn states(&self) -> usize {
@@ -84,7 +86,8 @@ impl Habit {
 
     fn close_day(&mut self, planner: &dyn Planner) {
         let states = self.states();
-        let is_home = |(cell, &steps): (usize, &u16)| steps > 0 && !planner.is_absent((cell % states) as u8);
+        let is_home =
+            |(cell, &steps): (usize, &u16)| steps > 0 && planner.is_in_bed((cell % states) as u8).is_some();
         // A day spent wholly away says nothing about days at home.
         if self.today.iter().enumerate().any(is_home) {
             for (hour, steps) in self.today.chunks(states).enumerate() {
@@ -123,25 +126,33 @@ impl Habit {
         self.plan.is_some() || self.learnt.iter().any(|&minutes| minutes > 0)
     }
 
-    /// The shares of each hour of one kind of day, where `usual` is what the settings say of it.
-    pub fn day(&self, kind: usize, usual: &[f32]) -> Vec<f32> {
-        let states = self.states();
-        let learnt = |kind: usize, hour: usize, state: usize| {
-            let near = (0..).zip(BLUR).map(|(later, weight)| ((hour + HOURS - 1 + later) % HOURS, weight));
-            near.map(|(hour, weight)| weight * f32::from(self.learnt[(kind * HOURS + hour) * states + state]))
+    /// The night that fits one kind of day best, to the half hour, where `usual` is what the settings say of it.
+    pub fn times(&self, kind: usize, usual: Times, planner: &dyn Planner) -> Times {
+        const SLOTS: usize = 2 * HOURS;
+        let sign = |is_in_bed: bool| if is_in_bed { 1.0 } else { -1.0 };
+        // The minutes in bed less those up.
+        let balance = |kind: usize, hour: usize| {
+            let minutes =
+                self.learnt[(kind * HOURS + hour % HOURS) * self.states()..][..self.states()].iter();
+            (0..)
+                .zip(minutes)
+                .map(|(state, &minutes)| planner.is_in_bed(state).map_or(0.0, sign) * f32::from(minutes))
                 .sum::<f32>()
         };
-        let minutes = |(cell, usual): (usize, &f32)| {
-            let (hour, state) = (cell / states, cell % states);
-            learnt(kind, hour, state)
-                + OTHER_KIND * learnt(1 - kind, hour, state)
-                + SETTINGS_DAYS * MINUTES as f32 * usual
-        };
-        let mut day: Vec<f32> = usual.iter().enumerate().map(minutes).collect();
-        for hour in day.chunks_mut(states) {
-            let total: f32 = hour.iter().sum();
-            hour.iter_mut().for_each(|share| *share /= total);
-        }
-        day
+        let learnt = |hour: usize| balance(kind, hour) + OTHER_KIND * balance(1 - kind, hour);
+        let slots: [f32; SLOTS] = std::array::from_fn(|slot| {
+            let neighbour = if slot % 2 == 0 { slot / 2 + HOURS - 1 } else { slot / 2 + 1 };
+            let typed = sign(usual.is_in_bed(slot as f64 / 2.0 + 0.25)) * SETTINGS_DAYS * MINUTES as f32;
+            0.75 * learnt(slot / 2) + 0.25 * learnt(neighbour) + typed
+        });
+        let nights = (0..SLOTS).flat_map(|bed| {
+            (bed..bed + SLOTS - 1).scan(0.0, move |sum, slot| {
+                *sum += slots[slot % SLOTS];
+                Some((*sum, bed, slot + 1))
+            })
+        });
+        let time = |slot: usize| TimeOfDay::at(0).after(slot as f64 / 2.0);
+        let best = nights.max_by(|a, b| a.0.total_cmp(&b.0));
+        best.map_or(usual, |(_, bed, wake)| Times { wake: time(wake), bed: time(bed) })
     }
 }

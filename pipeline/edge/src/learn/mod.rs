@@ -20,9 +20,8 @@ pub use self::config::PolicyConfig;
 use self::information::Information;
 use self::memory::Memory;
 use self::parabola::Parabola;
-pub(crate) use self::policies::programmed;
 pub use self::policies::{Parameter, PolicyName, Promise, local_epsilon};
-pub(crate) use self::programme::{HOURS, Planner};
+pub(crate) use self::programme::{Planner, Programme, Times};
 pub use self::q::LearnerConfig;
 use self::q::QTable;
 use self::turn::Chosen;
@@ -91,7 +90,7 @@ impl Learner {
         if let (Some(Pending { choice, leak_bits }), Some((_, reward))) = (self.pending, turn.settled) {
             let zeta = parameters.zeta;
             let shaped = leak_bits.map_or(reward, |bits| (1.0 - zeta) * reward - zeta * bits);
-            self.q.update(choice, shaped, turn.state, turn.config);
+            self.q.update(choice, shaped, turn);
         }
         let policy = parameters.name.policy();
         // A policy with no memory leaves another's as it is, for when it is taken back.
@@ -100,7 +99,7 @@ impl Learner {
         if policy.has_memory {
             self.memory = memory;
         }
-        let choice = Choice { state: turn.state, action: sent.unwrap_or(action) };
+        let choice = Choice { state: turn.state, action: sent.unwrap_or(turn.setup.limit(action)) };
         if !turn.is_known {
             self.pending = None;
             return Outcome { choice, reason, mi_bits: self.mi_bits(), lambda_bits: None };

@@ -1,35 +1,28 @@
-//! A programme: one action for each hour of a weekday and of a weekend, planned ahead.
+//! A programme: what to send at each time of a weekday and of a weekend, from settings alone.
 
-use serde::{Deserialize, Serialize};
-use statrs::function::erf::erf;
+use serde::Serialize;
 
-use crate::clock::HOUR;
+use crate::clock::{DAY, HOUR, MINUTE};
 use crate::{LocalTime, TimeOfDay};
-
-pub(crate) const HOURS: usize = 24;
-
-/// How far people miss their usual times: one standard deviation, in hours.
-const JITTER: f64 = 1.0;
 
 /// A weekend's programme starts on Friday evening and ends on Sunday's, this long before midnight, so that
 /// a late night and the lie-in after it are planned together.
 const EVENING: i64 = 6 * HOUR;
 
 /// An application's way to plan ahead. It is given no reading, and holds nothing but settings.
-///
-/// Shares say how likely each state is. A day is the shares of each hour in turn.
+/// Its values are in the unit of actions, and need not be actions.
 pub(crate) trait Planner {
-    /// The shares of someone at home who is asleep with this probability.
-    fn shares(&self, asleep: f32) -> Vec<f32>;
+    /// The changes of a day that repeats, for someone who keeps these times.
+    fn plan(&self, times: Times, thrift: f64) -> Vec<(TimeOfDay, f64)>;
 
-    /// The best action for each hour of a day that repeats.
-    fn plan(&self, day: &[f32], thrift: f64) -> [u8; HOURS];
+    /// What suits someone who is up, and what suits them in bed.
+    fn awake_and_asleep(&self) -> [f64; 2];
 
-    /// The best action for shares that never change.
-    fn steady(&self, shares: &[f32]) -> u8;
+    /// What suits a state that never changes.
+    fn steady(&self, state: u8) -> f64;
 
-    /// Whether nobody is there in `state`.
-    fn is_absent(&self, state: u8) -> bool;
+    /// Whether someone in `state` is in bed. `None` if nobody is there.
+    fn is_in_bed(&self, state: u8) -> Option<bool>;
 
     /// A hash of all the settings that its plans depend on.
     fn fingerprint(&self) -> u64;
@@ -44,26 +37,11 @@ pub(crate) struct Times {
 
 impl Times {
     pub fn is_in_bed(self, hour: f64) -> bool {
-        self.since_bed(hour) < self.since_bed(self.wake.hour())
+        (hour - self.bed.hour()).rem_euclid(24.0) < self.night_hours()
     }
 
-    fn since_bed(self, hour: f64) -> f64 {
-        (hour - self.bed.hour()).rem_euclid(24.0)
-    }
-
-    /// The day of someone who keeps these times, more or less.
-    pub fn day(self, planner: &dyn Planner) -> Vec<f32> {
-        let passed = |hours: f64| 0.5 * erf(hours / JITTER / std::f64::consts::SQRT_2);
-        let night = self.since_bed(self.wake.hour());
-        let asleep = |hour: usize| {
-            let since_bed = self.since_bed(hour as f64 + 0.5);
-            // Last night's sleep, tonight's and the next.
-            [24.0, 0.0, -24.0]
-                .map(|shift| passed(since_bed + shift) - passed(since_bed + shift - night))
-                .iter()
-                .sum::<f64>()
-        };
-        (0..HOURS).flat_map(|hour| planner.shares(asleep(hour) as f32)).collect()
+    pub fn night_hours(self) -> f64 {
+        (self.wake.hour() - self.bed.hour()).rem_euclid(24.0)
     }
 }
 
@@ -72,21 +50,54 @@ pub(super) fn kind_of_day(clock: LocalTime) -> usize {
     clock.before(-EVENING).is_weekend().into()
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Programme([[u8; HOURS]; 2]);
+/// For each kind of day, the times at which the value changes, in their order. The last one lasts past midnight.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Programme<T>([Box<[(TimeOfDay, T)]>; 2]);
 
-impl Programme {
-    /// The programme for a weekday and a weekend's day.
-    pub fn new(planner: &dyn Planner, days: [Vec<f32>; 2], thrift: f64) -> Self {
-        let weekday = planner.plan(&days[0], thrift);
-        Self([weekday, if days[0] == days[1] { weekday } else { planner.plan(&days[1], thrift) }])
+impl Programme<f64> {
+    /// The programme for someone's times on weekdays and at weekends.
+    pub fn planned(planner: &dyn Planner, times: [Times; 2], thrift: f64) -> Self {
+        let weekday = planner.plan(times[0], thrift);
+        let weekend = if times[0] == times[1] { weekday.clone() } else { planner.plan(times[1], thrift) };
+        Self::new([weekday, weekend])
+    }
+}
+
+impl<T: Copy + PartialEq> Programme<T> {
+    /// Neither day may be empty.
+    pub fn new(days: [Vec<(TimeOfDay, T)>; 2]) -> Self {
+        Self(days.map(|mut changes| {
+            changes.sort_by_key(|&(time, _)| time);
+            changes.into()
+        }))
     }
 
-    pub fn action(&self, clock: LocalTime) -> u8 {
-        self.0[kind_of_day(clock)][clock.hour() as usize]
+    pub fn map<U>(&self, convert: impl Fn(T) -> U) -> Programme<U> {
+        Programme(
+            self.0.each_ref().map(|day| day.iter().map(|&(time, value)| (time, convert(value))).collect()),
+        )
     }
 
-    pub fn fits(&self, actions: usize) -> bool {
-        self.0.as_flattened().iter().all(|&action| usize::from(action) < actions)
+    pub fn at(&self, clock: LocalTime) -> T {
+        let (day, now) = (&self.0[kind_of_day(clock)], clock.time_of_day());
+        let passed = day.partition_point(|&(time, _)| time <= now);
+        day[passed.checked_sub(1).unwrap_or(day.len() - 1)].1
+    }
+
+    /// The next change within two days of `now`, where `clock` gives the local time of an instant.
+    pub fn next_change(&self, now: i64, clock: impl Fn(i64) -> LocalTime) -> Option<(i64, T)> {
+        let (current, mut time) = (self.at(clock(now)), now - now.rem_euclid(MINUTE));
+        while time < now + 2 * DAY {
+            // The kind of day and a zone's offset change on the half hour, which cuts the leap to the next change.
+            let of_day = clock(time).time_of_day();
+            let changes =
+                self.0[kind_of_day(clock(time))].iter().map(|&(change, _)| of_day.minutes_until(change));
+            time +=
+                changes.filter(|&minutes| minutes > 0).fold(30 - of_day.minutes() % 30, i64::min) * MINUTE;
+            if self.at(clock(time)) != current {
+                return Some((time, self.at(clock(time))));
+            }
+        }
+        None
     }
 }

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use super::table::Table;
-use super::{Choice, Chosen};
+use super::{Choice, Chosen, Turn};
 use crate::{BadSetting, within};
 
 /// The config's `[learner]`. The defaults are the paper's, but for `memory_steps`: the paper never forgets.
@@ -73,34 +73,37 @@ impl QTable {
         self.values.fits(states, actions) && self.values.cells.iter().all(|value| value.is_finite())
     }
 
-    pub fn update(&mut self, choice: Choice, reward: f64, next_state: u8, config: &LearnerConfig) {
-        let target = reward + config.gamma * f64::from(self.best(next_state));
+    /// Settles the last choice, which led to the turn's state.
+    pub fn update(&mut self, choice: Choice, reward: f64, turn: &Turn) {
+        let target = reward + turn.config.gamma * f64::from(self.best(turn));
         let value = f64::from(self.values[choice]);
-        self.values[choice] = (value + config.alpha * (target - value)) as f32;
+        self.values[choice] = (value + turn.config.alpha * (target - value)) as f32;
         self.updates = self.updates.saturating_add(1);
     }
 
-    pub fn choose(&self, state: u8, config: &LearnerConfig, random: &mut impl Rng) -> Chosen {
-        if let Some(explored) = self.explore(config, random) {
+    pub fn choose(&self, turn: &Turn, random: &mut impl Rng) -> Chosen {
+        if let Some(explored) = self.explore(turn, random) {
             return explored;
         }
-        let best = self.best(state);
-        let tied = || (0..).zip(self.values.row(state)).filter(|&(_, &value)| value == best);
+        let best = self.best(turn);
+        let tied = || turn.setup.allowed.clone().zip(self.allowed(turn)).filter(|&(_, &value)| value == best);
         let pick = random.random_range(0..tied().count() as u32);
         Chosen { action: tied().nth(pick as usize).map_or(0, |(action, _)| action), reason: "learnt" }
     }
 
-    /// With probability ε, any action. The state has no say in it.
-    pub fn explore(&self, config: &LearnerConfig, random: &mut impl Rng) -> Option<Chosen> {
-        let explores = random.random::<f64>() < config.epsilon(self.updates);
-        explores.then(|| Chosen { action: self.any_action(random), reason: "explored" })
+    /// With probability ε, any allowed action. The state has no say in it.
+    pub fn explore(&self, turn: &Turn, random: &mut impl Rng) -> Option<Chosen> {
+        let explores = random.random::<f64>() < turn.config.epsilon(self.updates);
+        explores.then(|| Chosen { action: turn.any_action(random), reason: "explored" })
     }
 
-    pub fn any_action(&self, random: &mut impl Rng) -> u8 {
-        random.random_range(0..self.values.actions())
+    /// The values of the allowed actions in the turn's state.
+    fn allowed(&self, turn: &Turn) -> &[f32] {
+        &self.values.row(turn.state)
+            [usize::from(*turn.setup.allowed.start())..=usize::from(*turn.setup.allowed.end())]
     }
 
-    fn best(&self, state: u8) -> f32 {
-        self.values.row(state).iter().copied().fold(f32::MIN, f32::max)
+    fn best(&self, turn: &Turn) -> f32 {
+        self.allowed(turn).iter().copied().fold(f32::MIN, f32::max)
     }
 }

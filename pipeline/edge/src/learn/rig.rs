@@ -57,7 +57,8 @@ impl Rig {
             default_stand_in: &[],
             assumed_state: 0,
         };
-        let (learner, setup) = (Learner::new(&shape), Setup::new(policy, &shape, None).unwrap());
+        let (learner, setup) =
+            (Learner::new(&shape), Setup::new(policy, (&shape, 0..=ACTIONS as u8 - 1), None).unwrap());
         let world = World { has_model: false, dwell_steps: 1, step: 0 };
         Self { learner, key: SecretKey::from_seed(seed), world, setup, shape }
     }

@@ -1,10 +1,12 @@
 //! What a policy is given for one decision, and what it answers.
 
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::programme::{Planner, Programme};
+use super::programme::{Planner, Programme, Times};
 use super::{LearnerConfig, Parameters, PolicyConfig};
 use crate::key::Purpose;
 use crate::{BadSetting, LocalTime, SecretKey, Shape};
@@ -19,8 +21,10 @@ pub(crate) struct Choice {
 /// A policy under one set of settings, with what follows from them alone. All who have those settings share it.
 pub(crate) struct Setup {
     pub parameters: Parameters,
+    /// The actions that may be sent.
+    pub allowed: RangeInclusive<u8>,
     /// The programme for the times in the settings, made when it is first needed.
-    pub programme: OnceLock<Programme>,
+    programme: OnceLock<Programme<u8>>,
     /// A hash of all the settings that a programme depends on.
     pub fingerprint: u64,
 }
@@ -28,7 +32,7 @@ pub(crate) struct Setup {
 impl Setup {
     pub fn new(
         config: &PolicyConfig,
-        shape: &Shape,
+        (shape, allowed): (&Shape, RangeInclusive<u8>),
         planner: Option<&dyn Planner>,
     ) -> Result<Self, BadSetting> {
         let parameters = Parameters::new(config, shape)?;
@@ -42,7 +46,24 @@ impl Setup {
             parameters.thrift,
             planner.map(Planner::fingerprint),
         ));
-        Ok(Self { parameters, programme: OnceLock::new(), fingerprint })
+        Ok(Self { parameters, allowed, programme: OnceLock::new(), fingerprint })
+    }
+
+    /// The allowed action that is nearest to `action`.
+    pub fn limit(&self, action: u8) -> u8 {
+        action.clamp(*self.allowed.start(), *self.allowed.end())
+    }
+
+    /// The programme for these times.
+    pub fn plan(&self, shape: &Shape, planner: &dyn Planner, times: [Times; 2]) -> Programme<u8> {
+        Programme::planned(planner, times, self.parameters.thrift)
+            .map(|value| self.limit(shape.nearest_action(value)))
+    }
+
+    /// The programme for the times in the settings. Its arguments are `schedule`'s guarantee: none of them holds
+    /// anything that a sensor said.
+    pub fn programme(&self, shape: &Shape, planner: &dyn Planner) -> &Programme<u8> {
+        self.programme.get_or_init(|| self.plan(shape, planner, self.parameters.times))
     }
 }
 
@@ -67,6 +88,11 @@ pub(crate) struct Turn<'a> {
 impl<'a> Turn<'a> {
     pub(super) fn stream(&self, purpose: Purpose) -> impl rand::Rng + use<> {
         self.key.stream(self.user, self.step, purpose)
+    }
+
+    /// One of the allowed actions, each as likely as the others.
+    pub(super) fn any_action(&self, random: &mut impl rand::Rng) -> u8 {
+        self.setup.allowed.start() + random.random_range(0..self.setup.allowed.len() as u8)
     }
 
     pub(super) fn parameters(&self) -> &'a Parameters {

@@ -23,9 +23,8 @@ pub use self::erasures::{erasure_key, is_erasure_key};
 pub(crate) use self::infer::Infer;
 use crate::apps::App;
 use crate::cache::Cache;
-use crate::clock::{DAY, MINUTE};
 use crate::error::check_name;
-use crate::learn::{Setup, programmed};
+use crate::learn::Setup;
 use crate::resolve::resolve;
 use crate::{
     BadRecord, BadSetting, EdgeConfig, LocalTime, Personal, PolicyConfig, PolicyName, Resolution, SecretKey,
@@ -60,7 +59,7 @@ type Resolved<A> = (Arc<Profile<A>>, Option<Zone>);
 impl<A: App> Profile<A> {
     fn new(config: &EdgeConfig) -> Result<Self, BadSetting> {
         let app = Arc::new(A::new(config)?);
-        Ok(Self { setup: Setup::new(&config.policy, app.shape(), app.planner())?, app })
+        Ok(Self { setup: Setup::new(&config.policy, (app.shape(), app.allowed()), app.planner())?, app })
     }
 }
 
@@ -74,7 +73,7 @@ impl<A: App> Context<A> {
         let config = EdgeConfig { sensors: Default::default(), ..config.clone() };
         if let Some(name) = config.canary.policy {
             let policy = PolicyConfig { name: Some(name), ..config.policy.clone() };
-            Setup::new(&policy, app.shape(), app.planner())
+            Setup::new(&policy, (app.shape(), app.allowed()), app.planner())
                 .map_err(|bad| BadSetting::new("canary.policy", bad.problem))?;
         }
         Ok(Self { app, keys: Keys::of(&config), config, fleet, profiles: Cache::new(PROFILES), zone, key })
@@ -129,13 +128,15 @@ impl<A: App> Context<A> {
             self.resolve_for(user, Some(personal).filter(|own| **own != Personal::default()).cloned());
         let (Profile { app, setup }, zone) =
             resolved.as_deref().map_or((&*self.fleet, None), |(profile, zone)| (&**profile, zone.as_ref()));
-        let at = |time| programmed(setup, app.planner(), self.local_time(time, zone));
-        // Every zone's hours start on a quarter of UTC's.
-        let (quarter, current) = (15 * MINUTE, at(now)?);
-        let time = (1..=2 * DAY / quarter)
-            .map(|ahead| (now / quarter + ahead) * quarter)
-            .find(|&time| at(time) != Some(current))?;
-        Some((time, app.shape().actions[usize::from(at(time)?)]))
+        let planner = app.planner().filter(|_| setup.parameters.name == PolicyName::Schedule)?;
+        let (time, action) =
+            setup.programme(app.shape(), planner).next_change(now, |time| self.local_time(time, zone))?;
+        Some((time, app.shape().actions[usize::from(action)]))
+    }
+
+    /// How many actions a policy may choose from, for a user with no settings of their own.
+    pub fn allowed_actions(&self) -> usize {
+        self.fleet.setup.allowed.len()
     }
 
     /// `time` in the user's own zone, or else in the config's.

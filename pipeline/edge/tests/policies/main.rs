@@ -5,3 +5,4 @@ mod home;
 mod plans;
 mod pmv;
 mod settings;
+mod typed;

@@ -87,6 +87,11 @@ impl ComfortCurve {
 static CURVES: LazyLock<[Option<ComfortCurve>; 4]> =
     LazyLock::new(|| State::ALL.map(|state| Body::typical(state).map(ComfortCurve::new)));
 
+/// The lowest and the highest temperature at which the typical body is comfortable, in Celsius. `None` while away.
+pub(super) fn modelled_range(state: State) -> Option<[f64; 2]> {
+    CURVES[state as usize].as_ref().map(|curve| [-BAND, BAND].map(|vote| curve.celsius_at(vote, None)))
+}
+
 /// What is comfortable in each state.
 pub struct Comfort {
     /// The ranges that the settings give, in Celsius. They go before the model.
@@ -150,13 +155,6 @@ impl Comfort {
         }
     }
 
-    /// The given range, or else the typical body's.
-    pub(super) fn range(&self, state: State) -> Option<RangeInclusive<f64>> {
-        let modelled =
-            || self.curve(state).map(|curve| curve.celsius_at(-BAND, None)..=curve.celsius_at(BAND, None));
-        self.given[state as usize].clone().or_else(modelled)
-    }
-
     pub(super) fn reward(&self, pmv: f64) -> f64 {
         match self.shape {
             RewardShape::Band if pmv.abs() <= BAND => 1.0,
@@ -169,21 +167,14 @@ impl Comfort {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::apps::thermostat::ComfortConfig;
 
     #[test]
     fn the_models_ranges_allow_for_the_bodys_own_movement() {
-        let comfort =
-            Comfort::new(&ThermostatConfig { comfort: ComfortConfig::PMV, ..ThermostatConfig::default() })
-                .unwrap();
         for (state, low, high) in
             [(State::Sleeping, 18.3, 23.0), (State::Working, 19.4, 24.0), (State::Relaxed, 22.8, 26.0)]
         {
-            let range = comfort.range(state).unwrap();
-            assert!(
-                (range.start() - low).abs() < 0.1 && (range.end() - high).abs() < 0.1,
-                "{state:?}: {range:?}"
-            );
+            let range = modelled_range(state).unwrap();
+            assert!((range[0] - low).abs() < 0.1 && (range[1] - high).abs() < 0.1, "{state:?}: {range:?}");
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use adaparl_schemas::Unit;
 use serde::{Deserialize, Serialize};
 
+use super::comfort::modelled_range;
 use super::{HouseKind, Season, State};
 use crate::{BadSetting, within};
 
@@ -14,8 +15,8 @@ const MAX_SET_POINTS: f64 = 64.0;
 const HEATED: [f64; 2] = [21.0, 18.0];
 const COOLED: [f64; 2] = [25.0, 26.0];
 
-/// A plan keeps about this far inside a comfortable range, on the side that costs less. In kelvins.
-const MARGIN: f64 = 0.5;
+/// A set-point lies this far inside a comfortable range, on the side that costs less. In kelvins.
+const INSIDE: f64 = 0.5;
 
 /// How a predicted mean vote becomes a reward.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,6 +90,8 @@ pub struct ThermostatConfig {
     pub max: Option<f64>,
     /// From one set-point to the next: by default 1 °F or 0.5 °C.
     pub step: Option<f64>,
+    /// How far beyond a person's Awake and Asleep temperatures any policy may go.
+    pub margin_celsius: f64,
     /// The time from one action to the next.
     pub step_seconds: u32,
     /// The fewest steps that `shield` keeps a set-point.
@@ -119,6 +122,7 @@ impl Default for ThermostatConfig {
             min: None,
             max: None,
             step: None,
+            margin_celsius: 2.0,
             step_seconds: 360,
             dwell_steps: 2,
             reward: RewardShape::Band,
@@ -138,6 +142,9 @@ fn rounded(degrees: f64) -> f64 {
 }
 
 impl ThermostatConfig {
+    /// A `margin_celsius` that leaves every set-point in.
+    pub const NO_MARGIN: f64 = 40.0;
+
     /// The air outside, in Celsius.
     pub fn outdoors(&self) -> f64 {
         self.outdoor_celsius.unwrap_or(match self.season {
@@ -179,9 +186,9 @@ impl ThermostatConfig {
         // How far the range reaches on the side that costs less and on the other, in kelvins. Together they are the
         // width of the comfort model's range in that state.
         let (own, asked, cheap, dear) = match state {
-            State::Sleeping => (self.comfort.sleeping, asleep, MARGIN, 4.2),
+            State::Sleeping => (self.comfort.sleeping, asleep, INSIDE, 4.2),
             State::Working => (self.comfort.working, awake, 2.5, 2.1),
-            State::Relaxed => (self.comfort.relaxed, awake, MARGIN, 2.7),
+            State::Relaxed => (self.comfort.relaxed, awake, INSIDE, 2.7),
             State::Away => return None,
         };
         match own {
@@ -200,10 +207,59 @@ impl ThermostatConfig {
         matches!([sleeping, None, working, relaxed][state as usize], Some(StateComfort::Range(_)))
     }
 
-    /// The temperature that a state's range stands for, in `unit`.
+    /// The temperature that a state's range stands for, in `unit`. `None` where that is left to the model.
     pub(crate) fn asked_for(&self, state: State) -> Option<f64> {
-        let ([low, high], margin) = (self.range(state)?, MARGIN * self.unit.degrees_per_kelvin());
-        Some(rounded(if self.season == Season::Heating { low + margin } else { high - margin }))
+        self.range(state).map(|range| self.cheap_end(range))
+    }
+
+    /// The set-point that suits a state at home, in `unit`.
+    pub(super) fn set_point_for(&self, state: State) -> f64 {
+        let modelled = |state| {
+            modelled_range(state).map_or([0.0; 2], |range| range.map(|end| self.unit.from_celsius(end)))
+        };
+        self.asked_for(state).unwrap_or_else(|| {
+            let [low, high] = modelled(state);
+            // Whoever is up is on their feet for some of the time.
+            let high = if state == State::Relaxed { high.min(modelled(State::Working)[1]) } else { high };
+            self.cheap_end([low, high])
+        })
+    }
+
+    /// The set-point at the dear end of a range for sleep that was given or modelled, in `unit`.
+    pub(super) fn sleepers_limit(&self) -> Option<f64> {
+        let range = match self.comfort.sleeping? {
+            StateComfort::Range(range) => range,
+            StateComfort::Model(_) => modelled_range(State::Sleeping)?.map(|end| self.unit.from_celsius(end)),
+        };
+        // A proportional thermostat overshoots its set-point in mild weather, so this end needs twice the distance.
+        let inside = (2.0 * INSIDE * self.unit.degrees_per_kelvin()).min((range[1] - range[0]) / 2.0);
+        let (min, _, step) = self.grid();
+        let steps = match self.season {
+            Season::Heating => ((range[1] - inside - min) / step + 0.1).floor(),
+            Season::Cooling => ((range[0] + inside - min) / step - 0.1).ceil(),
+        };
+        Some(min + steps * step)
+    }
+
+    fn cheap_end(&self, [low, high]: [f64; 2]) -> f64 {
+        let inside = (INSIDE * self.unit.degrees_per_kelvin()).min((high - low) / 2.0);
+        rounded(if self.season == Season::Heating { low + inside } else { high - inside })
+    }
+
+    /// The same home in the season that it is not in. Typed ranges and the air outside belong to the present one.
+    pub(super) fn in_other_season(&self) -> Self {
+        let kept = |own: Option<StateComfort>| own.filter(|own| matches!(own, StateComfort::Model(_)));
+        let ComfortConfig { sleeping, working, relaxed } = self.comfort;
+        Self {
+            season: if self.season == Season::Heating { Season::Cooling } else { Season::Heating },
+            comfort: ComfortConfig {
+                sleeping: kept(sleeping),
+                working: kept(working),
+                relaxed: kept(relaxed),
+            },
+            outdoor_celsius: None,
+            ..self.clone()
+        }
     }
 
     /// Checks the temperatures, and gives each state's [range](Self::range) in Celsius.
@@ -244,6 +300,7 @@ impl ThermostatConfig {
     /// Checks the table, and gives the actions from the lowest up.
     pub(super) fn set_points(&self) -> Result<Vec<f64>, BadSetting> {
         within("thermostat.step_seconds", self.step_seconds, 1..=3600)?;
+        within("thermostat.margin_celsius", self.margin_celsius, 0.0..=Self::NO_MARGIN)?;
         within("thermostat.dwell_steps", self.dwell_steps, 1..=10_000)?;
         within("thermostat.outdoor_celsius", self.outdoors(), -70.0..=60.0)?;
         within("thermostat.learn_within_celsius", self.learn_within_celsius.unwrap_or(0.0), 0.0..=20.0)?;

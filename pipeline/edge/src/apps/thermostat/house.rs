@@ -14,7 +14,7 @@ const WINDOWS: f64 = 30.0;
 const WALLS: f64 = 115.0;
 
 /// Roughly what they add up to.
-pub(super) const HEAT_LOSS: f64 = VENTILATION + WINDOWS + 1.0 / (1.0 / WALLS + 1.0 / SURFACES_TO_MASS);
+const HEAT_LOSS: f64 = VENTILATION + WINDOWS + 1.0 / (1.0 / WALLS + 1.0 / SURFACES_TO_MASS);
 
 /// In joules per kelvin.
 const AIR_CAPACITY: f64 = 1e6;
@@ -27,8 +27,14 @@ const CONVECTIVE: f64 = 0.7;
 /// The thermostat is proportional: the power goes from nothing to all across this band around the set-point.
 const BAND_KELVIN: f64 = 1.0;
 
+/// A room this near to where it would settle has reached its set-point.
+const REACHED_KELVIN: f64 = 0.1;
+/// The resolution of an optimum start, and the longest that a house is heated ahead.
+const START_HOURS: f64 = 1.0 / 6.0;
+const LONGEST_START_HOURS: f64 = 48.0;
+
 const LONGEST_SUBSTEP_SECONDS: f64 = 60.0;
-pub(super) const JOULES_PER_KWH: f64 = 3.6e6;
+const JOULES_PER_KWH: f64 = 3.6e6;
 
 /// The house that is simulated, modelled and planned for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +63,7 @@ pub enum Season {
 
 impl Season {
     /// The direction in which the plant moves the temperature.
-    pub(super) fn sign(self) -> f64 {
+    pub(crate) fn sign(self) -> f64 {
         match self {
             Self::Heating => 1.0,
             Self::Cooling => -1.0,
@@ -80,7 +86,7 @@ pub struct House {
 pub struct Thermal {
     air: f64,
     surfaces: f64,
-    pub(super) mass: f64,
+    mass: f64,
     watts: f64,
 }
 
@@ -112,6 +118,36 @@ impl House {
         let mass = celsius - (celsius - outdoors) * WALLS / (WALLS + SURFACES_TO_MASS);
         let share = (HEAT_LOSS * (celsius - outdoors) - GAINS_WATTS) / self.watts;
         Thermal { air: celsius, surfaces: celsius, mass, watts: self.watts * share.clamp(0.0, 1.0) }
+    }
+
+    /// The hours in which the plant brings a house from `now` to the set-point, or as near as it can hold it.
+    pub(super) fn hours_to_reach(&self, mut now: Thermal, set_point: f64, outdoors: f64) -> f64 {
+        // A proportional thermostat settles short of its set-point when it needs over half of the power.
+        let droop = (self.held_at(set_point, outdoors).watts / self.watts - 0.5).max(0.0) * BAND_KELVIN;
+        let mut hours = 0.0;
+        while self.watts.signum() * (set_point - now.room()) > droop + REACHED_KELVIN
+            && hours < LONGEST_START_HOURS
+        {
+            self.advance(&mut now, set_point, outdoors, START_HOURS * 3600.0);
+            hours += START_HOURS;
+        }
+        hours
+    }
+
+    /// How long before the end of a night at one set-point the plant must start, to be at the day's by then.
+    pub(super) fn optimum_start(&self, [day, night]: [f64; 2], night_hours: f64, outdoors: f64) -> f64 {
+        // The mass never quite recovers from the nights before.
+        let mut now = self.held_at(day + (night - day) * night_hours / 24.0, outdoors);
+        let mut cooled = vec![now];
+        for _ in 0..(night_hours / START_HOURS) as usize {
+            self.advance(&mut now, night, outdoors, START_HOURS * 3600.0);
+            cooled.push(now);
+        }
+        let left = |passed: usize| night_hours - passed as f64 * START_HOURS;
+        let starts = Vec::from_iter(cooled.into_iter().enumerate());
+        let in_time = starts
+            .partition_point(|&(passed, then)| self.hours_to_reach(then, day, outdoors) <= left(passed));
+        left(in_time.saturating_sub(1))
     }
 
     /// Lets `seconds` pass, and gives the heat that the plant moved, in kWh.

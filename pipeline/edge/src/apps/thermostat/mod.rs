@@ -13,6 +13,8 @@ mod senses;
 mod senses_v1;
 mod taste;
 
+use std::ops::RangeInclusive;
+
 use adaparl_schemas::{Basis, Event, Feedback, Measure, Measures, Role, SensorMap, Shown};
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +25,7 @@ pub use self::config::{
 pub use self::device_mode::DeviceMode;
 pub use self::house::{House, HouseKind, PAPER_HEAT_LOSS, Season, Thermal};
 use self::input::Input;
-use self::planner::HeatPlanner;
+pub(crate) use self::planner::HeatPlanner;
 pub use self::pmv::{Conditions, pmv};
 use self::senses::Senses;
 pub use self::senses::diagnose;
@@ -83,15 +85,23 @@ impl State {
 pub(crate) struct Thermostat {
     shape: Shape,
     config: ThermostatConfig,
-    /// It also holds the house, and each action's set-point in Celsius.
-    planner: HeatPlanner,
+    /// It also holds the house.
+    pub planner: HeatPlanner,
+    /// By action, in Celsius.
+    set_points: Vec<f64>,
+    allowed: RangeInclusive<u8>,
     comfort: Comfort,
     sensors: SensorMap,
 }
 
 impl Thermostat {
+    /// The planner for the season that the home is not in.
+    pub fn other_planner(&self) -> HeatPlanner {
+        HeatPlanner::new(&self.config.in_other_season())
+    }
+
     fn set_point(&self, choice: Choice) -> f64 {
-        self.planner.set_points[usize::from(choice.action)]
+        self.set_points[usize::from(choice.action)]
     }
 
     fn outdoors(&self, feedback: &Feedback) -> f64 {
@@ -100,8 +110,8 @@ impl Thermostat {
 
     /// An empty home earns by keeping near to the air outside, which costs least.
     fn set_back_reward(&self, set_point: f64, feedback: &Feedback) -> f64 {
-        let set_points = &self.planner.set_points;
-        let (lowest, highest) = (set_points[0], set_points[set_points.len() - 1]);
+        let [lowest, highest] =
+            [self.allowed.start(), self.allowed.end()].map(|&action| self.set_points[usize::from(action)]);
         let distance = set_point - self.outdoors(feedback).clamp(lowest, highest);
         // On the scale of votes, where 0.5 is the edge of what earns a reward.
         self.comfort.reward(0.5 * distance / SET_BACK_MARGIN)
@@ -132,13 +142,8 @@ impl App for Thermostat {
     fn new(edge: &EdgeConfig) -> Result<Self, BadSetting> {
         let config = edge.thermostat.clone();
         let (actions, comfort) = (config.set_points()?, Comfort::new(&config)?);
-        let planner = HeatPlanner {
-            house: House::new(config.house, config.season),
-            season: config.season,
-            outdoors: config.outdoors(),
-            set_points: actions.iter().map(|&action| config.unit.to_celsius(action)).collect(),
-            ranges: State::ALL.map(|state| comfort.range(state)),
-        };
+        let planner = HeatPlanner::new(&config);
+        let set_points = actions.iter().map(|&action| config.unit.to_celsius(action)).collect();
         let shape = Shape {
             app: "thermostat",
             states: &State::NAMES,
@@ -148,11 +153,18 @@ impl App for Thermostat {
             default_stand_in: &["away"],
             assumed_state: State::Relaxed as u8,
         };
-        Ok(Self { shape, config, planner, comfort, sensors: edge.sensors.clone() })
+        let ([awake, asleep], margin) =
+            (planner.awake_and_asleep(), config.margin_celsius * config.unit.degrees_per_kelvin());
+        let allowed = shape.actions_within(awake.min(asleep) - margin..=awake.max(asleep) + margin);
+        Ok(Self { shape, config, planner, set_points, allowed, comfort, sensors: edge.sensors.clone() })
     }
 
     fn shape(&self) -> &Shape {
         &self.shape
+    }
+
+    fn allowed(&self) -> RangeInclusive<u8> {
+        self.allowed.clone()
     }
 
     fn check(&self, event: Event) -> Result<Option<Input>, BadRecord> {

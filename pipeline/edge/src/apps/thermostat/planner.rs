@@ -1,222 +1,160 @@
-//! Plans a day of set-points by dynamic programming over the temperature of the house's mass.
+//! The programme of a thermostat: the Awake temperature by day and the Asleep one by night, with optimum start.
 //!
-//! The mass is the house's only slow memory: the air follows from it and from the last set-point. So one
-//! table says what any hour brings, and a plan heats, or cools, ahead wherever that pays.
+//! Optimum start is what building controls call switching on just early enough. The time comes from a simulation
+//! of the night in the [`House`].
 
-use std::convert::Infallible;
-use std::ops::RangeInclusive;
-
+use adaparl_schemas::Unit;
 use serde::Serialize;
 
-use super::State;
-use super::house::{HEAT_LOSS, House, JOULES_PER_KWH, Season};
-use crate::cache::{Cache, fingerprint};
-use crate::learn::{HOURS, Planner};
+use super::house::{House, Season};
+use super::{State, ThermostatConfig};
+use crate::TimeOfDay;
+use crate::cache::fingerprint;
+use crate::learn::{Planner, Times};
 
-const STATES: usize = State::ALL.len();
+/// The thrift at which the programme is what was typed.
+const AS_TYPED: f64 = 0.5;
 
-/// Worth is in hours of comfort. Keeping the house a kelvin farther from the air outside for an hour costs
-/// this, times the cube of `thrift`: at 0.5, a kWh is worth nine minutes in the medium house.
-const PRICE_OF_A_KELVIN_HOUR: f64 = 0.216;
-/// What it costs even with no thrift, so that the cheapest of equally comfortable plans wins.
-const LEAST_PRICE: f64 = 0.001;
-const PRICE_OF_A_CHANGE: f32 = 0.05;
+/// What a thrift of 1 takes from the day and from the night, in kelvins.
+const THRIFTY_KELVINS: [f64; 2] = [1.0, 2.0];
+/// How long before bed it starts the night, and the share of the heating ahead that it leaves out.
+const THRIFTY_BED_HOURS: f64 = 1.0;
+const THRIFTY_START: f64 = 0.5;
 
-/// A thermometer is off by some tenths, so comfort fades over this span around the edge of a range.
-const FADE_KELVIN: f64 = 1.0;
-/// The share of comfort that is judged at the set-point: a real house may cool faster than its model.
-const AT_THE_SET_POINT: f32 = 0.1;
-/// The share of their waking time at home in which people are on their feet.
-const WORKING: f32 = 0.3;
+/// What a thrift of 0 adds to the night, in kelvins. It also starts the night later, and ends it sooner.
+const LAVISH_KELVINS: f64 = 1.0;
+const LAVISH_HOURS: f64 = 1.5;
 
-const MAX_LEVELS: usize = 16;
-const MASSES: usize = 10;
-const SAMPLES: u8 = 6;
+/// The hours before dawn are about this much colder than the day's mean.
+const DAWN_KELVINS: f64 = 6.0;
+/// A holiday's heating ahead is planned for at most this outdoors, in Celsius: nobody is there to turn it up.
+const HOLIDAY_OUTDOORS: f64 = 0.0;
 
-/// All that a plan depends on, besides the day and `thrift`. Temperatures are in Celsius.
-#[derive(Serialize)]
-pub(super) struct HeatPlanner {
+/// Where nobody could sleep at the day's temperature, the night starts this long before bed.
+const EARLY_NIGHT_HOURS: f64 = 0.5;
+/// A shorter stage of the night is not worth its changes, and would not outlast a guard's dwell.
+const SHORTEST_STAGE_HOURS: f64 = 0.5;
+
+/// All that a programme depends on, besides the times and `thrift`. Set-points are in `unit`.
+#[derive(Clone, Serialize)]
+pub(crate) struct HeatPlanner {
     /// `None` is at its set-point at once.
-    pub house: Option<House>,
+    pub(super) house: Option<House>,
     pub season: Season,
-    pub outdoors: f64,
-    /// By action.
-    pub set_points: Vec<f64>,
-    /// By state.
-    pub ranges: [Option<RangeInclusive<f64>>; STATES],
-}
-
-/// What an hour at one set-point brings.
-#[derive(Clone, Copy)]
-struct Hour {
-    /// By state.
-    comfort: [f32; STATES],
-    kelvin_hours: f32,
-    /// Where the mass ends, counted in the table's rows.
-    mass: f32,
-}
-
-struct Table {
-    /// The actions that are worth trying.
-    levels: Vec<u8>,
-    /// By mass, the last level and the next.
-    hours: Vec<Hour>,
-}
-
-/// The worth of the time to come, by mass and the last level.
-type Values = [[f32; MAX_LEVELS]; MASSES];
-
-/// Interpolates between the two rows around `mass`.
-fn at(mass: f32, of_row: impl Fn(usize) -> f32) -> f32 {
-    let row = (mass as usize).min(MASSES - 2);
-    let below = of_row(row);
-    below + (of_row(row + 1) - below) * (mass - row as f32)
-}
-
-fn dot(shares: &[f32], comfort: [f32; STATES]) -> f32 {
-    shares.iter().zip(comfort).map(|(share, comfort)| share * comfort).sum()
+    /// In Celsius.
+    pub(super) outdoors: f64,
+    unit: Unit,
+    /// An action may follow a change of the programme by this much.
+    step_hours: f64,
+    awake: f64,
+    asleep: f64,
+    working: f64,
+    /// The most that a sleeper is heated, or cooled, ahead to. `None` where Asleep is a typed temperature.
+    sleepers_limit: Option<f64>,
 }
 
 impl HeatPlanner {
-    fn comfort(&self, celsius: f64) -> [f32; STATES] {
-        let inside = |range: &RangeInclusive<f64>| (celsius - range.start()).min(range.end() - celsius);
-        let comfort = |range| (0.5 + inside(range) / FADE_KELVIN).clamp(0.0, 1.0) as f32;
-        self.ranges.each_ref().map(|range| range.as_ref().map_or(0.0, comfort))
-    }
-
-    /// The deepest set-back, and the set-points near the ranges' cheap ends: all that a plan can want.
-    fn levels(&self) -> Vec<u8> {
-        let effort = |celsius: f64| self.season.sign() * celsius;
-        let edges =
-            || self.ranges.iter().flatten().map(|range| effort(*range.start()).min(effort(*range.end())));
-        let (least, most) = (edges().fold(f64::MAX, f64::min), edges().fold(f64::MIN, f64::max));
-        let mut actions: Vec<(f64, u8)> =
-            self.set_points.iter().map(|&celsius| effort(celsius)).zip(0..).collect();
-        actions.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let end = actions.partition_point(|&(effort, _)| effort < most + FADE_KELVIN).min(actions.len() - 1);
-        let start = actions.partition_point(|&(effort, _)| effort < least).min(end).max(1);
-        let useful = &actions[start..=end];
-        let thinned = useful.iter().rev().step_by(useful.len().div_ceil(MAX_LEVELS - 1).max(1)).rev();
-        actions[..1].iter().chain(thinned).map(|&(_, action)| action).collect()
-    }
-
-    fn table(&self) -> Table {
-        let levels = self.levels();
-        let set_points: Vec<f64> =
-            levels.iter().map(|&action| self.set_points[usize::from(action)]).collect();
-        // The mass lies between the room and the air outside.
-        let ends = [set_points[0], set_points[levels.len() - 1]];
-        let (coldest, warmest) = (ends[0].min(ends[1]) - 2.0, ends[0].max(ends[1]) + 2.0);
-        let spacing = (warmest - coldest) / (MASSES - 1) as f64;
-        let mut hours = Vec::new();
-        for mass in (0..MASSES).map(|row| coldest + row as f64 * spacing) {
-            for &last in &set_points {
-                let Some(house) = self.house else {
-                    let kelvin_hours = |next: f64| (next - self.outdoors).abs() as f32;
-                    hours.extend(set_points.iter().map(|&next| Hour {
-                        comfort: self.comfort(next),
-                        kelvin_hours: kelvin_hours(next),
-                        mass: 0.0,
-                    }));
-                    continue;
-                };
-                let mut start = house.held_at(mass, self.outdoors);
-                for _ in 0..2 * SAMPLES {
-                    house.advance(&mut start, last, self.outdoors, 3600.0 / f64::from(SAMPLES));
-                    start.mass = mass;
-                }
-                hours.extend(set_points.iter().map(|&next| {
-                    let (mut now, mut kwh) = (start, 0.0);
-                    let mut comfort = self.comfort(next).map(|comfort| AT_THE_SET_POINT * comfort);
-                    for _ in 0..SAMPLES {
-                        let before = now.room();
-                        kwh += house.advance(&mut now, next, self.outdoors, 3600.0 / f64::from(SAMPLES));
-                        for (sum, sample) in comfort.iter_mut().zip(self.comfort((before + now.room()) / 2.0))
-                        {
-                            *sum += (1.0 - AT_THE_SET_POINT) * sample / f32::from(SAMPLES);
-                        }
-                    }
-                    let mass = ((now.mass - coldest) / spacing).clamp(0.0, (MASSES - 1) as f64) as f32;
-                    Hour { comfort, kelvin_hours: (kwh * JOULES_PER_KWH / 3600.0 / HEAT_LOSS) as f32, mass }
-                }));
-            }
+    pub(super) fn new(config: &ThermostatConfig) -> Self {
+        let [awake, asleep, working] =
+            [State::Relaxed, State::Sleeping, State::Working].map(|state| config.set_point_for(state));
+        Self {
+            house: House::new(config.house, config.season),
+            season: config.season,
+            outdoors: config.outdoors(),
+            unit: config.unit,
+            step_hours: f64::from(config.step_seconds) / 3600.0,
+            awake,
+            asleep,
+            working,
+            sleepers_limit: config.sleepers_limit(),
         }
-        Table { levels, hours }
-    }
-}
-
-impl Table {
-    /// What each level would bring next.
-    fn hours(&self, row: usize, last: usize) -> &[Hour] {
-        &self.hours[(row * self.levels.len() + last) * self.levels.len()..][..self.levels.len()]
     }
 
-    fn plan(&self, day: &[f32], price: f32) -> [u8; HOURS] {
-        let worth = |hour: &Hour, time: usize, last: usize, next: usize, later: &Values| {
-            let change = if next == last { 0.0 } else { PRICE_OF_A_CHANGE };
-            dot(&day[time % HOURS * STATES..], hour.comfort) - price * hour.kelvin_hours - change
-                + at(hour.mass, |row| later[row][next])
+    /// A set-point that is moved by so many kelvins towards more energy.
+    fn dearer(&self, set_point: f64, kelvins: f64) -> f64 {
+        set_point + self.season.sign() * kelvins * self.unit.degrees_per_kelvin()
+    }
+
+    /// By how many kelvins `one` is on the side of `other` that takes more energy.
+    fn excess(&self, one: f64, other: f64) -> f64 {
+        self.season.sign() * (one - other) / self.unit.degrees_per_kelvin()
+    }
+
+    /// The hours of heating, or of cooling, that bring a house from a holiday at `celsius` to the Awake temperature.
+    pub fn hours_after_holiday(&self, celsius: f64) -> f64 {
+        let outdoors = match self.season {
+            Season::Heating => (self.outdoors - DAWN_KELVINS).min(HOLIDAY_OUTDOORS),
+            Season::Cooling => self.outdoors,
         };
-        // Backwards through two days, so that every hour of the first looks at least a day ahead.
-        let mut values = vec![Values::default(); 2 * HOURS + 1];
-        for time in (1..2 * HOURS).rev() {
-            let later = values[time + 1];
-            for (row, values) in values[time].iter_mut().enumerate() {
-                for (last, value) in values[..self.levels.len()].iter_mut().enumerate() {
-                    let options = self.hours(row, last).iter().enumerate();
-                    *value = options
-                        .map(|(next, hour)| worth(hour, time, last, next, &later))
-                        .fold(f32::MIN, f32::max);
-                }
-            }
-        }
-        // Forwards, until the house has forgotten how it started.
-        let (mut plan, mut mass, mut last) = ([0; HOURS], MASSES as f32 / 2.0, 0);
-        for time in (0..HOURS).cycle().take(3 * HOURS) {
-            let worth = |next| {
-                at(mass, |row| worth(&self.hours(row, last)[next], time, last, next, &values[time + 1]))
-            };
-            let next = best(0..self.levels.len(), worth);
-            (mass, last) = (at(mass, |row| self.hours(row, last)[next].mass), next);
-            plan[time] = self.levels[next];
-        }
-        plan
+        let awake = self.unit.to_celsius(self.awake);
+        self.house
+            .map_or(0.0, |house| house.hours_to_reach(house.held_at(celsius, outdoors), awake, outdoors))
     }
-}
 
-/// The first of the options that are worth most.
-fn best(options: impl Iterator<Item = usize>, worth: impl Fn(usize) -> f32) -> usize {
-    options.map(|option| (worth(option), option)).min_by(|a, b| b.0.total_cmp(&a.0)).map_or(0, |best| best.1)
+    /// How long before waking the day must start, after a night of so many hours.
+    fn hours_ahead(&self, [day, night]: [f64; 2], night_hours: f64) -> f64 {
+        let outdoors = self.outdoors - if self.season == Season::Heating { DAWN_KELVINS } else { 0.0 };
+        let set_points = [day, night].map(|set_point| self.unit.to_celsius(set_point));
+        self.step_hours
+            + self.house.map_or(0.0, |house| house.optimum_start(set_points, night_hours, outdoors))
+    }
 }
 
 impl Planner for HeatPlanner {
-    fn shares(&self, asleep: f32) -> Vec<f32> {
-        let share = |state| match state {
-            State::Sleeping => asleep,
-            State::Away => 0.0,
-            State::Working => (1.0 - asleep) * WORKING,
-            State::Relaxed => (1.0 - asleep) * (1.0 - WORKING),
-        };
-        State::ALL.map(share).into()
+    fn plan(&self, times: Times, thrift: f64) -> Vec<(TimeOfDay, f64)> {
+        // Each runs from 0 to 1 on its own side of the default.
+        let thrifty = ((thrift - AS_TYPED) / (1.0 - AS_TYPED)).max(0.0);
+        let lavish = ((AS_TYPED - thrift) / AS_TYPED).max(0.0);
+        let (night_hours, set_back) = (times.night_hours(), self.excess(self.awake, self.asleep));
+        let at_most_half_the_day = |hours: f64| hours.min((24.0 - night_hours) / 2.0);
+
+        let day = self.dearer(self.awake, -thrifty * THRIFTY_KELVINS[0]);
+        if set_back <= 0.0 {
+            let night = self.dearer(self.asleep, -thrifty * THRIFTY_KELVINS[0]);
+            return vec![
+                (times.bed.after(-at_most_half_the_day(EARLY_NIGHT_HOURS)), night),
+                (times.wake, day),
+            ];
+        }
+        let night =
+            self.dearer(self.asleep, lavish * LAVISH_KELVINS.min(set_back) - thrifty * THRIFTY_KELVINS[1]);
+        let limit = self.sleepers_limit.filter(|&limit| self.excess(self.awake, limit) > 0.0);
+
+        // Each stage of the night with its start, in hours before waking.
+        let early = thrifty * THRIFTY_BED_HOURS + limit.map_or(-lavish * LAVISH_HOURS, |_| EARLY_NIGHT_HOURS);
+        let ahead =
+            |from: f64| self.hours_ahead([self.awake, from], night_hours) * (1.0 - thrifty * THRIFTY_START);
+        let mut stages = vec![(night_hours + at_most_half_the_day(early), night)];
+        let (bed, morning) = (stages[0].0, ahead(self.asleep) + lavish * LAVISH_HOURS);
+        match limit.filter(|&limit| self.excess(limit, night) > 0.0) {
+            // A day that is too warm to sleep in is reached in two stages, of which the second is short.
+            Some(limit) => stages.extend([(morning.min(bed), limit), (ahead(limit).min(morning), day)]),
+            None => stages.push((morning, day)),
+        }
+        let next_starts = stages.iter().skip(1).map(|&(start, _)| start).chain([f64::MIN]);
+        let lasting = stages
+            .iter()
+            .zip(next_starts)
+            .filter(|&(&(start, _), next)| start - next >= SHORTEST_STAGE_HOURS);
+        lasting.map(|(&(start, set_point), _)| (times.wake.after(-start), set_point)).collect()
     }
 
-    fn plan(&self, day: &[f32], thrift: f64) -> [u8; HOURS] {
-        // A table takes ten times as long as a plan, and too much memory to keep one for each user.
-        static TABLES: Cache<u64, Table> = Cache::new(256);
-        let Ok(table) = TABLES.get_or_make(self.fingerprint(), || Ok::<_, Infallible>(self.table()));
-        table.plan(day, (LEAST_PRICE + PRICE_OF_A_KELVIN_HOUR * thrift * thrift * thrift) as f32)
+    fn awake_and_asleep(&self) -> [f64; 2] {
+        [self.awake, self.asleep]
     }
 
-    fn steady(&self, shares: &[f32]) -> u8 {
-        let worth = |action: usize| {
-            let celsius = self.set_points[action];
-            dot(shares, self.comfort(celsius)) - (LEAST_PRICE * self.season.sign() * celsius) as f32
-        };
-        best(0..self.set_points.len(), worth) as u8
+    fn steady(&self, state: u8) -> f64 {
+        match State::at(state) {
+            State::Sleeping => self.asleep,
+            State::Working => self.working,
+            State::Relaxed => self.awake,
+            State::Away => self.unit.from_celsius(self.outdoors),
+        }
     }
 
-    fn is_absent(&self, state: u8) -> bool {
-        State::at(state) == State::Away
+    fn is_in_bed(&self, state: u8) -> Option<bool> {
+        let state = State::at(state);
+        (state != State::Away).then_some(state == State::Sleeping)
     }
 
     fn fingerprint(&self) -> u64 {

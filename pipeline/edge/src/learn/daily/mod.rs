@@ -49,7 +49,7 @@ pub(super) fn choose(terms: Terms, turn: &Turn, q: &QTable, old: Option<Box<Dail
     }
     let planned = daily.choose(turn);
     let has_model = turn.outlook.worth(Choice { state: 0, action: 0 }, 0.0).is_some();
-    let explored = if has_model { None } else { q.explore(turn.config, &mut turn.stream(Purpose::Choice)) };
+    let explored = if has_model { None } else { q.explore(turn, &mut turn.stream(Purpose::Choice)) };
     (explored.unwrap_or(planned), daily)
 }
 
@@ -90,7 +90,7 @@ impl Daily {
         let clock = turn.outlook.clock();
         if self.day != Some(clock.day()) {
             self.day = Some(clock.day());
-            let worth = self.rewards.worth(turn.outlook);
+            let worth = self.rewards.worth(turn);
             match &mut self.kind {
                 Kind::Routine(hourly) => hourly.revise(&worth),
                 Kind::Shield(shield) => shield.revise(&worth),

@@ -4,13 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::Shape;
 use crate::learn::table::Table;
-use crate::learn::{Choice, Outlook};
+use crate::learn::{Choice, Turn};
 
 /// A mean rests on at most this many rewards, so that it follows a person who changes.
 const MEMORY: u8 = 100;
 
 /// A seldom tried choice leans on its state's other actions, with the weight of this many rewards.
 const PRIOR: f64 = 1.0;
+
+/// The worth of an action that may not be sent, which is far below any reward.
+const FORBIDDEN: f64 = -1000.0;
 
 /// About the number of steps that the usual drift rests on.
 const DRIFT_MEMORY: f32 = 120.0;
@@ -40,7 +43,7 @@ impl Rewards {
     }
 
     /// By the application's model where it has one, and else by the rewards so far.
-    pub fn worth(&self, outlook: &dyn Outlook) -> Table<f64> {
+    pub fn worth(&self, turn: &Turn) -> Table<f64> {
         let total = |&(mean, count): &(f32, u8)| (f64::from(mean) * f64::from(count), f64::from(count));
         let mut worth = Table::new(self.means.states().into(), self.means.actions().into());
         for state in 0..self.means.states() {
@@ -50,9 +53,11 @@ impl Rewards {
             for action in 0..self.means.actions() {
                 let choice = Choice { state, action };
                 let (sum, count) = total(&self.means[choice]);
-                worth[choice] = outlook
+                let expected = turn
+                    .outlook
                     .worth(choice, self.drift.into())
                     .unwrap_or((sum + PRIOR * usual) / (count + PRIOR));
+                worth[choice] = if turn.setup.allowed.contains(&action) { expected } else { FORBIDDEN };
             }
         }
         worth

@@ -12,7 +12,6 @@ pub(super) const POLICY: Policy = Policy {
 };
 
 fn choose(turn: &Turn, _: &QTable, _: Memory) -> (Chosen, Memory) {
-    let shares: Vec<f32> =
-        (0..turn.shape.states.len() as u8).map(|state| (state == turn.state).into()).collect();
-    (Chosen { action: turn.required_planner().steady(&shares), reason: "plan" }, Memory::None)
+    let action = turn.shape.nearest_action(turn.required_planner().steady(turn.state));
+    (Chosen { action, reason: "plan" }, Memory::None)
 }

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 pub use self::random::local_epsilon;
-pub(crate) use self::schedule::programmed;
 use super::{Chosen, Memory, Parabola, Parameters, QTable, Turn};
 use crate::{BadSetting, within};
 

@@ -1,4 +1,4 @@
-//! `random`: randomised response. With probability `p`, a uniform action is sent in place of Q-learning's.
+//! `random`: randomised response. With probability `p`, a uniform one of the allowed actions is sent in place of Q-learning's.
 
 use rand::RngExt;
 
@@ -22,13 +22,14 @@ pub(super) const POLICY: Policy = Policy {
 fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
     let mut coin = turn.stream(Purpose::Mask);
     if coin.random_bool(turn.parameters().p) {
-        return (Chosen { action: q.any_action(&mut coin), reason: "masked" }, Memory::None);
+        return (Chosen { action: turn.any_action(&mut coin), reason: "masked" }, Memory::None);
     }
     none::choose(turn, q, memory)
 }
 
 /// The ε of local differential privacy that `random` gives each action: whatever the state and the past,
-/// an action's probability lies between p / actions and 1 − p + p / actions. Infinite for a `p` of 0.
+/// an action's probability lies between p / actions and 1 − p + p / actions. `actions` counts those that
+/// are allowed. Infinite for a `p` of 0.
 pub fn local_epsilon(p: f64, actions: usize) -> f64 {
     libm::log(1.0 + actions as f64 * (1.0 - p) / p)
 }

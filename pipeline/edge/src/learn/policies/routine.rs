@@ -3,7 +3,6 @@
 use super::{Chosen, Memory, Parameter, Planning, Policy, Promise, QTable, Turn, schedule};
 use crate::learn::daily::{self, Terms};
 use crate::learn::habit::Habit;
-use crate::learn::programme::Programme;
 
 pub(super) const POLICY: Policy = Policy {
     trade_offs: &[Parameter::THRIFT],
@@ -32,14 +31,12 @@ fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
     };
     habit.count(turn.is_known.then_some(turn.state), clock, parameters.delay_days, planner);
     if !habit.is_learnt() {
-        return (schedule::choose(setup, planner, clock), Memory::Habit(habit));
+        return (schedule::choose(turn), Memory::Habit(habit));
     }
-    let programme = match habit.plan {
-        Some((fingerprint, programme)) if fingerprint == setup.fingerprint => programme,
-        _ => {
-            let days = [0, 1].map(|kind| habit.day(kind, &parameters.times[kind].day(planner)));
-            habit.plan.insert((setup.fingerprint, Programme::new(planner, days, parameters.thrift))).1
-        }
-    };
-    (Chosen { action: programme.action(clock), reason: "habit" }, Memory::Habit(habit))
+    if habit.plan.as_ref().is_none_or(|(fingerprint, _)| *fingerprint != setup.fingerprint) {
+        let times = [0, 1].map(|kind| habit.times(kind, parameters.times[kind], planner));
+        habit.plan = Some((setup.fingerprint, setup.plan(turn.shape, planner, times)));
+    }
+    let action = habit.plan.as_ref().map_or(0, |(_, programme)| programme.at(clock));
+    (Chosen { action, reason: "habit" }, Memory::Habit(habit))
 }

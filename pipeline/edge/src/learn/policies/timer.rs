@@ -11,5 +11,6 @@ pub(super) const POLICY: Policy = Policy {
 fn choose(turn: &Turn, _: &QTable, _: Memory) -> (Chosen, Memory) {
     let (planner, clock) = (turn.required_planner(), turn.outlook.clock());
     let in_bed = turn.parameters().times[kind_of_day(clock)].is_in_bed(clock.hour());
-    (Chosen { action: planner.steady(&planner.shares(in_bed.into())), reason: "programme" }, Memory::None)
+    let action = turn.shape.nearest_action(planner.awake_and_asleep()[usize::from(in_bed)]);
+    (Chosen { action, reason: "programme" }, Memory::None)
 }
