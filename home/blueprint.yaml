@@ -1,6 +1,8 @@
 blueprint:
   name: adaparl sets the thermostats
-  description: Carries set-points and ranges from adaparl's guard to climate entities, and to no others than those chosen here.
+  description: >-
+    Carries set-points and ranges from adaparl's guard to climate entities, and to no others than those chosen here.
+    If the guard stays offline, it sets those that heat to the home's fallback, once.
   domain: automation
   input:
     topic:
@@ -15,34 +17,70 @@ blueprint:
           multiple: true
           filter:
             domain: climate
+    offline_minutes:
+      name: Minutes until the fallback
+      description: How long the guard may be offline. It needs the home's `discovery`.
+      default: 30
+      selector:
+        number:
+          min: 0
+          max: 1440
 
 # Several thermostats get their set-points in the same instant.
 mode: queued
 max: 64
 
+trigger_variables:
+  topic: !input topic
+  offline_minutes: !input offline_minutes
+
 variables:
   thermostats: !input thermostats
+  fallback: "{{ states('sensor.' ~ ('adaparl ' ~ topic.split('/')[-2]) | slugify ~ '_fallback') }}"
 
 triggers:
-  - trigger: mqtt
+  - id: command
+    trigger: mqtt
     topic: !input topic
     qos: 1
-
-conditions:
-  - "{{ trigger.payload_json.entity_id in thermostats }}"
+  # A template, and no state trigger, so that it also fires if Home Assistant starts while the guard is offline.
+  - id: offline
+    trigger: template
+    value_template: >-
+      {% set guard = states['sensor.' ~ ('adaparl ' ~ topic.split('/')[-2]) | slugify ~ '_guard'] %}
+      {{ guard is not none and guard.state == 'unavailable'
+         and now() - guard.last_changed >= timedelta(minutes=offline_minutes) }}
 
 actions:
-  - if: "{{ 'temperature' in trigger.payload_json }}"
-    then:
-      - action: climate.set_temperature
-        target:
-          entity_id: "{{ trigger.payload_json.entity_id }}"
-        data:
-          temperature: "{{ trigger.payload_json.temperature }}"
-    else:
-      - action: climate.set_temperature
-        target:
-          entity_id: "{{ trigger.payload_json.entity_id }}"
-        data:
-          target_temp_low: "{{ trigger.payload_json.target_temp_low }}"
-          target_temp_high: "{{ trigger.payload_json.target_temp_high }}"
+  - choose:
+      - conditions: "{{ trigger.id == 'offline' }}"
+        sequence:
+          # In shadow mode there is no fallback.
+          - condition: "{{ fallback | is_number }}"
+          - repeat:
+              for_each: "{{ thermostats | select('is_state', 'heat') | list }}"
+              sequence:
+                # Eco is left out of this list, since Home Assistant names it whenever a set-point equals its temperature.
+                - condition: >-
+                    {{ state_attr(repeat.item, 'preset_mode') | string | lower not in
+                       ['away', 'away_indefinitely', 'holiday', 'vacation', 'boost', 'frost', 'frost_protection', 'antifrost'] }}
+                - action: climate.set_temperature
+                  target:
+                    entity_id: "{{ repeat.item }}"
+                  data:
+                    temperature: "{{ fallback }}"
+      - conditions: "{{ trigger.payload_json.entity_id in thermostats and 'temperature' in trigger.payload_json }}"
+        sequence:
+          - action: climate.set_temperature
+            target:
+              entity_id: "{{ trigger.payload_json.entity_id }}"
+            data:
+              temperature: "{{ trigger.payload_json.temperature }}"
+      - conditions: "{{ trigger.payload_json.entity_id in thermostats }}"
+        sequence:
+          - action: climate.set_temperature
+            target:
+              entity_id: "{{ trigger.payload_json.entity_id }}"
+            data:
+              target_temp_low: "{{ trigger.payload_json.target_temp_low }}"
+              target_temp_high: "{{ trigger.payload_json.target_temp_high }}"

@@ -98,7 +98,7 @@ class Household:
 class HomeAssistant:
     """Set up as docs/homes.md says, around the entities of `own`."""
 
-    def __init__(self, household, own):
+    def __init__(self, household, own, **blueprint):
         python = from_conda("python-3.14", "python=3.14", "pip", "uv") / "bin" / "python"
 
         def install(folder):
@@ -135,6 +135,7 @@ class HomeAssistant:
         self.config = dict.fromkeys(["api", "auth", "config", "onboarding"]) | own
         for block in ["mqtt_statestream", "use_blueprint"]:
             self.config |= yaml.safe_load(from_manual("homes.md", "yaml", block))
+        self.config["automation"][0]["use_blueprint"]["input"] |= blueprint
         self.launch()
         self.onboard()
         # What needs MQTT starts only with a broker that was known before.

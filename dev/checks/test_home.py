@@ -1,5 +1,6 @@
 """A live run in a home with the real Home Assistant, or the real zigbee2mqtt, as docs/homes.md sets it up."""
 
+import copy
 import json
 import re
 import subprocess
@@ -8,7 +9,7 @@ from contextlib import closing
 
 import duckdb
 import pytest
-from conftest import BINARY, ROOT
+from conftest import BINARY, ROOT, run_in
 from home_rig import HomeAssistant, Household, Zigbee2mqtt
 from kafka_rig import eventually, from_manual
 
@@ -130,7 +131,7 @@ def test_home_assistant(home):
     hub.config["homeassistant"]["unit_system"] = "us_customary"
     hub.restart()
     in_fahrenheit = [handed_over[0], f"homes.flat.thermostat.entity={pump}", "homes.flat.unit=F"]
-    heating, cooling = round(planned * 1.8 + 32), round(planned * 1.8 + 32) + 7
+    heating, cooling = round(planned * 1.8 + 32), 77
     running = run(*in_fahrenheit)
     hub.call("set_hvac_mode", pump, hvac_mode="heat_cool")
     status_says("Standing by: the thermostat cools")
@@ -147,6 +148,90 @@ def test_home_assistant(home):
         hub.call("set_hvac_mode", pump, hvac_mode="auto")
         status_says("Standing by: the thermostat's mode is not heating")
         assert hub.shows("binary_sensor.adaparl_flat_problem") == "on"
+    assert "ERROR" not in hub.process.log.read_text()
+
+
+def test_a_winter_with_home_assistant(home):
+    """A window, a restart, Eco, a holiday, a guard that stays away, and a change of season."""
+    entities = copy.deepcopy(ENTITIES)
+    entities["climate"]["eco_temp"] = 17
+    entities["input_boolean"]["sash"] = {"initial": False}
+    # Its state changes as Home Assistant starts, which statestream does not publish.
+    entities["template"] = {
+        "binary_sensor": {"name": "window", "state": "{{ is_state('input_boolean.sash', 'on') }}"}
+    }
+    hub = HomeAssistant(home, entities, thermostats=["climate.hall", "climate.heat_pump"], offline_minutes=0)
+    config = FIRST_CONFIG.replace('zigbee2mqtt = "zigbee2mqtt"', 'statestream = "ha"')
+    valves = "mode = 'apply', entity = 'climate.hall', entities = ['climate.heat_pump']"
+    config += f"thermostat = {{ {valves}, windows = ['binary_sensor.window'], cooling.enabled = true }}\n"
+    run = lambda: home.run(config, f"time_zone={MIDDAY}")
+    is_at = lambda name, degrees: eventually(lambda: hub.shows(f"climate.{name}", "temperature") == degrees)
+    status_says = lambda words: eventually(lambda: words in hub.shows("sensor.adaparl_flat_status"))
+    type_in = lambda entity, value: hub.call("set_value", entity, value=value)
+
+    running = run()
+    home.say("room", "19.5", retain=True)
+    home.say("sofa", "ON")
+    hub.call("set_hvac_mode", "climate.heat_pump", hvac_mode="heat")
+    is_at("hall", 21)
+    is_at("heat_pump", 21)
+
+    hub.call("turn_on", "input_boolean.sash")
+    is_at("hall", 12)
+    assert hub.shows("climate.heat_pump", "temperature") == 21
+    hub.restart()
+    assert hub.shows("binary_sensor.window") == "off"
+    is_at("hall", 21)
+    hub.call("set_hvac_mode", "climate.heat_pump", hvac_mode="heat")
+    status_says("Keeping 21 °C.")
+    time.sleep(APART_SECONDS)
+
+    with home.without_a_hold():
+        type_in("number.adaparl_flat_awake", 17)
+        is_at("hall", 17)
+        assert hub.shows("climate.hall", "preset_mode") == "eco"
+        status_says("Keeping 17 °C.")
+        time.sleep(APART_SECONDS)
+        hub.call("set_preset_mode", "climate.hall", preset_mode="away")
+        status_says("Paused until the thermostat leaves its preset")
+        eventually(lambda: hub.shows("sensor.adaparl_flat_absences_hidden") == "no")
+        type_in("number.adaparl_flat_awake", 21)
+        is_at("heat_pump", 21)
+        assert hub.shows("climate.hall", "temperature") == 14
+        hub.call("set_preset_mode", "climate.hall", preset_mode="none")
+        is_at("hall", 21)
+
+        back = time.strftime("%Y-%m-%d 18:00", time.gmtime(time.time() + 9 * 86400))
+        type_in("number.adaparl_flat_holiday_floor", 13)
+        type_in("text.adaparl_flat_holiday_until", back)
+        is_at("hall", 13)
+        eventually(lambda: hub.shows("text.adaparl_flat_holiday_until") == back)
+        time.sleep(APART_SECONDS)
+        running.kill()
+        is_at("hall", 19)
+        running = run()
+        is_at("hall", 13)
+        hub.call("press", "button.adaparl_flat_resume")
+        is_at("hall", 21)
+        eventually(lambda: hub.shows("text.adaparl_flat_holiday_until") == "off")
+
+        written = len(home.said("adaparl/flat/command"))
+        for season, mode, degrees in [("cooling", "cool", 25), ("heating", "heat", 21)]:
+            run_in(
+                home.folder, "user", "set", "flat", "--out", "flat", "--set", f"thermostat.season={season}"
+            )
+            time.sleep(2 * APART_SECONDS)
+            hub.call("set_hvac_mode", "climate.heat_pump", hvac_mode=mode)
+            is_at("heat_pump", degrees)
+        commands = [json.loads(text) for text in home.said("adaparl/flat/command")[written:]]
+        assert [(it["entity_id"], it["temperature"]) for it in commands] == [
+            ("climate.heat_pump", 25),
+            ("climate.heat_pump", 21),
+        ]
+
+    home.say("room", "2", retain=True)
+    status_says("Problem: the room is cold")
+    eventually(lambda: hub.shows("binary_sensor.adaparl_flat_problem") == "on")
     assert "ERROR" not in hub.process.log.read_text()
 
 
@@ -196,7 +281,7 @@ def test_zigbee2mqtt(home, adaparl):
         radio.report("living_trv", "hvacThermostat", systemMode=4)
         valve_is(planned)
         valve_is(16)
-        assert home.status("text") == "Paused until the window is shut."
+        eventually(lambda: home.status("text").startswith("Paused until the window is shut"))
         radio.report("kitchen_window", "genOnOff", onOff=0)
         valve_is(planned)
     running.stop()

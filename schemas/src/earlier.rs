@@ -1,7 +1,7 @@
 //! Records in the schemas of earlier releases, and how each datum becomes today's.
 //!
-//! Version 2 added fields whose default is a zero byte, each at the very end of its datum. Version 3 added a last
-//! branch to two unions, which changes no datum, and let a decision's state be null.
+//! Version 2 added fields whose default is a zero byte, each at the very end of its datum. Version 3 added last
+//! branches to two unions, which changes no datum, and let a decision's state be null.
 
 use std::borrow::Cow;
 

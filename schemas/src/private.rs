@@ -87,7 +87,7 @@ datum!(
 pub struct Shown {
     /// `heat`, `cool`, `range`, `off` or `other`.
     pub mode: SmolStr,
-    /// In the unit of actions. Of a range, its low end.
+    /// In an estimate, it is in the unit of actions. Of a range, its low end.
     pub set_point: Option<f64>,
 }
 record!(Shown { mode, set_point });

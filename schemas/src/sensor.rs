@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::datum::{choice, record};
 use crate::framing::schema;
-use crate::{Boundary, Eeg, EegWindow, Role, earlier};
+use crate::{Boundary, Eeg, EegWindow, Role, Shown, earlier};
 
 /// The longest user id, sensor name or label.
 pub const MAX_NAME_BYTES: usize = 256;
@@ -72,6 +72,8 @@ pub enum Event {
     },
     /// The person's home joins the fleet, leaves it, or gets other settings.
     Enrolment(Box<Enrolment>),
+    /// A guard tells what its thermostat shows, in Celsius.
+    Shown(Shown),
 }
 choice!(Event {
     0: Reading(reading),
@@ -84,7 +86,8 @@ choice!(Event {
     7: Questionnaire { answers },
     8: Quiz { score },
     9: Mark { boundary },
-    10: Enrolment(enrolment)
+    10: Enrolment(enrolment),
+    11: Shown(shown)
 });
 
 /// What one sensor reported.

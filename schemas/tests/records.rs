@@ -57,6 +57,7 @@ fn every_record_survives_a_round_trip() {
         Event::Quiz { score: 70.0 },
         Event::Mark { boundary: Boundary::LectureEnd },
         Event::Enrolment(Box::new(Enrolment { enrolled: Some(true), keys: Some(settings.keys.clone()) })),
+        Event::Shown(adaparl_schemas::Shown { mode: "heat".into(), set_point: Some(20.5) }),
     ] {
         round_trip(SensorEvent { user: "flat-4".into(), time: 5, body });
     }

@@ -141,6 +141,12 @@ impl Drop for GroupReplica {
     }
 }
 
+impl Drop for GuardChangelog {
+    fn drop(&mut self) {
+        self.producer.flush(FLUSH_PATIENCE).ok();
+    }
+}
+
 impl Shards for GuardChangelog {
     fn fleet(&self) -> &str {
         &self.cluster.config.prefix

@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use adaparl_edge::guard::Guard;
+use adaparl_edge::apps::thermostat::Season;
+use adaparl_edge::guard::{Guard, GuardEvent, Plan, Situation};
 use adaparl_edge::{Edge, EdgeConfig, Outbox, SecretKey, Stage};
 use adaparl_home::device::Keys;
 use adaparl_home::sense::{Memory, Message, read_posted, sense};
@@ -49,9 +50,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         events.extend(sensed.events);
 
         if let Some(status) = home.devices[0].status(&Keys::USUAL, message) {
-            guard.reported(&home.rules, status, now);
+            guard.take(&home.rules, GuardEvent::Reported(status), now);
         }
-        let written = guard.advance(&home.rules, true, now).write;
+        let plan = Plan { season: Season::Heating, programme: [21.0, 25.0], holiday: None };
+        let written = guard.advance(&home.rules, &Situation::under(plan), now).write.map(|written| written.main);
         assert!(written.is_none_or(|set_point| [12.0..=27.0, 54.0..=80.0][index].contains(&set_point)));
     }
 

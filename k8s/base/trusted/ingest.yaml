@@ -18,6 +18,8 @@ spec:
             - configMapRef: { name: fleet }
           env:
             - { name: ADAPARL_HTTP__LISTEN, value: "0.0.0.0:8470" }
+            # The Service below is the cluster's own. Whatever brings it outside must add TLS.
+            - { name: ADAPARL_HTTP__ALLOW_PLAIN_TOKENS, value: "true" }
           ports:
             - { name: http, containerPort: 8470 }
           volumeMounts:

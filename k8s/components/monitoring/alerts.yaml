@@ -114,7 +114,7 @@ spec:
           for: 30m
           labels: { severity: warning }
           annotations:
-            summary: A thermostat, its thermometer or the cloud is silent. The guard's log names the home.
+            summary: A home is cold, or its thermostat needs attention. The guard's log names the home.
 
         # 1 bit is the default of policy.budget_bits.
         - alert: AdaparlLeakageHigh

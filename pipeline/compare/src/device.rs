@@ -2,10 +2,12 @@
 
 use adaparl_edge::apps::thermostat::{Season, State};
 use adaparl_edge::cloud::Limits;
-use adaparl_edge::guard::{DeviceMode, DeviceStatus, Guard, GuardConfig, Mode, Rules, Units};
+use adaparl_edge::guard::{
+    DeviceMode, DeviceStatus, Guard, GuardConfig, GuardEvent, Mode, Plan, Rules, Situation, Units,
+};
 use adaparl_edge::{BadSetting, EdgeConfig, Shape};
 use adaparl_runtime::Released;
-use adaparl_schemas::{Basis, Role, Value};
+use adaparl_schemas::Basis;
 
 use crate::CompareConfig;
 
@@ -36,16 +38,13 @@ impl Device {
             boost: compare.boost,
             ..GuardConfig::default()
         };
-        let rules = Rules::new(
-            &guard,
-            Units { actions: unit, device: unit },
-            config.thermostat.season,
-            shape.step_length,
-        )
-        .map_err(|bad| BadSetting {
-            key: if bad.key == "boost" { "compare.boost" } else { "compare.setback" }.into(),
-            ..bad
-        })?;
+        let rules =
+            Rules::new(&guard, Units { actions: unit, device: unit }, shape.step_length).map_err(|bad| {
+                BadSetting {
+                    key: if bad.key == "boost" { "compare.boost" } else { "compare.setback" }.into(),
+                    ..bad
+                }
+            })?;
         let rules = Some(rules).filter(|_| config.thermostat.season == Season::Heating);
         Ok(Self { limits, rules, guard: Guard::default(), set_point: None, basis: Basis::Measured })
     }
@@ -54,23 +53,27 @@ impl Device {
     pub fn take(&mut self, Released { action, decision }: &Released, celsius: f64) {
         let (control, now) = (self.limits.control(action), action.time);
         let Some(rules) = &self.rules else { return self.set_point = Some(control.value) };
-        self.guard.sensed(rules, Role::Temperature, &Value::Number(celsius), now, now);
-        self.guard.decided(rules, now, action.action, decision.state.as_deref().and_then(State::named));
-        self.guard.control(rules, now, control.value, now);
+        let state = decision.state.as_deref().and_then(State::named);
+        let step = [
+            GuardEvent::Room(celsius),
+            GuardEvent::Decided { due: now, action: action.action, state },
+            GuardEvent::Control { due: now, value: control.value },
+        ];
+        step.into_iter().for_each(|event| _ = self.guard.take(rules, event, now));
+        // Every step brings a control, so the household's own programme is never asked for.
+        let situation =
+            Situation::under(Plan { season: Season::Heating, programme: [celsius; 2], holiday: None });
         // The second round takes in the device's echo of a write.
         for _ in 0..2 {
-            self.guard.reported(
-                rules,
-                DeviceStatus {
-                    set_point: self.set_point,
-                    mode: Some(DeviceMode::Heating),
-                    ..Default::default()
-                },
-                now,
-            );
-            let output = self.guard.advance(rules, true, now);
-            (self.set_point, self.basis) =
-                (output.write.or(self.set_point), output.basis.unwrap_or(self.basis));
+            let echo = DeviceStatus {
+                set_point: self.set_point,
+                mode: Some(DeviceMode::Heating),
+                ..Default::default()
+            };
+            self.guard.take(rules, GuardEvent::Reported(echo), now);
+            let output = self.guard.advance(rules, &situation, now);
+            self.set_point = output.write.map(|written| written.main).or(self.set_point);
+            self.basis = output.basis.unwrap_or(self.basis);
         }
     }
 }

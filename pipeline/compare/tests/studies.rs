@@ -156,6 +156,8 @@ fn shield_learns_an_unusual_taste_and_a_room_that_lies_below_its_set_point() {
     for (warmth, band, least) in [(-2.22, 0.5, 0.85), (2.22, 0.5, 0.85), (0.0, 2.5, 0.78)] {
         let mut experiment = Experiment::in_house(HouseKind::Paper, 14);
         experiment.edge.policy.name = Some(Shield);
+        // The first two tastes lie beyond the margin around the usual temperatures.
+        experiment.edge.thermostat.margin_celsius = ThermostatConfig::NO_MARGIN;
         (experiment.sim.home.warmth_celsius, experiment.sim.home.band_celsius) = (warmth, band);
         let comfort = experiment.mean_of(is_comfortable);
         assert!(comfort > least, "{comfort} with a warmth of {warmth} and a band of {band}");

@@ -1,4 +1,4 @@
-//! What a household sets for itself: its times, two temperatures and its thrift. A vote only ever suggests a
+//! What a household sets for itself: its times, its temperatures and its thrift. A vote only ever suggests a
 //! change of them, so a programme still depends on nothing but what was set on purpose.
 
 use adaparl_schemas::{Event, Settings, Unit};
@@ -6,7 +6,7 @@ use adaparl_settings::Keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::apps::thermostat::{Season, State};
+use crate::apps::thermostat::{HolidayConfig, Season, State};
 use crate::{BadSetting, Edge, EdgeConfig, Personal, change_of};
 
 /// This many more wishes one way than the other make a suggestion.
@@ -23,33 +23,62 @@ pub enum Preference {
     Awake,
     Asleep,
     Thrift,
+    CoolingAwake,
+    CoolingAsleep,
+    HolidayFloor,
 }
 
 impl Preference {
     /// All of them.
-    pub const ALL: [Self; 7] =
-        [Self::Wake, Self::Bed, Self::WeekendWake, Self::WeekendBed, Self::Awake, Self::Asleep, Self::Thrift];
+    pub const ALL: [Self; 10] = [
+        Self::Wake,
+        Self::Bed,
+        Self::WeekendWake,
+        Self::WeekendBed,
+        Self::Awake,
+        Self::Asleep,
+        Self::Thrift,
+        Self::CoolingAwake,
+        Self::CoolingAsleep,
+        Self::HolidayFloor,
+    ];
 
-    /// Its name in topics. The two temperatures are in `thermostat.unit`, and the others are keys of `[policy]`.
+    /// Its name in topics. Temperatures are in `thermostat.unit`, and Awake and Asleep are those of the home's season.
     pub fn name(self) -> &'static str {
-        ["wake", "bed", "weekend_wake", "weekend_bed", "awake", "asleep", "thrift"][self as usize]
-    }
-
-    fn is_temperature(self) -> bool {
-        matches!(self, Self::Awake | Self::Asleep)
+        match self {
+            Self::Wake => "wake",
+            Self::Bed => "bed",
+            Self::WeekendWake => "weekend_wake",
+            Self::WeekendBed => "weekend_bed",
+            Self::Awake => "awake",
+            Self::Asleep => "asleep",
+            Self::Thrift => "thrift",
+            Self::CoolingAwake => "cooling_awake",
+            Self::CoolingAsleep => "cooling_asleep",
+            Self::HolidayFloor => "holiday_floor",
+        }
     }
 
     fn key(self, season: Season) -> String {
-        match (self.is_temperature(), season) {
-            (true, Season::Heating) => format!("thermostat.heating.{}", self.name()),
-            (true, Season::Cooling) => format!("thermostat.cooling.{}", self.name()),
-            (false, _) => format!("policy.{}", self.name()),
+        match (self, season) {
+            (Self::Awake | Self::Asleep, Season::Heating) => format!("thermostat.heating.{}", self.name()),
+            (Self::Awake | Self::CoolingAwake, _) => "thermostat.cooling.awake".to_owned(),
+            (Self::Asleep | Self::CoolingAsleep, _) => "thermostat.cooling.asleep".to_owned(),
+            (Self::HolidayFloor, _) => HolidayConfig::FLOOR.to_owned(),
+            _ => format!("policy.{}", self.name()),
         }
     }
 
     /// Null for a temperature that is left to the comfort model.
     fn value(self, EdgeConfig { policy, thermostat, .. }: &EdgeConfig) -> Value {
+        let cooling = || match thermostat.season {
+            Season::Heating => thermostat.in_other_season(),
+            Season::Cooling => thermostat.clone(),
+        };
         match self {
+            Self::CoolingAwake => json!(cooling().asked_for(State::Relaxed)),
+            Self::CoolingAsleep => json!(cooling().asked_for(State::Sleeping)),
+            Self::HolidayFloor => json!(thermostat.holiday_floor()),
             Self::Wake => json!(policy.wake),
             Self::Bed => json!(policy.bed),
             Self::WeekendWake => json!(policy.weekend_wake.unwrap_or(policy.wake)),
@@ -96,11 +125,17 @@ impl Preferences {
             _ => json!(text.trim()),
         };
         let key = preference.key(edge.resolve(None, &self.personal).config.thermostat.season);
-        let change = change_of(&Keys::from_iter([(key, value)]), [])?;
-        self.personal = edge.changed_as_asked(&self.personal, &Event::Settings(Box::new(change.clone())))?;
-        if preference.is_temperature() {
+        let change = self.change(edge, &Keys::from_iter([(key, value)]))?;
+        if matches!(preference, Preference::Awake | Preference::Asleep) {
             self.leanings[usize::from(preference == Preference::Asleep)] = 0;
         }
+        Ok(change)
+    }
+
+    /// Gives the person these keys, and gives that change for the sensor log.
+    pub fn change(&mut self, edge: &Edge, keys: &Keys) -> Result<Settings, BadSetting> {
+        let change = change_of(keys, [])?;
+        self.personal = edge.changed_as_asked(&self.personal, &Event::Settings(Box::new(change.clone())))?;
         Ok(change)
     }
 
@@ -130,6 +165,7 @@ impl Preferences {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::guard::Programmes;
     use crate::{DAY, PolicyConfig, PolicyName, SecretKey};
 
     fn new_home(unit: Unit) -> (Edge, Preferences) {
@@ -139,27 +175,26 @@ mod tests {
         (Edge::new(&config, SecretKey::from_seed(0)).unwrap(), Preferences::default())
     }
 
-    /// A Tuesday's set-points at 03:30 and at 20:30.
+    /// A Tuesday's set-points at 02:00 and at 20:00.
     fn night_and_evening(edge: &Edge, own: &Preferences) -> [f64; 2] {
-        [3.5, 20.5].map(|hour| {
-            let until = 5 * DAY + (hour * DAY as f64 / 24.0) as i64;
-            let changes = std::iter::successors(Some((4 * DAY, 0.0)), |&(time, _)| {
-                edge.next_change("flat", &own.personal, time)
-            });
-            changes.take_while(|&(time, _)| time <= until).last().unwrap().1
+        let config = edge.resolve(None, &own.personal).config;
+        let programmes = Programmes::new(&config, jiff::tz::TimeZone::UTC).unwrap();
+        [2, 20].map(|hour| {
+            config
+                .thermostat
+                .unit
+                .from_celsius(programmes.plan(5 * DAY + hour * DAY / 24).programme[0])
+                .round()
         })
     }
 
     #[test]
     fn a_new_home_is_heated_to_what_it_shows_and_follows_a_change() {
-        for (unit, shown, slack) in [(Unit::C, [18.0, 21.0], 0.5), (Unit::F, [64.0, 70.0], 1.0)] {
+        for (unit, shown) in [(Unit::C, [18.0, 21.0]), (Unit::F, [64.0, 70.0])] {
             let (edge, mut own) = new_home(unit);
             assert_eq!(["asleep", "awake"].map(|name| own.values(&edge)[name].as_f64().unwrap()), shown);
             let planned = night_and_evening(&edge, &own);
-            assert!(
-                (planned[0] - shown[0]).abs() <= slack && (planned[1] - shown[1]).abs() <= slack,
-                "{planned:?}"
-            );
+            assert_eq!(planned, shown);
             own.set(&edge, Preference::Awake, &(shown[1] + 2.0).to_string()).unwrap();
             assert_eq!(night_and_evening(&edge, &own)[1], planned[1] + 2.0);
         }

@@ -148,7 +148,6 @@ trait Tasks: Any + Send + Sync {
     fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> Resolution;
     fn changed(&self, before: &Personal, event: &Event) -> Result<(Personal, Vec<BadSetting>), BadSetting>;
     fn allowed_actions(&self) -> usize;
-    fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)>;
 }
 
 impl<A: App> Tasks for Context<A> {
@@ -173,10 +172,6 @@ impl<A: App> Tasks for Context<A> {
 
     fn allowed_actions(&self) -> usize {
         Context::allowed_actions(self)
-    }
-
-    fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)> {
-        Context::next_change(self, user, own, now)
     }
 }
 
@@ -228,11 +223,6 @@ impl Edge {
     /// How many of the actions a policy may send, to a user with no settings of their own.
     pub fn allowed_actions(&self) -> usize {
         self.tasks.allowed_actions()
-    }
-
-    /// When the programme of a user with these settings next changes, and to which action. Only `schedule` knows.
-    pub fn next_change(&self, user: &str, own: &Personal, now: i64) -> Option<(i64, f64)> {
-        self.tasks.next_change(user, own, now)
     }
 
     /// What these settings come to. With a `user`, the canary counts too.

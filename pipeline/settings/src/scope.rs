@@ -25,6 +25,7 @@ const SCOPES: &[(&str, Scope)] = &[
     ("thermostat.heating", Scope::Personal),
     ("thermostat.cooling", Scope::Personal),
     ("thermostat.comfort", Scope::Personal),
+    ("thermostat.holiday", Scope::Personal),
     ("thermostat.house", Scope::Personal),
     ("thermostat.season", Scope::Personal),
     ("thermostat.outdoor_celsius", Scope::Personal),

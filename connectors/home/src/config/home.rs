@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use adaparl_edge::guard::{Mode, Rules, Units};
+use adaparl_edge::guard::{Mode, Rules, Units, WindowConfig};
 use adaparl_edge::{Edge, EdgeConfig};
 use adaparl_schemas::{Role, SensorMap, SmolStr, Unit};
 use jiff::tz::TimeZone;
@@ -72,6 +72,8 @@ pub struct Device {
 pub struct Window {
     pub(crate) dialect: Dialect,
     pub(crate) topic: String,
+    /// The thermostats that it pauses, by their places among the home's.
+    pub(crate) valves: Box<[usize]>,
 }
 
 impl Home {
@@ -106,8 +108,8 @@ impl Home {
             devices.first().is_some_and(|device| device.dialect == Dialect::Zigbee2mqtt) || only_zigbee;
         let device = if is_celsius { Unit::C } else { config.unit.unwrap_or(edge.thermostat.unit) };
         let units = Units { actions: edge.thermostat.unit, device };
-        let rules =
-            Rules::new(&config.thermostat, units, edge.thermostat.season, common.edge.shape().step_length);
+        let rules = Rules::new(&config.thermostat, units, common.edge.shape().step_length);
+        let windows = windows(config, &devices).map_err(in_table)?;
         let [zigbee2mqtt, statestream, discovery] =
             [&config.zigbee2mqtt, &config.statestream, &config.discovery]
                 .map(|topic| topic.as_deref().map(SmolStr::new));
@@ -118,7 +120,7 @@ impl Home {
             statestream,
             discovery,
             devices,
-            windows: windows(config).map_err(in_table)?,
+            windows,
             rules: Arc::new(rules.map_err(in_table)?),
             zone: adaparl_edge::time_zone(config.time_zone.as_deref().unwrap_or(&edge.time_zone))?,
             has_own_zone: config.time_zone.is_some(),
@@ -169,16 +171,26 @@ impl Home {
     /// Whether `sensor` is the first thermostat's own thermometer, and no map names another.
     pub(crate) fn is_default_thermometer(&self, sensor: &str) -> bool {
         let is_its_own = |device: &Device| {
-            let key = if device.dialect == Dialect::Zigbee2mqtt {
-                ".local_temperature"
-            } else {
-                ".current_temperature"
-            };
-            sensor.strip_prefix(device.name.as_str()) == Some(key)
+            let key = sensor.strip_prefix(device.name.as_str()).and_then(|rest| rest.strip_prefix('.'));
+            match device.dialect {
+                Dialect::Zigbee2mqtt => key.is_some_and(is_local_temperature),
+                _ => key == Some("current_temperature"),
+            }
         };
         self.devices.first().is_some_and(is_its_own)
             && !self.maps().flat_map(|map| map.0.values()).any(|&role| role == Role::Temperature)
     }
+}
+
+/// Whether a key of zigbee2mqtt's is a thermostat's thermometer. A device with several endpoints adds the
+/// endpoint's name, as in `local_temperature_l1`.
+pub(crate) fn is_local_temperature(key: &str) -> bool {
+    let is_endpoint = |name: &str| {
+        let word = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        ["heat", "cool"].contains(&name) || word != name && word.len() <= 2
+    };
+    key.strip_prefix("local_temperature")
+        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('_').is_some_and(is_endpoint))
 }
 
 impl HomeConfig {
@@ -251,16 +263,28 @@ fn devices(home: &HomeConfig) -> Result<Box<[Device]>, BadSetting> {
     Ok(devices.into())
 }
 
-fn windows(home: &HomeConfig) -> Result<Box<[Window]>, BadSetting> {
-    let window = |name: &String| match name.starts_with("binary_sensor.") || home.zigbee2mqtt.is_none() {
-        true => {
+fn windows(home: &HomeConfig, devices: &[Device]) -> Result<Box<[Window]>, BadSetting> {
+    let valve = |name: &String| {
+        let problem =
+            || BadSetting::new("windows", format!("names the valve {name}, which is none of the home's"));
+        devices.iter().position(|device| device.name == name).ok_or_else(problem)
+    };
+    let window = |window: &WindowConfig| {
+        let (name, valves) = match window {
+            WindowConfig::Beside(contact) => (contact, [0].into()),
+            WindowConfig::Of { contact, valves } => {
+                (contact, valves.iter().map(valve).collect::<Result<_, _>>()?)
+            }
+        };
+        if name.starts_with("binary_sensor.") || home.zigbee2mqtt.is_none() {
             let place = home.place("windows", name, Dialect::Statestream, "binary_sensor")?;
-            Ok(Window { dialect: Dialect::Statestream, topic: format!("{place}/state") })
+            return Ok(Window { dialect: Dialect::Statestream, topic: format!("{place}/state"), valves });
         }
-        false => Ok(Window {
+        Ok(Window {
             dialect: Dialect::Zigbee2mqtt,
             topic: home.place("windows", name, Dialect::Zigbee2mqtt, "")?,
-        }),
+            valves,
+        })
     };
     home.thermostat.windows.iter().map(window).collect()
 }

@@ -14,8 +14,8 @@ use adaparl_schemas::{SensorMap, Unit};
 use serde::{Deserialize, Serialize};
 
 pub use self::entry::{Entry, TokenHash};
-pub(crate) use self::home::TokenSource;
 pub use self::home::{Device, Home, Window};
+pub(crate) use self::home::{TokenSource, is_local_temperature};
 pub use self::homes::{Change, Homes};
 pub use self::topics::Dialect;
 
@@ -70,6 +70,8 @@ pub struct HttpConfig {
     pub listen: SocketAddr,
     /// Each home's lasting rate. Ten seconds' worth may come at once.
     pub requests_per_second: NonZeroU32,
+    /// Whether it may listen beyond this machine, where tokens and readings need a proxy's TLS.
+    pub allow_plain_tokens: bool,
 }
 
 impl Default for HttpConfig {
@@ -77,6 +79,7 @@ impl Default for HttpConfig {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8470).into(),
             requests_per_second: const { NonZeroU32::new(10).unwrap() },
+            allow_plain_tokens: false,
         }
     }
 }

@@ -2,32 +2,33 @@
 
 mod bridge;
 
-use adaparl_edge::guard::{DeviceMode, DeviceStatus};
+use adaparl_edge::guard::{DeviceMode, DeviceStatus, Preset, SetPoints};
 use adaparl_files::parse_number;
 use serde_json::{Value as Json, json};
 
+use self::bridge::WINDOW_KEYS;
 pub use self::bridge::{BRIDGE_DEVICES, Keys};
 use crate::config::{Device, Dialect, Home, Window};
 use crate::sense::{Message, read_object};
 
 /// The attributes of a climate entity that the guard follows, after its state.
-const ATTRIBUTES: [&str; 5] = ["state", "temperature", "target_temp_low", "target_temp_high", "preset_mode"];
+const ATTRIBUTES: [&str; 6] =
+    ["state", "temperature", "target_temp_low", "target_temp_high", "preset_mode", "current_temperature"];
 
-/// The presets in which a device keeps a temperature of its own. Any other is someone's choice of set-point.
-const PAUSING_PRESETS: [&str; 9] = [
-    "away",
-    "away_indefinitely",
-    "eco",
-    "holiday",
-    "vacation",
-    "boost",
-    "frost",
-    "frost_protection",
-    "antifrost",
-];
+/// What valves say of a window that is open, in any letter case.
+const OPEN: [&str; 6] = ["true", "on", "yes", "open", "opened", "external_open"];
 
-/// The keys by which valves say that they have found a window open.
-const WINDOW_KEYS: [&str; 3] = ["window_open", "window", "window_open_internal"];
+/// The blueprint for Home Assistant has these words too.
+fn preset(word: &str) -> Preset {
+    match word.to_lowercase().as_str() {
+        "away" | "away_indefinitely" => Preset::Away,
+        "eco" => Preset::Eco,
+        "holiday" | "vacation" => Preset::Holiday,
+        "boost" => Preset::Boost,
+        "frost" | "frost_protection" | "antifrost" => Preset::Frost,
+        _ => Preset::Ordinary,
+    }
+}
 
 impl Device {
     /// The topic filters that bring its reports.
@@ -43,9 +44,11 @@ impl Device {
         self.dialect == Dialect::Statestream
     }
 
-    fn mode(&self, word: &str) -> DeviceMode {
+    fn mode(&self, keys: &Keys, word: &str) -> DeviceMode {
         match word {
             "off" => DeviceMode::Off,
+            "heat" if keys.regulates_in_auto => DeviceMode::Unregulated,
+            "auto" if keys.regulates_in_auto => DeviceMode::Heating,
             _ if self.heating_modes.iter().any(|mode| mode == word) && word != "heat_cool" => {
                 DeviceMode::Heating
             }
@@ -61,7 +64,6 @@ impl Device {
 
     /// What a message says of this thermostat.
     pub fn status(&self, keys: &Keys, message: Message) -> Option<DeviceStatus> {
-        let is_pausing = |preset: &str| PAUSING_PRESETS.iter().any(|own| own.eq_ignore_ascii_case(preset));
         let mut status = DeviceStatus::default();
         match (self.dialect, message.topic.strip_prefix(&*self.topic)?) {
             (Dialect::Zigbee2mqtt, "") => {
@@ -71,24 +73,26 @@ impl Device {
                     plain @ (Json::Number(_) | Json::Bool(_)) => Some(plain.to_string()),
                     _ => None,
                 };
-                status.mode = text(&keys.mode).map(|word| self.mode(&word));
+                status.mode = text(&keys.mode).map(|word| self.mode(keys, &word));
                 let key = self.key(keys, status.mode == Some(DeviceMode::Cooling));
                 status.set_point = text(key).and_then(|text| parse_number(&text));
-                status.is_in_preset = text("preset").map(|preset| is_pausing(&preset));
-                let window = WINDOW_KEYS.into_iter().find_map(text);
+                status.room = text(&keys.room).and_then(|text| parse_number(&text));
+                status.preset = text("preset").map(|word| preset(&word));
+                let window = keys.window.as_deref().into_iter().chain(WINDOW_KEYS).find_map(text);
                 status.has_open_window =
-                    window.map(|word| ["true", "open", "external_open"].contains(&&*word.to_lowercase()));
+                    window.map(|word| OPEN.iter().any(|open| open.eq_ignore_ascii_case(&word)));
             }
             (Dialect::Statestream, level) => {
                 let text = str::from_utf8(message.payload).ok()?.trim_matches('"');
                 match (level.strip_prefix('/')?, text) {
                     ("state", "unknown" | "") => return None,
                     ("state", "unavailable") => status.is_unavailable = true,
-                    ("state", word) => status.mode = Some(self.mode(word)),
+                    ("state", word) => status.mode = Some(self.mode(keys, word)),
                     ("temperature", _) => status.set_point = parse_number(text),
                     ("target_temp_low", _) => status.low = parse_number(text),
                     ("target_temp_high", _) => status.high = parse_number(text),
-                    ("preset_mode", preset) => status.is_in_preset = Some(is_pausing(preset)),
+                    ("preset_mode", word) => status.preset = Some(preset(word)),
+                    ("current_temperature", _) => status.room = parse_number(text),
                     _ => return None,
                 }
             }
@@ -103,7 +107,7 @@ impl Device {
         home: &Home,
         keys: &Keys,
         is_cooling: bool,
-        (low, high): (f64, Option<f64>),
+        SetPoints { main: low, high }: SetPoints,
     ) -> Vec<(String, String)> {
         if !self.is_entity() {
             return vec![(

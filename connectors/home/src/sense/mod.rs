@@ -1,5 +1,6 @@
 //! From what devices say to readings. No I/O: time is an argument.
 
+mod holiday;
 mod memory;
 mod posted;
 mod refusal;
@@ -10,6 +11,7 @@ use adaparl_edge::apps::thermostat::State;
 use adaparl_files::{TemperatureUnit, Unusable, parse_value};
 use adaparl_schemas::{Event, MAX_NAME_BYTES, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 
+pub use self::holiday::{BadHoliday, read_holiday};
 pub use self::memory::Memory;
 pub use self::posted::{BadBody, MAX_READINGS, Posted, read_posted};
 pub use self::refusal::Refusal;

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Map, Value as Json};
 
 use super::{Refusal, Sample, value};
-use crate::config::Home;
+use crate::config::{Home, is_local_temperature};
 
 /// The keys by which a device tells that someone is there.
 const SWITCHES: [&str; 4] = ["occupancy", "presence", "contact", "vibration"];
@@ -20,8 +20,17 @@ pub(super) fn read(home: &Home, device: &str, payload: &[u8]) -> Result<Vec<Samp
     let last_seen = object
         .get("last_seen")
         .and_then(|time| parse_time(&text(time), &TimeZone::UTC, DateOrder::Auto).ok());
+    // Of a thermostat for several rooms, the guard sets the first, unless `set_point_key` names another.
+    let chosen = home.devices.first().and_then(|first| first.set_point_key.as_ref()?.split_once("_setpoint"));
+    let thermometer = |key: &&String| is_local_temperature(key);
+    let is_chosen =
+        |key: &&String| chosen.is_some_and(|(_, endpoint)| **key == format!("local_temperature{endpoint}"));
+    let own = object.keys().filter(thermometer).min_by_key(|key| (!is_chosen(key), *key));
     let sample = |(key, json): (&String, &Json)| {
         let sensor = SmolStr::from_iter([device, ".", key]);
+        if is_local_temperature(key) && Some(key) != own && !home.names(&sensor) {
+            return None;
+        }
         let role = role(home, device, key, &sensor).filter(|&role| role != Role::Ignore)?;
         let value = value(role, &text(json), Unit::C).map(|value| match value {
             // A contact is made when the door is shut.
@@ -55,7 +64,11 @@ fn role(home: &Home, device: &str, key: &str, sensor: &str) -> Option<Role> {
         return of_key;
     }
     match (key, of_device) {
-        ("temperature" | "local_temperature", Some(role @ (Role::Temperature | Role::Outdoor))) => Some(role),
+        (_, Some(role @ (Role::Temperature | Role::Outdoor)))
+            if key == "temperature" || is_local_temperature(key) =>
+        {
+            Some(role)
+        }
         ("humidity", Some(Role::Temperature | Role::Humidity)) => Some(Role::Humidity),
         _ if home.is_default_thermometer(sensor) => Some(Role::Temperature),
         _ if !SWITCHES.contains(&key) => None,

@@ -64,7 +64,13 @@ fn new_zone(old: Option<&Home>, home: &Home) -> Option<SensorEvent> {
 
 fn listen(site: &Site, broker: &Broker, share: Share, log: Arc<dyn SensorLog>) -> Result<(), Error> {
     let mut session = Session::open(site, broker, &INGEST, share, log)?;
-    let mut memories: HashMap<SmolStr, Memory> = session.restore()?;
+    // What is unreadable costs only a repeat of each sensor's last value.
+    let read = |(name, json): (SmolStr, Vec<u8>)| {
+        let memory = serde_json::from_slice(&json)
+            .inspect_err(|_| tracing::warn!(home = name.as_str(), "ingest's stored state was unreadable"));
+        Some((name, memory.ok()?))
+    };
+    let mut memories: HashMap<SmolStr, Memory> = session.restore()?.into_iter().filter_map(read).collect();
     let mut warned = HashSet::new();
     while session.goes_on() {
         let (mut events, mut changed) = (Vec::new(), BTreeSet::new());

@@ -35,6 +35,12 @@ impl Share<'_> {
         self.shards.as_deref().zip(self.partition)
     }
 
+    /// Tells, from any thread, whether another replica may have been given this session.
+    pub fn doubt(&self) -> impl Fn() -> bool + Send + 'static {
+        let shards = self.shards.clone().filter(|_| self.partition.is_some());
+        move || shards.as_ref().is_some_and(|shards| !shards.is_confirmed())
+    }
+
     fn partition_of(&self, home: &Home) -> Option<i32> {
         self.shards
             .as_ref()
@@ -53,8 +59,12 @@ struct Running<'scope, M> {
     mailbox: Sender<M>,
 }
 
+fn stop<'a, 'scope: 'a, M: 'a>(all: impl IntoIterator<Item = &'a Running<'scope, M>>) {
+    all.into_iter().for_each(|running| running.stop.store(true, Relaxed));
+}
+
 fn finish<M>(all: Vec<Running<M>>) -> Result<(), Error> {
-    all.iter().for_each(|running| running.stop.store(true, Relaxed));
+    stop(&all);
     let outcomes =
         all.into_iter().map(|running| running.thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
     Vec::from_iter(outcomes).into_iter().collect()
@@ -124,6 +134,9 @@ pub(super) fn supervise<M: Send>(
             Ok(())
         };
         let outcome = serve();
+        // The group is left first, so that a session can see whether another replica takes its homes.
+        stop(running.values());
+        drop(replica);
         outcome.and(finish(running.into_values().collect()))
     })
 }

@@ -1,4 +1,4 @@
-use adaparl_edge::guard::{DeviceMode, DeviceStatus};
+use adaparl_edge::guard::{DeviceMode, DeviceStatus, SetPoints};
 use adaparl_home::Homes;
 use adaparl_home::config::Home;
 use adaparl_home::device::Keys;
@@ -20,8 +20,8 @@ fn status(homes: &Homes, topic: &str, payload: &str) -> Option<(Option<f64>, Opt
     told(homes, &Keys::USUAL, topic, payload).map(|status| (status.set_point, status.mode))
 }
 
-fn commands(homes: &Homes, keys: &Keys, set_points: (f64, Option<f64>)) -> Vec<String> {
-    let commands = home(homes).devices[0].commands(home(homes), keys, false, set_points);
+fn commands(homes: &Homes, keys: &Keys, (main, high): (f64, Option<f64>)) -> Vec<String> {
+    let commands = home(homes).devices[0].commands(home(homes), keys, false, SetPoints { main, high });
     commands.into_iter().map(|(topic, payload)| format!("{topic} {payload}")).collect()
 }
 
@@ -89,4 +89,31 @@ fn an_entity_inherits_the_thermostats_unit_and_zigbee2mqtt_keeps_celsius() {
         let homes = homes_in(Unit::F, &format!("[flat]\nzigbee2mqtt = 'z'\nstatestream = 's'\n{keys}"));
         assert_eq!(home(&homes.unwrap()).rules.unit(), unit, "{keys}");
     }
+}
+
+#[test]
+fn a_valves_thermometer_window_and_regulating_mode_are_as_zigbee2mqtt_describes_them() {
+    let features = json!([
+        {"name": "local_temperature", "property": "local_temperature_l1"},
+        {"name": "system_mode", "property": "system_mode", "description": "In `heat` it does not regulate."},
+    ]);
+    let binary =
+        |name: &str, access: u8| json!({"type": "binary", "name": name, "property": name, "access": access});
+    let exposes = json!([
+        binary("open_window", 7), binary("window_detection", 1), binary("window_open_flag", 5),
+        {"type": "climate", "features": features},
+    ]);
+    let listed = json!([{"friendly_name": "trv", "definition": {"exposes": exposes}}]);
+    let [(_, keys)] = Keys::listed(listed.to_string().as_bytes()).try_into().unwrap();
+    let told = |payload: serde_json::Value| {
+        told(&flat("thermostat.device = 'trv'"), &keys, "z/trv", &payload.to_string()).unwrap()
+    };
+
+    let modes = ["heat", "auto"].map(|word| told(json!({"system_mode": word})).mode);
+    assert_eq!(modes, [Some(DeviceMode::Unregulated), Some(DeviceMode::Heating)]);
+    assert_eq!(told(json!({"local_temperature_l1": 4.5})).room, Some(4.5));
+    let windows = ["opened", "not_opened"].map(|word| {
+        told(json!({"open_window": "ON", "window_detection": "ON", "window_open_flag": word})).has_open_window
+    });
+    assert_eq!(windows, [Some(true), Some(false)]);
 }

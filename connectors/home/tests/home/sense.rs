@@ -213,3 +213,17 @@ fn memory_is_bounded_however_many_devices_speak() {
     }
     assert_eq!(serde_json::to_value(&home.memory).unwrap().as_object().unwrap().len(), 256);
 }
+
+#[test]
+fn a_thermostats_thermometer_is_found_under_its_endpoints_name() {
+    let state =
+        r#"{"local_temperature_calibration_l1":-1,"local_temperature_l2":17,"local_temperature_l1":19.5}"#;
+    for (keys, payload, celsius) in [
+        ("", r#"{"local_temperature_heat":20.5}"#, 20.5),
+        ("", state, 19.5),
+        (", set_point_key = 'occupied_heating_setpoint_l2'", state, 17.0),
+    ] {
+        let mut home = Listener::new(&format!("thermostat = {{ device = 'trv'{keys} }}"));
+        assert_eq!(home.hear("z/trv", payload), [(Role::Temperature, Value::Number(celsius))]);
+    }
+}

@@ -31,9 +31,11 @@ pub struct GuardConfig {
     pub entity: Option<String>,
     /// Further entities.
     pub entities: Vec<String>,
-    /// The contacts of windows, by their names in zigbee2mqtt or Home Assistant. One that is open pauses every valve.
-    pub windows: Vec<String>,
-    /// What the controls are planned for: by default `thermostat.season`.
+    /// The windows that turn valves down while they are open.
+    pub windows: Vec<WindowConfig>,
+    /// The longest that an open window does so.
+    pub window_minutes: f64,
+    /// `cooling` enables cooling, as `thermostat.season` does.
     pub season: Option<Season>,
     /// What is written while a device cools, and as a range's high end.
     pub cooling: CoolingConfig,
@@ -47,6 +49,8 @@ pub struct GuardConfig {
     pub step: Option<f64>,
     /// The set-point while the room's sensor or the cloud is silent: by default 19 °C or 66 °F.
     pub fallback: Option<f64>,
+    /// A room below this raises an alert: by default 10 °C or 50 °F, or 2 °C below `min` if that is lower.
+    pub cold: Option<f64>,
     /// The least time from one write to the next.
     pub dwell_minutes: f64,
     /// How long a manual change or a vote stands. With 0 it stands until it is resumed.
@@ -63,6 +67,25 @@ pub struct GuardConfig {
     pub boost: Option<f64>,
 }
 
+/// A window's contact, by its name in zigbee2mqtt or Home Assistant.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "must be a contact's name, or { contact = NAME, valves = [NAME] }"
+)]
+pub enum WindowConfig {
+    /// In the first thermostat's room.
+    Beside(String),
+    /// In the room of the valves that it names.
+    Of {
+        /// The contact.
+        contact: String,
+        /// Some of the home's devices or entities.
+        valves: Vec<String>,
+    },
+}
+
 /// A home's `thermostat.cooling` table.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -75,7 +98,7 @@ pub struct CoolingConfig {
     pub max: Option<f64>,
     /// The set-point while the room's sensor or the cloud is silent: by default 26 °C or 78 °F.
     pub fallback: Option<f64>,
-    /// How far above the heating set-point it lies: by default 4 °C or 7 °F.
+    /// In a range, the least by which it lies above the heating set-point: by default 2 °C or 4 °F.
     pub gap: Option<f64>,
 }
 
@@ -89,6 +112,7 @@ impl Default for GuardConfig {
             entity: None,
             entities: Vec::new(),
             windows: Vec::new(),
+            window_minutes: 60.0,
             season: None,
             cooling: CoolingConfig::default(),
             heating_modes: vec!["heat".to_owned(), "emergency_heating".to_owned()],
@@ -96,6 +120,7 @@ impl Default for GuardConfig {
             max: None,
             step: None,
             fallback: None,
+            cold: None,
             dwell_minutes: 30.0,
             hold_minutes: 120.0,
             // Many thermometers speak only of changes. zigbee2mqtt too gives a battery device 25 hours.

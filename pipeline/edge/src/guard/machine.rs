@@ -1,407 +1,334 @@
-//! One thermostat's guard.
+//! One thermostat's guard: the events that it takes, and the state that it then goes to.
 
-use std::ops::RangeInclusive;
-
-use adaparl_schemas::{Basis, Role, Value};
+use adaparl_schemas::{Basis, Role};
 use serde::{Deserialize, Serialize};
 
-use super::dial::{Dial, Report, TOGETHER};
-use super::local::{Presence, Votes};
-use super::{Alert, DeviceStatus, GuardOutput, GuardState, Mode, Pause, Rules};
-use crate::apps::thermostat::{DeviceMode, State};
+use super::controls::Controls;
+use super::dial::{Dial, Report};
+use super::hand::Hand;
+use super::presence::Presence;
+use super::votes::Votes;
+use super::watch::{Thermometer, Watch};
+use super::window::Window;
+use super::{Alert, DeviceStatus, GuardEvent, GuardOutput, GuardState, Holiday, Preset, Rules, Situation};
+use crate::apps::thermostat::{DeviceMode, Season};
+use crate::clock::{DAY, MINUTE};
 
-/// How far the clock of whoever dates the steps may run ahead of ours.
-const CLOCK_SKEW: i64 = 60_000;
-/// Every set-point that `[thermostat]` allows. None of them lies here when it is read in the other unit.
-const PLAUSIBLE: RangeInclusive<f64> = 4.0..=35.0;
 /// An older vote is history that someone is posting, and no wish for now.
-const VOTE_LIFE: i64 = 15 * 60_000;
-/// A window that is shut again sooner pauses nothing.
-const AIRING: i64 = 30_000;
-/// The least distance between a range's ends, in kelvins. Thermostats refuse a narrow one.
-const DEADBAND: f64 = 2.0;
+const VOTE_LIFE: i64 = 15 * MINUTE;
+/// A preset that lasts longer raises an alert, since a turn of the dial can start one unnoticed.
+const LONGEST_PRESET: i64 = DAY;
 
 /// All that stands between the cloud's controls and one thermostat. It keeps temperatures in Celsius.
 ///
-/// Tell it what has happened, then [`advance`](Self::advance) it. Store it before acting on the answer.
+/// Have it [`take`](Self::take) what has happened, then [`advance`](Self::advance) it. Store it before acting on the answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Guard {
-    /// Since when it has been listening: no silence is counted from before.
-    since: Option<i64>,
-    /// When the room's temperature last came.
-    measured: Option<i64>,
-    /// The learner's latest action.
-    action: Option<Proposal>,
-    /// The cloud's latest control.
-    control: Option<Proposal>,
-    /// Whether a later one was refused as implausible.
-    refused_control: bool,
-    held_since: Option<i64>,
-    /// What the hand chose, with a range's high end, to go back to after a pause or a restart.
-    held_at: Option<(f32, Option<f32>)>,
-    /// A turn that a change of mode or the like may still explain.
-    turn: Option<Box<Turn>>,
-    /// Since when a window's contact has been open.
-    window_since: Option<i64>,
-    was_paused: bool,
-    dial: Dial,
-    votes: Option<Votes>,
+    pub(super) state: GuardState,
+    pub(super) dial: Dial,
+    pub(super) controls: Controls,
+    pub(super) watch: Watch,
+    pub(super) hand: Hand,
+    pub(super) window: Window,
+    pub(super) presence: Presence,
+    pub(super) votes: Option<Votes>,
     /// The last vote's own time, by which a redelivery is known.
-    voted: Option<i64>,
-    presence: Presence,
+    pub(super) voted: Option<i64>,
     /// Whether someone is waiting for the next write, which then does not wait for the dwell.
-    urgent: bool,
-    /// Whether the same holds for the next control.
-    hurries: bool,
-    in_fallback: bool,
-    /// What the learner was last told and, if that was "applied", about which step.
-    told: Option<(Basis, Option<i64>)>,
-    told_shown: Option<(DeviceMode, Option<f32>)>,
+    pub(super) is_urgent: bool,
+    /// Whether the device may still show the set-point of a pause, a hold, a vote, a holiday or a set-back.
+    pub(super) has_departed: bool,
+    pub(super) told: Told,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Turn {
-    time: i64,
-    to: Option<f64>,
-    is_warmer: bool,
-    /// The hold that stood before it.
-    held_since: Option<i64>,
-    held_at: Option<(f32, Option<f32>)>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Proposal {
-    due: i64,
-    set_point: f64,
+/// What the learner was last told.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Told {
+    /// With the step that it was about, if it was "applied".
+    basis: Option<(Basis, Option<i64>)>,
+    shown: Option<(DeviceMode, Option<f32>)>,
 }
 
 impl Guard {
-    /// It was restored. What it missed while it was down is nobody's silence, but a fallback goes on.
-    pub fn restarted(&mut self) {
-        self.since = self.since.filter(|_| self.in_fallback);
+    /// Takes an event. False if it was dropped: a stale, repeated or implausible control, or an old or repeated vote.
+    pub fn take(&mut self, rules: &Rules, event: GuardEvent, now: i64) -> bool {
+        match event {
+            GuardEvent::Restarted => {
+                // What it missed while it was down is nobody's silence, but a fallback goes on.
+                self.watch.since.take_if(|_| self.state != GuardState::Fallback);
+                self.dial.was_offline = true;
+            }
+            GuardEvent::StateLost => self.watch.state_lost = Some(now),
+            GuardEvent::Disconnected => self.dial.was_offline = true,
+            GuardEvent::Room(celsius) => self.measure(rules, Thermometer::Room, celsius, now),
+            GuardEvent::Vote { time, .. } if time < now - VOTE_LIFE || self.voted == Some(time) => {
+                return false;
+            }
+            GuardEvent::Vote { is_for_warmer, time } => {
+                self.voted = Some(time);
+                self.vote(rules, is_for_warmer, now);
+            }
+            GuardEvent::Decided { due, action, state } => {
+                if self.controls.take_action(rules, due, action) && rules.follows_the_person() {
+                    let before = self.presence;
+                    self.presence = before.after(state, due);
+                    self.is_urgent |=
+                        rules.boost.is_some() && before != Presence::Up && self.presence == Presence::Up;
+                }
+            }
+            GuardEvent::Control { due, value } => match self.controls.take_control(rules, due, value, now) {
+                Some(was_awaited) => self.is_urgent |= was_awaited,
+                None => return false,
+            },
+            GuardEvent::Reported(status) => self.take_report(rules, status, now),
+            GuardEvent::Hub { is_online } => self.dial.hub(is_online, now),
+            GuardEvent::Resume => {
+                (self.hand, self.votes, self.watch.state_lost, self.is_urgent) =
+                    (Hand::default(), None, None, true);
+                self.window.dismiss();
+                self.presence.contradict();
+            }
+            GuardEvent::SettingsChanged => self.controls.is_awaited = true,
+        }
+        true
+    }
+
+    fn measure(&mut self, rules: &Rules, thermometer: Thermometer, celsius: f64, now: i64) {
+        if Role::Temperature.range().is_some_and(|range| range.contains(&celsius)) {
+            self.watch.measure(rules, thermometer, celsius, now);
+        }
+    }
+
+    /// Whether the device's set-point is one that the guard would write, or a hand would choose.
+    fn has_the_dial(&self, rules: &Rules) -> bool {
+        let dial = &self.dial;
+        let minds_a_window = dial.has_open_window && !self.window.is_over();
+        let is_left_alone = dial.is_off() || dial.preset.chosen.is_some() || minds_a_window;
+        rules.applies() && dial.doubt(rules, self.controls.season()).is_none() && !is_left_alone
+    }
+
+    fn vote(&mut self, rules: &Rules, is_for_warmer: bool, now: i64) {
+        let season = self.dial.season();
+        if let GuardState::Airing { .. } = self.state {
+            // Whoever asks for more while a window is said to be open ends the pause. There is no less to ask for.
+            if is_for_warmer != (season == Season::Heating) {
+                return;
+            }
+            self.window.dismiss();
+            self.presence.contradict();
+            // The programme is then a step the right way, unless the device never took the pause.
+            if self.dial.reported().is_none_or(|shown| rules.same(shown.main, rules.cheapest(season))) {
+                return;
+            }
+        }
+        // A write may be lost, so a vote starts from whichever lies further its way.
+        let unwritten = self.votes.filter(|_| self.is_urgent).map(|votes| votes.target);
+        let direction = if is_for_warmer { 1.0 } else { -1.0 };
+        let candidates = [self.dial.reported(), unwritten.or(self.dial.expected())].into_iter().flatten();
+        let current = candidates.max_by(|a, b| (direction * a.main).total_cmp(&(direction * b.main)));
+        if let Some(current) = current.filter(|_| self.has_the_dial(rules)) {
+            self.votes = Some(Votes::add(self.votes, (rules, season), is_for_warmer, current, now));
+            self.is_urgent = true;
+            self.presence.contradict();
+        }
+    }
+
+    /// A set-point that someone chose by hand starts a hold.
+    fn take_report(&mut self, rules: &Rules, status: DeviceStatus, now: i64) {
+        let (mode, had_the_dial) = (self.dial.mode, self.has_the_dial(rules));
+        match self.dial.report(rules, status, now) {
+            Report::Moved { to, is_warmer } if had_the_dial && self.has_the_dial(rules) => {
+                self.hand.turned(to, is_warmer, self.dial.reported(), now);
+                self.votes = None;
+            }
+            Report::Changed => {
+                self.hand.explain(now);
+                if self.dial.mode != mode {
+                    (self.hand.hold, self.votes) = (None, None);
+                }
+                self.is_urgent = true;
+            }
+            // The dial has come back from "off". That starts no hold, but one that stands is for this set-point.
+            Report::Moved { .. } if self.has_the_dial(rules) => {
+                self.hand.hold.iter_mut().for_each(|hold| hold.at = self.dial.reported());
+            }
+            Report::Moved { .. } | Report::Nothing => {}
+        }
+        // A valve with no thermometer says 0, and in the wrong unit any room would look cold.
+        let is_plausible = self.dial.doubt(rules, self.controls.season()) != Some(Alert::ImplausibleDevice);
+        if let Some(degrees) = status.room.filter(|&degrees| degrees != 0.0 && is_plausible) {
+            self.measure(rules, Thermometer::Device, rules.unit.to_celsius(degrees), now);
+        }
+    }
+
+    /// Lets time pass, and goes to the state that the situation calls for.
+    pub fn advance(&mut self, rules: &Rules, situation: &Situation, now: i64) -> GuardOutput {
+        self.watch.advance(now);
+        self.dial.advance(rules, situation.is_reachable, now);
+        self.is_urgent |= self.controls.advance(situation.plan.season, now);
+        self.window = self.window.after(rules, situation.is_window_open, self.dial.has_open_window, now);
+        self.votes = self.votes.map(|votes| Votes { arrived: votes.arrived.min(now), ..votes });
+        self.votes.take_if(|votes| rules.hold.is_some_and(|length| now - votes.arrived >= length));
+        let turn = self.hand.advance(rules, now);
+        if turn.is_some() {
+            self.presence.contradict();
+        }
+        if situation.is_someone_home && matches!(self.presence, Presence::AwaySince(_)) {
+            self.presence = Presence::AsleepOrUnknown;
+        }
+
+        let doubt = self.dial.doubt(rules, self.controls.season()).filter(|_| rules.applies());
+        let silence = self.watch.silence(rules, self.controls.control.map(|control| control.due), now);
+        let before = self.state;
+        let called_for = self.called_for(rules, situation, doubt.is_some(), silence.is_some(), now);
+        self.state =
+            called_for.into_iter().flatten().find(|&next| before.may_become(next, now)).unwrap_or_default();
+        self.is_urgent |= before.hurries_to(self.state);
+
+        let may_write = situation.is_reachable && (before.is_undone_by_a_stop() || !situation.is_stopping);
+        let write = if may_write { self.write(rules, &situation.plan, now) } else { None };
+        let is_heating = matches!(self.state.name(), "active" | "holiday" | "fallback")
+            && self.dial.season() == Season::Heating;
+        self.watch.compare(self.dial.main.reported.filter(|_| is_heating), now);
+
+        let (basis, shown) = self.news(rules, now);
+        let is_taste = |celsius: &f64| Role::Manual.range().is_some_and(|range| range.contains(celsius));
+        let in_its_unit = |celsius| rules.in_its_unit(celsius);
+        GuardOutput {
+            write: write.map(|set_points| set_points.map(in_its_unit)),
+            turned: turn.and_then(|turn| Some((turn.to.filter(is_taste)?, turn.is_warmer))),
+            shown,
+            basis,
+            state: self.state,
+            cause: doubt.or(silence),
+            alert: self.alert(rules, situation, doubt, silence, now),
+            votes: self.votes.map(|votes| rules.hold.map(|length| votes.arrived + length)),
+            told: self.dial.expected().map(|set_points| set_points.map(in_its_unit)),
+            proposed: self.proposed(rules, &situation.plan).map(in_its_unit),
+        }
+    }
+
+    /// The states whose conditions hold, the foremost first.
+    fn called_for(
+        &self,
+        rules: &Rules,
+        situation: &Situation,
+        is_in_doubt: bool,
+        is_silent: bool,
+        now: i64,
+    ) -> [Option<GuardState>; 9] {
+        let held_since = self.hand.hold.map(|hold| hold.since);
+        let airing = self.window.pause(held_since, now).filter(|_| !situation.is_stopping);
+        let is_followed = self.controls.has_fresh_action(rules, now) && !situation.is_stopping;
+        let holiday = situation.plan.holiday.filter(|holiday| Holiday::can_last(holiday.until, now));
+        let on_holiday =
+            |Holiday { until, ahead, .. }| match now < until - ahead[self.dial.season() as usize].1 {
+                true => GuardState::Holiday { until },
+                false => GuardState::Returning { until },
+            };
+        [
+            (!rules.applies()).then_some(GuardState::Shadow),
+            is_in_doubt.then_some(GuardState::Standby),
+            self.dial.is_off().then_some(GuardState::Off),
+            self.dial.preset.chosen.map(|_| GuardState::Preset),
+            airing.map(|until| GuardState::Airing { until }),
+            held_since.map(|since| GuardState::Held { until: rules.hold.map(|length| since + length) }),
+            holiday.map(on_holiday),
+            is_silent.then_some(GuardState::Fallback),
+            self.presence
+                .set_back(rules, now)
+                .filter(|_| is_followed)
+                .map(|until| GuardState::SetBack { until }),
+        ]
+    }
+
+    fn alert(
+        &self,
+        rules: &Rules,
+        situation: &Situation,
+        doubt: Option<Alert>,
+        silence: Option<Alert>,
+        now: i64,
+    ) -> Option<Alert> {
+        let is_on = rules.applies() && self.dial.mode != Some(DeviceMode::Off);
+        let is_long = |since: i64| now - since >= LONGEST_PRESET;
+        let is_endless = |holiday: Holiday| !Holiday::can_last(holiday.until, now);
+        let foremost_first = [
+            self.watch.is_cold().then_some(Alert::Cold),
+            doubt,
+            self.controls.are_implausible().then_some(Alert::ImplausibleControl),
+            silence,
+            (rules.applies() && self.dial.main.is_unresponsive(now)).then_some(Alert::DeviceSilent),
+            self.watch.is_not_warming(now).then_some(Alert::NotWarming),
+            (is_on && self.window == Window::Overdue).then_some(Alert::WindowOpen),
+            (is_on && self.dial.preset.chosen.is_some_and(is_long)).then_some(Alert::LongPreset),
+            situation.plan.holiday.is_some_and(is_endless).then_some(Alert::EndlessHoliday),
+            self.watch.state_lost.map(|_| Alert::StateLost),
+        ];
+        foremost_first.into_iter().flatten().next()
+    }
+
+    /// What the learner has yet to be told: what its rewards rest on, and what the device shows.
+    fn news(&mut self, rules: &Rules, now: i64) -> (Option<Basis>, Option<(DeviceMode, Option<f64>)>) {
+        let applied = self.applied_step(rules, now);
+        let basis = match (self.state, applied) {
+            (GuardState::Active, Some(_)) => Basis::Measured,
+            (GuardState::Shadow | GuardState::Active | GuardState::SetBack { .. }, _) => Basis::Modelled,
+            _ => Basis::Overridden,
+        };
+        // Any reading starts a user's steps, so a home that has had none is told nothing.
+        if self.controls.action.or(self.controls.control).is_none() {
+            self.told = Told::default();
+            return (None, None);
+        }
+        let reported = self.dial.main.reported;
+        let mode = self.dial.mode.or(reported.map(|_| DeviceMode::Heating));
+        let telling = Told {
+            basis: Some((basis, applied.filter(|_| basis == Basis::Measured))),
+            shown: mode.map(|mode| (mode, reported.map(|celsius| celsius as f32))),
+        };
+        let told = std::mem::replace(&mut self.told, telling);
+        (
+            (told.basis != telling.basis).then_some(basis),
+            mode.filter(|_| told.shown != telling.shown).map(|mode| (mode, reported)),
+        )
+    }
+
+    /// When the present step was due, if the device has confirmed the learner's own action for most of it.
+    fn applied_step(&self, rules: &Rules, now: i64) -> Option<i64> {
+        let (control, action) = self.controls.fresh(rules, now).zip(self.controls.action)?;
+        let is_in_time =
+            self.dial.main.written_at().is_none_or(|time| time - control.due <= rules.control_life() / 3);
+        (is_in_time && action.due == control.due && self.dial.main.shows(rules, action.set_point))
+            .then_some(control.due)
     }
 
     /// What another replica needs of it. The rest changes with every step, and the next one brings it again.
     pub fn lasting(&self) -> Self {
-        let since = self.since.filter(|_| self.in_fallback);
-        Self {
-            since,
-            measured: None,
-            action: None,
-            control: None,
-            told: None,
-            told_shown: None,
-            ..self.clone()
-        }
+        let mut lasting = Self { told: Told::default(), ..self.clone() };
+        (lasting.controls.action, lasting.controls.control, lasting.watch.room) = (None, None, None);
+        lasting.watch.since.take_if(|_| self.state != GuardState::Fallback);
+        lasting.dial.was_offline = false;
+        lasting
     }
 
-    /// A sensor of this role gave `value`, dated `time`. Only the room's temperature and votes matter.
-    /// Of a vote that is new, it gives whether that is for warmer.
-    pub fn sensed(&mut self, rules: &Rules, role: Role, value: &Value, time: i64, now: i64) -> Option<bool> {
-        let &Value::Number(number) = value else { return None };
-        match role {
-            _ if !role.range().is_some_and(|range| range.contains(&number)) => {}
-            // It counts when it arrives, so a thermometer with a slow clock is not taken for dead.
-            Role::Temperature => self.measured = Some(now),
-            Role::Vote if number != 0.0 && time >= now - VOTE_LIFE && self.voted != Some(time) => {
-                self.voted = Some(time);
-                self.vote(rules, number, now);
-                return Some(number < 0.0);
-            }
-            _ => {}
-        }
-        None
-    }
-
-    fn vote(&mut self, rules: &Rules, vote: f64, now: i64) {
-        if rules.mode == Mode::Shadow || !self.dial.is_ours(rules) || self.was_paused {
-            return;
-        }
-        let rules = rules.in_mode(self.dial.mode());
-        let unwritten = self.votes.filter(|_| self.urgent).map(|votes| rules.nearest(votes.target));
-        let proposed = self.control.map(|control| rules.nearest(control.set_point + rules.shift));
-        let Some(current) = unwritten.or(self.dial.expected()).or(proposed) else { return };
-        self.votes = Some(Votes::add(self.votes, rules, vote, current, now));
-        self.urgent = true;
-    }
-
-    /// The learner chose `action` for the step that was `due`, in which the person was in `state`.
-    pub fn decided(&mut self, rules: &Rules, due: i64, action: f64, state: Option<State>) {
-        // A step far in the future must not shut out the real ones after it.
-        if self.action.is_some_and(|last| (0..=rules.control_life()).contains(&last.due.saturating_sub(due)))
-        {
-            return;
-        }
-        let set_point = rules.action_unit.to_celsius(action);
-        self.action = Some(Proposal { due, set_point });
-        if rules.follows_the_person() {
-            let rules = rules.in_mode(self.dial.mode());
-            let before = self.presence.adjust(rules, set_point, due);
-            self.presence = self.presence.after(state, due);
-            self.urgent |= rules.direction * (self.presence.adjust(rules, set_point, due) - before) > 0.0;
-        }
-    }
-
-    /// The cloud asks for `value`, in the unit of actions. False if that is stale, a repeat or implausible.
-    pub fn control(&mut self, rules: &Rules, due: i64, value: f64, now: i64) -> bool {
-        let timely = now - rules.control_life()..=now + CLOCK_SKEW;
-        let superseded = self.control.is_some_and(|last| timely.contains(&last.due) && due <= last.due);
-        if !timely.contains(&due) || superseded {
-            return false;
-        }
-        let set_point = rules.action_unit.to_celsius(value);
-        // The cloud's limits can make an action in the wrong unit look plausible.
-        self.refused_control = !PLAUSIBLE.contains(&set_point) || self.has_implausible_action();
-        if !self.refused_control {
-            let has_moved = self
-                .control
-                .replace(Proposal { due, set_point })
-                .is_some_and(|last| last.set_point != set_point);
-            self.urgent |= has_moved && std::mem::take(&mut self.hurries);
-        }
-        !self.refused_control
-    }
-
-    fn has_implausible_action(&self) -> bool {
-        self.action.is_some_and(|action| !PLAUSIBLE.contains(&action.set_point))
-    }
-
-    /// The thermostat spoke. A set-point that someone chose by hand starts a hold.
-    pub fn reported(&mut self, rules: &Rules, status: DeviceStatus, now: i64) {
-        let mode = self.dial.mode();
-        match self.dial.report(rules, status, now) {
-            // In shadow the device follows its own schedule, which says nothing of anyone's comfort.
-            _ if rules.mode == Mode::Shadow => {}
-            Report::Turned { to, is_warmer } => {
-                let (held_since, held_at) = self
-                    .turn
-                    .as_ref()
-                    .map_or((self.held_since, self.held_at), |turn| (turn.held_since, turn.held_at));
-                let to = to.or(self.turn.as_ref().and_then(|turn| turn.to));
-                self.turn = Some(Box::new(Turn { time: now, to, is_warmer, held_since, held_at }));
-                let high = self.dial.reported_high().map(|high| high as f32);
-                self.held_at = self.dial.reported().map(|set_point| (set_point as f32, high));
-                (self.held_since, self.votes) = (Some(now), None);
-            }
-            Report::Changed => {
-                if let Some(turn) = self.turn.take_if(|turn| now - turn.time <= TOGETHER) {
-                    (self.held_since, self.held_at) = (turn.held_since, turn.held_at);
-                }
-                if self.dial.mode() != mode {
-                    self.resume();
-                }
-                self.urgent = true;
-            }
-            Report::Nothing => {}
-        }
+    /// Who had the thermostat when time last passed.
+    pub fn state(&self) -> GuardState {
+        self.state
     }
 
     /// Whether a hold has only just begun, and may yet turn out to have come with a mode or a preset.
     pub fn is_unsure(&self) -> bool {
-        self.turn.is_some()
+        self.hand.turn.is_some()
     }
 
-    /// Home Assistant has stopped, or has started. What it shows after that is nobody's choice.
-    pub fn hub(&mut self, is_online: bool, now: i64) {
-        self.dial.hub(is_online, now);
+    /// What its device's one set-point, or the low end of its range, is for.
+    pub fn season(&self) -> Season {
+        self.dial.season()
     }
 
-    /// Whether any of the home's windows is open.
-    pub fn window(&mut self, is_open: bool, now: i64) {
-        self.window_since = self.window_since.or(Some(now)).filter(|_| is_open);
-    }
-
-    /// Ends a hold, and what votes have asked for.
-    pub fn resume(&mut self) {
-        (self.held_since, self.votes) = (None, None);
-    }
-
-    /// The person has changed their settings, so the next control does not wait for the dwell.
-    pub fn hurry(&mut self) {
-        self.hurries = true;
-    }
-
-    /// Whether its device's one set-point is for cooling.
-    pub fn is_cooling(&self) -> bool {
-        self.dial.mode() == Some(DeviceMode::Cooling)
-    }
-
-    /// An action as the device would take it, in its present mode.
-    pub fn as_set_point(&self, rules: &Rules, action: f64) -> f64 {
-        let rules = rules.in_mode(self.dial.mode());
-        rules.set_point(rules.action_unit.to_celsius(action) + rules.shift)
-    }
-
-    /// The set-point that the cloud last asked for, as the device would take it.
-    pub fn proposed(&self, rules: &Rules) -> Option<f64> {
-        self.control
-            .map(|control| self.as_set_point(rules, rules.action_unit.from_celsius(control.set_point)))
-    }
-
-    /// Lets time pass. Nothing is written unless the device is `reachable`.
-    pub fn advance(&mut self, rules: &Rules, reachable: bool, now: i64) -> GuardOutput {
-        self.rewind(now);
-        let since = *self.since.get_or_insert(now);
-        let stands = |start: i64| rules.hold.is_none_or(|hold| now - start < hold);
-        self.held_since = self.held_since.filter(|&start| stands(start));
-        self.votes = self.votes.filter(|votes| stands(votes.arrived));
-        let (silence, doubt, pause) =
-            (self.silence(rules, since, now), self.dial.doubt(rules), self.pause(now));
-        let state = match rules.mode {
-            Mode::Shadow => GuardState::Shadow,
-            Mode::Apply if doubt.is_some() => GuardState::Standby,
-            Mode::Apply if self.dial.is_off() => GuardState::Off,
-            Mode::Apply if pause.is_some() => GuardState::Paused,
-            Mode::Apply if self.held_since.is_some() => GuardState::Held,
-            Mode::Apply if silence.is_some() => GuardState::Fallback,
-            Mode::Apply => GuardState::Active,
-        };
-        self.in_fallback = state == GuardState::Fallback;
-        self.urgent |=
-            std::mem::replace(&mut self.was_paused, state == GuardState::Paused) != self.was_paused;
-        let control = self.control.filter(|control| now - control.due <= rules.control_life());
-        let control = control.filter(|_| !self.has_implausible_action());
-        let write = self.write(rules, state, control, reachable, now);
-
-        let applied =
-            control.filter(|&control| state == GuardState::Active && self.is_applied(rules, control));
-        let basis = match state {
-            GuardState::Shadow | GuardState::Active if applied.is_some() => Basis::Measured,
-            GuardState::Shadow | GuardState::Active => Basis::Modelled,
-            _ => Basis::Overridden,
-        };
-        // Any reading starts a user's steps, so a home that has had none is told nothing.
-        let telling = self.action.or(self.control).map(|_| (basis, applied.map(|control| control.due)));
-        let basis = (std::mem::replace(&mut self.told, telling) != telling).then_some(basis);
-        let mode = self.dial.mode().or(self.dial.reported().map(|_| DeviceMode::Heating));
-        let shown = telling.and(mode).map(|mode| (mode, self.dial.reported().map(|celsius| celsius as f32)));
-        let is_news = std::mem::replace(&mut self.told_shown, shown) != shown;
-        let turn = self.turn.take_if(|turn| !(0..=TOGETHER).contains(&(now - turn.time)));
-        let is_taste = |celsius: &f64| Role::Manual.range().is_some_and(|range| range.contains(celsius));
-
-        let of_device = |alert: Option<Alert>| alert.filter(|_| rules.mode == Mode::Apply);
-        let alert = of_device(doubt)
-            .or((self.refused_control || self.has_implausible_action()).then_some(Alert::ImplausibleControl))
-            .or(silence)
-            .or(of_device(self.dial.is_unresponsive(now).then_some(Alert::DeviceSilent)));
-        GuardOutput {
-            write: write.map(|(set_point, _)| set_point),
-            write_high: write.and_then(|(_, high)| high),
-            turned: turn.and_then(|turn| Some((turn.to.filter(is_taste)?, turn.is_warmer))),
-            shown: mode.filter(|_| is_news && shown.is_some()).map(|mode| (mode, self.dial.reported())),
-            pause: pause.filter(|_| state == GuardState::Paused),
-            until: self
-                .held_since
-                .or(self.votes.map(|votes| votes.arrived))
-                .zip(rules.hold)
-                .map(|(start, hold)| start + hold),
-            basis,
-            state,
-            alert,
-        }
-    }
-
-    /// A hand on the dial while a window is open goes before the window.
-    fn pause(&self, now: i64) -> Option<Pause> {
-        let is_airing =
-            self.window_since.is_some_and(|since| now - since >= AIRING && self.held_since < Some(since));
-        match self.dial.is_in_preset {
-            true => Some(Pause::Preset),
-            false => (is_airing || self.dial.has_open_window).then_some(Pause::Window),
-        }
-    }
-
-    /// What to write now, in the device's unit: a set-point, and a range's high end.
-    fn write(
-        &mut self,
-        rules: &Rules,
-        state: GuardState,
-        control: Option<Proposal>,
-        reachable: bool,
-        now: i64,
-    ) -> Option<(f64, Option<f64>)> {
-        let (own, urgent) = (rules.in_mode(self.dial.mode()), self.urgent || self.dial.must_rewrite(now));
-        self.urgent &= !reachable;
-        self.dial.skip_rewrite(now - rules.control_life());
-        let held = self.held_at.filter(|_| state == GuardState::Held && urgent);
-        let votes = self
-            .votes
-            .filter(|_| matches!(state, GuardState::Held | GuardState::Fallback | GuardState::Active));
-        let wanted = match (self.planned(own, state, control, now), votes) {
-            (Some(planned), Some(votes)) => votes.bound(planned),
-            (None, Some(votes)) => urgent.then_some(votes.target)?,
-            (Some(planned), None) => planned,
-            // What a hand chose is not ours to limit, so it is only put back where it lies within the limits.
-            (None, None) => held
-                .map(|(set_point, _)| f64::from(set_point))
-                .filter(|&held| own.same(own.nearest(held), held))?,
-        };
-        let (mut low, mut high) = (own.nearest(wanted), None);
-        if let Some(cooling) =
-            rules.cooling.as_deref().filter(|_| self.dial.mode() == Some(DeviceMode::Range))
-        {
-            let planned =
-                self.planned(cooling, state, control, now).map(|high| high + votes.map_or(0.0, Votes::shift));
-            let top =
-                planned.or(held.and_then(|(_, high)| high).map(f64::from)).or(self.dial.reported_high())?;
-            let top = cooling.nearest(top.max(low + DEADBAND));
-            (low, high) = (own.nearest(low.min(top - DEADBAND)), Some((top, cooling)));
-        }
-        let is_written = reachable && self.dial.write(own, (low, high.map(|(top, _)| top)), urgent, now);
-        is_written.then(|| (own.set_point(low), high.map(|(top, cooling)| cooling.set_point(top))))
-    }
-
-    /// After a clock that ran ahead, no timer waits for its time to come again, and no control of then stands.
-    fn rewind(&mut self, now: i64) {
-        let arrived = self.votes.as_mut().map(|votes| &mut votes.arrived);
-        let times = [
-            self.since.as_mut(),
-            self.measured.as_mut(),
-            self.held_since.as_mut(),
-            self.window_since.as_mut(),
-            arrived,
-        ];
-        times.into_iter().flatten().for_each(|time| *time = now.min(*time));
-        self.dial.rewind(now);
-        self.control = self.control.filter(|control| control.due <= now + CLOCK_SKEW);
-    }
-
-    /// The set-point under these rules, before any vote.
-    fn planned(&self, rules: &Rules, state: GuardState, control: Option<Proposal>, now: i64) -> Option<f64> {
-        match state {
-            GuardState::Shadow | GuardState::Standby | GuardState::Off | GuardState::Held => None,
-            // A device in a preset, or in its own window mode, looks after itself.
-            GuardState::Paused => {
-                (!self.dial.is_in_preset && !self.dial.has_open_window).then(|| rules.cheapest())
-            }
-            GuardState::Fallback => Some(rules.unit.to_celsius(rules.fallback)),
-            GuardState::Active => {
-                let is_known = self.action.is_some_and(|action| now - action.due <= rules.control_life());
-                let presence = if is_known { self.presence } else { Presence::AsleepOrUnknown };
-                control.map(|control| presence.adjust(rules, control.set_point + rules.shift, now))
-            }
-        }
-    }
-
-    fn silence(&self, rules: &Rules, since: i64, now: i64) -> Option<Alert> {
-        let quiet_for = |last: Option<i64>| now - last.unwrap_or(since).max(since);
-        // In shadow a home needs no thermometer, so only one that has spoken is missed.
-        let needs_sensor = rules.mode == Mode::Apply || self.measured.is_some();
-        if needs_sensor && quiet_for(self.measured) >= rules.sensor_timeout {
-            return Some(Alert::SensorSilent);
-        }
-        (quiet_for(self.control.map(|control| control.due)) >= rules.control_timeout)
-            .then_some(Alert::ControlsSilent)
-    }
-
-    /// Whether the device has confirmed the learner's own action, for most of its step.
-    fn is_applied(&self, rules: &Rules, control: Proposal) -> bool {
-        let in_time =
-            self.dial.written_at().is_none_or(|time| time - control.due <= rules.control_life() / 3);
-        in_time
-            && self
-                .action
-                .is_some_and(|action| action.due == control.due && self.dial.shows(rules, action.set_point))
+    /// Whether its device is in a preset that people choose when they leave.
+    pub fn shows_an_absence(&self) -> bool {
+        self.dial.preset.chosen.is_some() && self.dial.preset.shown != Some(Preset::Boost)
     }
 }

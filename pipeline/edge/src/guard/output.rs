@@ -1,47 +1,23 @@
 //! What a guard asks for, and what it tells the learner.
 
-use adaparl_schemas::{Basis, Reading, Role, Value};
-use serde::Serialize;
+use adaparl_schemas::{Basis, Event, Reading, Role, Shown, Value};
 
+use super::{GuardState, SetPoints};
 use crate::apps::thermostat::DeviceMode;
-
-/// Who has the thermostat.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum GuardState {
-    /// Its owner: nothing is written.
-    Shadow,
-    /// Nobody: it is switched off, and is left so.
-    Off,
-    /// Its owner, since a heating set-point might do harm: the [`Alert`] says why.
-    Standby,
-    /// Nobody, for as long as a window is open or a preset is on.
-    Paused,
-    /// Whoever changed it by hand.
-    Held,
-    /// The fallback set-point, because of an [`Alert`].
-    Fallback,
-    /// The controls.
-    Active,
-}
-
-/// Why a guard pauses.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pause {
-    /// A contact or the valve itself says that a window is open.
-    Window,
-    /// The device is in a preset such as Away.
-    Preset,
-}
 
 /// What its owner should look into.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[expect(missing_docs, reason = "each message documents its variant")]
 pub enum Alert {
+    #[error("the room is cold")]
+    Cold,
     #[error(
-        "the thermostat's mode is not heating, so it is left alone: set it to heat, or see heating_modes"
+        "the thermostat's mode is not heating, so it is left alone: choose the mode in which it keeps its set-point, \
+         and name that in heating_modes"
     )]
     NotHeating,
+    #[error("in the mode heat this valve heats without regulating, so it is left alone: set it to auto")]
+    Unregulated,
     #[error("the thermostat cools, so it is left alone: to have it set, give thermostat.cooling.enabled")]
     Cooling,
     #[error("the thermostat is unavailable")]
@@ -58,29 +34,52 @@ pub enum Alert {
     ControlsSilent,
     #[error("the thermostat does not confirm its set-points")]
     DeviceSilent,
+    #[error("the room has stayed far below its set-point for hours: check the heating")]
+    NotWarming,
+    #[error(
+        "a window is still said to be open, and no longer pauses the thermostat: shut it, or press Resume"
+    )]
+    WindowOpen,
+    #[error("the thermostat has been in a preset for over a day, and is left so")]
+    LongPreset,
+    #[error("a holiday that ends in over a year is ignored")]
+    EndlessHoliday,
+    #[error(
+        "the guard's stored state was unreadable, so any hold is forgotten: press Resume to end this alert"
+    )]
+    StateLost,
 }
 
-/// What to do now.
-#[derive(Debug, Clone, Copy, PartialEq)]
+impl Alert {
+    /// Whether it tells what the household does, and so must stay out of logs.
+    pub fn is_private(self) -> bool {
+        matches!(self, Self::WindowOpen | Self::LongPreset | Self::EndlessHoliday)
+    }
+}
+
+/// What to do now, and how things stand.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct GuardOutput {
-    /// A set-point to write, in the device's unit.
-    pub write: Option<f64>,
-    /// If that is a range's low end, its high end.
-    pub write_high: Option<f64>,
+    /// What to write, in the device's unit.
+    pub write: Option<SetPoints>,
     /// A set-point that someone chose by hand, in Celsius, and whether it is warmer than the one before.
     pub turned: Option<(f64, bool)>,
-    /// What the device shows, in Celsius, if the learner has yet to be told: see [`shown_reading`].
+    /// What the device shows, in Celsius, if the learner has yet to be told: see [`shown_event`].
     pub shown: Option<(DeviceMode, Option<f64>)>,
-    /// Why it is paused.
-    pub pause: Option<Pause>,
-    /// When a hold, or what votes ask for, ends by itself.
-    pub until: Option<i64>,
     /// What to tell the learner that its rewards rest on from now on, as a [`basis_reading`].
     pub basis: Option<Basis>,
     /// Who has the thermostat.
     pub state: GuardState,
-    /// What is wrong.
+    /// The reason for [`GuardState::Standby`] or [`GuardState::Fallback`].
+    pub cause: Option<Alert>,
+    /// The foremost thing that is wrong.
     pub alert: Option<Alert>,
+    /// Whether votes bound the set-point, and until when if they end by themselves.
+    pub votes: Option<Option<i64>>,
+    /// What the device was last told or, if later, last showed. In its unit.
+    pub told: Option<SetPoints>,
+    /// What the controls ask for, as the device would take it. In its unit.
+    pub proposed: Option<f64>,
 }
 
 /// The reading that tells `infer` what the device does with the actions.
@@ -98,11 +97,7 @@ pub fn manual_reading(celsius: f64) -> Reading {
     Reading { sensor: "adaparl.manual".into(), role: Some(Role::Manual), value: Value::Number(celsius) }
 }
 
-/// The reading that tells `infer` what the device shows, for the archive.
-pub fn shown_reading((mode, celsius): (DeviceMode, Option<f64>)) -> Reading {
-    Reading {
-        sensor: "adaparl.device".into(),
-        role: Some(Role::Control),
-        value: Value::Name(mode.showing(celsius)),
-    }
+/// The event that tells `infer` what the device shows, for the archive.
+pub fn shown_event((mode, celsius): (DeviceMode, Option<f64>)) -> Event {
+    Event::Shown(Shown { mode: mode.name().into(), set_point: celsius })
 }

@@ -12,7 +12,7 @@ const HOURS: usize = 24;
 const HALF_LIFE_DAYS: f64 = 56.0;
 
 /// The times in the settings count as this many days of each kind.
-const SETTINGS_DAYS: f32 = 2.0;
+const SETTINGS_DAYS: f32 = 0.5;
 
 /// How much a day of the other kind counts.
 const OTHER_KIND: f32 = 0.3;
@@ -34,6 +34,7 @@ pub(crate) struct Habit {
     /// The only counts that a plan is made from.
     learnt: Minutes,
     /// Version 2 of snapshots kept its hourly plan here. It is read, and not used.
+    #[serde(rename = "plan")]
     stored_plan: Option<(u64, [[u8; HOURS]; 2])>,
     /// The plan for `learnt`, with the fingerprint of the settings that it was made under.
     #[serde(skip)]

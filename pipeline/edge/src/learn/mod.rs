@@ -15,7 +15,7 @@ mod turn;
 
 use serde::{Deserialize, Serialize};
 
-use self::config::Parameters;
+pub(crate) use self::config::Parameters;
 pub use self::config::PolicyConfig;
 use self::information::Information;
 use self::memory::Memory;

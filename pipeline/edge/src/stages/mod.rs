@@ -22,6 +22,7 @@ pub(crate) use self::erasures::erasure_snapshot;
 pub use self::erasures::{erasure_key, is_erasure_key};
 pub(crate) use self::infer::Infer;
 use crate::apps::App;
+use crate::apps::thermostat::HolidayConfig;
 use crate::cache::Cache;
 use crate::error::check_name;
 use crate::learn::Setup;
@@ -68,6 +69,12 @@ impl<A: App> Context<A> {
         let fleet = Arc::new(Profile::<A>::new(config)?);
         config.learner.check()?;
         config.canary.check()?;
+        let is_nobodys = config.thermostat.holiday.end(&TimeZone::UTC)?.is_none();
+        BadSetting::unless(
+            is_nobodys,
+            HolidayConfig::UNTIL,
+            "is one person's: give it with `adaparl user set`",
+        )?;
         let (app, zone) = (Arc::clone(&fleet.app), time_zone(&config.time_zone)?);
         // Only `infer` reads sensors, and it uses the fleet's application.
         let config = EdgeConfig { sensors: Default::default(), ..config.clone() };
@@ -120,18 +127,6 @@ impl<A: App> Context<A> {
         let Ok(profile) =
             self.profiles.get_or_make(name, || Ok::<_, Infallible>(self.resolve(canary, &personal).0));
         Some(Box::new((profile, zone)))
-    }
-
-    /// When a user's programme next changes within two days, and to what, if they are on one.
-    pub fn next_change(&self, user: &str, personal: &Personal, now: i64) -> Option<(i64, f64)> {
-        let resolved =
-            self.resolve_for(user, Some(personal).filter(|own| **own != Personal::default()).cloned());
-        let (Profile { app, setup }, zone) =
-            resolved.as_deref().map_or((&*self.fleet, None), |(profile, zone)| (&**profile, zone.as_ref()));
-        let planner = app.planner().filter(|_| setup.parameters.name == PolicyName::Schedule)?;
-        let (time, action) =
-            setup.programme(app.shape(), planner).next_change(now, |time| self.local_time(time, zone))?;
-        Some((time, app.shape().actions[usize::from(action)]))
     }
 
     /// How many actions a policy may choose from, for a user with no settings of their own.

@@ -1,35 +1,14 @@
 //! Votes, the set-back and the boost.
 
-use adaparl_edge::apps::thermostat::State::{self, Away, Relaxed, Sleeping};
-use adaparl_schemas::{Role, Unit, Value};
+use adaparl_edge::apps::thermostat::State::{Away, Relaxed, Sleeping};
+use adaparl_edge::guard::GuardEvent;
+use adaparl_schemas::Unit;
 use serde_json::json;
 
-use crate::rig::{MINUTE, Rig, SECOND, STEP};
+use crate::rig::{MINUTE, Rig};
 
-const WARM: f64 = 1.0;
-const COLD: f64 = -1.0;
-
-impl Rig {
-    fn vote_at(&mut self, vote: f64, time: i64) -> Option<f64> {
-        self.guard.sensed(&self.rules, Role::Vote, &Value::Number(vote), time, self.now);
-        let output = self.wait(0);
-        self.confirm(output)
-    }
-
-    fn vote(&mut self, vote: f64) -> Option<f64> {
-        self.now += SECOND;
-        self.vote_at(vote, self.now)
-    }
-
-    /// The writes of so many steps, each with its step from 1.
-    fn live(&mut self, state: State, steps: usize, action: f64) -> Vec<(usize, f64)> {
-        let step = |step| {
-            let output = self.step_in(state, STEP, action);
-            self.confirm(output).map(|write| (step, write))
-        };
-        (1..=steps).filter_map(step).collect()
-    }
-}
+const WARM: bool = false;
+const COLD: bool = true;
 
 #[test]
 fn a_vote_acts_at_once_by_a_little_and_for_a_while() {
@@ -47,8 +26,8 @@ fn a_programme_may_go_further_than_a_vote_and_resume_ends_it() {
     assert_eq!(rig.vote(COLD), Some(19.0));
     assert_eq!(rig.live(Relaxed, 5, 22.0), [(5, 22.0)]);
     assert_eq!(rig.vote(COLD), Some(23.0));
-    rig.guard.resume();
-    assert_eq!(rig.live(Relaxed, 5, 22.0), [(5, 22.0)]);
+    rig.take(GuardEvent::Resume);
+    assert_eq!(rig.writes(0), Some(22.0));
 }
 
 #[test]
@@ -56,7 +35,10 @@ fn a_vote_moves_a_held_set_point_and_stays_within_the_limits() {
     let mut rig = Rig::new(json!({"max": 25}));
     rig.live(Relaxed, 1, 18.0);
     assert_eq!(rig.shows(24.0), Some(24.0));
-    assert_eq!([COLD, COLD, WARM, WARM].map(|vote| rig.vote(vote)), [Some(25.0), None, None, Some(24.0)]);
+    assert_eq!(
+        [COLD, COLD, WARM, WARM].map(|vote| rig.vote(vote)),
+        [Some(25.0), None, Some(24.0), Some(23.0)]
+    );
     assert_eq!(rig.live(Relaxed, 10, 18.0), []);
 }
 
@@ -88,4 +70,22 @@ fn whoever_is_up_at_night_gets_the_boost_at_once() {
     assert_eq!(rig.live(Relaxed, 1, 17.0), [(1, 22.0)]);
     assert_eq!(rig.live(Sleeping, 9, 17.0), [(5, 17.0)]);
     assert_eq!(rig.live(Relaxed, 9, 23.0), [(1, 23.0)]);
+}
+
+#[test]
+fn a_vote_beyond_the_limits_moves_nothing_the_wrong_way() {
+    for (dial, vote, other_way) in [(24.0, COLD, 23.0), (12.0, WARM, 16.0)] {
+        let mut rig = Rig::settled(json!({"min": 16, "max": 23}));
+        assert_eq!(rig.shows(dial), Some(dial));
+        assert_eq!([vote, !vote].map(|vote| rig.vote(vote)), [None, Some(other_way)]);
+    }
+}
+
+#[test]
+fn nothing_is_set_back_while_a_tracker_is_at_home_nor_for_over_a_day() {
+    let mut rig = Rig::settled(json!({"setback": 3}));
+    rig.situation.is_someone_home = true;
+    assert_eq!(rig.live(Away, 100, 21.0), []);
+    rig.situation.is_someone_home = false;
+    assert_eq!(rig.live(Away, 500, 21.0), [(11, 18.0), (251, 21.0)]);
 }

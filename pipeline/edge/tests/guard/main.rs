@@ -4,28 +4,30 @@ mod hands;
 mod local;
 mod modes;
 mod rig;
+mod safety;
+mod winter;
 
-use adaparl_edge::guard::{Alert, DeviceMode, GuardOutput, GuardState};
-use adaparl_schemas::{Basis, Role, Unit, Value};
+use adaparl_edge::guard::{Alert, DeviceMode, GuardEvent};
+use adaparl_schemas::{Basis, Unit};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use self::rig::{MINUTE, QUIET, Rig, SECOND, START, STEP};
+use self::rig::{MINUTE, Outcome, QUIET, Rig, SECOND, START, STEP};
 
 #[test]
 fn the_fallback_fires_from_a_timer_when_the_sensor_dies() {
     let mut rig = Rig::new(json!({"sensor_timeout_minutes": 60, "control_timeout_minutes": 600}));
     rig.wait(10 * MINUTE);
-    rig.guard.sensed(&rig.rules, Role::Temperature, &Value::Number(15.0), START - 1440 * MINUTE, rig.now);
+    rig.take(GuardEvent::Room(15.0));
     assert_eq!(rig.wait(60 * MINUTE - 1).write, None, "a reading counts when it arrives");
-    let GuardOutput { write, state, alert, .. } = rig.wait(1);
-    assert_eq!((write, state, alert), (Some(19.0), GuardState::Fallback, Some(Alert::SensorSilent)));
+    let Outcome { write, state, alert, .. } = rig.wait(1);
+    assert_eq!((write, state, alert), (Some(19.0), "fallback", Some(Alert::SensorSilent)));
 
     rig.shows(19.0);
     assert!(rig.control(rig.now, 22.0));
     assert_eq!(rig.wait(0).basis, Some(Basis::Overridden));
-    let GuardOutput { write, alert, .. } = rig.step(30 * MINUTE, 22.0);
+    let Outcome { write, alert, .. } = rig.step(30 * MINUTE, 22.0);
     assert_eq!((write, alert), (Some(22.0), None));
 }
 
@@ -37,8 +39,8 @@ fn a_thermometer_that_speaks_only_of_changes_may_be_steady_for_a_day() {
     for _ in 0..240 {
         rig.now += STEP;
         assert!(rig.control(rig.now, 21.0));
-        let GuardOutput { state, alert, .. } = rig.wait(0);
-        assert_eq!((state, alert), (GuardState::Active, None));
+        let Outcome { state, alert, .. } = rig.wait(0);
+        assert_eq!((state, alert), ("active", None));
     }
 }
 
@@ -47,11 +49,11 @@ fn the_time_that_the_guard_was_down_is_nobodys_silence() {
     let mut rig = Rig::new(json!({}));
     rig.step(0, 22.0);
     rig.shows(22.0);
-    rig.guard.restarted();
+    rig.take(GuardEvent::Restarted);
     assert_eq!(rig.wait(3000 * MINUTE).write, None);
     assert_eq!(rig.wait(60 * MINUTE).write, Some(19.0));
-    rig.guard.restarted();
-    assert_eq!(rig.wait(MINUTE).state, GuardState::Fallback);
+    rig.take(GuardEvent::Restarted);
+    assert_eq!(rig.wait(MINUTE).state, "fallback");
 }
 
 #[test]
@@ -70,10 +72,10 @@ fn a_home_that_never_reports_gets_the_fallback_and_an_alert() {
     let mut rig =
         Rig::of(json!({"sensor_timeout_minutes": 180, "control_timeout_minutes": 600}), Unit::C, Unit::C);
     assert_eq!(rig.wait(179 * MINUTE).alert, None);
-    let fallback = GuardOutput {
+    let fallback = Outcome {
         write: Some(19.0),
         basis: None,
-        state: GuardState::Fallback,
+        state: "fallback",
         alert: Some(Alert::SensorSilent),
         ..QUIET
     };
@@ -87,7 +89,7 @@ fn a_silent_cloud_does_not_leave_the_home_at_a_set_back() {
     rig.shows(16.0);
     assert_eq!(rig.wait(SECOND).basis, Some(Basis::Measured));
     assert_eq!(rig.wait(2 * STEP).basis, Some(Basis::Modelled));
-    let GuardOutput { write, alert, .. } = rig.wait(48 * MINUTE);
+    let Outcome { write, alert, .. } = rig.wait(48 * MINUTE);
     assert_eq!((write, alert), (Some(19.0), Some(Alert::ControlsSilent)));
 }
 
@@ -106,13 +108,8 @@ fn a_thermostat_that_is_switched_off_is_no_hold_and_teaches_nothing() {
     for (set_point, mode) in [(7.0, Some(DeviceMode::Off)), (5.0, None)] {
         let mut rig = Rig::new(json!({}));
         assert_eq!(rig.says(Some(set_point), mode), None);
-        let left_alone = GuardOutput {
-            write: None,
-            basis: Some(Basis::Overridden),
-            state: GuardState::Off,
-            alert: None,
-            ..QUIET
-        };
+        let left_alone =
+            Outcome { write: None, basis: Some(Basis::Overridden), state: "off", alert: None, ..QUIET };
         assert_eq!(rig.step(STEP, 21.0), left_alone);
         assert_eq!(rig.shows(20.0), None);
         assert_eq!(rig.step(STEP, 21.0).write, Some(21.0));
@@ -127,13 +124,7 @@ fn fahrenheit_is_rounded_once_and_its_echo_is_no_manual_change() {
     assert_eq!(rig.shows(20.5), None);
     assert_eq!(
         rig.wait(0),
-        GuardOutput {
-            write: None,
-            basis: Some(Basis::Measured),
-            state: GuardState::Active,
-            alert: None,
-            ..QUIET
-        }
+        Outcome { write: None, basis: Some(Basis::Measured), state: "active", alert: None, ..QUIET }
     );
     assert_eq!(Rig::new(json!({"step": 0.1})).step(0, 19.9).write, Some(19.9));
 }
@@ -152,15 +143,15 @@ fn a_device_that_rounds_or_lags_starts_no_hold() {
 fn a_manual_change_wins_until_its_hold_expires() {
     let mut rig = Rig::new(json!({}));
     assert_eq!([23.0, 23.0].map(|set_point| rig.shows(set_point)), [Some(23.0), None]);
-    let held = GuardOutput {
+    let held = Outcome {
         write: None,
         basis: Some(Basis::Overridden),
-        state: GuardState::Held,
+        state: "held",
         until: Some(START + 120 * MINUTE),
         ..QUIET
     };
     assert_eq!(rig.step(STEP, 20.0), held);
-    assert_eq!(rig.step(120 * MINUTE - STEP - 1, 20.0), GuardOutput { basis: None, ..held });
+    assert_eq!(rig.step(120 * MINUTE - STEP - 1, 20.0), Outcome { basis: None, ..held });
     assert_eq!(rig.wait(1).write, Some(20.0));
 }
 
@@ -168,9 +159,9 @@ fn a_manual_change_wins_until_its_hold_expires() {
 fn a_hold_with_no_end_outlasts_the_fallback_until_it_is_resumed() {
     let mut rig = Rig::new(json!({"hold_minutes": 0}));
     rig.shows(23.0);
-    let GuardOutput { write, state, alert, .. } = rig.wait(10_000 * MINUTE);
-    assert_eq!((write, state, alert), (None, GuardState::Held, Some(Alert::SensorSilent)));
-    rig.guard.resume();
+    let Outcome { write, state, alert, .. } = rig.wait(10_000 * MINUTE);
+    assert_eq!((write, state, alert), (None, "held", Some(Alert::SensorSilent)));
+    rig.take(GuardEvent::Resume);
     assert_eq!(rig.step(0, 20.0).write, Some(20.0));
 }
 
@@ -186,7 +177,7 @@ fn only_a_confirmed_action_is_reported_as_applied() {
     assert_eq!(rig.step(30 * MINUTE, 25.0).write, Some(22.0));
     rig.shows(22.0);
     assert_eq!(rig.wait(SECOND).basis, None, "changed by the guard's limits");
-    rig.guard.decided(&rig.rules, rig.now, 25.0, None);
+    rig.take(GuardEvent::Decided { due: rig.now, action: 25.0, state: None });
     rig.control(rig.now, 22.0);
     assert_eq!(rig.wait(0).basis, None, "changed by the cloud's limits");
 
@@ -205,7 +196,9 @@ fn stale_repeated_and_senseless_controls_are_dropped() {
         assert!(!rig.control(due, celsius));
     }
     assert_eq!([START, START, START - 1].map(|due| rig.control(due, 20.0)), [true, false, false]);
-    assert_eq!(rig.guard.advance(&rig.rules, false, START).write, None);
+    rig.situation.is_reachable = false;
+    assert_eq!(rig.wait(0).write, None);
+    rig.situation.is_reachable = true;
     assert_eq!(rig.wait(2 * STEP).write, None, "it went stale while the broker was away");
 }
 
@@ -213,10 +206,10 @@ fn stale_repeated_and_senseless_controls_are_dropped() {
 fn a_write_is_repeated_only_if_it_was_never_confirmed() {
     let mut rig = Rig::new(json!({"dwell_minutes": 0}));
     assert_eq!([0, STEP].map(|span| rig.step(span, 21.0).write), [Some(21.0), None]);
-    let GuardOutput { write, alert, .. } = rig.step(STEP, 21.0);
+    let Outcome { write, alert, .. } = rig.step(STEP, 21.0);
     assert_eq!((write, alert), (Some(21.0), Some(Alert::DeviceSilent)));
     rig.shows(21.0);
-    let GuardOutput { write, alert, .. } = rig.step(10 * STEP, 21.0);
+    let Outcome { write, alert, .. } = rig.step(10 * STEP, 21.0);
     assert_eq!((write, alert), (None, None));
 }
 
@@ -224,18 +217,9 @@ fn a_write_is_repeated_only_if_it_was_never_confirmed() {
 fn shadow_is_the_default_and_never_writes() {
     let mut rig = Rig::of(json!({"mode": "shadow"}), Unit::C, Unit::C);
     assert_eq!([18.0, 23.0].map(|set_point| rig.shows(set_point)), [None, None]);
-    let shadow = GuardOutput {
-        write: None,
-        basis: Some(Basis::Modelled),
-        state: GuardState::Shadow,
-        alert: None,
-        ..QUIET
-    };
+    let shadow = Outcome { write: None, basis: Some(Basis::Modelled), state: "shadow", alert: None, ..QUIET };
     assert_eq!(rig.step(0, 23.0), shadow);
-    assert_eq!(
-        rig.wait(2000 * MINUTE),
-        GuardOutput { basis: None, alert: Some(Alert::SensorSilent), ..shadow }
-    );
+    assert_eq!(rig.wait(2000 * MINUTE), Outcome { basis: None, alert: Some(Alert::SensorSilent), ..shadow });
 }
 
 proptest! {

@@ -1,24 +1,18 @@
 //! Devices that do not heat, and numbers in the wrong unit.
 
-use adaparl_edge::apps::thermostat::State;
-use adaparl_edge::guard::{Alert, DeviceMode, DeviceStatus, GuardOutput, GuardState};
+use adaparl_edge::apps::thermostat::{Season, State};
+use adaparl_edge::guard::{Alert, DeviceMode, DeviceStatus, GuardEvent};
 use adaparl_schemas::{Basis, Unit};
 use serde_json::json;
 
-use crate::rig::{MINUTE, QUIET, Rig, STEP};
+use crate::rig::{MINUTE, Outcome, QUIET, Rig, STEP};
 
 fn entity(actions: Unit, device: Unit) -> Rig {
     Rig::of(json!({"entity": "climate.hall"}), actions, device)
 }
 
-fn standby(alert: Alert) -> GuardOutput {
-    GuardOutput {
-        write: None,
-        basis: Some(Basis::Overridden),
-        state: GuardState::Standby,
-        alert: Some(alert),
-        ..QUIET
-    }
+fn standby(alert: Alert) -> Outcome {
+    Outcome { write: None, basis: Some(Basis::Overridden), state: "standby", alert: Some(alert), ..QUIET }
 }
 
 #[test]
@@ -27,7 +21,7 @@ fn an_air_conditioner_gets_neither_a_control_nor_the_fallback() {
     rig.says(Some(26.0), Some(DeviceMode::Other));
     assert_eq!(rig.step(0, 21.5), standby(Alert::NotHeating));
     assert_eq!(rig.says(Some(24.0), None), None, "a cooling set-point teaches nothing");
-    assert_eq!(rig.wait(3000 * MINUTE), GuardOutput { basis: None, ..standby(Alert::NotHeating) });
+    assert_eq!(rig.wait(3000 * MINUTE), Outcome { basis: None, ..standby(Alert::NotHeating) });
 
     // Home Assistant tells the mode, and then the set-point that goes with it.
     rig.says(None, Some(DeviceMode::Heating));
@@ -49,10 +43,10 @@ fn controls_in_the_other_unit_are_refused_with_an_alert() {
         let mut rig = Rig::of(json!({"control_timeout_minutes": 600}), unit, Unit::C);
         for control in wrong {
             assert!(!rig.control(rig.now, control.into()));
-            let GuardOutput { write, alert, .. } = rig.wait(STEP);
+            let Outcome { write, alert, .. } = rig.wait(STEP);
             assert_eq!((write, alert), (None, Some(Alert::ImplausibleControl)));
         }
-        let GuardOutput { write, alert, .. } = rig.step(STEP, right);
+        let Outcome { write, alert, .. } = rig.step(STEP, right);
         assert_eq!((write, alert), (Some(21.0), None));
     }
 }
@@ -60,7 +54,7 @@ fn controls_in_the_other_unit_are_refused_with_an_alert() {
 #[test]
 fn the_clouds_limits_do_not_hide_an_action_in_the_other_unit() {
     let mut rig = Rig::new(json!({}));
-    rig.guard.decided(&rig.rules, rig.now, 68.0, None);
+    rig.take(GuardEvent::Decided { due: rig.now, action: 68.0, state: None });
     assert!(!rig.control(rig.now, 26.0));
     assert_eq!(rig.wait(0).alert, Some(Alert::ImplausibleControl));
 }
@@ -97,19 +91,21 @@ fn a_range_gets_both_ends_and_only_if_cooling_is_wanted() {
 
     let mut rig = Rig::of(json!({"entity": "climate.hall", "cooling": {"enabled": true}}), Unit::C, Unit::C);
     rig.tells(range);
-    let GuardOutput { write, write_high, .. } = rig.step(0, 21.0);
+    let Outcome { write, write_high, .. } = rig.step(0, 21.0);
     assert_eq!((write, write_high), (Some(21.0), Some(25.0)));
     rig.now += MINUTE;
     rig.tells(DeviceStatus { low: Some(21.0), high: Some(25.0), ..range });
-    assert_eq!(rig.wait(0).state, GuardState::Active);
-    let GuardOutput { write, write_high, state, .. } = rig.wait(60 * MINUTE);
-    assert_eq!((write, write_high, state), (Some(19.0), Some(26.0), GuardState::Fallback));
+    assert_eq!(rig.wait(0).state, "active");
+    let Outcome { write, write_high, state, .. } = rig.wait(60 * MINUTE);
+    assert_eq!((write, write_high, state), (Some(19.0), Some(26.0), "fallback"));
 }
 
 #[test]
 fn cooling_has_its_own_limits_and_fallback_and_is_set_back_upwards() {
-    let keys = json!({"entity": "climate.hall", "season": "cooling", "setback": 3, "cooling": {"max": 28}});
+    let keys = json!({"entity": "climate.hall", "setback": 3, "cooling": {"max": 28}});
     let mut rig = Rig::of(keys, Unit::C, Unit::C);
+    rig.situation.plan.season = Season::Cooling;
+    rig.wait(0);
     rig.says(Some(25.0), Some(DeviceMode::Cooling));
     let live = |rig: &mut Rig, state, action| {
         let writes: Vec<f64> = (0..12)
@@ -124,4 +120,26 @@ fn cooling_has_its_own_limits_and_fallback_and_is_set_back_upwards() {
     assert_eq!(live(&mut rig, State::Away, 24.0), [24.0, 27.0]);
     assert_eq!(live(&mut rig, State::Away, 26.0), [28.0]);
     assert_eq!(rig.wait(60 * MINUTE).write, Some(26.0));
+}
+
+#[test]
+fn each_mode_gets_its_own_seasons_temperatures_through_every_change() {
+    let mut rig =
+        Rig::settled(json!({"entity": "climate.hall", "dwell_minutes": 0, "cooling": {"enabled": true}}));
+    rig.says(Some(28.0), Some(DeviceMode::Cooling));
+    assert_eq!(
+        rig.live(State::Sleeping, 9, 18.0),
+        [(1, 25.0)],
+        "a night's set-back for heating cools no harder"
+    );
+
+    rig.situation.plan.season = Season::Cooling;
+    assert_eq!(rig.writes(0), None, "the last control was for heating");
+    assert_eq!(rig.live(State::Sleeping, 9, 26.0), [(1, 26.0)]);
+    rig.says(Some(19.0), Some(DeviceMode::Heating));
+    assert_eq!(rig.live(State::Relaxed, 9, 26.0), [(1, 21.0)]);
+
+    rig.situation.plan.season = Season::Heating;
+    assert_eq!(rig.writes(0), None, "the last control was for cooling");
+    assert_eq!(rig.live(State::Relaxed, 9, 20.0), [(1, 20.0)]);
 }

@@ -16,10 +16,6 @@ pub type Day = Vec<(usize, Role, Value)>;
 pub fn config(policy: PolicyConfig) -> EdgeConfig {
     let mut config = EdgeConfig { policy, ..EdgeConfig::default() };
     config.thermostat.comfort = ComfortConfig::PMV;
-    every_half_hour(config)
-}
-
-pub fn every_half_hour(mut config: EdgeConfig) -> EdgeConfig {
     config.thermostat.step_seconds = (STEP / 1000) as u32;
     config
 }

@@ -1,8 +1,11 @@
 //! The programme is the one that was typed, and no policy strays far from it.
 
-use adaparl_edge::apps::thermostat::{House, HouseKind, Season, Temperatures};
-use adaparl_edge::{DAY, Edge, EdgeConfig, Personal, PolicyConfig, PolicyName, SecretKey};
-use adaparl_schemas::Unit;
+use adaparl_edge::apps::thermostat::{HolidayConfig, House, HouseKind, Season, Temperatures};
+use adaparl_edge::guard::Programmes;
+use adaparl_edge::{EdgeConfig, PolicyConfig, PolicyName, change_of};
+use adaparl_schemas::{Event, Reading, Role, Unit, Value};
+use adaparl_settings::Keys;
+use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -27,14 +30,10 @@ fn typed(wake: usize, bed: usize, [awake, asleep]: [f64; 2], season: Season) -> 
 
 /// The set-point in each minute of a day.
 fn minutes(config: &EdgeConfig) -> Vec<f64> {
-    let edge = Edge::new(config, SecretKey::from_seed(0)).unwrap();
-    let next = |time| edge.next_change("flat", &Personal::default(), time);
-    let Some(first) = next(0) else {
-        return vec![Home::new(&crate::home::every_half_hour(config.clone())).live(&Vec::new())[0]; MINUTES];
-    };
-    let changes = Vec::from_iter(std::iter::successors(Some(first), |&(time, _)| next(time)).take(6));
-    let at = |minute| changes.iter().rfind(|&&(time, _)| time <= DAY + minute as i64 * 60_000).unwrap().1;
-    (0..MINUTES).map(at).collect()
+    let programmes = Programmes::new(config, TimeZone::UTC).unwrap();
+    (0..MINUTES as i64)
+        .map(|minute| programmes.plan(minute * 60_000).programme[config.thermostat.season as usize])
+        .collect()
 }
 
 /// The room in each minute of the fifth day, and that day's kWh.
@@ -57,6 +56,9 @@ fn half_past_six_to_half_past_ten_is_warm_from_then_to_then() {
     let programme = minutes(&config);
     assert_eq!([120, 360, 390, 1349, 1350].map(|minute| programme[minute]), [18.0, 21.0, 21.0, 21.0, 18.0]);
     assert!(lived(&config).0[390] >= 20.9);
+    let next =
+        Programmes::new(&config, TimeZone::UTC).unwrap().next_change(Season::Heating, 720 * 60_000 + 1);
+    assert_eq!(next, Some((1350 * 60_000, 18.0)));
 }
 
 #[test]
@@ -115,4 +117,43 @@ fn no_policy_goes_beyond_the_margin_in_any_state() {
         assert!(span.0 >= 18.0 && span.1 <= 23.5, "{name}: {span:?}");
         assert!(name != PolicyName::Random || span == (18.0, 23.5), "{span:?}");
     }
+}
+
+#[test]
+fn a_holiday_changes_no_byte_of_any_action() {
+    let life = day(&[(0, "sleeping"), (7, "relaxed"), (9, "away")]);
+    let [with, without] = [true, false].map(|goes| {
+        let mut home = Home::new(&config(PolicyConfig::named(PolicyName::Schedule)));
+        for until in ["2026-01-08 18:00", "off", "2026-02-01T00:00:00Z"] {
+            let keys =
+                Keys::from_iter([(HolidayConfig::UNTIL, until.into()), (HolidayConfig::FLOOR, 50.into())]);
+            if goes {
+                home.send_now(Event::Settings(Box::new(change_of(&keys, []).unwrap()))).unwrap();
+            }
+            (0..3).for_each(|_| drop(home.live(&life)));
+        }
+        home.actions
+    });
+    assert_eq!(with, without);
+}
+
+#[test]
+fn a_person_who_is_at_home_is_believed_from_the_first_day() {
+    let mut home = Home::unheard(&config(PolicyConfig::named(PolicyName::Schedule)));
+    for (sensor, role, on) in [
+        ("person.ana", Role::Presence, true),
+        ("person.ben", Role::Presence, true),
+        ("hall", Role::Other, true),
+        ("door", Role::Entrance, true),
+        ("door", Role::Entrance, false),
+    ] {
+        home.send_now(Event::Reading(Reading {
+            sensor: sensor.into(),
+            role: Some(role),
+            value: Value::Switch(on),
+        }))
+        .unwrap();
+    }
+    home.live(&Vec::new());
+    assert!(home.decisions.iter().all(|row| row.state.as_deref() != Some("away")));
 }

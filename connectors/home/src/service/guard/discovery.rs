@@ -1,5 +1,6 @@
 //! What Home Assistant shows of a home: one device, with its entities.
 
+use adaparl_edge::apps::thermostat::Season;
 use adaparl_edge::preferences::Preference;
 use adaparl_schemas::Unit;
 use serde_json::{Value, json};
@@ -9,6 +10,8 @@ use crate::sense::VOTE;
 
 /// The last level of the topic that ends a hold.
 pub(super) const RESUME: &str = "resume";
+/// That which takes the time of return from a holiday.
+pub(super) const HOLIDAY: &str = "holiday";
 /// That of the retained [`Summary`](super::summary::Summary).
 pub(super) const STATUS: &str = "status";
 /// That of the retained preferences. Each is set on a level below it.
@@ -31,6 +34,11 @@ fn entities(home: &Home) -> Vec<Entity> {
         "device_class": "temperature", "unit_of_measurement": degrees(home.rules.unit()), "state_class": "measurement",
     });
     let bits = json!({ "unit_of_measurement": "bit", "state_class": "measurement", "suggested_display_precision": 2 });
+    let holiday = json!({
+        "command_topic": home.own_topic(HOLIDAY), "qos": 1, "pattern": "^([Oo]ff|[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2})?)$",
+    });
+    // The blueprint reads it while the guard is offline, so it is always available.
+    let fallback = json!({ "availability_topic": null, "entity_category": "diagnostic" });
     let problem = json!({ "device_class": "problem", "json_attributes_topic": status });
     let mut entities = vec![
         ("sensor", "status", "Status", [shows("value_json.text"), json!({})]),
@@ -45,6 +53,13 @@ fn entities(home: &Home) -> Vec<Entity> {
             [shows("value_json.suggestion or 'Nothing to suggest'"), json!({})],
         ),
         ("binary_sensor", "problem", "Problem", [shows("'ON' if value_json.alert else 'OFF'"), problem]),
+        ("sensor", "fallback", "Fallback", [shows("value_json.fallback"), fallback]),
+        (
+            "text",
+            HOLIDAY,
+            "Holiday until",
+            [shows("(value_json.holiday or 'off')[:16] | replace('T', ' ')"), holiday],
+        ),
         ("button", "too_warm", "Too warm", sends(VOTE, "too_warm")),
         ("button", "too_cold", "Too cold", sends(VOTE, "too_cold")),
         ("button", RESUME, "Resume", sends(RESUME, RESUME)),
@@ -57,8 +72,18 @@ fn entities(home: &Home) -> Vec<Entity> {
         "device_class": "temperature", "unit_of_measurement": degrees(unit), "mode": "box",
         "min": actions.first(), "max": actions.last(), "step": if unit == Unit::F { 1.0 } else { 0.5 },
     });
+    let within = |min: f64, max: f64| {
+        let mut looks = warmth.clone();
+        (looks["min"], looks["max"]) =
+            (unit.from_celsius(min).round().into(), unit.from_celsius(max).round().into());
+        looks
+    };
+    let is_shown = |preference: &Preference| {
+        let is_for_cooling = matches!(preference, Preference::CoolingAwake | Preference::CoolingAsleep);
+        !is_for_cooling || home.rules.cools(Season::Heating)
+    };
     let time = json!({ "pattern": "^([01]?[0-9]|2[0-3]):[0-5][0-9]$" });
-    entities.extend(Preference::ALL.map(|preference| {
+    entities.extend(Preference::ALL.into_iter().filter(is_shown).map(|preference| {
         let (component, name, looks) = match preference {
             Preference::Wake => ("text", "Wake", time.clone()),
             Preference::Bed => ("text", "Bed", time.clone()),
@@ -66,6 +91,9 @@ fn entities(home: &Home) -> Vec<Entity> {
             Preference::WeekendBed => ("text", "Weekend bed", time.clone()),
             Preference::Awake => ("number", "Awake", warmth.clone()),
             Preference::Asleep => ("number", "Asleep", warmth.clone()),
+            Preference::CoolingAwake => ("number", "Cooling awake", within(18.0, 32.0)),
+            Preference::CoolingAsleep => ("number", "Cooling asleep", within(18.0, 32.0)),
+            Preference::HolidayFloor => ("number", "Holiday floor", within(8.0, 20.0)),
             Preference::Thrift => ("number", "Thrift", json!({ "min": 0, "max": 1, "step": 0.05 })),
         };
         let wiring = json!({
@@ -92,8 +120,9 @@ pub(super) fn announcements(home: &Home, presence_topic: &str) -> Vec<(String, S
             "origin": { "name": "adaparl", "sw_version": env!("CARGO_PKG_VERSION") },
         });
         let keys = [&common].into_iter().chain(&own).filter_map(Value::as_object).flatten();
-        let payload: Value = keys.map(|(key, value)| (key.as_str(), value.clone())).collect();
-        (format!("{prefix}/{component}/{node}/{id}/config"), payload.to_string())
+        let mut payload = serde_json::Map::from_iter(keys.map(|(key, value)| (key.clone(), value.clone())));
+        payload.retain(|_, value| !value.is_null());
+        (format!("{prefix}/{component}/{node}/{id}/config"), Value::from(payload).to_string())
     };
     entities(home).into_iter().map(announce).collect()
 }

@@ -3,22 +3,28 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use adaparl_edge::Personal;
-use adaparl_edge::apps::thermostat::State;
+use adaparl_edge::apps::thermostat::{HolidayConfig, Season, State};
 use adaparl_edge::guard::{
-    Alert, Guard, GuardOutput, GuardState, basis_reading, manual_reading, shown_reading,
+    Alert, GuardEvent, GuardOutput, GuardState, Programmes, Situation, basis_reading, manual_reading,
+    shown_event,
 };
 use adaparl_edge::preferences::{Preference, Preferences};
+use adaparl_edge::{BadSetting, Personal, PolicyName};
 use adaparl_runtime::GuardInput;
 use adaparl_runtime::status::{Component, Metric, Status};
-use adaparl_schemas::{Event, Reading, Role, SensorEvent, SmolStr};
-use serde::{Deserialize, Serialize};
+use adaparl_schemas::{Decision, Event, Reading, Role, SensorEvent, Settings, SmolStr, Value};
 
-use super::discovery::{RESUME, SETTINGS, STATUS, SUGGESTION};
-use super::summary::{Hidden, Summary};
-use crate::config::Home;
+use super::discovery::{HOLIDAY, RESUME, SETTINGS, STATUS, SUGGESTION};
+use super::kept::{Contact, Kept};
+use super::summary::Summary;
+use crate::config::{Dialect, Home};
 use crate::device::{BRIDGE_DEVICES, Keys};
-use crate::sense::Message;
+use crate::sense::{Message, read_holiday};
+
+/// How long a first control waits for the home's settings, which say what season it is for.
+const SETTINGS_PATIENCE: i64 = 60_000;
+/// The most trackers of one home that are remembered.
+const MAX_TRACKERS: usize = 64;
 
 /// What a turn comes to. Nothing of it may leave before what has changed is stored.
 #[derive(Default)]
@@ -28,39 +34,13 @@ pub(super) struct Effects {
     pub retained: Vec<(String, String)>,
 }
 
-/// What is stored of a home. Version 1 had the first guard alone.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Kept {
-    #[serde(flatten)]
-    first: Guard,
-    /// The guards of further thermostats, by their names.
-    others: BTreeMap<SmolStr, Guard>,
-    /// The topics of the windows that are open.
-    open_windows: Vec<String>,
-    preferences: Option<Box<Preferences>>,
-    /// The time of the first step that it has seen.
-    began: Option<i64>,
-}
-
-impl Kept {
-    /// See [`Guard::lasting`].
-    pub fn lasting(&self) -> Self {
-        let others = self.others.iter().map(|(name, guard)| (name.clone(), guard.lasting())).collect();
-        Self { first: self.first.lasting(), others, ..self.clone() }
-    }
-
-    fn guard(&mut self, home: &Home, index: usize) -> &mut Guard {
-        if index == 0 {
-            &mut self.first
-        } else {
-            self.others.entry(home.devices[index].name.clone()).or_default()
-        }
-    }
-
-    fn guards(&mut self) -> impl Iterator<Item = &mut Guard> {
-        std::iter::once(&mut self.first).chain(self.others.values_mut())
-    }
+/// How things stand with the service that runs a home's guards.
+#[derive(Clone, Copy)]
+pub(super) struct Standing {
+    pub is_reachable: bool,
+    /// Whether the home's settings have been asked for, and have not come yet.
+    pub lacks_settings: bool,
+    pub is_stopping: bool,
 }
 
 pub(super) struct GuardedHome {
@@ -68,19 +48,21 @@ pub(super) struct GuardedHome {
     pub kept: Kept,
     /// As it was stored, once it may have changed.
     before: Option<Box<Kept>>,
-    /// Those that zigbee2mqtt gives for the home's devices, where they are not the usual ones.
-    keys: Vec<(SmolStr, Keys)>,
+    /// Made from the settings when it is next needed.
+    programmes: Option<Programmes>,
+    first_control: Option<i64>,
     is_asleep: bool,
     summary: Summary,
     is_shown: bool,
     are_settings_shown: bool,
-    in_fallback: bool,
 }
 
-/// Where the home's Home Assistant says that it has stopped or started, if a thermostat is its entity.
+/// Where the home's Home Assistant says that it has stopped or started, if a thermostat or a window is its entity.
 pub(super) fn hub_topic(home: &Home) -> Option<String> {
     let prefix = home.discovery.as_deref().unwrap_or("homeassistant");
-    home.devices.first().filter(|device| device.is_entity()).map(|_| format!("{prefix}/status"))
+    let has_entities = home.devices.iter().any(|device| device.is_entity())
+        || home.windows.iter().any(|window| window.dialect == Dialect::Statestream);
+    has_entities.then(|| format!("{prefix}/status"))
 }
 
 pub(super) fn filters(home: &Home) -> Vec<String> {
@@ -89,42 +71,59 @@ pub(super) fn filters(home: &Home) -> Vec<String> {
         home.zigbee2mqtt.iter().filter(|_| has_valves).map(|base| format!("{base}/{BRIDGE_DEVICES}"));
     let reports = home.devices.iter().flat_map(|device| device.filters());
     let windows = home.windows.iter().map(|window| window.topic.clone());
-    let own = [RESUME, SUGGESTION, &format!("{SETTINGS}/+")].map(|levels| home.own_topic(levels));
     // A registered home with no entities to change them by takes no settings over MQTT.
-    let own = own.into_iter().take(if home.is_registered && home.discovery.is_none() { 1 } else { 3 });
+    let settings = [SUGGESTION.to_owned(), format!("{SETTINGS}/+")];
+    let settings = settings.into_iter().filter(|_| !home.is_registered || home.discovery.is_some());
+    let own = [RESUME, HOLIDAY]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(settings)
+        .map(|levels| home.own_topic(&levels));
     bridge.chain(reports).chain(windows).chain(hub_topic(home)).chain(own).collect()
+}
+
+fn programmes(home: &Home, preferences: Option<&Preferences>) -> Programmes {
+    let personal = preferences.map(|own| &own.personal).filter(|own| **own != Personal::default());
+    let own_zone = personal.and_then(|own| adaparl_edge::time_zone(&own.time_zone()?).ok());
+    let zone = own_zone.unwrap_or_else(|| home.zone.clone());
+    let own =
+        personal.and_then(|own| Programmes::new(&home.edge().resolve(None, own).config, zone.clone()).ok());
+    own.unwrap_or_else(|| {
+        Programmes::new(home.edge().config(), zone).expect("`Homes` has checked the fleet's")
+    })
 }
 
 impl GuardedHome {
     pub fn new(home: Arc<Home>, mut kept: Kept) -> Self {
-        kept.guards().for_each(Guard::restarted);
-        let (before, keys, summary) = Default::default();
-        let mut guarded = Self {
-            home: Arc::clone(&home),
+        kept.fit(&home);
+        let (before, programmes, first_control, summary) = Default::default();
+        let (is_asleep, is_shown, are_settings_shown) = (false, false, false);
+        Self {
+            home,
             kept,
             before,
-            keys,
-            is_asleep: false,
+            programmes,
+            first_control,
+            is_asleep,
             summary,
-            is_shown: false,
-            are_settings_shown: false,
-            in_fallback: false,
-        };
-        guarded.move_to(home);
-        guarded
+            is_shown,
+            are_settings_shown,
+        }
     }
 
     /// Goes on under the home's new settings.
     pub fn move_to(&mut self, home: Arc<Home>) {
-        let kept = self.edit();
-        kept.others.retain(|name, _| home.devices.iter().skip(1).any(|device| device.name == *name));
-        (1..home.devices.len()).for_each(|index| _ = kept.guard(&home, index));
-        kept.open_windows.retain(|topic| home.windows.iter().any(|window| window.topic == *topic));
-        self.home = home;
+        self.edit().fit(&home);
+        (self.home, self.programmes) = (home, None);
     }
 
     pub fn began_after(&self, time: i64) -> bool {
         self.kept.began > Some(time)
+    }
+
+    /// Whether a clean stop has something to undo.
+    pub fn is_turned_down(&self) -> bool {
+        self.kept.guards().any(|guard| guard.state().is_undone_by_a_stop())
     }
 
     pub fn end(self, status: &Status) {
@@ -136,9 +135,18 @@ impl GuardedHome {
         &mut self.kept
     }
 
+    pub fn tell(&mut self, event: GuardEvent, now: i64) -> bool {
+        let home = Arc::clone(&self.home);
+        self.edit().tell(&home, event, now)
+    }
+
     fn preferences(&mut self) -> &mut Preferences {
-        (self.is_shown, self.are_settings_shown) = (false, false);
+        (self.is_shown, self.are_settings_shown, self.programmes) = (false, false, None);
         self.edit().preferences.get_or_insert_default()
+    }
+
+    fn programmes(&mut self) -> &Programmes {
+        self.programmes.get_or_insert_with(|| programmes(&self.home, self.kept.preferences.as_deref()))
     }
 
     /// Takes the settings that the stages have, which may have changed while no guard was listening.
@@ -148,227 +156,251 @@ impl GuardedHome {
         }
     }
 
-    fn keys_of(&self, device: &str) -> Keys {
-        self.keys.iter().find(|(name, _)| name == device).map_or(Keys::USUAL, |(_, keys)| keys.clone())
-    }
-
     pub fn show_again(&mut self, effects: &mut Effects) {
         (self.is_shown, self.are_settings_shown) = (false, false);
         let devices = self.home.devices.iter().filter(|_| self.home.rules.applies());
-        effects.commands.extend(devices.filter_map(|device| device.query(&self.keys_of(&device.name))));
+        effects.commands.extend(devices.filter_map(|device| device.query(&self.kept.keys_of(&device.name))));
     }
 
     pub fn take_message(&mut self, message: Message, effects: &mut Effects, now: i64) {
         let (home, Message { topic, payload, retained }) = (Arc::clone(&self.home), message);
         if let Some(levels) = topic.strip_prefix(&home.own_topic("")) {
-            return self.take_request(
-                levels,
-                str::from_utf8(payload).ok().filter(|_| !retained),
-                effects,
-                now,
-            );
+            let Some(text) = str::from_utf8(payload).ok().filter(|_| !retained) else { return };
+            return self.take_request(levels, text, effects, now);
         }
         if hub_topic(&home).is_some_and(|own| own == topic) && !retained {
-            self.edit().guards().for_each(|guard| guard.hub(payload == b"online", now));
+            self.take_restart(payload == b"online", now);
         }
         if topic.ends_with(BRIDGE_DEVICES) {
             let is_needed = |(name, keys): &(SmolStr, Keys)| {
                 *keys != Keys::USUAL && home.devices.iter().any(|own| own.name == *name)
             };
-            let keys = Vec::from_iter(Keys::listed(payload).into_iter().filter(is_needed));
-            if std::mem::replace(&mut self.keys, keys) != self.keys {
+            let keys = BTreeMap::from_iter(Keys::listed(payload).into_iter().filter(is_needed));
+            if keys != self.kept.keys {
+                self.edit().keys = keys;
                 self.show_again(effects);
             }
         }
-        for (window, is_open) in
-            home.windows.iter().filter_map(|window| Some((window, window.is_open(message)?)))
-        {
-            let open = &mut self.edit().open_windows;
-            open.retain(|topic| *topic != window.topic);
-            open.extend(is_open.then(|| window.topic.clone()));
+        for window in &home.windows {
+            let is_doubted = retained && self.kept.windows.get(&window.topic) == Some(&Contact::Doubted);
+            match window.is_open(message) {
+                Some(true) if !is_doubted => {
+                    _ = self.edit().windows.insert(window.topic.clone(), Contact::Open)
+                }
+                Some(false) => _ = self.edit().windows.remove(&window.topic),
+                _ => {}
+            }
         }
         for (index, device) in home.devices.iter().enumerate() {
-            if let Some(reported) = device.status(&self.keys_of(&device.name), message) {
-                self.edit().guard(&home, index).reported(&home.rules, reported, now);
+            if let Some(reported) = device.status(&self.kept.keys_of(&device.name), message) {
+                self.edit().guard(&home, index).take(&home.rules, GuardEvent::Reported(reported), now);
             }
         }
     }
 
+    /// Home Assistant has stopped, or has started.
+    fn take_restart(&mut self, is_online: bool, now: i64) {
+        let home = Arc::clone(&self.home);
+        if home.devices.iter().any(|device| device.is_entity()) {
+            self.tell(GuardEvent::Hub { is_online }, now);
+        }
+        for window in home.windows.iter().filter(|window| window.dialect == Dialect::Statestream) {
+            self.edit().windows.entry(window.topic.clone()).and_modify(|contact| *contact = Contact::Doubted);
+        }
+    }
+
     /// Something that the household asks for, on one of our own topics.
-    fn take_request(&mut self, levels: &str, text: Option<&str>, effects: &mut Effects, now: i64) {
-        let (Some(text), home) = (text, Arc::clone(&self.home)) else { return };
-        let named = |name| Preference::ALL.into_iter().find(|preference| preference.name() == name);
-        let wish = match (levels, text) {
-            (RESUME, _) => return self.edit().guards().for_each(Guard::resume),
-            (SUGGESTION, "accept") => {
-                self.preferences().suggestion(home.edge()).map(|(own, value)| (own, value.to_string()))
+    fn take_request(&mut self, levels: &str, text: &str, effects: &mut Effects, now: i64) {
+        let home = Arc::clone(&self.home);
+        let setting = levels.strip_prefix(SETTINGS).and_then(|rest| rest.strip_prefix('/'));
+        let change = match (levels, Preference::ALL.into_iter().find(|own| Some(own.name()) == setting)) {
+            (RESUME, _) => {
+                self.tell(GuardEvent::Resume, now);
+                let is_on_holiday = self.programmes().plan(now).holiday.is_some();
+                is_on_holiday.then(|| self.take_holiday(HolidayConfig::OFF, now))
+            }
+            (HOLIDAY, _) => Some(self.take_holiday(text, now)),
+            (SUGGESTION, _) if text == "accept" => {
+                let suggested = self.preferences().suggestion(home.edge());
+                suggested.map(|(preference, value)| self.set(preference, &value.to_string()))
             }
             (SUGGESTION, _) => return self.preferences().dismiss(),
-            _ => levels
-                .strip_prefix(SETTINGS)
-                .and_then(|rest| named(rest.strip_prefix('/')?))
-                .map(|own| (own, text.to_owned())),
+            (_, preference) => preference.map(|preference| self.set(preference, text)),
         };
-        let Some((preference, text)) = wish else { return };
-        match self.preferences().set(home.edge(), preference, &text) {
-            Ok(change) => {
-                self.edit().guards().for_each(Guard::hurry);
-                effects.events.push(SensorEvent {
-                    user: home.name.clone(),
-                    time: now,
-                    body: Event::Settings(Box::new(change)),
-                });
+        match change {
+            Some(Ok(change)) => {
+                self.tell(GuardEvent::SettingsChanged, now);
+                let body = Event::Settings(Box::new(change));
+                effects.events.push(SensorEvent { user: home.name.clone(), time: now, body });
             }
-            // The reason would quote when the person sleeps.
-            Err(_) => tracing::warn!(home = home.name.as_str(), "refused a value for {}", preference.name()),
+            Some(Err(cause)) => tracing::warn!(home = home.name.as_str(), "{cause}"),
+            None => {}
         }
+    }
+
+    fn set(&mut self, preference: Preference, text: &str) -> Result<Settings, String> {
+        let home = Arc::clone(&self.home);
+        // The reason would quote when the person sleeps.
+        self.preferences()
+            .set(home.edge(), preference, text)
+            .map_err(|_| format!("refused a value for {}", preference.name()))
+    }
+
+    fn take_holiday(&mut self, text: &str, now: i64) -> Result<Settings, String> {
+        let home = Arc::clone(&self.home);
+        let keys =
+            read_holiday(text.as_bytes(), self.programmes().zone(), now).map_err(|bad| bad.to_string())?;
+        self.preferences().change(home.edge(), &keys).map_err(|bad: BadSetting| bad.to_string())
     }
 
     pub fn take_input(&mut self, input: &GuardInput, status: &Status, now: i64) {
         let home = Arc::clone(&self.home);
         match input {
-            GuardInput::Sensed(SensorEvent {
-                time,
-                body: Event::Reading(Reading { sensor, role, value }),
-                ..
-            }) => {
-                let Some(role) = role.or_else(|| home.mapped(sensor)).or_else(|| Role::guess(sensor)) else {
-                    return;
-                };
-                let votes =
-                    self.edit().guards().map(|guard| guard.sensed(&home.rules, role, value, *time, now));
-                if let Some(is_for_warmer) = votes.fold(None, Option::or) {
-                    self.wish(is_for_warmer);
-                }
+            GuardInput::Sensed(SensorEvent { time, body: Event::Reading(reading), .. }) => {
+                self.take_reading(reading, *time, now)
             }
             GuardInput::Sensed(SensorEvent {
                 body: body @ (Event::Settings(_) | Event::Enrolment(_)),
                 ..
             }) => self.preferences().take(home.edge(), body),
             GuardInput::Sensed(_) => {}
-            GuardInput::Decided(decision) => {
-                let (kept, state) = (self.edit(), decision.state.as_deref().and_then(State::named));
-                kept.began.get_or_insert(decision.time);
-                kept.guards()
-                    .for_each(|guard| guard.decided(&home.rules, decision.time, decision.action, state));
-                let none = Personal::default();
-                let own = self.kept.preferences.as_ref().map_or(&none, |preferences| &preferences.personal);
-                let learnt = Summary {
-                    leakage_bits: decision.mi_bits.map(|bits| ((bits * 1000.0).round() / 1000.0) as f32),
-                    hidden: Hidden::under(decision.policy.as_deref(), &home.rules),
-                    next: home.edge().next_change(&home.name, own, decision.time),
-                    ..self.summary
-                };
-                self.is_shown &= std::mem::replace(&mut self.summary, learnt) == learnt;
-                self.is_asleep = state == Some(State::Sleeping);
-            }
+            GuardInput::Decided(decision) => self.take_decision(decision, now),
             GuardInput::Control(control) => {
-                let answers = self
-                    .edit()
-                    .guards()
-                    .map(|guard| guard.control(&home.rules, control.time, control.value, now));
-                let is_taken = answers.filter(|is_taken| *is_taken).count() > 0;
+                self.first_control.get_or_insert(now);
+                let is_taken =
+                    self.tell(GuardEvent::Control { due: control.time, value: control.value }, now);
                 status.add(Metric::Records, usize::from(status.component == Component::Guard));
                 status.add(Metric::DroppedControls, usize::from(!is_taken));
             }
         }
     }
 
-    fn wish(&mut self, is_for_warmer: bool) {
+    fn take_reading(&mut self, Reading { sensor, role, value }: &Reading, time: i64, now: i64) {
+        let role = role.or_else(|| self.home.mapped(sensor)).or_else(|| Role::guess(sensor));
+        match (role, value) {
+            (Some(Role::Temperature), &Value::Number(celsius)) => {
+                _ = self.tell(GuardEvent::Room(celsius), now)
+            }
+            (Some(Role::Vote), &Value::Number(vote)) if vote != 0.0 && vote.abs() <= 1.0 => {
+                let is_for_warmer = vote < 0.0;
+                let is_new = self.tell(GuardEvent::Vote { is_for_warmer, time }, now);
+                is_new.then(|| self.wish(self.kept.first.season(), is_for_warmer, now));
+            }
+            (Some(Role::Presence), Value::Switch(true) | Value::Number(1.0)) => {
+                let has_room = self.home.rules.follows_the_person() && self.kept.at_home.len() < MAX_TRACKERS;
+                self.edit().at_home.extend(has_room.then(|| sensor.clone()));
+            }
+            (Some(Role::Presence), _) => _ = self.edit().at_home.remove(sensor),
+            _ => {}
+        }
+    }
+
+    fn take_decision(&mut self, decision: &Decision, now: i64) {
+        let state = decision.state.as_deref().and_then(State::named);
+        self.edit().began.get_or_insert(decision.time);
+        self.tell(GuardEvent::Decided { due: decision.time, action: decision.action, state }, now);
+        let (policy, season) =
+            (decision.policy.as_deref().and_then(PolicyName::named), self.kept.first.season());
+        let next = self.programmes().next_change(season, decision.time);
+        let learnt = Summary {
+            leakage_bits: decision.mi_bits.map(|bits| ((bits * 1000.0).round() / 1000.0) as f32),
+            policy,
+            next: next.filter(|_| policy == Some(PolicyName::Schedule)),
+            ..self.summary
+        };
+        self.is_shown &= std::mem::replace(&mut self.summary, learnt) == learnt;
+        self.is_asleep = state == Some(State::Sleeping);
+    }
+
+    /// Notes a vote or a turn at a device that works for `season`. Suggestions are for the home's own season.
+    fn wish(&mut self, season: Season, is_for_warmer: bool, now: i64) {
         let is_asleep = self.is_asleep;
-        self.preferences().wish(is_asleep, is_for_warmer);
+        if self.programmes().plan(now).season == season {
+            self.preferences().wish(is_asleep, is_for_warmer);
+        }
     }
 
     /// Lets time pass. If that or anything since the last call has changed what is kept, it gives that as it was.
     pub fn advance(
         &mut self,
-        reachable: bool,
+        standing: Standing,
         status: &Status,
         effects: &mut Effects,
         now: i64,
     ) -> Option<Box<Kept>> {
-        let (home, is_airing) = (Arc::clone(&self.home), !self.kept.open_windows.is_empty());
-        let mut foremost = None::<GuardOutput>;
+        let (home, plan) = (Arc::clone(&self.home), self.programmes().plan(now));
+        let is_waiting =
+            standing.lacks_settings && self.first_control.is_some_and(|time| now - time < SETTINGS_PATIENCE);
+        let mut outputs = Vec::new();
         for index in 0..home.devices.len().max(1) {
+            let situation = Situation {
+                plan,
+                is_reachable: standing.is_reachable && (standing.is_stopping || !is_waiting),
+                is_window_open: self.kept.is_window_open(&home, index),
+                is_someone_home: !self.kept.at_home.is_empty(),
+                is_stopping: standing.is_stopping,
+            };
             let guard = self.edit().guard(&home, index);
-            guard.window(is_airing, now);
-            let (output, is_cooling) = (guard.advance(&home.rules, reachable, now), guard.is_cooling());
-            if let (Some(low), Some(device)) = (output.write, home.devices.get(index)) {
+            let (output, season) = (guard.advance(&home.rules, &situation, now), guard.season());
+            if let (Some(set_points), Some(device)) = (output.write, home.devices.get(index)) {
                 status.add(Metric::DeviceWrites, 1);
-                effects.commands.extend(device.commands(
-                    &home,
-                    &self.keys_of(&device.name),
-                    is_cooling,
-                    (low, output.write_high),
-                ));
+                let keys = self.kept.keys_of(&device.name);
+                effects.commands.extend(device.commands(&home, &keys, season == Season::Cooling, set_points));
             }
             if let Some((_, is_warmer)) = output.turned {
                 status.add(Metric::Holds, 1);
-                self.wish(is_warmer);
+                self.wish(season, is_warmer, now);
             }
-            // The learner knows one room: the first thermostat's.
-            let told = [
-                output.turned.map(|(celsius, _)| manual_reading(celsius)),
-                output.basis.map(basis_reading),
-                output.shown.map(shown_reading),
-            ];
-            effects.events.extend(
-                told.into_iter().flatten().filter(|_| index == 0).map(|reading| home.event(now, reading)),
-            );
-            let first = foremost.get_or_insert(output);
-            let alert = first.alert.or(output.alert);
-            *first = GuardOutput { alert, ..if first.state == GuardState::Active { output } else { *first } };
+            outputs.push(output);
         }
+
+        // The learner knows one room: the first thermostat's.
+        let GuardOutput { turned, basis, shown, .. } = outputs[0];
+        let readings =
+            turned.map(|(celsius, _)| manual_reading(celsius)).into_iter().chain(basis.map(basis_reading));
+        let told = readings.map(Event::Reading).chain(shown.map(shown_event));
+        effects.events.extend(told.map(|body| SensorEvent { user: home.name.clone(), time: now, body }));
         if !self.kept.guards().any(|guard| guard.is_unsure()) {
-            self.show(foremost.expect("there is always a first guard"), status, effects);
+            let shows_an_absence = self.kept.guards().any(|guard| guard.shows_an_absence());
+            self.show(self.summary.with(&outputs, &plan, shows_an_absence), status, effects);
         }
         self.before.take().filter(|before| **before != self.kept)
     }
 
-    fn show(
-        &mut self,
-        GuardOutput { state, alert, pause, until, .. }: GuardOutput,
-        status: &Status,
-        effects: &mut Effects,
-    ) {
-        self.raise(alert, state == GuardState::Fallback, status);
-        let (home, first, none) = (&self.home, &self.kept.first, Preferences::default());
-        let summary = Summary {
-            set_point: first.proposed(&home.rules),
-            state: Some(state),
-            alert,
-            pause,
-            until,
-            ..self.summary
-        };
+    fn show(&mut self, summary: Summary, status: &Status, effects: &mut Effects) {
+        self.raise(&summary, status);
+        let zone = self.programmes().zone().clone();
+        let (home, none) = (&self.home, Preferences::default());
         let preferences = self.kept.preferences.as_deref().unwrap_or(&none);
         if std::mem::replace(&mut self.summary, summary) != summary || !self.is_shown {
-            effects
-                .retained
-                .push((home.own_topic(STATUS), summary.json(home, first, preferences).to_string()));
+            let json = summary.json(home, &zone, self.kept.first.season(), preferences);
+            effects.retained.push((home.own_topic(STATUS), json.to_string()));
         }
         if !self.are_settings_shown && home.discovery.is_some() {
-            effects.retained.push((
-                home.own_topic(SETTINGS),
-                serde_json::Value::from(preferences.values(home.edge())).to_string(),
-            ));
+            let values = serde_json::Value::from(preferences.values(home.edge()));
+            effects.retained.push((home.own_topic(SETTINGS), values.to_string()));
         }
         (self.is_shown, self.are_settings_shown) = (true, true);
     }
 
     /// Faults are logged. Holds and writes are not, since they tell what people do.
-    fn raise(&mut self, alert: Option<Alert>, in_fallback: bool, status: &Status) {
-        let home = self.home.name.as_str();
-        status.add(Metric::Fallbacks, usize::from(in_fallback && !self.in_fallback));
-        self.in_fallback = in_fallback;
-        match (self.summary.alert, alert) {
+    fn raise(&self, next: &Summary, status: &Status) {
+        let (home, falls_back) =
+            (self.home.name.as_str(), |summary: &Summary| summary.valve.state == GuardState::Fallback);
+        let in_fallback = falls_back(next);
+        status.add(Metric::Fallbacks, usize::from(in_fallback && !falls_back(&self.summary)));
+        let words = |alert: Alert| match alert.is_private() {
+            true => "the home's status asks its household to look into something".to_owned(),
+            false => alert.to_string(),
+        };
+        match (self.summary.alert, next.alert) {
             (before, Some(alert)) if before != Some(alert) => {
                 status.add(Metric::Alerts, usize::from(before.is_none()));
-                tracing::warn!(home, in_fallback, "{alert}");
+                tracing::warn!(home, in_fallback, "{}", words(alert));
             }
             (Some(over), None) => {
                 status.subtract(Metric::Alerts, 1);
-                tracing::info!(home, "it is no longer so that {over}");
+                tracing::info!(home, "it is no longer so that {}", words(over));
             }
             _ => {}
         }

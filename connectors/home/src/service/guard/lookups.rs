@@ -34,9 +34,18 @@ impl Lookups {
         self.wanted.insert(home.clone());
     }
 
+    /// Whether a home's settings are yet to come.
+    pub fn is_pending(&self, home: &SmolStr) -> bool {
+        self.wanted.contains(home) || self.is_under_way(home)
+    }
+
+    fn is_under_way(&self, home: &SmolStr) -> bool {
+        self.running.as_ref().is_some_and(|(homes, _)| homes.binary_search(home).is_ok())
+    }
+
     /// Notes a change that the answer under way may lack.
     pub fn note_change(&mut self, home: &SmolStr) {
-        if self.running.as_ref().is_some_and(|(homes, _)| homes.binary_search(home).is_ok()) {
+        if self.is_under_way(home) {
             self.want(home);
         }
     }

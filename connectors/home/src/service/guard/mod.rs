@@ -2,6 +2,7 @@
 
 mod discovery;
 mod home;
+mod kept;
 mod lookups;
 mod summary;
 
@@ -12,10 +13,12 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use adaparl_edge::Personal;
+use adaparl_edge::guard::GuardEvent;
 use adaparl_runtime::{GuardFeed, GuardInput, Replica, SensorLog};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 
-use self::home::{Effects, GuardedHome, Kept};
+use self::home::{Effects, GuardedHome, Standing};
+use self::kept::Kept;
 use self::lookups::Lookups;
 use super::mqtt::{Acknowledge, Input, Service, Session};
 use super::shares::{Share, supervise};
@@ -37,6 +40,8 @@ const LISTEN_FIRST: Duration = Duration::from_secs(1);
 /// How often time passes for the homes of which there is no news, and how much longer for each of many.
 const SWEEP: Duration = Duration::from_secs(1);
 const SWEEP_PER_HOME: Duration = Duration::from_micros(100);
+/// How long a replica that stops waits for another to take its homes, before it undoes what it has turned down.
+const HAND_OVER: Duration = Duration::from_secs(6);
 /// So that a fleet's announcements do not pile up in memory.
 const ANNOUNCED_PER_TURN: usize = 50;
 
@@ -49,8 +54,12 @@ pub fn run_guard(
 ) -> Result<(), Error> {
     let no_broker = || BadSetting::new("mqtt.host", "must be set: thermostats are reached over MQTT");
     let broker = site.broker.as_ref().ok_or_else(no_broker)?;
-    let work =
-        |site: &Site, share: Share, mail| Guards::open(site, broker, share, Arc::clone(&log))?.run(&mail);
+    let work = |own: &Site, share: Share, mail| {
+        let mut guards = Guards::open(own, broker, share, Arc::clone(&log))?;
+        guards.run(&mail)?;
+        // A session also ends when its partition goes to another replica, which carries on.
+        if site.is_running() { Ok(()) } else { guards.stop() }
+    };
     supervise(site, folder, replica, work, |post| {
         let inputs = feed.poll().map_err(Error::Feed)?;
         let has_more = !inputs.is_empty();
@@ -69,6 +78,7 @@ struct Guards<'a> {
     unannounced: VecDeque<Arc<Home>>,
     touched: BTreeSet<SmolStr>,
     connected: Option<Instant>,
+    is_stopping: bool,
     effects: Effects,
     lookups: Lookups,
 }
@@ -83,12 +93,10 @@ impl<'a> Guards<'a> {
         let mut lookups = Lookups::new(Arc::clone(&log));
         let mut session = Session::open(site, broker, &GUARD, share, log)?;
         session.homes().iter().for_each(|home| lookups.want(&home.name));
-        let mut kept: HashMap<SmolStr, Kept> = session.restore()?;
+        let mut kept = session.restore()?;
         if let Some((shards, partition)) = session.share.shard() {
-            let mut take = |name: &str, json: Option<&[u8]>| match json
-                .and_then(|json| serde_json::from_slice(json).ok())
-            {
-                Some(guards) => drop(kept.insert(name.into(), guards)),
+            let mut take = |name: &str, json: Option<&[u8]>| match json {
+                Some(json) => drop(kept.insert(name.into(), json.to_vec())),
                 None => drop(kept.remove(name)),
             };
             // Holds lie there, so nothing is written until they are known.
@@ -102,12 +110,25 @@ impl<'a> Guards<'a> {
                 .filter(|name| site.homes().get(name).is_none())
                 .for_each(|name| shards.save(name, None));
         }
-        let guarded = |(name, kept): (SmolStr, Kept)| {
-            Some((name.clone(), Box::new(GuardedHome::new(session.home(&name)?, kept))))
+        let guarded = |(name, json): (SmolStr, Vec<u8>)| {
+            let home = session.home(&name)?;
+            let kept = Kept::restore(&home, &json, now());
+            Some((name, Box::new(GuardedHome::new(home, kept))))
         };
         let (homes, (erased, unannounced, touched, effects)) =
             (kept.into_iter().filter_map(guarded).collect(), Default::default());
-        Ok(Self { site, session, homes, erased, unannounced, touched, connected: None, effects, lookups })
+        Ok(Self {
+            site,
+            session,
+            homes,
+            erased,
+            unannounced,
+            touched,
+            connected: None,
+            is_stopping: false,
+            effects,
+            lookups,
+        })
     }
 
     fn run(&mut self, mail: &Receiver<GuardInput>) -> Result<(), Error> {
@@ -140,6 +161,23 @@ impl<'a> Guards<'a> {
         Ok(())
     }
 
+    /// Undoes window pauses and set-backs, which nobody would end, unless another replica takes the homes.
+    fn stop(&mut self) -> Result<(), Error> {
+        if !self.homes.values().any(|guarded| guarded.is_turned_down()) {
+            return Ok(());
+        }
+        let (started, may_hand_over) = (Instant::now(), self.session.share.shard().is_some());
+        while may_hand_over && self.connected.is_some() && started.elapsed() < HAND_OVER {
+            self.session.receive(TURN)?.into_iter().try_for_each(|input| self.take(input))?;
+        }
+        if self.connected.is_some() {
+            self.is_stopping = true;
+            self.advance(true)?;
+            self.session.disconnect();
+        }
+        Ok(())
+    }
+
     fn guarded(&mut self, name: &str) -> Option<(&mut GuardedHome, &mut Effects)> {
         let home = self.session.home(name).filter(|_| !self.erased.contains_key(name))?;
         self.touched.insert(home.name.clone());
@@ -161,7 +199,10 @@ impl<'a> Guards<'a> {
                     self.erased.contains_key(name) || site.homes().get(name).is_none()
                 })?;
             }
-            Input::Lost => self.connected = None,
+            Input::Lost => {
+                self.connected = None;
+                self.homes.values_mut().for_each(|guarded| _ = guarded.tell(GuardEvent::Disconnected, now()));
+            }
             Input::Added(home) => {
                 self.homes
                     .get_mut(&home.name)
@@ -259,12 +300,16 @@ impl<'a> Guards<'a> {
     }
 
     fn advance(&mut self, is_sweeping: bool) -> Result<(), Error> {
-        let (reachable, touched) = (
-            self.connected.is_some_and(|since| since.elapsed() >= LISTEN_FIRST),
-            std::mem::take(&mut self.touched),
-        );
+        let is_reachable =
+            self.connected.is_some_and(|since| self.is_stopping || since.elapsed() >= LISTEN_FIRST);
+        let (touched, is_stopping) = (std::mem::take(&mut self.touched), self.is_stopping);
         let mut advance = |guarded: &mut GuardedHome| {
-            let Some(before) = guarded.advance(reachable, &self.site.status, &mut self.effects, now()) else {
+            let standing = Standing {
+                is_reachable,
+                lacks_settings: self.lookups.is_pending(&guarded.home.name),
+                is_stopping,
+            };
+            let Some(before) = guarded.advance(standing, &self.site.status, &mut self.effects, now()) else {
                 return;
             };
             self.session.keep(&guarded.home.name, &guarded.kept);

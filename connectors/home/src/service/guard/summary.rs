@@ -1,100 +1,158 @@
-//! How a home stands, for scripts and in plain words.
+//! How a home stands, for scripts and in plain words. It says what the device was told, and then what is planned.
 
 use adaparl_edge::PolicyName;
-use adaparl_edge::guard::{Alert, Guard, GuardState, Pause, Rules};
+use adaparl_edge::apps::thermostat::Season;
+use adaparl_edge::guard::{Alert, GuardOutput, GuardState, Holiday, Plan, SetPoints};
 use adaparl_edge::preferences::{Preference, Preferences};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::config::Home;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Summary {
-    /// The proposed set-point, in the device's unit.
-    pub set_point: Option<f64>,
+    /// The first thermostat that does not simply follow the controls, or else the first of all.
+    pub valve: GuardOutput,
+    /// Its place among the home's.
+    pub index: usize,
+    /// What the controls ask of the first thermostat, in its unit.
+    pub proposed: Option<f64>,
+    /// The foremost of any thermostat.
+    pub alert: Option<Alert>,
+    pub holiday: Option<Holiday>,
+    /// Whether a preset or a holiday shows at the device.
+    pub shows_an_absence: bool,
     /// The learner's own count of what its actions tell.
     pub leakage_bits: Option<f32>,
-    pub state: Option<GuardState>,
-    pub alert: Option<Alert>,
-    pub pause: Option<Pause>,
-    /// When a hold or a vote ends.
-    pub until: Option<i64>,
-    /// When the programme next changes, and to which action.
+    pub policy: Option<PolicyName>,
+    /// When the programme next changes, and to what, in Celsius.
     pub next: Option<(i64, f64)>,
-    pub hidden: Hidden,
 }
 
-/// Whether someone who sees the set-points can tell when the home is empty.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) enum Hidden {
-    Yes,
-    No,
-    #[default]
-    TooEarly,
-}
-
-impl Hidden {
-    /// Yes only where that holds by construction.
-    pub fn under(policy: Option<&str>, rules: &Rules) -> Self {
-        match policy.and_then(PolicyName::named).and_then(|policy| policy.promise().hides_absences()) {
-            _ if rules.applies() && rules.follows_the_person() => Self::No,
-            Some(true) => Self::Yes,
-            Some(false) => Self::No,
-            None => Self::TooEarly,
-        }
-    }
+fn instant(time: i64) -> Timestamp {
+    Timestamp::from_millisecond(time).unwrap_or_default()
 }
 
 impl Summary {
-    pub fn json(self, home: &Home, first: &Guard, preferences: &Preferences) -> Value {
-        let own_zone = preferences.personal.time_zone().and_then(|name| adaparl_edge::time_zone(&name).ok());
-        let zone = own_zone.unwrap_or_else(|| home.zone.clone());
-        let instant = |time| Timestamp::from_millisecond(time).unwrap_or_default();
-        let clock = |time| zone.to_datetime(instant(time)).strftime("%H:%M").to_string();
-        let degrees = |set_point: f64| format!("{set_point} °{:?}", home.rules.unit());
+    /// The same, after each of a home's guards has answered.
+    pub fn with(self, outputs: &[GuardOutput], plan: &Plan, is_in_preset: bool) -> Self {
+        let index = outputs.iter().position(|output| output.state != GuardState::Active).unwrap_or(0);
+        let alerts = outputs.iter().filter_map(|output| output.alert);
+        let is_on_holiday = outputs
+            .iter()
+            .any(|output| matches!(output.state, GuardState::Holiday { .. } | GuardState::Returning { .. }));
+        Self {
+            valve: GuardOutput { write: None, turned: None, shown: None, basis: None, ..outputs[index] },
+            index,
+            proposed: outputs[0].proposed,
+            alert: alerts.min_by_key(|&alert| alert != Alert::Cold),
+            holiday: plan.holiday,
+            shows_an_absence: is_in_preset || is_on_holiday,
+            ..self
+        }
+    }
 
-        let next = self.next.map(|(time, action)| {
-            format!(" From {}: {}.", clock(time), degrees(first.as_set_point(&home.rules, action)))
+    /// Whether someone who sees the set-points cannot tell when the home is empty. Yes only where that holds by construction.
+    fn absences_hidden(&self, home: &Home) -> &'static str {
+        match self.policy.and_then(|policy| policy.promise().hides_absences()) {
+            _ if self.shows_an_absence || home.rules.applies() && home.rules.follows_the_person() => "no",
+            Some(true) => "yes",
+            Some(false) => "no",
+            None => "too early to say",
+        }
+    }
+
+    fn until(&self) -> Option<i64> {
+        self.valve.state.until().or(self.valve.votes.flatten())
+    }
+
+    fn text(&self, home: &Home, zone: &TimeZone, season: Season) -> String {
+        let GuardOutput { state, cause, told, votes, .. } = self.valve;
+        let at = |time, format| zone.to_datetime(instant(time)).strftime(format).to_string();
+        let until = |time: Option<i64>| time.map_or("you press Resume".to_owned(), |time| at(time, "%H:%M"));
+        let degrees = |set_point: f64| format!("{set_point} °{:?}", home.rules.unit());
+        let set = told.map(|SetPoints { main, high }| {
+            high.map_or(degrees(main), |high| format!("{main} to {}", degrees(high)))
         });
-        let (next, until) = (next.unwrap_or_default(), self.until.map(clock));
-        let text = match (self.state, self.set_point.map(degrees), self.alert) {
-            (Some(GuardState::Standby), _, Some(alert)) => format!("Standing by: {alert}."),
-            (Some(GuardState::Fallback), _, Some(alert)) => {
-                format!("At the fallback temperature, since {alert}.")
+        let set_to = set.as_ref().map(|set| format!(" Set to {set}.")).unwrap_or_default();
+        let next = self.next.map(|(time, celsius)| {
+            format!(
+                " From {}: {}.",
+                at(time, "%H:%M"),
+                degrees(home.rules.in_its_unit(home.rules.nearest(season, celsius)))
+            )
+        });
+        let (next, proposed) = (next.unwrap_or_default(), self.valve.proposed);
+        let programme =
+            proposed.map(|now| format!(" The programme has {}.", degrees(now))).unwrap_or_default();
+        let cause_words = cause.map(|cause| cause.to_string()).unwrap_or_default();
+
+        let doing = match (state, votes, proposed) {
+            (GuardState::Standby, ..) => format!("Standing by: {cause_words}."),
+            (GuardState::Off, ..) => "The thermostat is off, and is left so.".to_owned(),
+            (GuardState::Preset, ..) => "Paused until the thermostat leaves its preset.".to_owned(),
+            (GuardState::Airing { until: end }, ..) => {
+                format!("Paused until the window is shut, or until {}.{set_to}", until(Some(end)))
             }
-            (Some(GuardState::Off), ..) => "The thermostat is off, and is left so.".to_owned(),
-            (Some(GuardState::Paused), ..) if self.pause == Some(Pause::Window) => {
-                "Paused until the window is shut.".to_owned()
+            (GuardState::Held { until: end }, ..) => {
+                format!("Your setting stands until {}.{set_to}", until(end))
             }
-            (Some(GuardState::Paused), ..) => "Paused until the thermostat leaves its preset.".to_owned(),
-            (Some(GuardState::Held), ..) => format!(
-                "Your setting stands until {}.",
-                until.unwrap_or_else(|| "you press Resume".to_owned())
-            ),
-            (_, None, _) => "Waiting for the first step, which follows a sensor's first reading.".to_owned(),
-            (Some(GuardState::Shadow), Some(now), _) => format!("Only watching. It would set {now}.{next}"),
-            (_, Some(now), _) => match until {
-                Some(until) => format!("Your vote stands until {until}. The programme has {now}.{next}"),
-                None => format!("Keeping {now}.{next}"),
-            },
+            (GuardState::Holiday { until }, ..) => {
+                format!("On holiday until {}.{set_to}", at(until, "%-d %B, %H:%M"))
+            }
+            (GuardState::Returning { until }, ..) => {
+                format!("Getting ready for your return on {}.{set_to}", at(until, "%-d %B, %H:%M"))
+            }
+            (GuardState::Fallback, ..) => {
+                format!("At the fallback temperature, since {cause_words}.{set_to}")
+            }
+            (_, Some(end), _) => format!("Your vote stands until {}.{set_to}{programme}{next}", until(end)),
+            (_, _, None) => "Waiting for the first step, which follows a sensor's first reading.".to_owned(),
+            (GuardState::Shadow, _, Some(now)) => {
+                format!("Only watching. It would set {}.{next}", degrees(now))
+            }
+            (GuardState::SetBack { .. }, ..) => {
+                format!("Nobody seems to be at home.{set_to}{programme}{next}")
+            }
+            (GuardState::Active, _, Some(now)) => {
+                let differs = told.is_none_or(|told| (told.main - now).abs() > 0.05);
+                // With something wrong, nobody can say that a temperature is kept.
+                let verb = if self.alert.is_some() { "Set to" } else { "Keeping" };
+                let keeping = set.map_or("Nothing is set yet.".to_owned(), |set| format!("{verb} {set}."));
+                format!("{keeping}{}{next}", if differs { programme.as_str() } else { "" })
+            }
         };
+        let is_told = matches!(state, GuardState::Standby | GuardState::Fallback) && cause == self.alert;
+        let problem =
+            self.alert.filter(|_| !is_told).map(|alert| format!("Problem: {alert}. ")).unwrap_or_default();
+        let valve = home
+            .devices
+            .get(self.index)
+            .filter(|_| self.index > 0)
+            .map(|device| format!("{}: ", device.name));
+        // Home Assistant refuses a longer state.
+        format!("{problem}{}{doing}", valve.unwrap_or_default()).chars().take(255).collect()
+    }
+
+    /// `season` is what the first thermostat's set-point is for.
+    pub fn json(self, home: &Home, zone: &TimeZone, season: Season, preferences: &Preferences) -> Value {
         let suggestion = preferences.suggestion(home.edge()).map(|(preference, value)| {
             let when = if preference == Preference::Asleep { "asleep" } else { "awake" };
             format!("Change to {value} °{:?} while {when}?", home.edge().config().thermostat.unit)
         });
-        let hidden = match self.hidden {
-            Hidden::Yes => "yes",
-            Hidden::No => "no",
-            Hidden::TooEarly => "too early to say",
-        };
+        let holiday = self.holiday.map(|holiday| instant(holiday.until));
         json!({
-            "set_point": self.set_point,
+            "set_point": self.proposed,
+            "device_set_point": self.valve.told.map(|told| told.main),
+            "fallback": home.rules.applies().then(|| home.rules.in_its_unit(home.rules.fallback(Season::Heating))),
             "leakage_bits": self.leakage_bits.map(|bits| (f64::from(bits) * 1000.0).round() / 1000.0),
-            "guard": self.state,
+            "guard": self.valve.state.name(),
             "alert": self.alert.map(|alert| alert.to_string()),
-            "text": text,
-            "until": self.until.map(instant),
-            "absences_hidden": hidden,
+            "text": self.text(home, zone, season),
+            "until": self.until().map(instant),
+            "holiday": holiday.map(|until| until.display_with_offset(zone.to_offset(until)).to_string()),
+            "absences_hidden": self.absences_hidden(home),
             "suggestion": suggestion,
         })
     }

@@ -1,11 +1,12 @@
-//! Readings over HTTP: `POST /v1/homes/NAME/readings`, with a bearer token.
+//! Readings and holidays over HTTP: `POST /v1/homes/NAME/readings` and `/holiday`, with a bearer token.
 
 mod admission;
-mod readings;
+mod routes;
 
 use std::net::TcpListener;
 use std::sync::Arc;
 
+use adaparl_edge::BadSetting;
 use adaparl_monitor::http::Serving;
 use adaparl_runtime::SensorLog;
 use tokio::runtime::Builder;
@@ -25,6 +26,13 @@ pub struct HttpServer {
 impl HttpServer {
     /// Takes the address now if a home has a token, if all homes are yet to be registered, or if it was chosen.
     pub fn bind(config: &HttpConfig, site: &Site) -> Result<Self, Error> {
+        let problem = format_args!(
+            "is {}, where tokens and readings would arrive in plain text: put a proxy with TLS in front of it, \
+             and set http.allow_plain_tokens",
+            config.listen
+        );
+        let is_exposed = !config.listen.ip().to_canonical().is_loopback() && !config.allow_plain_tokens;
+        BadSetting::unless(!is_exposed, "http.listen", problem)?;
         let homes = site.homes();
         let is_wanted = homes.have_tokens()
             || homes.configured().next().is_none()
@@ -48,15 +56,10 @@ impl HttpServer {
         }
         let Some(listener) = self.listener.take() else { return Ok(()) };
         let address = listener.local_addr().map_err(failed)?;
-        let router = readings::router(site, Admission::new(self.config.requests_per_second), Arc::clone(log));
+        let router = routes::router(site, Admission::new(self.config.requests_per_second), Arc::clone(log));
         self.serving =
             Some(Serving::start(listener, router, &mut Builder::new_multi_thread()).map_err(failed)?);
         tracing::info!("ingest is listening on http://{address}");
-        if !address.ip().is_loopback() {
-            tracing::warn!(
-                "tokens and readings reach {address} unencrypted, unless a proxy in front of it has TLS"
-            );
-        }
         Ok(())
     }
 }

@@ -20,12 +20,17 @@ const MAX_BATCHES: usize = 1024;
 const BATCHES_PER_APPEND: usize = 32;
 
 /// A message, with the connection that it must be acknowledged on.
-pub(super) struct PendingAck(pub Client, pub Publish);
+pub(super) struct PendingAck {
+    pub client: Client,
+    pub header: Publish,
+    /// By which the session counts these.
+    pub _count: Arc<()>,
+}
 
 impl PendingAck {
     pub fn acknowledge(self) {
         // If that connection is gone, the broker sends the message again on the next.
-        let _ = self.0.try_ack(&self.1);
+        let _ = self.client.try_ack(&self.header);
     }
 }
 

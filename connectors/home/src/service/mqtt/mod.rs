@@ -4,6 +4,7 @@ mod broker;
 mod connection;
 mod forwarder;
 mod session;
+mod subscriptions;
 
 pub use self::broker::Broker;
 pub(super) use self::session::{Acknowledge, Input, Service, Session};

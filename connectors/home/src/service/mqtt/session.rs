@@ -11,13 +11,13 @@ use adaparl_runtime::status::Metric;
 use adaparl_schemas::{SensorEvent, SmolStr};
 use rumqttc::v5::Client;
 use rumqttc::v5::mqttbytes::QoS;
-use rumqttc::v5::mqttbytes::v5::{Filter, Publish, PublishProperties};
-use serde::de::DeserializeOwned;
+use rumqttc::v5::mqttbytes::v5::{Publish, PublishProperties};
 
 use super::Broker;
 use super::broker::{MAX_UNACKNOWLEDGED, NAME};
 use super::connection::{self, ConnectionEvent};
 use super::forwarder::{OutboxForwarder, PendingAck};
+use super::subscriptions::Subscriptions;
 use crate::config::{Change, Dialect, Home};
 use crate::sense::Message;
 use crate::service::shares::Share;
@@ -34,7 +34,10 @@ const ERASURES_INTERVAL: Duration = Duration::from_secs(1);
 /// After a reconnection, Mosquitto 2.0 has more messages in flight than it was allowed.
 const MAX_RECENT: usize = 8 * MAX_UNACKNOWLEDGED as usize;
 const MESSAGES_PER_TURN: usize = 256;
-const FILTERS_PER_PACKET: usize = 256;
+/// While subscriptions are waiting, so long a silence shows that the broker has sent what it had retained.
+const DRAINED: Duration = Duration::from_millis(5);
+/// How long a session that ends waits for the broker to take its last messages.
+const LAST_WORDS: Duration = Duration::from_secs(3);
 /// A command that the broker cannot pass on within this many seconds is dropped.
 const COMMAND_SECONDS: u32 = 60;
 
@@ -88,8 +91,9 @@ pub(crate) struct Session<'a> {
     events: Receiver<ConnectionEvent>,
     home_changes: Receiver<Change>,
     client: Option<Client>,
-    /// While the connection's first subscriptions are on their way, how many requests they are.
-    unanswered: Option<usize>,
+    subscriptions: Subscriptions,
+    /// Each message that is yet to be acknowledged holds a copy.
+    unacknowledged: Arc<()>,
     is_up: bool,
     is_superseded: bool,
     pub presence_topic: String,
@@ -136,6 +140,7 @@ impl<'a> Session<'a> {
         };
         let forwarder = OutboxForwarder::start(site, state.as_ref(), Arc::clone(&log))?;
         site.status.add(Metric::MqttDown, 1);
+        let is_in_doubt = share.doubt();
         Ok(Self {
             site: site.clone(),
             service,
@@ -146,10 +151,12 @@ impl<'a> Session<'a> {
             events: connection::open(
                 broker.options(&default_id, &name, service.max_message_bytes),
                 (name, broker.address()),
+                is_in_doubt,
             ),
             home_changes: site.watch(),
             client: None,
-            unanswered: None,
+            subscriptions: Subscriptions::default(),
+            unacknowledged: Arc::default(),
             is_up: false,
             is_superseded: false,
             address: broker.address(),
@@ -184,17 +191,12 @@ impl<'a> Session<'a> {
             .map(|(home, dialect, levels)| (Arc::clone(home), dialect, levels))
     }
 
-    /// What was kept for its homes. What was kept for homes that are gone is removed.
-    pub fn restore<T: DeserializeOwned>(&mut self) -> Result<HashMap<SmolStr, T>, Error> {
+    /// What was kept for its homes, as JSON. What was kept for homes that are gone is removed.
+    pub fn restore(&mut self) -> Result<HashMap<SmolStr, Vec<u8>>, Error> {
         let (Some(state), mut kept) = (self.state.clone(), HashMap::new()) else { return Ok(HashMap::new()) };
         for (name, bytes) in state.entries(HOMES)? {
             match self.home(&name) {
-                Some(_) => {
-                    drop(kept.insert(
-                        name.into(),
-                        serde_json::from_slice(&bytes).map_err(|_| state.damaged(HOMES))?,
-                    ))
-                }
+                Some(_) => drop(kept.insert(name.into(), bytes)),
                 None => self.forget(&name),
             }
         }
@@ -238,19 +240,9 @@ impl<'a> Session<'a> {
         {
             let _ = self.client.as_ref().is_some_and(|client| client.try_unsubscribe(filter).is_ok());
         }
-        self.subscribe(wanted);
+        self.subscriptions.add(wanted);
         new.map(Input::Added)
             .or_else(|| old.inspect(|home| self.forget(&home.name)).map(|home| Input::Removed(home, is_gone)))
-    }
-
-    fn subscribe(&mut self, filters: impl IntoIterator<Item = String>) {
-        let (Some(client), mut filters) = (&self.client, filters.into_iter().peekable()) else { return };
-        while filters.peek().is_some() {
-            let packet =
-                filters.by_ref().take(FILTERS_PER_PACKET).map(|filter| Filter::new(filter, QoS::AtLeastOnce));
-            let is_sent = client.try_subscribe_many(Vec::from_iter(packet)).is_ok();
-            self.unanswered = self.unanswered.map(|count| count + usize::from(is_sent));
-        }
     }
 
     /// Notes the topics that the broker retains for a home.
@@ -273,33 +265,43 @@ impl<'a> Session<'a> {
     /// What has come, or comes within `timeout`, without the messages that were taken before.
     pub fn receive(&mut self, timeout: Duration) -> Result<Vec<Input>, Error> {
         self.forwarder.check()?;
-        let first = self.events.recv_timeout(timeout).ok();
+        let is_subscribing = self.client.is_some() && !self.subscriptions.are_done();
+        let first = self.events.recv_timeout(if is_subscribing { DRAINED } else { timeout }).ok();
         let events = Vec::from_iter(first.into_iter().chain(self.events.try_iter()).take(MESSAGES_PER_TURN));
         let changes = Vec::from_iter(self.home_changes.try_iter());
         let mut inputs = Vec::from_iter(changes.into_iter().filter_map(|change| self.take_change(change)));
         self.take_erasures(&mut inputs);
+        let has_retained =
+            events.iter().any(|event| matches!(event, ConnectionEvent::Message(message) if message.retain));
         inputs.extend(events.into_iter().filter_map(|event| self.take(event)));
+        // A broker that waits for our acknowledgements may be silent with a full queue.
+        let is_held_back = Arc::strong_count(&self.unacknowledged) > usize::from(MAX_UNACKNOWLEDGED);
+        if let Some(client) = self.client.as_ref().filter(|_| !has_retained && !is_held_back) {
+            self.subscriptions.send_next(client);
+        }
         Ok(inputs)
     }
 
     fn take(&mut self, event: ConnectionEvent) -> Option<Input> {
         match event {
+            ConnectionEvent::Connecting => None,
             ConnectionEvent::Connected(client) => {
-                (self.client, self.unanswered) = (Some(client), Some(0));
-                self.retain(&self.presence_topic, "online".to_owned());
+                // Messages of the last connection hold up nothing on this one.
+                (self.subscriptions, self.unacknowledged) = Default::default();
                 let filters = self.service.filters;
-                self.subscribe(self.homes().iter().flat_map(|home| filters(home)));
+                self.subscriptions.add(self.homes().iter().flat_map(|home| filters(home)));
+                self.subscriptions.send_next(self.client.insert(client));
+                self.retain(&self.presence_topic, "online".to_owned());
                 self.come_up()
             }
             ConnectionEvent::Subscribed => {
-                self.unanswered = self.unanswered.map(|count| count.saturating_sub(1));
+                self.subscriptions.answered();
                 self.come_up()
             }
-            ConnectionEvent::Lost => {
+            ConnectionEvent::Lost { is_taken_over } => {
                 self.site.status.add(Metric::MqttDown, usize::from(std::mem::take(&mut self.is_up)));
-                // The broker cuts us off when the partition's next owner connects.
-                self.is_superseded = self.client.is_some()
-                    && self.share.shard().is_some_and(|(shards, _)| !shards.is_confirmed());
+                // Any other loss must not end the session: while Kafka is away, nobody would open it again.
+                self.is_superseded |= is_taken_over && self.share.doubt()();
                 self.client.take().map(|_| Input::Lost)
             }
             ConnectionEvent::Message(message) if self.is_redelivery(&message) => {
@@ -311,7 +313,9 @@ impl<'a> Session<'a> {
     }
 
     fn come_up(&mut self) -> Option<Input> {
-        self.unanswered.take_if(|count| *count == 0)?;
+        if self.is_up || !self.subscriptions.are_done() {
+            return None;
+        }
         self.is_up = true;
         self.site.status.subtract(Metric::MqttDown, 1);
         let partition = self.share.shard().map(|(_, partition)| partition);
@@ -330,7 +334,8 @@ impl<'a> Session<'a> {
             return false;
         }
         let header = Publish { pkid: message.pkid, qos: message.qos, ..Publish::default() };
-        self.acks.extend(self.client.clone().map(|client| PendingAck(client, header)));
+        let pending = |client| PendingAck { client, header, _count: Arc::clone(&self.unacknowledged) };
+        self.acks.extend(self.client.clone().map(pending));
         let mut fingerprint = [0; 8];
         let mut hasher = blake3::Hasher::new();
         hasher
@@ -372,6 +377,16 @@ impl<'a> Session<'a> {
         }
         self.forwarder.send(batch);
         Ok(())
+    }
+
+    /// Ends the connection once the broker has all that was published. The broker then sends no last will.
+    pub fn disconnect(&mut self) {
+        self.retain(&self.presence_topic, "offline".to_owned());
+        let deadline = Instant::now() + LAST_WORDS;
+        if self.client.take().is_some_and(|client| client.try_disconnect().is_ok()) {
+            let next = || self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
+            std::iter::from_fn(next).find(|event| matches!(event, ConnectionEvent::Lost { .. }));
+        }
     }
 
     /// Publishes a command, which is never retained and soon expires.

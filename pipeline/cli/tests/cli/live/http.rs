@@ -22,14 +22,11 @@ impl Server {
     }
 
     /// Sends a request for as long as the server takes it, and gives the status and the whole answer.
-    fn send<'a>(&self, home: &str, headers: &str, body: impl IntoIterator<Item = &'a str>) -> (u16, String) {
+    fn send<'a>(&self, route: &str, headers: &str, body: impl IntoIterator<Item = &'a str>) -> (u16, String) {
         let mut stream = TcpStream::connect(&self.0).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        write!(
-            stream,
-            "POST /v1/homes/{home}/readings HTTP/1.1\r\nHost: test\r\nConnection: close\r\n{headers}\r\n"
-        )
-        .unwrap();
+        write!(stream, "POST /v1/homes/{route} HTTP/1.1\r\nHost: test\r\nConnection: close\r\n{headers}\r\n")
+            .unwrap();
         let _ = body.into_iter().try_for_each(|part| stream.write_all(part.as_bytes()));
         // A server that hangs up on an unread body resets the connection after its answer.
         let mut answer = Vec::new();
@@ -39,8 +36,12 @@ impl Server {
     }
 
     pub fn post(&self, home: &str, token: &str, body: &str) -> (u16, String) {
+        self.post_to(&format!("{home}/readings"), token, body)
+    }
+
+    pub fn post_to(&self, route: &str, token: &str, body: &str) -> (u16, String) {
         self.send(
-            home,
+            route,
             &format!("Authorization: Bearer {token}\r\nContent-Length: {}\r\n", body.len()),
             [body],
         )
@@ -66,7 +67,7 @@ fn only_a_homes_own_token_and_a_sane_body_get_in_and_an_answer_outlasts_a_kill()
     let server = Server::of(&run);
     let resting = run.peak_kilobytes();
 
-    assert_eq!(server.send("flat", "Content-Length: 0\r\n", []).0, 401);
+    assert_eq!(server.send("flat/readings", "Content-Length: 0\r\n", []).0, 401);
     assert_eq!(server.post("flat", "a-token-that-nobody-has", MOTION).0, 401);
     for home in ["flat", "nobody", "next-door%2F..%2Fflat", "%2E%2E", "next-door%23"] {
         assert_eq!(server.post(home, NEIGHBOURS, MOTION).0, 403, "{home}");
@@ -79,7 +80,7 @@ fn only_a_homes_own_token_and_a_sane_body_get_in_and_an_answer_outlasts_a_kill()
     for (framing, part) in [("Content-Length: 1073741824", &spaces), ("Transfer-Encoding: chunked", &chunk)] {
         let mut parts_sent = 0;
         let gigabyte = std::iter::repeat_n(part.as_str(), 1 << 14).inspect(|_| parts_sent += 1);
-        assert_eq!(server.send("next-door", &format!("{bearer}{framing}\r\n"), gigabyte).0, 413);
+        assert_eq!(server.send("next-door/readings", &format!("{bearer}{framing}\r\n"), gigabyte).0, 413);
         assert!(parts_sent < 1 << 10, "the server went on reading");
     }
     for opening in ["[", r#"{"value":"#] {
@@ -117,4 +118,13 @@ fn a_home_that_posts_too_fast_is_told_to_wait_and_its_neighbour_is_not() {
     assert_eq!(probes.value(r#"records_total{stage="run"}"#), Some(taken as u64 + 1));
     probes.reaches(r#"users_by_mi_bits{stage="run",le="+Inf"}"#, 2);
     assert!(probes.is_ready());
+}
+
+#[test]
+fn tokens_are_not_served_in_plain_text_beyond_this_machine() {
+    let refusal = Sandbox::new().exits(
+        2,
+        "run --out out --set homes.flat.zigbee2mqtt=z --set mqtt.host=127.0.0.1 --set http.listen=0.0.0.0:0",
+    );
+    assert!(refusal.contains("http.allow_plain_tokens"), "{refusal}");
 }

@@ -9,3 +9,4 @@ mod on_kafka;
 mod running;
 mod setup;
 mod story;
+mod winter;

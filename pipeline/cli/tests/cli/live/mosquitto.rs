@@ -77,10 +77,25 @@ impl Mosquitto {
         assert!(child.wait().unwrap().success());
     }
 
+    /// Retains many messages over one connection, which Mosquitto's own client cannot.
+    pub fn retain_all(&self, messages: &[(String, &str)]) {
+        let options = rumqttc::MqttOptions::new("retain-all", "127.0.0.1", self.port);
+        let (client, mut connection) = rumqttc::Client::new(options, messages.len());
+        for (topic, payload) in messages {
+            client.publish(topic, rumqttc::QoS::AtLeastOnce, true, *payload).unwrap();
+        }
+        let is_ack = |event: &_| matches!(event, rumqttc::Event::Incoming(rumqttc::Packet::PubAck(_)));
+        connection.iter().map(Result::unwrap).filter(is_ack).nth(messages.len() - 1);
+    }
+
     pub fn listen(&self) -> Listener {
+        self.listen_to("#")
+    }
+
+    pub fn listen_to(&self, filter: &str) -> Listener {
         self.retain("listening", "yes");
         let mut command = self.client("mosquitto_sub");
-        command.args(["-v", "-t", "#"]);
+        command.args(["-v", "-t", filter]).args(["-t", "listening"].iter().filter(|_| filter != "#"));
         let listener = Running::start(command);
         listener.prints("listening");
         Listener(listener)

@@ -145,3 +145,70 @@ fn no_acknowledged_reading_is_lost_or_taken_anew_when_ingest_or_a_broker_restart
     let distinct: BTreeSet<_> = readings.into_iter().map(number).collect();
     assert_eq!(distinct.iter().map(|&(number, _)| number).collect::<Vec<_>>(), Vec::from_iter(0..1000));
 }
+
+/// A fleet whose one home, `cottage`, is registered, and has these further keys for its valve.
+fn with_a_registered_home(brokers: &str, mosquitto: &Mosquitto, keys: &str) -> Fleet {
+    let fleet = Fleet::new(brokers, mosquitto);
+    let config = format!(
+        "key_file = 'key'\nthermostat.step_seconds = 1\nmqtt = {{ host = '127.0.0.1', port = {} }}",
+        mosquitto.port
+    );
+    let home = format!(
+        "homes.cottage = {{ zigbee2mqtt = 'c', thermostat = {{ mode = 'apply', device = 'trv', {keys} }} }}"
+    );
+    fleet.sandbox.write("home.toml", &config);
+    fleet.sandbox.write("cottage.toml", format!("{config}\n{home}"));
+    fleet.sandbox.run(&format!("home add --all --config cottage.toml {}", broker::flags(&fleet.kafka)));
+    fleet
+}
+
+#[test]
+fn a_lost_connection_while_kafka_is_away_ends_no_guard() {
+    let (kafka, mut mosquitto) = (OwnBroker::new(), Mosquitto::new());
+    let fleet = with_a_registered_home(
+        &kafka.address,
+        &mosquitto,
+        "dwell_minutes = 0, control_timeout_minutes = 0.05",
+    );
+    let guard =
+        fleet.start("guard --set monitor.listen=127.0.0.1:0 --set kafka.client.session.timeout.ms=6000");
+    guard.prints("guard is connected");
+    kafka.kill();
+    // By then its place in the group has lapsed.
+    sleep(Duration::from_secs(9));
+    mosquitto.restart();
+    let listener = mosquitto.listen();
+    eventually("a new connection", || {
+        (guard.printed().matches("guard is connected").count() == 2).then_some(())
+    });
+    mosquitto.publish("c/trv", r#"{"system_mode":"off","occupied_heating_setpoint":19}"#);
+    mosquitto.publish("c/trv", r#"{"system_mode":"heat","occupied_heating_setpoint":12}"#);
+    assert_eq!(listener.nth("c/trv/set", 0)["occupied_heating_setpoint"], 19.0);
+}
+
+#[test]
+fn a_hand_over_writes_nothing_and_the_last_replicas_stop_ends_a_pause() {
+    let mosquitto = Mosquitto::new();
+    let fleet =
+        with_a_registered_home(broker::shared(), &mosquitto, "dwell_minutes = 0, windows = ['window']");
+    let (listener, first) = (mosquitto.listen(), fleet.start("guard"));
+    first.prints("guard is connected");
+    let shows = |degrees| {
+        mosquitto
+            .publish("c/trv", &format!(r#"{{"system_mode":"heat","occupied_heating_setpoint":{degrees}}}"#))
+    };
+    shows(20);
+    mosquitto.publish("c/window", r#"{"contact":false}"#);
+    let second = fleet.start("guard --state second");
+    assert_eq!(listener.nth("c/trv/set", 0)["occupied_heating_setpoint"], 12.0);
+    shows(12);
+    sleep(Duration::from_secs(1));
+
+    // Either of the two may have the home.
+    first.stop();
+    second.prints("guard is connected");
+    sleep(Duration::from_secs(3));
+    assert_eq!(listener.heard("c/trv/set").len(), 1);
+    second.stop();
+    assert!(listener.nth("c/trv/set", 1)["occupied_heating_setpoint"].as_f64() >= Some(17.5));
+}

@@ -6,7 +6,7 @@ use adaparl_schemas::Unit;
 use serde::{Deserialize, Serialize};
 
 use super::comfort::modelled_range;
-use super::{HouseKind, Season, State};
+use super::{HolidayConfig, HouseKind, Season, State};
 use crate::{BadSetting, within};
 
 const MAX_SET_POINTS: f64 = 64.0;
@@ -108,6 +108,8 @@ pub struct ThermostatConfig {
     pub cooling: Temperatures,
     /// What goes before them.
     pub comfort: ComfortConfig,
+    /// A person's holiday.
+    pub holiday: HolidayConfig,
     /// The air outside that plans are made for, and that is modelled for a home with no `outdoor` sensor.
     /// By default 10 when heating, and 30 when cooling.
     pub outdoor_celsius: Option<f64>,
@@ -131,6 +133,7 @@ impl Default for ThermostatConfig {
             heating: Temperatures::default(),
             cooling: Temperatures::default(),
             comfort: ComfortConfig::default(),
+            holiday: HolidayConfig::default(),
             outdoor_celsius: None,
             learn_within_celsius: None,
         }
@@ -151,6 +154,11 @@ impl ThermostatConfig {
             Season::Heating => 10.0,
             Season::Cooling => 30.0,
         })
+    }
+
+    /// What a home is heated to during a holiday, in `unit`.
+    pub fn holiday_floor(&self) -> f64 {
+        self.holiday.floor.unwrap_or(self.unit.from_celsius(12.0).round())
     }
 
     /// The same, with the defaults written out that depend on the unit.
@@ -247,7 +255,7 @@ impl ThermostatConfig {
     }
 
     /// The same home in the season that it is not in. Typed ranges and the air outside belong to the present one.
-    pub(super) fn in_other_season(&self) -> Self {
+    pub(crate) fn in_other_season(&self) -> Self {
         let kept = |own: Option<StateComfort>| own.filter(|own| matches!(own, StateComfort::Model(_)));
         let ComfortConfig { sleeping, working, relaxed } = self.comfort;
         Self {
@@ -305,6 +313,8 @@ impl ThermostatConfig {
         within("thermostat.outdoor_celsius", self.outdoors(), -70.0..=60.0)?;
         within("thermostat.learn_within_celsius", self.learn_within_celsius.unwrap_or(0.0), 0.0..=20.0)?;
         let ((coldest, hottest), (min, max, step)) = (self.limits(), self.grid());
+        within(HolidayConfig::FLOOR, self.holiday_floor(), coldest..=hottest)?;
+        self.holiday.end(&jiff::tz::TimeZone::UTC)?;
         within("thermostat.min", min, coldest..=hottest)?;
         within("thermostat.max", max, min..=hottest)?;
         within("thermostat.step", step, 0.05..=20.0)?;

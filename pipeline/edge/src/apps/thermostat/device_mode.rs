@@ -1,6 +1,5 @@
-//! A thermostat's modes, and the reading by which a guard tells what one shows.
+//! A thermostat's modes, as a guard tells them.
 
-use adaparl_schemas::SmolStr;
 use serde::{Deserialize, Serialize};
 
 /// What a thermostat does with its set-point. A snapshot stores a variant's index, so a new one goes last.
@@ -16,6 +15,8 @@ pub enum DeviceMode {
     Off,
     /// It dries, blows air or follows a programme of its own.
     Other,
+    /// It heats without regard to it, as some valves do in the mode `heat`.
+    Unregulated,
 }
 
 impl DeviceMode {
@@ -29,25 +30,16 @@ impl DeviceMode {
 
     /// Its name in decisions.
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize].1
+        Self::NAMES.iter().find(|(mode, _)| *mode == self).map_or("other", |(_, name)| name)
     }
 
-    /// The value of a reading that tells of this mode and set-point, such as `shows heat 20.50`.
-    pub(crate) fn showing(self, celsius: Option<f64>) -> SmolStr {
-        format!(
-            "shows {}{}",
-            self.name(),
-            celsius.map(|celsius| format!(" {celsius:.3}")).unwrap_or_default()
-        )
-        .into()
+    pub(super) fn named(word: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|(_, name)| *name == word).map(|&(mode, _)| mode)
     }
 
-    pub(super) fn read_showing(value: &str) -> Option<(Self, Option<f32>)> {
+    /// Reads what 0.2.0 stored in the sensor log, such as `shows heat 20.500`.
+    pub(super) fn read_v2(value: &str) -> Option<(Self, Option<f64>)> {
         let mut words = value.strip_prefix("shows ")?.split(' ');
-        let mode = words.next().and_then(|word| Self::NAMES.iter().find(|(_, name)| *name == word))?.0;
-        Some((
-            mode,
-            words.next().and_then(|word| word.parse().ok()).filter(|celsius: &f32| celsius.abs() < 200.0),
-        ))
+        Some((Self::named(words.next()?)?, words.next().and_then(|word| word.parse().ok())))
     }
 }

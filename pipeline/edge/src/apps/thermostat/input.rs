@@ -1,6 +1,6 @@
 //! A reading, checked against its sensor's role.
 
-use adaparl_schemas::{Basis, Reading, Role, SensorMap, SmolStr, Value};
+use adaparl_schemas::{Basis, Reading, Role, SensorMap, Shown, SmolStr, Value};
 
 use super::{DeviceMode, State};
 use crate::error::check_name;
@@ -21,7 +21,23 @@ pub(super) enum Signal {
     Shown(DeviceMode, Option<f32>),
 }
 
+impl Signal {
+    fn shown(mode: DeviceMode, celsius: Option<f64>) -> Self {
+        Self::Shown(mode, celsius.filter(|celsius| celsius.abs() < 200.0).map(|celsius| celsius as f32))
+    }
+}
+
 impl Input {
+    pub(super) fn shown(Shown { mode, set_point }: Shown) -> Result<Self, BadRecord> {
+        let mode = DeviceMode::named(&mode)
+            .ok_or_else(|| BadRecord::field("mode", "heat, cool, range, off or other"))?;
+        Ok(Self {
+            sensor: SmolStr::new_static("adaparl.device"),
+            role: Role::Control,
+            signal: Signal::shown(mode, set_point),
+        })
+    }
+
     pub(super) fn check(
         reading: Reading,
         sensors: &SensorMap,
@@ -40,7 +56,7 @@ impl Input {
                 "applied" => Some(Signal::Control(Basis::Measured)),
                 "shadow" => Some(Signal::Control(Basis::Modelled)),
                 "overridden" => Some(Signal::Control(Basis::Overridden)),
-                other => DeviceMode::read_showing(other).map(|(mode, celsius)| Signal::Shown(mode, celsius)),
+                other => DeviceMode::read_v2(other).map(|(mode, celsius)| Signal::shown(mode, celsius)),
             },
             (_, Value::Switch(on)) if role.is_switch() => Some(Signal::Switch(on)),
             (_, Value::Number(number @ (0.0 | 1.0))) if role.is_switch() => {

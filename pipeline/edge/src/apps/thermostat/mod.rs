@@ -3,6 +3,7 @@
 mod comfort;
 mod config;
 mod device_mode;
+mod holiday;
 mod house;
 mod input;
 pub mod occupancy;
@@ -23,6 +24,7 @@ pub use self::config::{
     ComfortConfig, ComfortModel, RewardShape, StateComfort, Temperatures, ThermostatConfig,
 };
 pub use self::device_mode::DeviceMode;
+pub use self::holiday::HolidayConfig;
 pub use self::house::{House, HouseKind, PAPER_HEAT_LOSS, Season, Thermal};
 use self::input::Input;
 pub(crate) use self::planner::HeatPlanner;
@@ -170,6 +172,7 @@ impl App for Thermostat {
     fn check(&self, event: Event) -> Result<Option<Input>, BadRecord> {
         match event {
             Event::Reading(reading) => Input::check(reading, &self.sensors, &self.shape),
+            Event::Shown(shown) => Input::shown(shown).map(Some),
             _ => Err(BadRecord::field("body", "a reading that a thermostat can use")),
         }
     }

@@ -58,7 +58,7 @@ impl Senses {
             Signal::Number(number) => number as f32,
             Signal::State(state) => f32::from(state as u8),
             Signal::Control(basis) => f32::from(basis as u8),
-            Signal::Shown(mode, celsius) => 1000.0 * f32::from(mode as u8) + celsius.unwrap_or(500.0),
+            Signal::Shown(mode, celsius) => celsius.unwrap_or(f32::from(mode as u8)),
         };
         let known = self.sensors.iter().position(|sensor| sensor.name == name);
         let before = known.map(|index| &self.sensors[index]);
@@ -69,11 +69,16 @@ impl Senses {
             before.filter(|sensor| arrival.is_correction && sensor.dated > dated && sensor.role == role);
         let later = later.map(|sensor| (sensor.dated, sensor.value));
         let (dated, value) = later.unwrap_or((dated, value));
+        // Home Assistant's `person` is someone, and no tablet that lies at home.
+        let is_a_person = role == Role::Presence && name.starts_with("person.");
         let index = self.keep(known, Sensor { name, role, dated, value, heard: now });
 
         match signal {
             Signal::Switch(on) => {
                 self.occupancy.switch(Model::fitted(), index as u8, role, on, now);
+                if is_a_person {
+                    self.occupancy.trust(index as u8);
+                }
                 // A correction counts as activity, but what the sensor has said since still stands.
                 if later.is_some() && f32::from(on) != value {
                     self.occupancy.switch(Model::fitted(), index as u8, role, !on, now);

@@ -148,6 +148,14 @@ impl Occupancy {
         at_home.for_each(|tracker| tracker.credit = 0.0);
     }
 
+    /// A tracker is known to go out with its owner, though it may not have done so yet.
+    pub fn trust(&mut self, sensor: u8) {
+        self.switches
+            .iter_mut()
+            .filter(|switch| switch.sensor == sensor)
+            .for_each(|switch| switch.releases = true);
+    }
+
     /// A wearable reports the state itself.
     pub fn report(&mut self, state: State, now: i64) {
         self.reported = Some((state, now));

@@ -1,10 +1,12 @@
-//! The one route.
+//! The two routes. Each turns a body into events, and answers once the sensor log has them.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use adaparl_edge::preferences::Preferences;
 use adaparl_runtime::SensorLog;
 use adaparl_runtime::status::Metric;
+use adaparl_schemas::{Event, SensorEvent};
 use axum::body::HttpBody;
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -16,7 +18,8 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::admission::Admission;
-use crate::sense::{BadBody, Posted, Refusal, read_posted};
+use crate::config::Home;
+use crate::sense::{BadBody, Posted, Refusal, read_holiday, read_posted};
 use crate::service::{Site, now};
 
 /// How long a request's body may take to arrive, and then the sensor log to take it.
@@ -45,22 +48,53 @@ impl From<Refusal> for Refused {
 
 pub(super) fn router(site: &Site, admission: Admission, log: Arc<dyn SensorLog>) -> Router {
     let shared = Shared { site: site.clone(), admission, log, bodies: Arc::new(Semaphore::new(MAX_BODIES)) };
-    let elsewhere = json!({ "error": "the only route is POST /v1/homes/NAME/readings" });
+    let elsewhere =
+        json!({ "error": "the routes are POST /v1/homes/NAME/readings and POST /v1/homes/NAME/holiday" });
     Router::new()
-        .route("/v1/homes/{home}/readings", post(answer))
+        .route(
+            "/v1/homes/{home}/readings",
+            post(|shared, home, request| answer(shared, home, request, readings)),
+        )
+        .route(
+            "/v1/homes/{home}/holiday",
+            post(|shared, home, request| answer(shared, home, request, holiday)),
+        )
         .fallback(async || (StatusCode::NOT_FOUND, Json(elsewhere)))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(Arc::new(shared))
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, Path(home): Path<String>, request: Request) -> Response {
-    take(&shared, &home, request).await.unwrap_or_else(|refused| {
+/// What a route makes of a body.
+type Read = fn(&Home, &[u8]) -> Result<Posted, Refused>;
+
+fn readings(home: &Home, body: &[u8]) -> Result<Posted, Refused> {
+    read_posted(home, body, now()).map_err(|bad| match bad {
+        BadBody::Refused(cause) => cause.into(),
+        bad => Refused(Refusal::Malformed, bad.to_string()),
+    })
+}
+
+fn holiday(home: &Home, body: &[u8]) -> Result<Posted, Refused> {
+    let refused = |cause: &dyn std::error::Error| Refused(Refusal::Malformed, cause.to_string());
+    let keys = read_holiday(body, &home.zone, now()).map_err(|bad| refused(&bad))?;
+    let change = Preferences::default().change(home.edge(), &keys).map_err(|bad| refused(&bad))?;
+    let event = SensorEvent { user: home.name.clone(), time: now(), body: Event::Settings(Box::new(change)) };
+    Ok(Posted { events: vec![event], refused: Vec::new() })
+}
+
+async fn answer(
+    State(shared): State<Arc<Shared>>,
+    Path(home): Path<String>,
+    request: Request,
+    read: Read,
+) -> Response {
+    take(&shared, &home, request, read).await.unwrap_or_else(|refused| {
         shared.site.refuse(refused.0);
         refused.into_response()
     })
 }
 
-async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response, Refused> {
+async fn take(shared: &Shared, home: &str, request: Request, read: Read) -> Result<Response, Refused> {
     let Shared { site, admission, log, bodies } = shared;
     let authorization = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     let (home, own_permit) = admission.admit(&site.homes(), authorization, home)?;
@@ -73,10 +107,7 @@ async fn take(shared: &Shared, home: &str, request: Request) -> Result<Response,
         StatusCode::PAYLOAD_TOO_LARGE => Refusal::TooLarge,
         _ => Refusal::Malformed,
     })?;
-    let Posted { events, refused } = read_posted(&home, &body, now()).map_err(|bad| match bad {
-        BadBody::Refused(cause) => cause.into(),
-        bad => Refused(Refusal::Malformed, bad.to_string()),
-    })?;
+    let Posted { events, refused } = read(&home, &body)?;
     drop(body);
 
     let (accepted, log, started) = (events.len(), Arc::clone(log), Instant::now());

@@ -1,0 +1,106 @@
+//! What a household's settings say of each moment, worked out behind the cloud. Temperatures are in Celsius.
+//!
+//! The controls are planned for one season. The other season's set-points, and a holiday, come from here.
+
+use jiff::tz::TimeZone;
+
+use crate::apps::App;
+use crate::apps::thermostat::{HeatPlanner, Season, Thermostat};
+use crate::clock::{DAY, HOUR};
+use crate::learn::{Planner, Programme, Setup};
+use crate::{BadSetting, EdgeConfig, LocalTime};
+
+/// A later return is a mistyped year.
+pub(super) const LONGEST_HOLIDAY: i64 = 366 * DAY;
+/// A house that nobody has cooled is taken to be this warm.
+const UNCOOLED: f64 = 30.0;
+
+/// The settings, at one moment.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Plan {
+    /// What the controls are planned for.
+    pub season: Season,
+    /// The set-point of the household's programme, by [`Season`].
+    pub programme: [f64; 2],
+    /// A holiday that is not over.
+    pub holiday: Option<Holiday>,
+}
+
+/// An absence with a known end.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Holiday {
+    /// The time of return.
+    pub until: i64,
+    /// What the home is heated to meanwhile.
+    pub floor: f64,
+    /// By season, the set-point for the return, and how long before it the house must start.
+    pub ahead: [(f64, i64); 2],
+}
+
+impl Holiday {
+    /// Whether a holiday may last from `now` to `until`.
+    pub fn can_last(until: i64, now: i64) -> bool {
+        (1..=LONGEST_HOLIDAY).contains(&(until - now))
+    }
+}
+
+/// One household's programmes and holiday.
+pub struct Programmes {
+    season: Season,
+    /// By season.
+    programmes: [Programme<f64>; 2],
+    holiday: Option<Holiday>,
+    zone: TimeZone,
+}
+
+impl Programmes {
+    /// For a person's own `config`, on the clock of `zone`.
+    pub fn new(config: &EdgeConfig, zone: TimeZone) -> Result<Self, BadSetting> {
+        let (app, unit, season) =
+            (Thermostat::new(config)?, config.thermostat.unit, config.thermostat.season);
+        let setup = Setup::new(&config.policy, (app.shape(), app.allowed()), app.planner())?;
+        let mut planners = [app.planner.clone(), app.other_planner()];
+        let mut programmes = [
+            setup.programme(app.shape(), &app.planner).map(|action| app.shape().actions[usize::from(action)]),
+            Programme::planned(&planners[1], setup.parameters.times, setup.parameters.thrift),
+        ]
+        .map(|programme| programme.map(|degrees| unit.to_celsius(degrees)));
+        if season == Season::Cooling {
+            planners.reverse();
+            programmes.reverse();
+        }
+
+        let floor = unit.to_celsius(config.thermostat.holiday_floor());
+        let ahead = |planner: HeatPlanner| {
+            let hours =
+                planner.hours_after_holiday(if planner.season == Season::Heating { floor } else { UNCOOLED });
+            (unit.to_celsius(planner.awake_and_asleep()[0]), (hours * HOUR as f64) as i64)
+        };
+        let holiday = config.thermostat.holiday.end(&zone)?.map(|until| Holiday {
+            until,
+            floor,
+            ahead: planners.map(ahead),
+        });
+        Ok(Self { season, programmes, holiday, zone })
+    }
+
+    /// The household's clock.
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    /// What they say at `now`.
+    pub fn plan(&self, now: i64) -> Plan {
+        let clock = LocalTime::new(now, &self.zone);
+        Plan {
+            season: self.season,
+            programme: self.programmes.each_ref().map(|programme| programme.at(clock)),
+            holiday: self.holiday.filter(|holiday| now < holiday.until),
+        }
+    }
+
+    /// When a season's programme next changes, and to what.
+    pub fn next_change(&self, season: Season, now: i64) -> Option<(i64, f64)> {
+        self.programmes[season as usize].next_change(now, |time| LocalTime::new(time, &self.zone))
+    }
+}
