@@ -5,7 +5,7 @@ use std::sync::Arc;
 use adaparl_audit::Provenance;
 use adaparl_compare::{CompareConfig, Comparison, Limit, Lives, Study, use_papers_settings};
 use adaparl_edge::PolicyName::{self, Adaparl, Follow, None as Unprotected, Random, Schedule, Shield, Timer};
-use adaparl_edge::apps::thermostat::{ComfortConfig, HouseKind};
+use adaparl_edge::apps::thermostat::{ComfortConfig, HouseKind, ThermostatConfig};
 use adaparl_edge::cloud::CloudConfig;
 use adaparl_edge::{AppName, Edge, EdgeConfig, SecretKey};
 use adaparl_schemas::{Decision, Measure};
