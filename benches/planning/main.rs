@@ -1,12 +1,15 @@
-//! What `routine` costs in `decide`, in memory and in time: `cargo bench -p adaparl-benches --bench planning`.
+//! What `routine` and a custom application cost in `decide`, in memory and in time: `cargo bench -p adaparl-benches --bench planning`.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
+use adaparl_edge::apps::thermostat::State;
 use adaparl_edge::{Edge, EdgeConfig, Outbox, PolicyConfig, PolicyName, SecretKey, Stage, Task, Topic};
 use adaparl_schemas::Record;
 use adaparl_sim::{SimConfig, Simulation};
 use adaparl_sources::Source;
 use anyhow::{Context, Result};
+use serde_json::json;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -39,11 +42,10 @@ fn observations() -> Result<Vec<Vec<u8>>> {
 }
 
 /// The task after the year, and the microseconds of a decision in its quickest round.
-fn decide(name: PolicyName, delay_days: u16, observations: &[Vec<u8>]) -> Result<(Box<dyn Task>, f64)> {
+fn decide(edge: &Edge, observations: &[Vec<u8>]) -> Result<(Box<dyn Task>, f64)> {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        let (mut task, mut out, start) =
-            (edge(name, delay_days)?.task(Stage::Decide), Outbox::default(), Instant::now());
+        let (mut task, mut out, start) = (edge.task(Stage::Decide), Outbox::default(), Instant::now());
         for observation in observations {
             out.clear();
             task.process(b"H3", observation, &mut out)?;
@@ -51,6 +53,19 @@ fn decide(name: PolicyName, delay_days: u16, observations: &[Vec<u8>]) -> Result
         rounds.push((task, start.elapsed().as_secs_f64() * 1e6 / observations.len() as f64));
     }
     rounds.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).context("no rounds")
+}
+
+/// A custom application with the thermostat's four states and 21 actions, so that the same observations serve it.
+fn custom() -> Result<Edge> {
+    let rewards =
+        State::NAMES.map(|state| (state, Vec::from_iter((0..21).map(|action| f64::from(action) / 20.0))));
+    let custom = json!({
+        "states": State::NAMES, "actions": Vec::from_iter(60..=80), "step_seconds": 360, "rewards": BTreeMap::from(rewards),
+    });
+    let config = serde_json::from_value(
+        json!({ "app": "custom", "custom": custom, "policy": { "name": "adaparl" } }),
+    )?;
+    Ok(Edge::new(&config, SecretKey::from_seed(0))?)
 }
 
 fn resident_bytes() -> Result<usize> {
@@ -62,13 +77,18 @@ fn resident_bytes() -> Result<usize> {
 
 fn main() -> Result<()> {
     let observations = observations()?;
-    let (_, adaparl) = decide(PolicyName::Adaparl, 28, &observations)?;
-    let (_, schedule) = decide(PolicyName::Schedule, 28, &observations)?;
+    let (_, adaparl) = decide(&edge(PolicyName::Adaparl, 28)?, &observations)?;
+    let (_, schedule) = decide(&edge(PolicyName::Schedule, 28)?, &observations)?;
     println!("adaparl: {adaparl:.2} µs a decision");
     println!("schedule: {schedule:.2} µs, {:.2} times adaparl's", schedule / adaparl);
+    let (_, custom) = decide(&custom()?, &observations)?;
+    println!(
+        "adaparl in a custom application: {custom:.2} µs, {:.2} times the thermostat's",
+        custom / adaparl
+    );
     let mut saved = Outbox::default();
     for delay_days in [1, 7, 28] {
-        let (mut task, routine) = decide(PolicyName::Routine, delay_days, &observations)?;
+        let (mut task, routine) = decide(&edge(PolicyName::Routine, delay_days)?, &observations)?;
         let (ratio, added) = (routine / adaparl, routine - schedule);
         println!(
             "routine, {delay_days} days: {routine:.2} µs, {ratio:.2} times adaparl's; counting and planning add {added:.2} µs"

@@ -15,6 +15,7 @@ mod public;
 mod role;
 mod sensor;
 mod unit;
+mod vocabulary;
 
 pub use classroom::{Boundary, Eeg, EegWindow, QUIZ_SCORES, SYMPTOM_LEVELS, SYMPTOMS};
 pub use datum::Datum;
@@ -32,3 +33,4 @@ pub use sensor::{
 };
 pub use smol_str::SmolStr;
 pub use unit::Unit;
+pub use vocabulary::Vocabulary;

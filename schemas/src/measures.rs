@@ -112,8 +112,8 @@ pub struct Summary {
     pub short_title: Option<&'static str>,
     /// What follows a value, unless that is a share.
     pub unit: Option<&'static str>,
-    /// What it sums up.
-    pub measure: Measure,
+    /// What it sums up. `None` is the reward, which stands in where an application has no measure of its own.
+    pub measure: Option<Measure>,
     /// How.
     pub statistic: Statistic,
     /// Steps with this label do not count.
@@ -129,7 +129,7 @@ impl Summary {
         title: "Time in comfort",
         short_title: Some("comfort"),
         unit: None,
-        measure: Measure::Pmv,
+        measure: Some(Measure::Pmv),
         statistic: Statistic::ShareWithin(0.5),
         except_label: Some("away"),
         best: Some(1.0),
@@ -150,7 +150,7 @@ impl Summary {
         title: "Energy a day",
         short_title: Some("kWh/day"),
         unit: Some(" kWh"),
-        measure: Measure::EnergyKwh,
+        measure: Some(Measure::EnergyKwh),
         statistic: Statistic::PerDay,
         except_label: None,
         best: None,
@@ -161,13 +161,23 @@ impl Summary {
         title: "Quiz score",
         short_title: Some("quiz"),
         unit: Some(""),
-        measure: Measure::QuizScore,
+        measure: Some(Measure::QuizScore),
         statistic: Statistic::Mean,
         except_label: None,
         best: Some(100.0),
     };
+    /// What a custom application's actions earn.
+    pub const MEAN_REWARD: Self = Self {
+        name: "mean_reward",
+        title: "Mean reward",
+        short_title: Some("reward"),
+        measure: None,
+        best: Some(1.0),
+        ..Self::QUIZ_SCORE
+    };
     /// Every summary, in the order of a report.
-    pub const ALL: [Self; 4] = [Self::TIME_IN_COMFORT, Self::PMV_STD, Self::ENERGY, Self::QUIZ_SCORE];
+    pub const ALL: [Self; 5] =
+        [Self::TIME_IN_COMFORT, Self::PMV_STD, Self::ENERGY, Self::QUIZ_SCORE, Self::MEAN_REWARD];
 
     /// The figure for these values of its measure. `steps_a_day` is `None` where no full day is known.
     pub fn of(&self, values: &[f64], steps_a_day: Option<f64>) -> Option<f64> {

@@ -50,6 +50,8 @@ pub enum Role {
     Energy,
     /// The air outside, in Celsius.
     Outdoor,
+    /// In a custom application, what the last action earned, from -1 to 1.
+    Reward,
 }
 choice!(Role {
     0: Bed,
@@ -70,7 +72,8 @@ choice!(Role {
     15: Manual,
     16: Control,
     17: Energy,
-    18: Outdoor
+    18: Outdoor,
+    19: Reward
 });
 
 impl Role {
@@ -85,7 +88,7 @@ impl Role {
             Self::Temperature => Some(-20.0..=50.0),
             Self::Humidity => Some(0.0..=100.0),
             Self::Comfort => Some(-10.0..=10.0),
-            Self::Vote => Some(-1.0..=1.0),
+            Self::Vote | Self::Reward => Some(-1.0..=1.0),
             Self::Manual => Some(4.0..=35.0),
             Self::Energy => Some(0.0..=1000.0),
             Self::Outdoor => Some(-70.0..=60.0),
@@ -100,6 +103,18 @@ impl Role {
 pub struct SensorMap(pub IndexMap<String, Role>);
 
 impl SensorMap {
+    /// The name of a custom application's readings of the state.
+    pub const STATE: &str = "state";
+    /// That of its rewards.
+    pub const REWARD: &str = "reward";
+
+    /// The same, with the two sensors of a custom application.
+    pub fn with_custom(mut self) -> Self {
+        self.0.entry(Self::STATE.to_owned()).or_insert(Role::Activity);
+        self.0.entry(Self::REWARD.to_owned()).or_insert(Role::Reward);
+        self
+    }
+
     /// The role that the map gives, whatever the letter case. Of several patterns the most literal wins.
     pub fn mapped(&self, sensor: &str) -> Option<Role> {
         let matching =

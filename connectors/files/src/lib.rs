@@ -6,6 +6,7 @@
 
 mod action_log;
 mod config;
+mod decoder;
 mod epw;
 mod error;
 mod input;
@@ -21,13 +22,14 @@ mod value;
 
 pub use action_log::{ActionLog, Cell, LogFacts, Series, SeriesRole, UserLog};
 pub use config::{DateOrder, InputConfig, TemperatureUnit};
+pub use decoder::{BadReading, Decoder, Spoken};
 pub use epw::read_epw;
 pub use error::{Error, Place, Problem, Quoted, Tally, TimeError};
 pub use input::{Fetch, InputFiles, ReadOptions};
-pub use json_readings::{FieldNames, JsonReadings};
+pub use json_readings::{FieldNames, JsonReadings, Mapping, Outcome, parse_message};
 pub use replay::{
     Events, Facts, FileFacts, FileFormat, Recording, ReplayOptions, RoleOrigin, SensorFacts, UserSpan,
 };
 pub use table::{Row, Table};
 pub use time::{Clock, parse_time};
-pub use value::{Unusable, parse_number, parse_value};
+pub use value::{Unusable, parse_number, parse_reading, parse_value};

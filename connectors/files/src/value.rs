@@ -98,6 +98,25 @@ pub fn parse_value(role: Role, text: &str, unit: TemperatureUnit) -> Result<Valu
     value.map_err(|cause| if is_missing(text) { Unusable::Missing } else { cause })
 }
 
+/// The same, where an `activity` must be one of `states`. Every reader of readings ends here.
+pub fn parse_reading(
+    role: Role,
+    text: &str,
+    unit: TemperatureUnit,
+    states: &[impl AsRef<str>],
+) -> Result<Value, Unusable> {
+    if role != Role::Activity {
+        return parse_value(role, text, unit);
+    }
+    // A state may be called "none", which would otherwise be a gap.
+    let state = states
+        .iter()
+        .map(AsRef::as_ref)
+        .find(|state| state.to_lowercase_smolstr() == text.trim().to_lowercase_smolstr());
+    let cause = if is_missing(text.trim()) { Unusable::Missing } else { Unusable::NotAState };
+    state.map(|state| Value::Name(state.into())).ok_or(cause)
+}
+
 /// A finite number, with a decimal point or a decimal comma.
 pub fn parse_number(text: &str) -> Option<f64> {
     let text = text.trim();
@@ -143,9 +162,10 @@ pub(crate) fn is_temperature(role: Role) -> bool {
 
 /// The unit in a cell or a header, if it is one of temperature.
 pub(crate) fn written_unit(text: &str) -> Option<TemperatureUnit> {
-    match text.trim_start_matches(['°', 'º', ' ']) {
-        "C" | "℃" => Some(TemperatureUnit::Celsius),
-        "F" | "℉" => Some(TemperatureUnit::Fahrenheit),
+    let text = text.trim_start_matches(['°', 'º', ' ']);
+    match text {
+        _ if is_among(&["C", "℃", "celsius", "degC"], text) => Some(TemperatureUnit::Celsius),
+        _ if is_among(&["F", "℉", "fahrenheit", "degF"], text) => Some(TemperatureUnit::Fahrenheit),
         _ => None,
     }
 }
@@ -167,6 +187,8 @@ fn measurement(role: Role, text: &str, unit: TemperatureUnit) -> Result<f64, Unu
         _ if is_temperature(role) => {
             degrees(text).map(|(number, own)| own.unwrap_or(unit).to_celsius(number))
         }
+        Role::Vote if text.eq_ignore_ascii_case("too_warm") => Some(1.0),
+        Role::Vote if text.eq_ignore_ascii_case("too_cold") => Some(-1.0),
         Role::Humidity => parse_number(text.trim_end_matches('%')),
         _ => parse_number(text),
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use adaparl_edge::{BadSetting, within};
-use adaparl_files::FieldNames;
+use adaparl_files::{FieldNames, Mapping};
 use adaparl_settings::{Document, Keys, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -48,11 +48,20 @@ pub struct ImportConfig {
     pub settings_topic: Option<String>,
     /// Where a fleet that has never read `topic` starts: `earliest`, `latest` or a time.
     pub start: Option<String>,
+    /// The path of the readings in a record, if it is not one itself.
+    pub each: Option<String>,
+    /// Paths with their values. A record that differs is passed over.
+    pub only: BTreeMap<String, serde_json::Value>,
     /// What its records call each key.
     pub fields: FieldNames,
 }
 
 impl ImportConfig {
+    /// Where its records keep their readings.
+    pub fn mapping(&self) -> Mapping {
+        Mapping { each: self.each.clone(), only: self.only.clone(), fields: self.fields.clone() }
+    }
+
     /// Whether the stage `import` has anything to read.
     pub fn has_work(&self) -> bool {
         self.topic.is_some() || self.settings_topic.is_some()

@@ -49,6 +49,7 @@ pub(crate) struct Fact {
     pub modelled: bool,
     pub mi_bits: Option<f32>,
     pub lambda_bits: Option<f32>,
+    pub reward: Option<f32>,
     pub measures: [Option<f32>; Measure::COUNT],
     pub shown: Option<Shown>,
 }
@@ -115,6 +116,7 @@ impl Rows {
                 modelled: decision.modelled,
                 mi_bits: narrow(decision.mi_bits),
                 lambda_bits: narrow(decision.lambda_bits),
+                reward: narrow(decision.reward),
                 measures: decision.measures.0.map(narrow),
                 shown: None,
             };

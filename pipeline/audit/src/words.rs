@@ -1,7 +1,7 @@
 //! Phrases that the gate and the report share.
 
 use adaparl_report::thousands;
-use adaparl_schemas::Summary;
+use adaparl_schemas::Vocabulary;
 use serde::Serialize;
 
 use crate::account::LeftOut;
@@ -81,6 +81,18 @@ impl Serialize for Word {
     }
 }
 
+/// The words of the application that was audited: by its config, or else by its measures.
+pub(crate) fn vocabulary(scores: &[UserScore], provenance: &Provenance) -> Vocabulary {
+    let named =
+        |words: &Vocabulary| provenance.config.as_ref().is_some_and(|config| config["app"] == words.app);
+    let measured = |words: &Vocabulary| {
+        scores.iter().any(|score| score.figures.utility.get(&words.summaries[0]).is_some())
+    };
+    // A config names the thermostat also when it names nothing.
+    let chosen = Vocabulary::ALL.into_iter().skip(1).find(named);
+    chosen.or_else(|| Vocabulary::ALL.into_iter().find(measured)).unwrap_or(Vocabulary::THERMOSTAT)
+}
+
 /// What the audited people are called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -91,9 +103,11 @@ pub(crate) enum Noun {
 
 impl Noun {
     pub fn of(scores: &[UserScore], provenance: &Provenance) -> Self {
-        let is_quizzed = |score: &UserScore| score.figures.utility.get(&Summary::QUIZ_SCORE).is_some();
-        let is_class = provenance.config.as_ref().is_some_and(|config| config["app"] == "classroom");
-        if is_class || scores.iter().any(is_quizzed) { Self::Student } else { Self::User }
+        Self::in_words(&vocabulary(scores, provenance))
+    }
+
+    pub fn in_words(words: &Vocabulary) -> Self {
+        if words.person == "student" { Self::Student } else { Self::User }
     }
 
     /// "this user", "all 3 users" or "2 of 3 users".

@@ -13,7 +13,7 @@ pub struct Limit {
     pub max_advantage: Option<f64>,
     /// The state that this is about; with none, the whole state.
     pub secret: Option<String>,
-    /// The least time in comfort, or in the classroom the least quiz score, from 0 to 1.
+    /// The least time in comfort, quiz score or mean reward, from 0 to 1.
     pub min_utility: Option<f64>,
 }
 

@@ -105,7 +105,10 @@ impl CompareConfig {
 
     /// Each policy as `base` sets it, followed by its sweeps.
     pub(crate) fn settings(&self, base: &PolicyConfig, app: AppName) -> Result<Vec<Setting>, BadSetting> {
-        let all = PolicyName::ALL.iter().copied().filter(|name| app.has_house() || !name.needs_planner());
+        let all = PolicyName::ALL
+            .iter()
+            .copied()
+            .filter(|name| name.check(app.as_str(), base.programme.is_some()).is_ok());
         let names = self.policies.clone().unwrap_or_else(|| all.collect());
         if names.is_empty() {
             return Err(BadSetting::new("compare.policies", "must name at least one"));
@@ -120,7 +123,7 @@ impl CompareConfig {
             let policy = PolicyConfig { name: Some(name), ..base.clone() };
             add(policy.clone(), None);
             for parameter in parameters(name, app) {
-                for value in self.values(parameter)? {
+                for value in self.values(parameter, app)? {
                     add(with_value(parameter, &policy, value), Some(parameter));
                 }
             }
@@ -128,12 +131,23 @@ impl CompareConfig {
         Ok(settings)
     }
 
-    fn values(&self, parameter: Parameter) -> Result<Vec<f64>, BadSetting> {
+    fn values(&self, parameter: Parameter, app: AppName) -> Result<Vec<f64>, BadSetting> {
         let (key, lists) = (format!("compare.{}", parameter.key), json!(self));
         let values = lists[parameter.key].as_array().map_or(&[][..], Vec::as_slice);
         if values.len() > MAX_VALUES {
             return Err(BadSetting { key, problem: format!("may hold at most {MAX_VALUES} values") });
         }
-        values.iter().map(|value| parameter.check("compare", value.as_f64().unwrap_or(f64::NAN))).collect()
+        // A custom application learns faster, so the usual sweeps end before its privacy begins.
+        let further: &[f64] = match parameter.key {
+            _ if app != AppName::Custom || lists[parameter.key] != json!(Self::default())[parameter.key] => {
+                &[]
+            }
+            "zeta" => &[0.95, 0.99, 1.0],
+            "p" => &[0.9],
+            _ => &[],
+        };
+        let values =
+            values.iter().map(|value| value.as_f64().unwrap_or(f64::NAN)).chain(further.iter().copied());
+        values.map(|value| parameter.check("compare", value)).collect()
     }
 }

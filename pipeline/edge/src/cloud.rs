@@ -3,6 +3,7 @@
 use adaparl_schemas::{Action, Control};
 use serde::{Deserialize, Serialize};
 
+use crate::apps::custom::LARGEST;
 use crate::{BadSetting, within};
 
 /// The config's `[cloud]`.
@@ -25,8 +26,8 @@ pub struct Limits {
 impl CloudConfig {
     /// Checks the limits.
     pub fn limits(&self) -> Result<Limits, BadSetting> {
-        let min = within("cloud.min", self.min.unwrap_or(-1000.0), -1000.0..=1000.0)?;
-        Ok(Limits { min, max: within("cloud.max", self.max.unwrap_or(1000.0), min..=1000.0)? })
+        let min = within("cloud.min", self.min.unwrap_or(-LARGEST), -LARGEST..=LARGEST)?;
+        Ok(Limits { min, max: within("cloud.max", self.max.unwrap_or(LARGEST), min..=LARGEST)? })
     }
 }
 

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use adaparl_schemas::SensorMap;
+use adaparl_schemas::{SensorMap, Vocabulary};
 use serde::{Deserialize, Serialize};
 
 use crate::apps::classroom::ClassroomConfig;
+use crate::apps::custom::CustomConfig;
 use crate::apps::thermostat::ThermostatConfig;
 use crate::{BadSetting, CanaryConfig, LearnerConfig, PolicyConfig, PolicyName, Shape};
 
@@ -19,18 +20,22 @@ pub enum AppName {
     Thermostat,
     /// Breaks, VR and content for a student.
     Classroom,
+    /// The states and actions of `[custom]`.
+    Custom,
 }
 
 impl AppName {
     /// Every application.
-    pub const ALL: &[Self] = &[Self::Thermostat, Self::Classroom];
+    pub const ALL: &[Self] = &[Self::Thermostat, Self::Classroom, Self::Custom];
 
     /// Its name in the config.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Thermostat => "thermostat",
-            Self::Classroom => "classroom",
-        }
+        self.vocabulary().app
+    }
+
+    /// Its words and measures.
+    pub fn vocabulary(self) -> Vocabulary {
+        Vocabulary::ALL[self as usize]
     }
 
     /// Whether it has a house to plan ahead for.
@@ -41,7 +46,7 @@ impl AppName {
     /// The policy to deploy: the default of whatever releases actions to a cloud or a device.
     pub fn advised_policy(self) -> PolicyName {
         match self {
-            Self::Thermostat => PolicyName::Schedule,
+            Self::Thermostat | Self::Custom => PolicyName::Schedule,
             Self::Classroom => PolicyName::Random,
         }
     }
@@ -65,6 +70,8 @@ pub struct EdgeConfig {
     pub thermostat: ThermostatConfig,
     /// The classroom's stages, thresholds and recordings.
     pub classroom: ClassroomConfig,
+    /// The states, actions and rewards of a custom application.
+    pub custom: CustomConfig,
     /// Roles for the readings that carry none.
     pub sensors: SensorMap,
 }
@@ -74,6 +81,10 @@ impl EdgeConfig {
     pub fn with_defaults(&self, shape: &Shape) -> Self {
         Self {
             policy: self.policy.with_defaults(shape),
+            learner: LearnerConfig {
+                alpha: self.learner.alpha.or(Some(shape.default_alpha)),
+                ..self.learner
+            },
             thermostat: self.thermostat.with_defaults(),
             ..self.clone()
         }
@@ -90,6 +101,7 @@ impl Default for EdgeConfig {
             learner: LearnerConfig::default(),
             thermostat: ThermostatConfig::default(),
             classroom: ClassroomConfig::default(),
+            custom: CustomConfig::default(),
             sensors: SensorMap::default(),
         }
     }

@@ -181,6 +181,7 @@ impl Edge {
         let tasks: Arc<dyn Tasks> = match config.app {
             AppName::Thermostat => Arc::new(Context::<Thermostat>::new(config, key.clone())?),
             AppName::Classroom => Arc::new(Context::<Classroom>::new(config, key.clone())?),
+            AppName::Custom => Arc::new(Context::<crate::apps::custom::Custom>::new(config, key.clone())?),
         };
         Ok(Self { tasks, config: Arc::new(config.clone()), key })
     }

@@ -30,6 +30,7 @@ const SCOPES: &[(&str, Scope)] = &[
     ("thermostat.season", Scope::Personal),
     ("thermostat.outdoor_celsius", Scope::Personal),
     ("classroom", Scope::Fleet),
+    ("custom", Scope::Fleet),
     ("sensors", Scope::Fleet),
     ("labels", Scope::Fleet),
     ("input", Scope::Fleet),
@@ -50,6 +51,9 @@ const STOPPED: &[&str] = &[
     "thermostat.step",
     "thermostat.step_seconds",
     "classroom.stage_seconds",
+    "custom.states",
+    "custom.actions",
+    "custom.step_seconds",
     "kafka.ticks",
     "kafka.actions_format",
     "kafka.actions_topic",
@@ -57,7 +61,8 @@ const STOPPED: &[&str] = &[
 ];
 
 /// Tables whose own keys are the user's words. Each is one value, which a layer replaces whole.
-pub(crate) const WHOLE_TABLES: &[&str] = &["sensors", "labels"];
+pub(crate) const WHOLE_TABLES: &[&str] =
+    &["sensors", "labels", "custom.rewards", "policy.programme", "kafka.import.only"];
 
 /// Keys that would hide the effect of another. A layer that sets the first takes the others from those below it.
 pub(crate) const DISPLACES: &[(&str, &[&str])] = &[

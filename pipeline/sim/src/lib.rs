@@ -50,6 +50,12 @@ impl Simulation {
         Ok(Self(match edge.app {
             AppName::Thermostat => Arc::new(home::Homes::new(config, edge, shape, seed, weather)?),
             AppName::Classroom => Arc::new(classroom::Class::new(config, edge, shape, seed)?),
+            AppName::Custom => {
+                return Err(BadSetting::new(
+                    "app",
+                    "is custom, which has no simulator: give files with the columns time, user and state",
+                ));
+            }
         }))
     }
 

@@ -35,6 +35,8 @@ pub struct ReplayOptions {
     pub labels: BTreeMap<String, String>,
     /// The names of the application's states.
     pub states: Vec<String>,
+    /// Whether its files have states and rewards, in place of sensors.
+    pub is_custom: bool,
 }
 
 impl ReplayOptions {
@@ -44,6 +46,7 @@ impl ReplayOptions {
             read: ReadOptions::default(),
             sensors: SensorMap::default(),
             labels: BTreeMap::new(),
+            is_custom: false,
             states: states.iter().map(|state| state.as_ref().to_owned()).collect(),
         }
     }

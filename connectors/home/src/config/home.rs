@@ -1,10 +1,10 @@
 //! One home, checked. A fleet holds hundreds of thousands, so what many have in common is shared.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use adaparl_edge::guard::{Mode, Rules, Units, WindowConfig};
-use adaparl_edge::{Edge, EdgeConfig};
+use adaparl_edge::{AppName, Edge, EdgeConfig};
 use adaparl_schemas::{Role, SensorMap, SmolStr, Unit};
 use jiff::tz::TimeZone;
 
@@ -94,8 +94,15 @@ impl Home {
             (Some(path), _) => Some(TokenSource::File(path.clone())),
             (_, variable) => variable.clone().map(TokenSource::Variable),
         };
-        let has_source =
-            is_registered || token.is_some() || config.zigbee2mqtt.is_some() || config.statestream.is_some();
+        let is_custom = edge.app == AppName::Custom;
+        let has_devices = config.topics().next().is_some() || config.thermostat != Default::default();
+        let problem = "and a home's other devices are for the thermostat: a custom application takes its readings as JSON";
+        BadSetting::unless(!(is_custom && has_devices), "thermostat", problem)?;
+        let has_source = is_custom
+            || is_registered
+            || token.is_some()
+            || config.zigbee2mqtt.is_some()
+            || config.statestream.is_some();
         let problem = "is not set, nor statestream, token_file or token_env: no reading could come";
         BadSetting::unless(has_source, "zigbee2mqtt", problem)?;
 
@@ -160,7 +167,13 @@ impl Home {
 
     /// The role that the home's own map gives, or else the config's `[sensors]`.
     pub(crate) fn mapped(&self, sensor: &str) -> Option<Role> {
-        self.maps().find_map(|map| map.mapped(sensor))
+        static CUSTOM: LazyLock<SensorMap> = LazyLock::new(|| SensorMap::default().with_custom());
+        self.maps().chain(self.is_custom().then(|| &*CUSTOM)).find_map(|map| map.mapped(sensor))
+    }
+
+    /// Whether it belongs to a custom application, and so has states and actions in place of sensors and a thermostat.
+    pub fn is_custom(&self) -> bool {
+        self.fleet().app == AppName::Custom
     }
 
     /// Whether a map spells out this very name.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adaparl_edge::Edge;
-use adaparl_edge::guard::{Programmes, Rules};
+use adaparl_edge::guard::Rules;
 use adaparl_schemas::SmolStr;
 use adaparl_settings::Document;
 
@@ -51,7 +51,6 @@ impl Homes {
     ) -> Result<Self, BadSetting> {
         check_topic("mqtt.base_topic", &mqtt.base_topic)?;
         mqtt.client_id.iter().try_for_each(|id| check_id("mqtt.client_id", id))?;
-        Programmes::new(edge.config(), jiff::tz::TimeZone::UTC)?;
         let common = Arc::new(Common { edge: edge.clone(), base_topic: mqtt.base_topic.clone() });
         let (by_name, routes, tokens, known_tokens, configured, rules) = Default::default();
         let mut homes = Self {
@@ -95,7 +94,6 @@ impl Homes {
     /// Makes the config's homes anew under other settings of the fleet. Registered ones must be registered again.
     pub fn follow(&mut self, settings: &Document) -> Result<(Vec<Change>, Vec<BadSetting>), BadSetting> {
         let edge = self.common.edge.under(settings)?;
-        Programmes::new(edge.config(), jiff::tz::TimeZone::UTC)?;
         self.common = Arc::new(Common { edge, base_topic: self.common.base_topic.clone() });
         let (configs, tokens) = (std::mem::take(&mut self.configured), self.tokens.clone());
         let outcome = self.configure(&configs);

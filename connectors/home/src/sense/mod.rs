@@ -7,8 +7,7 @@ mod refusal;
 mod statestream;
 mod zigbee2mqtt;
 
-use adaparl_edge::apps::thermostat::State;
-use adaparl_files::{TemperatureUnit, Unusable, parse_value};
+use adaparl_files::{BadReading, Decoder, Spoken, Unusable};
 use adaparl_schemas::{Event, MAX_NAME_BYTES, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 
 pub use self::holiday::{BadHoliday, read_holiday};
@@ -20,6 +19,9 @@ use crate::config::{Dialect, Home};
 
 /// The name under which votes come, as a topic's last level and as a sensor.
 pub(crate) const VOTE: &str = "vote";
+
+/// The last level of the topic on which a custom application's readings come, as they do over HTTP.
+const READINGS: &str = "readings";
 
 /// A thermometer that repeats its value gives a reading this often, to show that it is alive.
 const HEARTBEAT: i64 = 15 * 60_000;
@@ -65,12 +67,15 @@ pub fn sense(
     memory: &mut Memory,
     now: i64,
 ) -> Sensed {
+    if (dialect, levels) == (Dialect::Own, READINGS) {
+        return posted::sense(home, message, now);
+    }
     let samples = match dialect {
         // An empty payload only clears a retained message.
         _ if message.payload.is_empty() => Ok(Vec::new()),
         Dialect::Zigbee2mqtt => zigbee2mqtt::read(home, levels, message.payload),
         Dialect::Statestream => statestream::read(home, levels, message.payload, memory).map(Vec::from_iter),
-        Dialect::Own if levels == VOTE => text(message.payload).map(|vote| vec![Sample::vote(vote)]),
+        Dialect::Own if levels == VOTE => text(message.payload).map(|vote| vec![Sample::vote(home, vote)]),
         Dialect::Own => Ok(Vec::new()),
     };
     let mut sensed = Sensed::default();
@@ -101,6 +106,9 @@ pub fn sense(
 
 /// The topic filters that bring a home's readings.
 pub fn filters(home: &Home) -> Vec<String> {
+    if home.is_custom() {
+        return vec![home.own_topic(READINGS)];
+    }
     let mut filters = vec![home.own_topic(VOTE)];
     filters.extend(home.zigbee2mqtt.iter().map(|base| format!("{base}/#")));
     if let Some(base) = &home.statestream {
@@ -114,30 +122,42 @@ impl Home {
         SensorEvent { user: self.name.clone(), time, body: Event::Reading(reading) }
     }
 
-    /// A value from Home Assistant or HTTP.
-    fn value(&self, role: Role, text: &str) -> Result<Value, Refusal> {
-        match value(role, text, self.unit())? {
-            // A room in Celsius reads as a freezing one in Fahrenheit. That is believed only of a home
-            // that names its own unit.
-            Value::Number(celsius)
-                if role == Role::Temperature
-                    && celsius < 4.0
-                    && self.unit() == Unit::F
-                    && self.own_unit.is_none() =>
+    /// A reading whose temperature is in `unit` unless it names its own. `mapped` is the role that its sensor is known to have.
+    fn decode(&self, spoken: Spoken, mapped: Option<Role>, unit: Unit) -> Result<Reading, Refusal> {
+        let (states, is_custom) = (self.edge().shape().states, self.is_custom());
+        match (Decoder { states, is_custom, unit: unit.into(), usual_unit: unit }).decode(spoken, mapped) {
+            // What the device does is for the guard alone to say.
+            Ok(Reading { role: Some(Role::Control), .. })
+            | Err(BadReading::NoRole | BadReading::Value(Role::Control, _)) => Err(Refusal::NoRole),
+            // A room in Celsius reads as a freezing one in Fahrenheit. That is believed only where the unit is named.
+            Ok(Reading { role: Some(Role::Temperature), value: Value::Number(..4.0), .. })
+                if unit == Unit::F && self.own_unit.is_none() && spoken.unit.is_empty() =>
             {
                 Err(Refusal::OutOfRange)
             }
-            value => Ok(value),
+            Ok(reading) => Ok(reading),
+            Err(BadReading::Name) => Err(Refusal::Name),
+            Err(BadReading::Value(_, Unusable::Missing)) => Err(Refusal::Missing),
+            Err(BadReading::Value(Role::Reward, _)) => Err(Refusal::Reward),
+            Err(BadReading::Value(Role::Activity, _)) if is_custom => Err(Refusal::State),
+            Err(BadReading::Unit | BadReading::Value(_, Unusable::OutOfRange)) => Err(Refusal::OutOfRange),
+            Err(BadReading::Value(..)) => Err(Refusal::WrongKind),
         }
+    }
+
+    /// The value of a sensor whose role is known.
+    fn value(&self, role: Role, value: &str, unit: Unit) -> Result<Value, Refusal> {
+        self.decode(Spoken { sensor: "any", value, ..Spoken::default() }, Some(role), unit)
+            .map(|reading| reading.value)
     }
 }
 
 impl Sample {
-    fn vote(text: &str) -> Self {
+    fn vote(home: &Home, text: &str) -> Self {
         Self {
             sensor: VOTE.into(),
             role: Role::Vote,
-            value: value(Role::Vote, text, Unit::C),
+            value: home.value(Role::Vote, text, Unit::C),
             last_seen: None,
         }
     }
@@ -149,26 +169,4 @@ fn text(payload: &[u8]) -> Result<&str, Refusal> {
 
 fn check_name(sensor: &str) -> Result<(), Refusal> {
     if (1..=MAX_NAME_BYTES).contains(&sensor.len()) { Ok(()) } else { Err(Refusal::Name) }
-}
-
-/// A value that `infer` will take. `unit` is that of a temperature that names none.
-fn value(role: Role, text: &str, unit: Unit) -> Result<Value, Refusal> {
-    let unit = match unit {
-        Unit::C => TemperatureUnit::Celsius,
-        Unit::F => TemperatureUnit::Fahrenheit,
-    };
-    let text = match (role, text.trim()) {
-        (Role::Vote, "too_warm") => "1",
-        (Role::Vote, "too_cold") => "-1",
-        // What the device does is for the guard alone to say.
-        (Role::Control, _) => return Err(Refusal::NoRole),
-        _ => text,
-    };
-    match parse_value(role, text, unit) {
-        Ok(Value::Name(name)) if !State::NAMES.contains(&name.as_str()) => Err(Refusal::WrongKind),
-        Ok(value) => Ok(value),
-        Err(Unusable::Missing) => Err(Refusal::Missing),
-        Err(Unusable::OutOfRange) => Err(Refusal::OutOfRange),
-        Err(_) => Err(Refusal::WrongKind),
-    }
 }

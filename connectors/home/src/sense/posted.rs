@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use adaparl_files::{DateOrder, parse_time};
-use adaparl_schemas::{Reading, Role, SensorEvent, SmolStr};
+use adaparl_files::{DateOrder, Spoken, parse_time};
+use adaparl_schemas::{Role, SensorEvent, SensorMap, SmolStr};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
 
-use super::{Refusal, VOTE, check_name};
+use super::{Message, Refusal, Sensed};
 use crate::config::Home;
 
 /// The most readings in one request.
@@ -19,6 +19,9 @@ pub enum BadBody {
     /// It is not JSON, or not readings. The message may quote it, so it is for the sender alone.
     #[error("expected readings such as {{\"sensor\":\"hall_motion\",\"value\":\"on\"}}: {0}")]
     Malformed(#[from] serde_json::Error),
+    /// One of its objects lacks this.
+    #[error("each reading needs {0}")]
+    Lacks(&'static str),
     /// It holds nothing.
     #[error("the body holds no reading")]
     Empty,
@@ -39,8 +42,19 @@ pub struct Posted {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a sensor and a value")]
 struct Line {
+    #[serde(default)]
     sensor: Scalar,
-    value: Scalar,
+    #[serde(default, deserialize_with = "present")]
+    value: Option<Scalar>,
+    #[serde(default)]
+    unit: Scalar,
+    #[serde(default)]
+    role: Scalar,
+    /// A custom application has these two in place of a sensor and its value.
+    #[serde(default)]
+    state: Scalar,
+    #[serde(default)]
+    reward: Scalar,
     #[serde(default)]
     time: Scalar,
     #[serde(default)]
@@ -48,6 +62,11 @@ struct Line {
     /// Taken so that an event file's readings can be posted. A live home has no labels.
     #[serde(default, rename = "label")]
     _label: Scalar,
+}
+
+/// Tells a field that is null, and so a gap, from one that is missing.
+fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Scalar>, D::Error> {
+    Scalar::deserialize(field).map(Some)
 }
 
 /// Any JSON value but an array or an object, as text. Nothing nests, so no body can be deep.
@@ -70,11 +89,16 @@ pub fn read_posted(home: &Home, body: &[u8], now: i64) -> Result<Posted, BadBody
     if lines.iter().any(|line| !line.user.0.is_empty() && line.user.0 != home.name) {
         return Err(BadBody::Refused(Refusal::OtherHome));
     }
+    if let Some(lacking) = lines.iter().find_map(|line| line.lacks(home)) {
+        return Err(BadBody::Lacks(lacking));
+    }
     let mut posted = Posted::default();
-    for (place, line) in (1..).zip(lines) {
-        match line.read(home, now) {
-            Ok(event) => posted.events.extend(event),
-            Err(cause) => posted.refused.push((place, cause)),
+    for (place, line) in (1..).zip(&lines) {
+        for spoken in line.spoken(home) {
+            match line.read(home, spoken, now) {
+                Ok(event) => posted.events.extend(event),
+                Err(cause) => posted.refused.push((place, cause)),
+            }
         }
     }
     // `infer` takes a reading older than its sensor's last for a redelivery.
@@ -82,21 +106,62 @@ pub fn read_posted(home: &Home, body: &[u8], now: i64) -> Result<Posted, BadBody
     Ok(posted)
 }
 
+/// The same body as an MQTT message. A retained one is of no known time.
+pub(super) fn sense(home: &Home, message: Message, now: i64) -> Sensed {
+    let refused = |cause| (SmolStr::new_static(super::READINGS), cause);
+    match (!message.retained).then(|| read_posted(home, message.payload, now)) {
+        Some(Ok(posted)) => {
+            let refused = posted.refused.into_iter().map(|(_, cause)| refused(cause)).collect();
+            Sensed { events: posted.events, refused, ..Sensed::default() }
+        }
+        Some(Err(_)) => Sensed { refused: vec![refused(Refusal::Malformed)], ..Sensed::default() },
+        None => Sensed::default(),
+    }
+}
+
 impl Line {
-    fn read(self, home: &Home, now: i64) -> Result<Option<SensorEvent>, Refusal> {
-        let Scalar(sensor) = self.sensor;
-        check_name(&sensor)?;
-        let guessed = || if sensor == VOTE { Some(Role::Vote) } else { Role::guess(&sensor) };
-        let role = home.mapped(&sensor).or_else(guessed).ok_or(Refusal::NoRole)?;
-        if role == Role::Ignore {
+    fn lacks(&self, home: &Home) -> Option<&'static str> {
+        match (home.is_custom(), self.spoken(home).next()) {
+            (_, Some(_)) => None,
+            (true, None) => Some("a `state`, a `reward` or both"),
+            (false, None) => {
+                Some("a `sensor` and a `value`, as in {\"sensor\":\"hall_motion\",\"value\":\"on\"}")
+            }
+        }
+    }
+
+    fn spoken(&self, home: &Home) -> impl Iterator<Item = Spoken<'_>> {
+        let own = self.value.as_ref().map(|value| Spoken {
+            sensor: &self.sensor.0,
+            value: &value.0,
+            role: &self.role.0,
+            unit: &self.unit.0,
+        });
+        let custom = [(SensorMap::REWARD, &self.reward), (SensorMap::STATE, &self.state)].map(
+            |(sensor, Scalar(value))| {
+                (home.is_custom() && !value.is_empty()).then_some(Spoken {
+                    sensor,
+                    value,
+                    ..Spoken::default()
+                })
+            },
+        );
+        custom.into_iter().chain([own]).flatten()
+    }
+
+    fn read(&self, home: &Home, spoken: Spoken, now: i64) -> Result<Option<SensorEvent>, Refusal> {
+        let mapped = home.mapped(spoken.sensor);
+        if mapped.or_else(|| Role::guess(spoken.sensor).filter(|_| spoken.role.is_empty()))
+            == Some(Role::Ignore)
+        {
             return Ok(None);
         }
+        let reading = home.decode(spoken, mapped, home.unit())?;
         let time = match self.time.0.as_str() {
             "" => now,
             text => parse_time(text, &home.zone, DateOrder::Auto).map_err(|_| Refusal::Time)?,
         };
-        let value = home.value(role, &self.value.0)?;
-        Ok(Some(home.event(time, Reading { sensor, role: Some(role), value })))
+        Ok(Some(home.event(time, reading)))
     }
 }
 

@@ -30,11 +30,15 @@ pub enum Refusal {
     TooFast,
     #[error("the sensor log cannot take readings now: send them again")]
     Unavailable,
+    #[error("the state must be one of custom.states")]
+    State,
+    #[error("a reward must be a number from -1 to 1")]
+    Reward,
 }
 
 impl Refusal {
     /// Every cause with its name in metrics, in the order of their discriminants.
-    pub const ALL: [(Self, &'static str); 13] = [
+    pub const ALL: [(Self, &'static str); 15] = [
         (Self::Missing, "missing"),
         (Self::OutOfRange, "out_of_range"),
         (Self::WrongKind, "wrong_kind"),
@@ -48,5 +52,7 @@ impl Refusal {
         (Self::TooSlow, "too_slow"),
         (Self::TooFast, "too_fast"),
         (Self::Unavailable, "unavailable"),
+        (Self::State, "state"),
+        (Self::Reward, "reward"),
     ];
 }

@@ -35,7 +35,7 @@ pub(super) fn read(
         return Ok(None);
     };
     // An attribute is JSON, and some integrations keep a number in a string.
-    let value = home.value(role, text(payload)?.trim_matches('"'));
+    let value = home.value(role, text(payload)?.trim_matches('"'), home.unit());
     Ok(Some(Sample { sensor, role, value, last_seen: None }))
 }
 

@@ -5,7 +5,7 @@ use adaparl_schemas::{Role, SmolStr, Unit, Value};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value as Json};
 
-use super::{Refusal, Sample, value};
+use super::{Refusal, Sample};
 use crate::config::{Home, is_local_temperature};
 
 /// The keys by which a device tells that someone is there.
@@ -32,7 +32,7 @@ pub(super) fn read(home: &Home, device: &str, payload: &[u8]) -> Result<Vec<Samp
             return None;
         }
         let role = role(home, device, key, &sensor).filter(|&role| role != Role::Ignore)?;
-        let value = value(role, &text(json), Unit::C).map(|value| match value {
+        let value = home.value(role, &text(json), Unit::C).map(|value| match value {
             // A contact is made when the door is shut.
             Value::Switch(made) if key == "contact" => Value::Switch(!made),
             value => value,

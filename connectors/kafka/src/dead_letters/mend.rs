@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use adaparl_files::{FieldNames, JsonReadings, TemperatureUnit};
-use adaparl_schemas::{DeadLetter, Event, Reading, Record, Role, SensorEvent, Value as Measured};
+use adaparl_files::{JsonReadings, Mapping, Outcome, TemperatureUnit, parse_message};
+use adaparl_schemas::{DeadLetter, Event, Reading, Record, SensorEvent, Value as Measured};
 use jiff::Timestamp;
 use rdkafka::Message;
 use serde::{Deserialize, Serialize};
@@ -76,7 +76,7 @@ impl Letters {
         let start = scanner.committed(Topic::DeadLetters, 0)?.map_or(0, |(offset, _)| offset);
         let [mut letters, mut events] =
             [Decoder::new(config, DeadLetter::format())?, Decoder::new(config, SensorEvent::format())?];
-        let erased = Ledger::read(&scanner)?;
+        let (erased, mapping) = (Ledger::read(&scanner)?, config.import.mapping());
         let (mut waiting, mut end) = (Vec::new(), start);
         scanner.scan_from(
             Topic::DeadLetters,
@@ -103,7 +103,7 @@ impl Letters {
                     key: key.map(|key| String::from_utf8_lossy(&key).into_owned()),
                     record: match event.flatten() {
                         Some(event) => as_json(event),
-                        None => serde_json::from_slice(&value.unwrap_or_default()).unwrap_or_default(),
+                        None => parse_message(&value.unwrap_or_default()).unwrap_or_default(),
                     },
                 };
                 // A restored fleet imports old records again.
@@ -111,7 +111,7 @@ impl Letters {
                     .and_then(|text| str::from_utf8(text).ok()?.parse().ok());
                 let sent = sent.unwrap_or(i64::MAX).min(letter.time.as_millisecond());
                 let is_erased = |user: &str| erased.covers(user, sent);
-                let named = config.import.fields.users(&letter.record, letter.key.as_deref());
+                let named = mapping.users(&letter.record, letter.key.as_deref());
                 if named.iter().map(String::as_str).chain(letter.key.as_deref()).any(is_erased) {
                     return Ok(());
                 }
@@ -153,8 +153,10 @@ impl Letters {
         mended: impl Fn(&Letter) -> Option<Value>,
     ) -> Result<Replayed, Error> {
         let config = &self.scanner.cluster.config;
-        let mut ours = JsonReadings { fields: FieldNames::default(), ..theirs.clone() };
-        ours.input.temperature_unit = TemperatureUnit::Celsius;
+        let mut ours = JsonReadings { mapping: Mapping::default(), ..theirs.clone() };
+        ours.decoder.unit = TemperatureUnit::Celsius;
+        // A letter goes whole or not at all, so that no part of it counts twice.
+        let whole = |Outcome { events, refusals, .. }| refusals.into_iter().next().map_or(Ok(events), Err);
         let (writer, producer) =
             (Writer::connect(config)?.with_header(headers::CORRECTED), PlainProducer::new(config)?);
         let (imported, mut outcome, mut kept) =
@@ -165,11 +167,11 @@ impl Letters {
                 Value::Null => {
                     Err("its value is neither JSON nor a sensor event: give it a record".to_owned())
                 }
-                record if letter.id.starts_with(&imported) => theirs.read(&record, origin, None),
+                record if letter.id.starts_with(&imported) => whole(theirs.read(&record, origin)),
                 record if record.get("body").is_some() => serde_json::from_value(record)
                     .map(|event| vec![event])
                     .map_err(|_| "it is no sensor event".to_owned()),
-                record => ours.read(&record, origin, Role::deserialize(&record["role"]).ok()),
+                record => whole(ours.read(&record, origin)),
             });
             match events {
                 Some(Ok(events)) => {

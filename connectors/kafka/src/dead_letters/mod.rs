@@ -45,6 +45,16 @@ impl DeadLetters {
 
     /// Counts a refusal, and gives its dead letter.
     pub fn letter(&mut self, message: &BorrowedMessage, refusal: &Refusal) -> Vec<u8> {
+        self.letter_of(message, message.payload(), refusal)
+    }
+
+    /// The same for a `value` that is only the refused part of the record's.
+    pub fn letter_of(
+        &mut self,
+        message: &BorrowedMessage,
+        value: Option<&[u8]>,
+        refusal: &Refusal,
+    ) -> Vec<u8> {
         self.status.add(Metric::DeadLetters, 1);
         if self.refusals.note(message.key().unwrap_or_default(), refusal) {
             tracing::warn!(
@@ -61,7 +71,7 @@ impl DeadLetters {
             offset: message.offset(),
             reason: refusal.reason.chars().take(MAX_TEXT_LENGTH).collect(),
             key: message.key().map(|key| start(key, MAX_TEXT_LENGTH)),
-            value: message.payload().map(|value| start(value, MAX_VALUE_BYTES)),
+            value: value.map(|value| start(value, MAX_VALUE_BYTES)),
         };
         self.framer.frame(&letter.encode(), &mut Vec::new()).to_vec()
     }

@@ -169,12 +169,8 @@ impl<'a> Importer<'a> {
 
         let (mut batch, mut events) = (Batch::default(), Vec::new());
         for record in &records {
-            match record {
-                readings::Parsed::Events(own, origin) => {
-                    events.extend(own.iter().map(|event| (event, *origin)))
-                }
-                readings::Parsed::Refused(letter, sent) => batch.letters.push((letter, *sent)),
-            }
+            events.extend(record.events.iter().map(|event| (event, record.origin)));
+            batch.letters.extend(record.letter.iter().map(|(letter, sent)| (&letter[..], *sent)));
         }
         let with_origin =
             |(event, (partition, offset))| (event, bookmarks::origin(Topic::Import, partition, offset));
@@ -191,18 +187,21 @@ impl<'a> Importer<'a> {
     ) -> Result<Taken<readings::Parsed>, Error> {
         source.fill(&self.import.cluster, span, |message| {
             self.status.add(Metric::Records, 1);
-            match readings::parse(message, &self.import.readings) {
-                Ok(events) => {
+            let (events, refused) = readings::parse(message, &self.import.readings);
+            match (events.is_empty(), &refused) {
+                (true, Some(_)) => *self.refusals_in_a_row += 1,
+                // A heartbeat between two refusals does not show that the mapping works.
+                (true, None) if !self.import.readings.mapping.only.is_empty() => {}
+                _ => {
                     *self.refusals_in_a_row = 0;
                     self.dead_letters.accept(message);
-                    readings::Parsed::Events(events, (message.partition(), message.offset()))
-                }
-                Err(refusal) => {
-                    *self.refusals_in_a_row += 1;
-                    let sent = message.timestamp().to_millis().unwrap_or(i64::MAX);
-                    readings::Parsed::Refused(self.dead_letters.letter(message, &refusal), sent)
                 }
             }
+            let sent = message.timestamp().to_millis().unwrap_or(i64::MAX);
+            let letter = refused.map(|(refusal, part)| {
+                (self.dead_letters.letter_of(message, part.as_deref().or(message.payload()), &refusal), sent)
+            });
+            readings::Parsed { events, origin: (message.partition(), message.offset()), letter }
         })?;
         source.take_ordered()
     }

@@ -59,7 +59,7 @@ impl Import {
             None => restored.as_ref().map_or(0, |from| from.time.as_millisecond()),
             Some(word) if word.eq_ignore_ascii_case("earliest") => 0,
             Some(word) if word.eq_ignore_ascii_case("latest") => LATEST,
-            Some(time) => parse_time(time, &readings.zone, readings.input.date_order).map_err(|cause| {
+            Some(time) => parse_time(time, &readings.zone, readings.date_order).map_err(|cause| {
                 BadSetting::new("kafka.import.start", format!("must be earliest, latest or a time: {cause}"))
             })?,
         };

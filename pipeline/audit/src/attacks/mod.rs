@@ -45,7 +45,7 @@ impl Attacker {
         (Self::OwnSeason, "own_season", "Has learnt from other weeks of the same season"),
         (Self::OtherHomes, "other_homes", "Has learnt from other users"),
         (Self::Level, "level", "Reads how far the actions are from the usual ones"),
-        (Self::OddDays, "odd_days", "Takes an unusual day for a day away"),
+        (Self::OddDays, "odd_days", "Looks for unusual days"),
         (Self::Replay, "replay", "Notices days that are pieced together from earlier ones"),
         (Self::Housemate, "housemate", "Reads another user's actions"),
         (Self::External, "external", "Your own predictions"),

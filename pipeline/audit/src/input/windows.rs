@@ -17,7 +17,8 @@ const MAPPABLE: [&str; 4] = ["user", "time", "action", "state"];
 
 /// The decisions' further columns, which a copy made by another tool may lack.
 static PRIVATE: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    [&["label", "mi_bits", "lambda_bits", "modelled"][..], &Measure::ALL.map(Measure::name)].concat()
+    [&["label", "mi_bits", "lambda_bits", "modelled", "reward"][..], &Measure::ALL.map(Measure::name)]
+        .concat()
 });
 
 /// The user's own zone, which format 1 lacks.
@@ -202,8 +203,8 @@ impl<'a> Reader<'a> {
                 if self.state.is_empty() {
                     return Ok(());
                 }
-                let [mi_bits, lambda_bits, modelled] = std::array::from_fn(|i| private(i, row));
-                let measures = std::array::from_fn(|i| private(3 + i, row));
+                let [mi_bits, lambda_bits, modelled, reward] = std::array::from_fn(|i| private(i, row));
+                let measures = std::array::from_fn(|i| private(4 + i, row));
                 let state = states.get(row).map(|state| log.state(state)).transpose()?;
                 let label = labels.get(row).map(|label| log.state(label)).transpose()?;
                 let modelled = modelled == Some(1.0);
@@ -211,7 +212,17 @@ impl<'a> Reader<'a> {
                 let mode = modes.get(row).map(|mode| log.mode(mode)).transpose()?;
                 let shown =
                     mode.map(|mode| Shown { set_point: degrees(0, row), room: degrees(1, row), mode });
-                log.facts.push(Fact { time, state, label, modelled, mi_bits, lambda_bits, measures, shown });
+                log.facts.push(Fact {
+                    time,
+                    state,
+                    label,
+                    modelled,
+                    mi_bits,
+                    lambda_bits,
+                    reward,
+                    measures,
+                    shown,
+                });
                 Ok(())
             })?;
         }

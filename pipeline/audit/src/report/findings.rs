@@ -92,7 +92,7 @@ impl Headline {
         let actions = if self.view == View::Device { "The thermostat's own readings" } else { "The actions" };
         let mut headline = match self.verdict {
             Verdict::InsufficientData if self.users == 0 && self.set_apart > 0 => {
-                return "Nobody was scored, since no home has sent a reading".to_owned();
+                return "Nobody was scored, since nobody has sent a reading".to_owned();
             }
             Verdict::InsufficientData if self.users == 0 => return "No user falls in this shard".to_owned(),
             Verdict::InsufficientData => {
@@ -151,7 +151,7 @@ impl Certainty {
             ));
         }
         if verdict != Verdict::InsufficientData {
-            sentences.push(format!("Attackers were scored on days that they never saw. Of simulated {noun}s with no leak, holidays included, up to about one in 20 is flagged."));
+            sentences.push(format!("Attackers were scored on days that they never saw. Of simulated {noun}s with no leak, long absences included, up to about one in 20 is flagged."));
         }
         if no_leak_found > 0 {
             sentences.push("Finding no leak is not a proof: the log says nothing about situations that it does not hold.".into());
@@ -273,7 +273,7 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
     let estimates = fleet.estimates.values().map(|spread| spread.users).max().map(|users| {
         let states = fleet.estimates.iter().map(|(state, spread)| named(state, spread.mean)).collect();
         format!(
-            "For {} with no labels, an attacker from other homes expects these advantages, as a rough estimate: {}.",
+            "For {} with no labels, an attacker who learns from the others expects these advantages, as a rough estimate: {}.",
             fleet.noun.some_of(users, fleet.totals.users),
             listed(states).unwrap_or_default()
         )
@@ -292,7 +292,7 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
     });
     let never_heard = (fleet.never_heard_users > 0).then(|| {
  let [all, apart] = [fleet.never_heard_users, fleet.users_set_apart].map(|users| thousands(users as u64));
- format!("Homes that never sent a reading: {all}. Of those, {apart} are under a policy that reads no sensor, and are in no figure or gate.")
+ format!("Users who never sent a reading: {all}. Of those, {apart} are under a policy that reads no sensor, and are in no figure or gate.")
  });
     let unknown = (fleet.unknown_steps > 0).then(|| {
         format!(

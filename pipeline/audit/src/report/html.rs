@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use adaparl_report::{Axis, Chart, Mark, Serde, Trace, Value, colour, context};
 
+use adaparl_schemas::Vocabulary;
+
 use super::AuditReport;
 use super::calendar::{calendar, state_colours};
 use super::summary::{HISTOGRAM_BINS, Summary};
@@ -29,8 +31,13 @@ pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
         let index = report.scores.binary_search_by(|other| other.user.cmp(&score.user)).ok()?;
         Some(report.gate.as_ref()?.users[index])
     };
+    let listed = report.provenance.config.as_ref().filter(|config| config["app"] == Vocabulary::CUSTOM.app);
+    let listed = listed.and_then(|config| config["custom"]["actions"].as_array()).into_iter().flatten();
+    let actions = Vec::from_iter(
+        report.fleet.words.action_names.iter().copied().chain(listed.filter_map(|name| name.as_str())),
+    );
     let drawn = report.plots.iter().filter_map(|plot| {
-        Some(user(plot, report.worst_users.iter().find(|score| score.user == plot.user)?, &all))
+        Some(user(plot, report.worst_users.iter().find(|score| score.user == plot.user)?, &all, &actions))
     });
     let attackers = Attacker::ALL.into_iter().filter_map(|(attacker, key, name)| {
         let accuracy = report.fleet.attackers.get(key);
@@ -41,6 +48,7 @@ pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
         report.worst_users.iter().map(|score| score.figures.advantage_for(report.secret.as_deref()));
     let context = context! {
         noun => Serde(report.fleet.noun),
+        words => Serde(report.fleet.words),
         meanings => Serde(meanings(report)),
         outcomes => Serde(Vec::from_iter(report.worst_users.iter().map(outcome))),
         ranking => Serde(ranking.collect::<Vec<_>>()),
@@ -49,7 +57,7 @@ pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
         by_period => by_period(&report.fleet).html()?,
         roc => roc(&report.fleet).html()?,
         by_user => by_user(&report.fleet).html()?,
-        config => report.provenance.config.as_ref().map(|config| config.to_string().replace(",\"", ", \"")),
+        config => report.provenance.config.as_ref().map(|config| own_config(config, &report.fleet.words)),
         report => Serde(report),
     };
     Ok(adaparl_report::render_with(include_str!("../../templates/report.html"), &IMPORTS, context)?)
@@ -104,7 +112,26 @@ fn by_user(fleet: &Summary) -> Chart {
     }
 }
 
-fn user(plot: &PlotData, score: &UserScore, all_states: &[&str]) -> Result<Value, Error> {
+/// The config without the tables of other applications.
+fn own_config(config: &serde_json::Value, words: &Vocabulary) -> String {
+    let mut config = config.clone();
+    if let Some(tables) = config.as_object_mut() {
+        tables.retain(|name, _| name == words.app || Vocabulary::ALL.iter().all(|other| other.app != name));
+        tables.retain(|name, _| name != "sim" || *words != Vocabulary::CUSTOM);
+    }
+    config.to_string().replace(",\"", ", \"")
+}
+
+/// A shade's label, such as "2" or "1 to 3", with each action's name in place of its number.
+fn named(label: &str, actions: &[&str]) -> String {
+    let name = |word| word_for(word, actions).unwrap_or(word);
+    fn word_for<'a>(word: &str, actions: &[&'a str]) -> Option<&'a str> {
+        actions.get(word.parse::<usize>().ok()?.checked_sub(1)?).copied()
+    }
+    Vec::from_iter(label.split(' ').map(name)).join(" ")
+}
+
+fn user(plot: &PlotData, score: &UserScore, all_states: &[&str], actions: &[&str]) -> Result<Value, Error> {
     let states: Vec<&str> = score.figures.states.iter().map(|state| state.state.as_str()).collect();
     let colours = state_colours(&states, all_states);
     let days = &plot.calendar;
@@ -113,7 +140,7 @@ fn user(plot: &PlotData, score: &UserScore, all_states: &[&str]) -> Result<Value
     let shades = Vec::from_iter((0..days.shades.len()).map(|index| colour::shade(index, days.shades.len())));
     Ok(context! {
         actions => calendar(days, &days.actions, &shades),
-        shades => Serde(Vec::from_iter(shades.iter().map(ToString::to_string).zip(&days.shades))),
+        shades => Serde(Vec::from_iter(shades.iter().map(ToString::to_string).zip(days.shades.iter().map(|label| named(label, actions))))),
         score => Serde(score),
         colours => colours.iter().map(ToString::to_string).collect::<Vec<_>>(),
         truth, clusters, attack,

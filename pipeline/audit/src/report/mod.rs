@@ -22,7 +22,7 @@ pub(crate) use self::scores::DETAILS_COLUMN;
 use self::statement::Statement;
 use self::summary::Summary;
 use crate::score::{PlotData, Scored};
-use crate::words::Noun;
+use crate::words::vocabulary;
 use crate::{
     Account, Error, Gate, GateOutcome, GateRule, Options, Provenance, Shard, UserScore, Verdict, View,
 };
@@ -191,7 +191,7 @@ impl AuditReport {
         let plot = |score: &UserScore| plots.iter().find(|plot| plot.user == score.user).cloned();
         let plots = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
 
-        let fleet = Summary::new(&scores, &set_apart, secret, Noun::of(&scores, &provenance));
+        let fleet = Summary::new(&scores, &set_apart, secret, vocabulary(&scores, &provenance));
         let conclusion = Conclusion {
             verdict: fleet_verdict(&scores, gate.as_ref(), secret),
             fleet: &fleet,

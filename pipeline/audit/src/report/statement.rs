@@ -34,6 +34,7 @@ pub(super) struct Statement {
 #[derive(Debug, Clone, Copy, Serialize)]
 struct Scope {
     noun: Noun,
+    words: adaparl_schemas::Vocabulary,
     view: View,
     is_part: bool,
     simulated: bool,
@@ -91,6 +92,7 @@ impl Statement {
             },
             scope: Scope {
                 noun: fleet.noun,
+                words: fleet.words,
                 view: scope.view,
                 is_part: scope.shard.is_some() || !scope.users.is_empty(),
                 simulated: report.provenance.simulated,

@@ -67,6 +67,8 @@ pub(super) struct Summary {
     pub totals: Totals,
     #[serde(skip)]
     pub noun: Noun,
+    #[serde(skip)]
+    pub words: adaparl_schemas::Vocabulary,
     /// The users of each policy that the decisions name.
     pub policies: Vec<Cohort>,
     pub labelled_users: usize,
@@ -166,7 +168,12 @@ impl WholeDaysSummary {
 }
 
 impl Summary {
-    pub fn new(scores: &[UserScore], set_apart: &[UserScore], secret: Option<&str>, noun: Noun) -> Self {
+    pub fn new(
+        scores: &[UserScore],
+        set_apart: &[UserScore],
+        secret: Option<&str>,
+        words: adaparl_schemas::Vocabulary,
+    ) -> Self {
         let mut totals = Totals::new(&scores.iter().map(|score| &score.figures).collect::<Vec<_>>());
         let spread =
             |(name, get): (_, fn(&UserScore) -> _)| Some((name, Spread::of(scores.iter().filter_map(get))?));
@@ -203,7 +210,8 @@ impl Summary {
         let recognitions = || scores.iter().chain(set_apart).filter_map(|score| score.recognition);
         Self {
             totals,
-            noun,
+            noun: Noun::in_words(&words),
+            words,
             roc: (!curves.is_empty()).then(|| RocSummary {
                 false_alarms: FALSE_ALARMS,
                 clock: curve(|roc| &roc.clock),
@@ -225,7 +233,7 @@ impl Summary {
             never_heard_users: scores.iter().chain(set_apart).filter(|score| score.never_heard).count(),
             users_set_apart: set_apart.len(),
             unknown_steps: scores.iter().chain(set_apart).map(|score| score.unknown_steps).sum(),
-            inferred_users: scores.iter().filter(|score| score.inferred).count(),
+            inferred_users: scores.iter().filter(|score| score.inferred && words.infers_states).count(),
             secret_advantage: secret
                 .and_then(|_| Spread::of(absences().filter_map(|state| Some(state.auc_advantage?.value)))),
             signals,

@@ -71,7 +71,7 @@ impl fmt::Display for AuditReport {
             .try_for_each(|sentence| writeln!(out, "{sentence}"))?;
         if self.fleet.modelled_users > 0 {
             let users = self.fleet.noun.some_of(self.fleet.modelled_users, totals.users);
-            writeln!(out, "Comfort is modelled, not measured, for {users}.")?;
+            writeln!(out, "{} modelled, not measured, for {users}.", self.fleet.words.modelled)?;
         }
         if continuity != Default::default() {
             let crate::Continuity { gaps, missing_steps, repeats, unmatched } = continuity;

@@ -62,9 +62,14 @@ impl Utility {
 pub(super) fn values(summary: &Summary, series: &Series, days: &[Day]) -> Vec<f64> {
     let except = series.fact_states.iter().position(|state| Some(state.as_str()) == summary.except_label);
     let facts = days.iter().flat_map(|day| &series.facts[day.rows.clone()]).flatten();
+    let has_measures = || series.facts.iter().flatten().any(|fact| fact.measures.iter().any(Option::is_some));
+    let is_wanted = summary.measure.is_some() || !has_measures();
     facts
+        .take_while(|_| is_wanted)
         .filter(|fact| except.is_none() || fact.label.map(usize::from) != except)
-        .filter_map(|fact| fact.measures[summary.measure as usize].map(f64::from))
+        .filter_map(|fact| {
+            summary.measure.map_or(fact.reward, |measure| fact.measures[measure as usize]).map(f64::from)
+        })
         .collect()
 }
 

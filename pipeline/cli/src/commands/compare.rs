@@ -39,7 +39,7 @@ pub struct Args {
     /// The one state that --max-advantage is about [default: the whole state]
     #[arg(long, value_name = "STATE")]
     secret: Option<String>,
-    /// Names the settings that give every user this time in comfort or quiz score, from 0 to 1
+    /// Names the settings that give every user this time in comfort, quiz score or mean reward, from 0 to 1
     #[arg(long, value_name = "X", value_parser = share, allow_negative_numbers = true, visible_alias = "min-comfort")]
     min_utility: Option<f64>,
     /// Repeats the paper's thermostat experiments under its own settings

@@ -16,6 +16,7 @@ mod settings;
 mod simulate;
 mod stages;
 mod target;
+mod try_import;
 mod user;
 
 use std::process::ExitCode;
@@ -43,6 +44,8 @@ pub enum Command {
     Sensors(sensors::Args),
     /// Shows what was measured in each stage of recorded lectures, and the state that follows
     Stages(stages::Args),
+    /// Shows what `import` would make of sample messages, with no broker
+    TryImport(try_import::Args),
     #[command(flatten)]
     Fleet(fleet::Command),
     #[command(flatten)]
@@ -72,6 +75,7 @@ impl Command {
             Self::Simulate(args) => simulate::run(args, &config.load()?),
             Self::Sensors(args) => sensors::run(args, &config.load()?),
             Self::Stages(args) => stages::run(args, &config.load()?),
+            Self::TryImport(args) => try_import::run(&args, &config.load()?).map(|()| ExitCode::SUCCESS),
             Self::Fleet(command) => command.run(config),
             Self::Live(command) => command.run(config),
             Self::User(command) => command.run(config),

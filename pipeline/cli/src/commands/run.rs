@@ -97,7 +97,14 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
     println!("{} decisions for {inputs}, under the policy {}", HumanCount(steps), config.edge.policy.name());
     if is_default_policy {
         let advised = config.edge.app.advised_policy();
-        println!("That is the paper's policy. A deployment would use {advised}: try --policy {advised}");
+        match advised.check(config.edge.app.as_str(), config.edge.policy.programme.is_some()) {
+            Ok(()) => println!(
+                "That is the paper's policy. A deployment would use {advised}: try --policy {advised}"
+            ),
+            Err(_) => println!(
+                "That is the paper's policy. A deployment must name its own: `adaparl compare` helps to choose"
+            ),
+        }
     }
     if let Some(path) = key_file {
         println!("Its random key is in {}. Keep it private: it undoes the noise", path.display());

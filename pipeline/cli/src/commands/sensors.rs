@@ -36,7 +36,7 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
     // Inference draws nothing at random, so any key serves.
     let edge = config.edge(SecretKey::from_seed(0))?;
     let Inputs { source, .. } = Inputs::open(&args.input, &args.read, config, edge.shape())?;
-    let Source::Recorded(recording) = &source else {
+    let (Source::Recorded(recording), true) = (&source, config.edge.app.has_house()) else {
         return Err(bad_input("`sensors` is for the files of homes"));
     };
     let sensors = &recording.facts().sensors;

@@ -213,13 +213,17 @@ impl Store {
 
     /// Today's defaults, for a deployment with the application, the unit and the ticks of `settings`.
     fn defaults(&self, settings: &Document) -> Result<Keys> {
-        let in_force = settings.in_force().only(|key| ["app", "thermostat.unit", TICKS, ZONE].contains(&key));
+        let in_force = settings
+            .in_force()
+            .only(|key| ["app", "thermostat.unit", TICKS, ZONE].contains(&key) || key.starts_with("custom."));
         let (own, kafka): (EdgeConfig, KafkaConfig) = (in_force.read("")?, in_force.read("kafka")?);
         let mut config = Config::default();
         (config.edge.app, config.edge.thermostat.unit) = (own.app, own.thermostat.unit);
+        config.edge.custom = own.custom;
         config.edge = config.deployed().edge.with_defaults(config.keyless_edge()?.shape());
         (config.edge.app, config.edge.thermostat.unit) =
             (AppName::default(), EdgeConfig::default().thermostat.unit);
+        config.edge.custom = Default::default();
         config.fleet.archive.keep_decisions_days = Some(Keep::for_new(kafka.ticks == Ticks::Live));
         if matches!(self, Self::Folder(_)) {
             config.edge.time_zone = machines_zone().unwrap_or(own.time_zone);

@@ -8,7 +8,7 @@ use crate::config::Config;
 #[derive(clap::Args, Default)]
 pub struct ReadFlags {
     /// A file's own name, or position from 1, for a column: time, user, time_zone or ignore; sensor,
-    /// attribute, value or label in a recording; action, state, end, metric or value in a log. May be repeated
+    /// attribute, value, state, reward or label in a recording; action, state, end, metric or value in a log. May be repeated
     #[arg(long, value_name = "OURS=THEIRS", value_parser = column)]
     column: Vec<(String, String)>,
     /// Makes the files that name no user all this one

@@ -41,7 +41,7 @@ impl Inputs {
         }
         let inputs = match config.edge.app {
             _ if paths.is_empty() => Self::simulated(config, shape)?,
-            AppName::Thermostat => Self::homes(paths, flags, config, shape)?,
+            AppName::Thermostat | AppName::Custom => Self::homes(paths, flags, config, shape)?,
             AppName::Classroom => Self::lectures(paths, config, shape)?,
         };
         inputs.notes.iter().for_each(|note| eprintln!("{note}"));
@@ -74,14 +74,19 @@ impl Inputs {
                 path.display()
             )));
         }
+        let (is_custom, sensors) = (config.edge.app == AppName::Custom, config.edge.sensors.clone());
         let options = ReplayOptions {
             read: flags.options(config)?,
-            sensors: config.edge.sensors.clone(),
+            is_custom,
+            sensors: if is_custom { sensors.with_custom() } else { sensors },
             labels: config.run.labels.clone(),
             ..ReplayOptions::new(shape.states)
         };
         let recording = Recording::open(paths, &options)?;
         let files = recording.facts().files.iter().map(|file| (file.path.clone(), file.blake3.clone()));
-        Ok(Self { notes: recording.notes(), files: files.collect(), source: Source::Recorded(recording) })
+        let mut notes = recording.notes();
+        // Nobody has mapped those two, and the format names them already.
+        notes.retain(|note| !(is_custom && note.starts_with("Mapped to")));
+        Ok(Self { notes, files: files.collect(), source: Source::Recorded(recording) })
     }
 }

@@ -1,11 +1,14 @@
 //! The sentences on a comparison's first screen.
 
-use adaparl_edge::{PolicyName, local_epsilon};
+use adaparl_edge::{AppName, PolicyName, local_epsilon};
 use adaparl_report::percent;
 use adaparl_schemas::Summary;
 
 use crate::Study;
 use crate::study::Trial;
+
+/// The advantages at which policies are set side by side.
+const EQUAL_ADVANTAGES: [f64; 3] = [0.75, 0.5, 0.25];
 
 /// What the paper's policy and the advised one leave an eavesdropper, and what the advised one costs.
 pub(super) fn findings(trials: &[Trial], study: &Study) -> Vec<String> {
@@ -55,5 +58,35 @@ pub(super) fn findings(trials: &[Trial], study: &Study) -> Vec<String> {
             "With p {p}, random gives each action local differential privacy with ε = {epsilon:.2}."
         ))
     };
-    [leak(PolicyName::Adaparl), leak(advised), price(), epsilon()].into_iter().flatten().collect()
+    let modelled = trials.iter().any(|trial| trial.modelled) && study.config.app == AppName::Custom;
+    let words = study.config.app.vocabulary();
+    let modelled =
+        modelled.then(|| format!("{} modelled, not measured: {}.", words.modelled, words.why_modelled));
+    let levels = EQUAL_ADVANTAGES.into_iter().filter(|_| study.config.app == AppName::Custom);
+    let equal = levels.map(|level| at_equal_privacy(trials, level));
+    [leak(PolicyName::Adaparl), leak(advised), price(), epsilon()]
+        .into_iter()
+        .chain(equal)
+        .chain([modelled])
+        .flatten()
+        .collect()
+}
+
+/// The best setting of each of the paper's three private policies that keeps the strongest attacker's advantage to `level`.
+fn at_equal_privacy(trials: &[Trial], level: f64) -> Option<String> {
+    let best = |policy: PolicyName| {
+        let own = || trials.iter().filter(|trial| trial.setting.policy.name() == policy);
+        let within = own().filter(|trial| trial.mean.advantage.is_some_and(|advantage| advantage <= level));
+        let best = within
+            .filter_map(|trial| Some((trial.mean.utility()?, trial)))
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        let words = best.map_or(format!("{policy} does not get there"), |(reward, trial)| {
+            format!("{} earns {reward:.2}", trial.setting.name)
+        });
+        own().next().map(|_| words)
+    };
+    let all = Vec::from_iter(
+        [PolicyName::Adaparl, PolicyName::Fixed, PolicyName::Random].into_iter().filter_map(best),
+    );
+    (all.len() > 1).then(|| format!("At an advantage of at most {}: {}.", percent(level), all.join("; ")))
 }

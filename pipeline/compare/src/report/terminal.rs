@@ -8,25 +8,29 @@ use adaparl_schemas::Summary;
 use super::Comparison;
 use crate::measures::Measures;
 
-/// A column's title, its figure, and whether that is a share.
-type Column<'a> = (&'a str, Box<dyn Fn(&Measures) -> Option<f64>>, bool);
+/// A column's title, its figure, and its decimals unless it is a share.
+type Column<'a> = (&'a str, Box<dyn Fn(&Measures) -> Option<f64>>, Option<usize>);
 
 impl Display for Comparison {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let secret = format!("adv. {}", self.secret.unwrap_or_default());
         let mut columns: Vec<Column> = vec![
-            ("k-means", Box::new(|m| m.clustering_accuracy), true),
-            ("its null", Box::new(|m| m.clustering_accuracy_null), true),
-            ("strongest", Box::new(|m| m.best_attack_accuracy), true),
-            ("advantage", Box::new(|m| m.advantage), true),
-            (&secret, Box::new(|m| m.secret_advantage), true),
+            ("k-means", Box::new(|m| m.clustering_accuracy), None),
+            ("its null", Box::new(|m| m.clustering_accuracy_null), None),
+            ("strongest", Box::new(|m| m.best_attack_accuracy), None),
+            ("advantage", Box::new(|m| m.advantage), None),
+            (&secret, Box::new(|m| m.secret_advantage), None),
         ];
         for summary in Summary::ALL {
             columns.extend(summary.short_title.map(|title| -> Column {
-                (title, Box::new(move |m| m.get(&summary)), summary.unit.is_none())
+                (
+                    title,
+                    Box::new(move |m| m.get(&summary)),
+                    summary.unit.map(|_| if summary.best == Some(1.0) { 2 } else { 0 }),
+                )
             }));
         }
-        columns.push(("changes/day", Box::new(|m| m.changes_per_day), false));
+        columns.push(("changes/day", Box::new(|m| m.changes_per_day), Some(0)));
         let rows = || self.settings.iter().filter(|trial| self.is_listed(trial));
         columns.retain(|(_, field, _)| rows().any(|trial| field(&trial.mean).is_some()));
 
@@ -34,8 +38,8 @@ impl Display for Comparison {
         columns.iter().try_for_each(|(title, ..)| write!(out, "  {title}"))?;
         for trial in rows() {
             write!(out, "\n{:24}", trial.setting.name)?;
-            for (title, field, is_share) in &columns {
-                let show = |value| if *is_share { percent(value) } else { format!("{value:.0}") };
+            for (title, field, decimals) in &columns {
+                let show = |value| decimals.map_or(percent(value), |decimals| format!("{value:.decimals$}"));
                 write!(out, "  {:>1$}", field(&trial.mean).map_or("-".to_owned(), show), title.len())?;
             }
         }

@@ -1,14 +1,16 @@
 //! The applications: all that differs between them, behind one trait.
 
 pub mod classroom;
+pub mod custom;
 pub mod thermostat;
 
 use std::ops::RangeInclusive;
 
 use adaparl_schemas::{Event, Feedback, Measures, Shown};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+use crate::clock::MINUTE;
 use crate::learn::{Choice, Planner};
 use crate::store::Stored;
 use crate::{BadRecord, BadSetting, Cadence, EdgeConfig, LocalTime};
@@ -22,15 +24,52 @@ pub struct Shape {
     pub states: &'static [&'static str],
     /// What is released for each action, by index.
     pub actions: Vec<f64>,
+    /// Their names, unless they are plain numbers.
+    pub action_names: &'static [&'static str],
     /// In milliseconds.
     pub step_length: i64,
+    pub(crate) default_alpha: f64,
     pub(crate) default_lambda_percent: f64,
     pub(crate) default_stand_in: &'static [&'static str],
     /// The state that a policy acts in while the true one is unknown.
     pub(crate) assumed_state: u8,
 }
 
+/// An action as a config has it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "must be an action's name or number")]
+pub enum ActionName {
+    /// What is released.
+    Number(f64),
+    /// Its name.
+    Name(String),
+}
+
+impl std::fmt::Display for ActionName {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(out),
+            Self::Name(name) => name.fmt(out),
+        }
+    }
+}
+
 impl Shape {
+    /// The index of an action.
+    pub(crate) fn action(&self, action: &ActionName) -> Option<u8> {
+        let index = match action {
+            ActionName::Number(number) => self.actions.iter().position(|own| own == number),
+            ActionName::Name(name) => self.action_names.iter().position(|own| own.eq_ignore_ascii_case(name)),
+        };
+        index.map(|index| index as u8)
+    }
+
+    /// The name of a released action, or else its number.
+    pub fn action_name(&self, action: f64) -> String {
+        let index = self.actions.iter().position(|&own| own == action);
+        index.and_then(|index| self.action_names.get(index)).map_or(action.to_string(), ToString::to_string)
+    }
+
     /// When `user`'s steps fall due.
     pub fn cadence(&self, user: &str) -> Cadence {
         Cadence::new(user, self.step_length)
@@ -67,6 +106,20 @@ pub(crate) struct Arrival {
     pub came_before: bool,
     /// See [`Delivery::is_correction`](crate::Delivery::is_correction).
     pub is_correction: bool,
+}
+
+impl Arrival {
+    /// Whether its sensor, whose last reading was `last_dated`, has given this reading already, or has just given a
+    /// later one. Any other reading that is older than the last comes from a clock that was set back.
+    pub fn repeats(self, last_dated: i64, has_the_same_value: bool) -> bool {
+        match last_dated - self.dated {
+            ..0 => false,
+            0 => has_the_same_value,
+            _ if self.is_correction => false,
+            1..MINUTE => true,
+            _ => self.came_before,
+        }
+    }
 }
 
 pub(crate) enum Sensed {

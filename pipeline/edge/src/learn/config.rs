@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::programme::Times;
-use super::{Parameter, PolicyName};
+use super::typed::Typed;
+use super::{Parameter, PolicyName, TypedProgramme};
 use crate::{BadSetting, Shape, TimeOfDay, within};
 
 /// The config's `[policy]`.
@@ -32,6 +33,8 @@ pub struct PolicyConfig {
     pub weekend_bed: Option<TimeOfDay>,
     /// How much comfort a plan gives up for energy, from 0 to 1.
     pub thrift: f64,
+    /// What `schedule` sends, outside the thermostat.
+    pub programme: Option<TypedProgramme>,
     /// The period of `routine`, and the least age of a day that has any effect.
     pub delay_days: u16,
 }
@@ -51,6 +54,7 @@ impl Default for PolicyConfig {
             weekend_wake: None,
             weekend_bed: None,
             thrift: 0.5,
+            programme: None,
             delay_days: 28,
         }
     }
@@ -89,6 +93,7 @@ pub(crate) struct Parameters {
     /// On weekdays and at weekends.
     pub times: [Times; 2],
     pub thrift: f64,
+    pub typed: Option<Typed>,
     pub delay_days: u16,
 }
 
@@ -111,6 +116,7 @@ impl Parameters {
             stand_in: StateSet::named(&config.stand_in.unwrap_or_default(), shape)?,
             times: [times("policy.bed", config.wake, config.bed)?, times("policy.weekend_bed", wake, bed)?],
             thrift: Parameter::THRIFT.check("policy", config.thrift)?,
+            typed: config.programme.as_ref().map(|programme| programme.check(shape)).transpose()?,
             delay_days: within("policy.delay_days", config.delay_days, 1..=365)?,
         })
     }
@@ -122,7 +128,7 @@ pub(crate) struct StateSet(u32);
 
 impl StateSet {
     pub fn contains(self, state: u8) -> bool {
-        self.0 & (1 << state) != 0
+        self.0.checked_shr(state.into()).is_some_and(|rest| rest & 1 == 1)
     }
 
     pub fn is_empty(self) -> bool {
@@ -134,7 +140,8 @@ impl StateSet {
         let mut set = Self::default();
         for name in names.iter().map(AsRef::as_ref) {
             let unknown = || refuse(format!("names {name:?}, which is none of {}", shape.states.join(", ")));
-            set.0 |= 1 << shape.state(name).ok_or_else(unknown)?;
+            // Only `shield` has a stand-in, and no application that can run it has that many states.
+            set.0 |= 1u32.checked_shl(shape.state(name).ok_or_else(unknown)?.into()).unwrap_or(0);
         }
         if set.0.count_ones() as usize == shape.states.len() {
             return Err(refuse("must leave a state for the stand-in to be in".to_owned()));

@@ -15,6 +15,11 @@ pub(super) enum Memory {
     None,
     Daily(Box<Daily>),
     Habit(Box<Habit>),
+    /// The first and the latest step of the present lecture.
+    Lecture {
+        first: i64,
+        last: i64,
+    },
 }
 
 impl Memory {
@@ -25,6 +30,7 @@ impl Memory {
     pub fn fits(&self, shape: &Shape) -> bool {
         match self {
             Self::None => true,
+            Self::Lecture { first, last } => first <= last,
             Self::Daily(daily) => daily.fits(shape),
             Self::Habit(habit) => habit.fits(shape),
         }

@@ -12,6 +12,7 @@ mod q;
 mod table;
 mod tally;
 mod turn;
+mod typed;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,9 +24,11 @@ use self::parabola::Parabola;
 pub use self::policies::{Parameter, PolicyName, Promise, local_epsilon};
 pub(crate) use self::programme::{Planner, Programme, Times};
 pub use self::q::LearnerConfig;
+pub(crate) use self::q::PAPERS_ALPHA;
 use self::q::QTable;
 use self::turn::Chosen;
 pub(crate) use self::turn::{Choice, Outlook, Setup, Turn};
+pub use self::typed::TypedProgramme;
 use crate::Shape;
 
 pub(crate) struct Outcome {

@@ -7,12 +7,15 @@ use super::table::Table;
 use super::{Choice, Chosen, Turn};
 use crate::{BadSetting, within};
 
+/// The paper's learning rate.
+pub(crate) const PAPERS_ALPHA: f64 = 0.01;
+
 /// The config's `[learner]`. The defaults are the paper's, but for `memory_steps`: the paper never forgets.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LearnerConfig {
-    /// The learning rate.
-    pub alpha: f64,
+    /// The learning rate. `None` is the application's default.
+    pub alpha: Option<f64>,
     /// The discount.
     pub gamma: f64,
     /// The share of random choices at the start.
@@ -29,7 +32,7 @@ pub struct LearnerConfig {
 impl Default for LearnerConfig {
     fn default() -> Self {
         Self {
-            alpha: 0.01,
+            alpha: None,
             gamma: 0.001,
             epsilon_max: 0.9,
             epsilon_min: 0.1,
@@ -41,7 +44,7 @@ impl Default for LearnerConfig {
 
 impl LearnerConfig {
     pub(crate) fn check(self) -> Result<Self, BadSetting> {
-        within("learner.alpha", self.alpha, 0.0..=1.0)?;
+        within("learner.alpha", self.alpha.unwrap_or_default(), 0.0..=1.0)?;
         within("learner.gamma", self.gamma, 0.0..=1.0)?;
         within("learner.epsilon_max", self.epsilon_max, 0.0..=1.0)?;
         within("learner.epsilon_min", self.epsilon_min, 0.0..=self.epsilon_max)?;
@@ -77,7 +80,8 @@ impl QTable {
     pub fn update(&mut self, choice: Choice, reward: f64, turn: &Turn) {
         let target = reward + turn.config.gamma * f64::from(self.best(turn));
         let value = f64::from(self.values[choice]);
-        self.values[choice] = (value + turn.config.alpha * (target - value)) as f32;
+        self.values[choice] =
+            (value + turn.config.alpha.unwrap_or(turn.shape.default_alpha) * (target - value)) as f32;
         self.updates = self.updates.saturating_add(1);
     }
 

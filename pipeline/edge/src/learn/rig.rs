@@ -53,6 +53,8 @@ impl Rig {
             states: &["a", "b", "c", "d"],
             actions: (0..ACTIONS as u8).map(f64::from).collect(),
             step_length: 360_000,
+            action_names: &[],
+            default_alpha: PAPERS_ALPHA,
             default_lambda_percent: 80.0,
             default_stand_in: &[],
             assumed_state: 0,

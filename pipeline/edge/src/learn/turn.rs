@@ -36,11 +36,7 @@ impl Setup {
         planner: Option<&dyn Planner>,
     ) -> Result<Self, BadSetting> {
         let parameters = Parameters::new(config, shape)?;
-        if parameters.name.needs_planner() && planner.is_none() {
-            let problem =
-                format!("cannot be {} in the {}, which plans nothing ahead", parameters.name, shape.app);
-            return Err(BadSetting::new("policy.name", problem));
-        }
+        parameters.name.check(shape.app, parameters.typed.is_some())?;
         let fingerprint = crate::cache::fingerprint(&(
             parameters.times,
             parameters.thrift,
@@ -100,7 +96,7 @@ impl<'a> Turn<'a> {
     }
 
     pub(super) fn required_planner(&self) -> &'a dyn Planner {
-        self.planner.expect("`Setup::new` refuses a policy that needs a planner where there is none")
+        self.planner.expect("`PolicyName::check` refuses a policy that needs a planner where there is none")
     }
 }
 

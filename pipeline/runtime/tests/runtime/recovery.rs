@@ -71,7 +71,7 @@ fn a_crash_after_every_batch_changes_no_row_and_no_snapshot() {
     for app in [AppName::Thermostat, AppName::Classroom] {
         for config in PolicyName::ALL
             .iter()
-            .filter(|name| app.has_house() || !name.needs_planner())
+            .filter(|name| name.check(app.as_str(), false).is_ok())
             .map(|&name| config(app, name))
         {
             let steady = run(&config, 2, 3, false);

@@ -3,6 +3,7 @@
 mod casas;
 mod event_table;
 mod handoff;
+mod state_table;
 mod wide_table;
 
 use std::fmt;
@@ -16,11 +17,11 @@ use crate::input::{InputFile, Owner};
 use crate::names::key;
 use crate::table::Storage;
 use crate::text::{Lines, Source};
-use crate::{Error, ReadOptions, Table, TemperatureUnit};
+use crate::{Error, ReplayOptions, Table, TemperatureUnit};
 
 /// What `--column` can name.
 pub(super) const MAPPABLE: &[&str] =
-    &["time", "user", "sensor", "attribute", "value", "label", "time_zone", "ignore"];
+    &["time", "user", "sensor", "attribute", "value", "state", "reward", "label", "time_zone", "ignore"];
 
 /// The format of a recording's file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -41,6 +42,8 @@ pub enum FileFormat {
     HomeAssistant,
     /// The download of ecobee's web portal.
     Ecobee,
+    /// A custom application's table of time, user, state and reward.
+    StateTable,
 }
 
 impl fmt::Display for FileFormat {
@@ -53,6 +56,7 @@ impl fmt::Display for FileFormat {
             Self::Casas => "a CASAS log",
             Self::HomeAssistant => "Home Assistant history",
             Self::Ecobee => "an ecobee report",
+            Self::StateTable => "a table of states",
         })
     }
 }
@@ -93,7 +97,7 @@ pub(super) trait Reader {
 pub(super) fn recognise(
     file: &InputFile,
     source: &Source,
-    options: &ReadOptions,
+    ReplayOptions { read: options, is_custom, .. }: &ReplayOptions,
 ) -> Result<Box<dyn Reader>, Error> {
     let is_known = |name: &str| {
         columns::is_expected(name, options)
@@ -103,6 +107,10 @@ pub(super) fn recognise(
     let table = file.table(source, is_known)?;
     let has = |names| table.header().iter().any(|name| <[&str]>::contains(names, &&*key(name)));
     let is_mapped = |ours| options.mapped(ours).next().is_some();
+    // `adaparl readings` prints a custom application's readings as an event file.
+    if *is_custom && !(has(&["sensor"]) && has(&["value"])) {
+        return Ok(Box::new(state_table::StateTable::new(table, options)?));
+    }
     if matches!(table.storage(), Storage::Csv(_))
         && ![columns::TIME, event_table::SENSOR, event_table::VALUE].into_iter().any(has)
         && !is_mapped("time")

@@ -15,7 +15,7 @@ use crate::replay::thermometer::Thermometer;
 use crate::text::Source;
 use crate::time::Mark;
 use crate::value::{degrees, is_temperature, is_zone_name};
-use crate::{Clock, Error, FileFacts, FileFormat, Problem, Tally, TemperatureUnit, Unusable, parse_value};
+use crate::{Clock, Error, FileFacts, FileFormat, Problem, Tally, TemperatureUnit, Unusable, parse_reading};
 
 /// Readings of one sensor that are unusable for one cause.
 #[derive(Clone, Copy)]
@@ -99,7 +99,9 @@ impl<'a, 'o> FileIntake<'a, 'o> {
             thermometer.add(value, mark);
             return self.intake.sorter.push(user, mark.time, &Entry { channel: thermometer.channel, value });
         }
-        match parse_value(role, row.value, unit).and_then(|value| self.encode(role, value)) {
+        match parse_reading(role, row.value, unit, &self.intake.options.states)
+            .map(|value| self.encode(value))
+        {
             Ok(value) => {
                 self.usable += 1;
                 if role.is_switch() || role == Role::Activity {
@@ -129,22 +131,18 @@ impl<'a, 'o> FileIntake<'a, 'o> {
         }
     }
 
-    fn encode(&mut self, role: Role, value: Value) -> Result<f64, Unusable> {
+    fn encode(&mut self, value: Value) -> f64 {
         let name = match value {
-            Value::Switch(on) => return Ok(f64::from(on)),
-            Value::Number(number) => return Ok(number),
+            Value::Switch(on) => return f64::from(on),
+            Value::Number(number) => return number,
             Value::Name(name) => name,
         };
         let names = &mut self.intake.names;
-        let index = names.iter().position(|known| known.eq_ignore_ascii_case(&name));
-        if role == Role::Activity {
-            let state = index.filter(|&index| index < self.intake.options.states.len());
-            return state.map(|index| index as f64).ok_or(Unusable::NotAState);
-        }
-        Ok(index.unwrap_or_else(|| {
+        let index = names.iter().position(|known| *known == name).unwrap_or_else(|| {
             names.push(name);
             names.len() - 1
-        }) as f64)
+        });
+        index as f64
     }
 
     fn take_label(&mut self, user: u32, mark: Mark, label: &str) -> Result<(), Error> {

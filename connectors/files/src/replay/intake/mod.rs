@@ -57,7 +57,7 @@ impl<'a> Intake<'a> {
     /// Diaries come last, when it is known whose they can be.
     pub fn read(&mut self, files: &[InputFile]) -> Result<(), Error> {
         let (mut diaries, recognise) =
-            (Vec::new(), |file, source: &Source| formats::recognise(file, source, &self.options.read));
+            (Vec::new(), |file, source: &Source| formats::recognise(file, source, self.options));
         for file in files {
             let source = file.source()?;
             let outcome =

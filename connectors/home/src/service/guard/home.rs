@@ -66,6 +66,9 @@ pub(super) fn hub_topic(home: &Home) -> Option<String> {
 }
 
 pub(super) fn filters(home: &Home) -> Vec<String> {
+    if home.is_custom() {
+        return Vec::new();
+    }
     let has_valves = home.devices.first().is_some_and(|device| !device.is_entity());
     let bridge =
         home.zigbee2mqtt.iter().filter(|_| has_valves).map(|base| format!("{base}/{BRIDGE_DEVICES}"));
@@ -89,7 +92,7 @@ fn programmes(home: &Home, preferences: Option<&Preferences>) -> Programmes {
     let own =
         personal.and_then(|own| Programmes::new(&home.edge().resolve(None, own).config, zone.clone()).ok());
     own.unwrap_or_else(|| {
-        Programmes::new(home.edge().config(), zone).expect("`Homes` has checked the fleet's")
+        Programmes::new(home.edge().config(), zone).expect("the stages run with the fleet's")
     })
 }
 

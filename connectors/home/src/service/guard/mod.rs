@@ -179,7 +179,8 @@ impl<'a> Guards<'a> {
     }
 
     fn guarded(&mut self, name: &str) -> Option<(&mut GuardedHome, &mut Effects)> {
-        let home = self.session.home(name).filter(|_| !self.erased.contains_key(name))?;
+        let home =
+            self.session.home(name).filter(|home| !self.erased.contains_key(name) && !home.is_custom())?;
         self.touched.insert(home.name.clone());
         let guarded = self
             .homes
@@ -276,8 +277,15 @@ impl<'a> Guards<'a> {
             self.erased.remove(&name);
             self.announce(&name);
         }
-        if let GuardInput::Sensed(event) = &input {
-            self.note_change(event);
+        match (&input, self.session.home(&name).filter(|home| home.is_custom())) {
+            (GuardInput::Sensed(event), _) => self.note_change(event),
+            // A custom application's limits are its own to keep, so its controls are only passed on.
+            (GuardInput::Control(control), Some(home)) => {
+                let name = home.edge().shape().action_name(control.value);
+                let action = serde_json::json!({ "step": control.step, "time": control.time, "action": control.value, "name": name });
+                self.effects.commands.push((home.own_topic("action"), action.to_string()));
+            }
+            _ => {}
         }
         self.guarded(&name).into_iter().for_each(|(guarded, _)| guarded.take_input(&input, status, now()));
     }

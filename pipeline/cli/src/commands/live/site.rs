@@ -55,8 +55,8 @@ pub fn with_site<R: HomeRegistry + 'static, L: Fn() -> Result<Config> + Send + '
 
 fn site(config: &Config, component: Component) -> Result<Site> {
     let LiveConfig { mqtt, homes, .. } = &config.live;
-    if config.edge.app != AppName::Thermostat {
-        config.locate(Err(BadSetting::new("app", "must be thermostat for live homes")))?;
+    if config.edge.app == AppName::Classroom {
+        config.locate(Err(BadSetting::new("app", "must be thermostat or custom for live homes")))?;
     }
     let homes = Homes::new(homes, mqtt, &config.keyless_edge()?).map_err(service::Error::from)?;
     let broker = Broker::new(mqtt).map_err(service::Error::from)?;

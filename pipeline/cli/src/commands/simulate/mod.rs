@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(Args { out }: Args, config: &Config) -> Result<ExitCode> {
     let edge = config.edge(config.key_or_seeded()?)?;
     match (config.edge.app, out) {
-        (AppName::Thermostat, None) => print_homes(config, &edge)?,
+        (AppName::Thermostat, None) | (AppName::Custom, _) => print_homes(config, &edge)?,
         (AppName::Thermostat, Some(_)) => {
             return Err(bad_input("homes are printed: use `> FILE` in place of --out"));
         }

@@ -18,10 +18,7 @@ const MOST_SENSORS: usize = 8;
 
 /// What each of the policies' reasons means.
 const REASONS: [(&str, &str); 8] = [
-    (
-        "programme",
-        "the programme has it for this hour, from the times and temperatures in the settings. No sensor has a say",
-    ),
+    ("programme", "the programme in the settings has it for this time. No sensor has a say"),
     (
         "habit",
         "the programme has it for this hour, from a habit that was learnt weeks before. That day's sensors have no say",
@@ -80,6 +77,7 @@ impl<D: Reachable> People<'_, D> {
             (_, true) => println!(
                 "Kafka has no reading from the day before: the sensors were silent, or retention has taken them."
             ),
+            (_, false) if config.edge.app == AppName::Custom => println!("These readings came last:"),
             (_, false) => println!("It is weighed from the hour and from every sensor. These spoke last:"),
         }
         for (time, Reading { sensor, role, value }) in sensors.iter().take(MOST_SENSORS) {
@@ -94,14 +92,18 @@ impl<D: Reachable> People<'_, D> {
             );
         }
 
+        let named = |action| match shape.action_names {
+            [] => shape.action_name(action),
+            _ => format!("`{}` ({action})", shape.action_name(action)),
+        };
         let why = REASONS.iter().find(|(name, _)| step.reason.as_deref() == Some(name));
         match step.policy.as_ref().zip(why) {
             Some((policy, (_, why))) => {
-                println!("\nThe policy `{policy}` chose {}{unit}, because {why}.", step.action)
+                println!("\nThe policy `{policy}` chose {}{unit}, because {why}.", named(step.action))
             }
             None => println!(
                 "\nThe action was {}{unit}. The release that chose it did not record why.",
-                step.action
+                named(step.action)
             ),
         }
 
@@ -109,10 +111,12 @@ impl<D: Reachable> People<'_, D> {
             self.fleet.map(|fleet| fleet.controls(id, &(due..due + 1))).transpose()?.unwrap_or_default();
         match controls.iter().rfind(|control| control.step == step.step) {
             Some(control) if control.value == step.action => println!("The cloud passed it on unchanged."),
-            Some(control) => println!("The cloud changed it to {}{unit}.", control.value),
+            Some(control) => println!("The cloud changed it to {}{unit}.", named(control.value)),
             None => {}
         }
-        println!("\n{}", guard.unwrap_or("What the guard did with it is not on record."));
+        if config.edge.app.has_house() {
+            println!("\n{}", guard.unwrap_or("What the guard did with it is not on record."));
+        }
         if let Some(next @ Decision { device_mode: Some(mode), .. }) =
             steps.iter().find(|next| next.step == step.step + 1)
         {

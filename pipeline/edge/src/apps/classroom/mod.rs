@@ -68,6 +68,8 @@ impl App for Classroom {
             states: &State::NAMES,
             actions: Adaptation::ALL.map(Adaptation::number).to_vec(),
             step_length: i64::from(config.stage_seconds) * SECOND,
+            action_names: adaparl_schemas::Vocabulary::CLASSROOM.action_names,
+            default_alpha: crate::learn::PAPERS_ALPHA,
             default_lambda_percent: 85.0,
             default_stand_in: &[],
             assumed_state: 0,

@@ -48,7 +48,7 @@ impl Input {
         let role = role.or_else(|| sensors.mapped(&sensor)).or_else(|| Role::guess(&sensor));
         let role = role.ok_or_else(|| BadRecord::NoRole(sensor.clone()))?;
         let signal = match (role, value) {
-            (Role::Ignore, _) => return Ok(None),
+            (Role::Ignore | Role::Reward, _) => return Ok(None),
             (Role::Activity, Value::Name(name)) => {
                 shape.state(&name).map(|index| Signal::State(State::at(index)))
             }

@@ -33,7 +33,7 @@ use self::senses::Senses;
 pub use self::senses::diagnose;
 use super::{App, Arrival, Sensed, Shape};
 use crate::clock::{HOUR, SECOND};
-use crate::learn::{Choice, Planner};
+use crate::learn::{Choice, PAPERS_ALPHA, Planner};
 use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime};
 
 /// A set-point this near to the cheapest one counts as set back, in Celsius.
@@ -151,6 +151,8 @@ impl App for Thermostat {
             states: &State::NAMES,
             actions,
             step_length: i64::from(config.step_seconds) * SECOND,
+            action_names: &[],
+            default_alpha: PAPERS_ALPHA,
             default_lambda_percent: 80.0,
             default_stand_in: &["away"],
             assumed_state: State::Relaxed as u8,

@@ -10,7 +10,6 @@ use super::room::Room;
 use super::{DeviceMode, State};
 use crate::LocalTime;
 use crate::apps::{Arrival, Sensed};
-use crate::clock::MINUTE;
 
 /// Past this many sensors in a home, the one that has been quiet longest is forgotten.
 const MAX_SENSORS: usize = 256;
@@ -35,20 +34,6 @@ pub(super) struct Sensor {
     pub heard: i64,
 }
 
-impl Sensor {
-    /// Whether it has given this reading already, or has just given a later one. Any other reading that
-    /// is older than its last one comes from a clock that was set back.
-    fn has_given(&self, arrival: Arrival, value: f32) -> bool {
-        match self.dated - arrival.dated {
-            ..0 => false,
-            0 => value == self.value,
-            _ if arrival.is_correction => false,
-            1..MINUTE => true,
-            _ => arrival.came_before,
-        }
-    }
-}
-
 impl Senses {
     pub(super) fn take(&mut self, input: Input, arrival: Arrival, comfort: &Comfort) -> Sensed {
         let Input { sensor: name, role, signal } = input;
@@ -62,7 +47,7 @@ impl Senses {
         };
         let known = self.sensors.iter().position(|sensor| sensor.name == name);
         let before = known.map(|index| &self.sensors[index]);
-        if before.is_some_and(|sensor| sensor.has_given(arrival, value)) {
+        if before.is_some_and(|sensor| arrival.repeats(sensor.dated, sensor.value == value)) {
             return Sensed::Repeat;
         }
         let later =

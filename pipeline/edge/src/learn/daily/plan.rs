@@ -40,7 +40,7 @@ pub(super) fn revise(
             best = (merit, plan.to_vec());
         }
     };
-    let everyone = (1 << shares.len()) - 1;
+    let everyone = usize::MAX >> (usize::BITS as usize - shares.len());
     // With no budget, only one group is possible.
     if budget_bits == 0.0 {
         consider(&vec![best_action(everyone, worth, shares); shares.len()]);

@@ -5,7 +5,7 @@ use super::{Parameter, Policy, Promise, none};
 impl Parameter {
     /// The weight of the penalty.
     pub const ZETA: Self =
-        Self::new("zeta", "ζ", 1.0, "how much privacy weighs against comfort in the reward");
+        Self::new("zeta", "ζ", 1.0, "how much privacy weighs against utility in the reward");
     /// Where the penalty starts.
     pub const LAMBDA_PERCENT: Self = Self::new(
         "lambda_percent",

@@ -1,9 +1,9 @@
 //! `follow`, a yardstick: the best action for the present state, with no privacy.
 
-use super::{Chosen, Memory, Planning, Policy, Promise, QTable, Turn};
+use super::{Chosen, Memory, Needs, Policy, Promise, QTable, Turn};
 
 pub(super) const POLICY: Policy = Policy {
-    planning: Planning::Always,
+    needs: Needs::Planner,
     ..Policy::new(
         Promise::Nothing,
         "A yardstick: the best action for the present state, with no privacy.",

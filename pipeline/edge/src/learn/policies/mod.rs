@@ -13,7 +13,7 @@ pub(super) struct Policy {
     /// The mutual information from which the reward is penalised, given the curve fitted to it.
     pub lambda_bits: Option<fn(&Parameters, &Parabola) -> f64>,
     pub trade_offs: &'static [Parameter],
-    pub planning: Planning,
+    pub needs: Needs,
     pub has_memory: bool,
     pub promise: Promise,
     /// What it does, for a reader who has not seen the manual.
@@ -94,12 +94,16 @@ impl Parameter {
     }
 }
 
-/// Whether a policy uses the application's [`Planner`](super::Planner).
+/// What a policy needs of an application.
 #[derive(PartialEq)]
-pub(super) enum Planning {
-    Never,
-    IfPossible,
-    Always,
+pub(super) enum Needs {
+    Nothing,
+    /// The few states of a built-in one.
+    BuiltIn,
+    /// A [`Planner`](super::Planner), which only the thermostat has.
+    Planner,
+    /// That, or `policy.programme`.
+    Programme,
 }
 
 impl Policy {
@@ -112,7 +116,7 @@ impl Policy {
             choose,
             lambda_bits: None,
             trade_offs: &[],
-            planning: Planning::Never,
+            needs: Needs::Nothing,
             has_memory: false,
             promise,
             summary,
@@ -205,9 +209,24 @@ impl PolicyName {
         self.policy().summary
     }
 
-    /// Whether it runs only in an application that has a house to plan for.
-    pub fn needs_planner(self) -> bool {
-        self.policy().planning == Planning::Always
+    /// Refuses it unless the application with this name can run it, with or without a `policy.programme`.
+    pub fn check(self, app: &str, has_programme: bool) -> Result<(), BadSetting> {
+        let problem = match (&self.policy().needs, app) {
+            (_, "thermostat") | (Needs::Nothing, _) => return Ok(()),
+            (Needs::Programme, _) if has_programme => return Ok(()),
+            (Needs::Programme, "custom") => {
+                "is schedule, which needs policy.programme. A deployment with no programme must name its \
+                policy, since the others leak: none, random, fixed, adaparl or constant"
+                    .to_owned()
+            }
+            (Needs::Programme, _) => format!("cannot be schedule in the {app} without policy.programme"),
+            (_, "custom") => format!(
+                "cannot be {self} in a custom application: choose none, random, fixed, adaparl, constant or schedule"
+            ),
+            (Needs::BuiltIn, _) => return Ok(()),
+            (Needs::Planner, _) => format!("cannot be {self} in the {app}, which plans nothing ahead"),
+        };
+        Err(BadSetting::new("policy.name", problem))
     }
 }
 

@@ -1,12 +1,12 @@
 //! `routine`: `schedule`, with the person's habit in place of two times, once that habit is old enough.
 
-use super::{Chosen, Memory, Parameter, Planning, Policy, Promise, QTable, Turn, schedule};
+use super::{Chosen, Memory, Needs, Parameter, Policy, Promise, QTable, Turn, schedule};
 use crate::learn::daily::{self, Terms};
 use crate::learn::habit::Habit;
 
 pub(super) const POLICY: Policy = Policy {
     trade_offs: &[Parameter::THRIFT],
-    planning: Planning::IfPossible,
+    needs: Needs::BuiltIn,
     has_memory: true,
     ..Policy::new(
         Promise::Delay,

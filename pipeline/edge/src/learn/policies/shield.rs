@@ -1,6 +1,6 @@
 //! `shield`: a stand-in for the states to hide, and a daily plan within a budget of entropy.
 
-use super::{Chosen, Memory, Parameter, Policy, Promise, QTable, Turn};
+use super::{Chosen, Memory, Needs, Parameter, Policy, Promise, QTable, Turn};
 use crate::learn::daily::{self, Terms};
 
 impl Parameter {
@@ -11,10 +11,11 @@ impl Parameter {
 
 pub(super) const POLICY: Policy = Policy {
     trade_offs: &[Parameter::BUDGET_BITS],
+    needs: Needs::BuiltIn,
     has_memory: true,
     ..Policy::new(
         Promise::LimitedPerAction,
-        "Acts as if someone were at home, and limits how far states differ.",
+        "Puts a stand-in in place of the states to hide, and limits how far states differ.",
         choose,
     )
 };

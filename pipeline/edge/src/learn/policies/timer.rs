@@ -1,10 +1,10 @@
 //! `timer`, a yardstick: one action from waking until bed, and another for the night.
 
-use super::{Chosen, Memory, Planning, Policy, Promise, QTable, Turn};
+use super::{Chosen, Memory, Needs, Policy, Promise, QTable, Turn};
 use crate::learn::programme::kind_of_day;
 
 pub(super) const POLICY: Policy = Policy {
-    planning: Planning::Always,
+    needs: Needs::Planner,
     ..Policy::new(Promise::ReadsNoSensor, "A yardstick: one set-point by day and one by night.", choose)
 };
 
