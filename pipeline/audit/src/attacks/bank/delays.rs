@@ -14,6 +14,8 @@ const NEAR: usize = 2;
 /// The search sees every week's states, so a peak counts only at a height, in standard errors, that chance does not
 /// give among some 100,000 trials.
 const HEIGHT: f32 = 5.0;
+/// A true delay keeps about 0.8 of its height when each day is taken from the next, so a peak must keep this much.
+const KEPT_BY_DIFFERENCING: f32 = 0.7;
 /// A correlation is not robust, so larger values are cut back to this. No last digit is larger.
 const LARGEST: f32 = 9.0;
 const MOST_SECRETS: usize = 8;
@@ -112,11 +114,11 @@ impl Search {
             for ((view, (square, lag)), noise) in views.iter().zip(best).zip(noise) {
                 let among_lags = (square * 2.0 * count as f32 / noise).sqrt();
                 if among_lags > peak.0 {
-                    let height = among_lags.min(self_normalised(
-                        &whitened(target, view.persistence),
-                        &view.values,
-                        lag,
-                    ));
+                    let both = [&whitened(target, view.persistence), &view.values];
+                    let [states, actions] = both.map(|values| less_the_day_before(frame, values));
+                    let height = among_lags
+                        .min(self_normalised(both[0], both[1], lag))
+                        .min(self_normalised(&states, &actions, lag) / KEPT_BY_DIFFERENCING);
                     *peak = if height > peak.0 { (height, view.source, lag) } else { *peak };
                 }
             }
@@ -136,6 +138,12 @@ fn self_normalised(first: &[f32], second: &[f32], lag: isize) -> f32 {
 fn high_passed(frame: &Frame, values: &[f32]) -> Vec<f32> {
     let slow = Windows::new(frame, values, View::Level).around(3);
     values.iter().zip(slow).map(|(value, slow)| value - slow).collect()
+}
+
+/// Seasonal differencing. Each day of a holiday lines up with each day of a revised programme, which is one coincidence and not many.
+fn less_the_day_before(frame: &Frame, values: &[f32]) -> Vec<f32> {
+    let before = std::iter::repeat_n(&0.0, frame.slots.a_day).chain(values);
+    values.iter().zip(before).map(|(now, before)| now - before).collect()
 }
 
 fn whitened(values: &[f32], persistence: f32) -> Vec<f32> {
