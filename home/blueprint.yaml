@@ -37,6 +37,7 @@ trigger_variables:
 variables:
   thermostats: !input thermostats
   fallback: "{{ states('sensor.' ~ ('adaparl ' ~ topic.split('/')[-2]) | slugify ~ '_fallback') }}"
+  turned_down: "{{ state_attr('sensor.' ~ ('adaparl ' ~ topic.split('/')[-2]) | slugify ~ '_fallback', 'turned_down') or [] }}"
 
 triggers:
   - id: command
@@ -58,17 +59,21 @@ actions:
           # In shadow mode there is no fallback.
           - condition: "{{ fallback | is_number }}"
           - repeat:
-              for_each: "{{ thermostats | select('is_state', 'heat') | list }}"
+              for_each: "{{ thermostats | select('is_state', ['heat', 'heat_cool', 'auto']) | list }}"
               sequence:
-                # Eco is left out of this list, since Home Assistant names it whenever a set-point equals its temperature.
+                # Home Assistant names a preset whenever a set-point equals its temperature. So Eco is left out of
+                # this list, and what the guard itself has turned down is in no preset that anybody chose.
                 - condition: >-
-                    {{ state_attr(repeat.item, 'preset_mode') | string | lower not in
+                    {{ repeat.item in turned_down or not is_state(repeat.item, 'auto') and
+                       state_attr(repeat.item, 'preset_mode') | string | lower not in
                        ['away', 'away_indefinitely', 'holiday', 'vacation', 'boost', 'frost', 'frost_protection', 'antifrost'] }}
                 - action: climate.set_temperature
                   target:
                     entity_id: "{{ repeat.item }}"
-                  data:
-                    temperature: "{{ fallback }}"
+                  data: >-
+                    {% set high = state_attr(repeat.item, 'target_temp_high') %}
+                    {{ {'temperature': fallback} if high is none
+                       else {'target_temp_low': fallback, 'target_temp_high': [high, fallback + 2] | max} }}
       - conditions: "{{ trigger.payload_json.entity_id in thermostats and 'temperature' in trigger.payload_json }}"
         sequence:
           - action: climate.set_temperature

@@ -64,7 +64,7 @@ def home(tmp_path):
 
 
 def test_home_assistant(home):
-    hub = HomeAssistant(home, ENTITIES)
+    hub = HomeAssistant(home, copy.deepcopy(ENTITIES))
     config = FIRST_CONFIG.replace('zigbee2mqtt = "zigbee2mqtt"', 'statestream = "ha"')
     run = lambda *settings: home.run(config, f"time_zone={MIDDAY}", *settings)
     handed_over = ["homes.flat.thermostat.mode=apply", "homes.flat.thermostat.entity=climate.hall"]
@@ -202,18 +202,27 @@ def test_a_winter_with_home_assistant(home):
         is_at("hall", 21)
 
         back = time.strftime("%Y-%m-%d 18:00", time.gmtime(time.time() + 9 * 86400))
-        type_in("number.adaparl_flat_holiday_floor", 13)
+        hub.call("set_hvac_mode", "climate.heat_pump", hvac_mode="heat_cool")
+        low_end_is = lambda degrees: eventually(
+            lambda: hub.shows("climate.heat_pump", "target_temp_low") == degrees
+        )
+        # At this temperature Home Assistant names the preset Away.
+        type_in("number.adaparl_flat_holiday_floor", 14)
         type_in("text.adaparl_flat_holiday_until", back)
-        is_at("hall", 13)
+        is_at("hall", 14)
+        low_end_is(14)
         eventually(lambda: hub.shows("text.adaparl_flat_holiday_until") == back)
         time.sleep(APART_SECONDS)
         running.kill()
         is_at("hall", 19)
+        low_end_is(19)
         running = run()
-        is_at("hall", 13)
+        is_at("hall", 14)
+        low_end_is(14)
         hub.call("press", "button.adaparl_flat_resume")
         is_at("hall", 21)
         eventually(lambda: hub.shows("text.adaparl_flat_holiday_until") == "off")
+        low_end_is(21)
 
         written = len(home.said("adaparl/flat/command"))
         for season, mode, degrees in [("cooling", "cool", 25), ("heating", "heat", 21)]:

@@ -61,8 +61,12 @@ impl Device {
         ];
         step.into_iter().for_each(|event| _ = self.guard.take(rules, event, now));
         // Every step brings a control, so the household's own programme is never asked for.
-        let situation =
-            Situation::under(Plan { season: Season::Heating, programme: [celsius; 2], holiday: None });
+        let situation = Situation::under(Plan {
+            season: Season::Heating,
+            programme: [celsius; 2],
+            last_action: None,
+            holiday: None,
+        });
         // The second round takes in the device's echo of a write.
         for _ in 0..2 {
             let echo = DeviceStatus {

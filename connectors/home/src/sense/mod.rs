@@ -10,7 +10,7 @@ mod zigbee2mqtt;
 use adaparl_files::{BadReading, Decoder, Spoken, Unusable};
 use adaparl_schemas::{Event, MAX_NAME_BYTES, Reading, Role, SensorEvent, SmolStr, Unit, Value};
 
-pub use self::holiday::{BadHoliday, read_holiday};
+pub use self::holiday::{BadHoliday, read_holiday, time_of_return};
 pub use self::memory::Memory;
 pub use self::posted::{BadBody, MAX_READINGS, Posted, read_posted};
 pub use self::refusal::Refusal;

@@ -243,7 +243,7 @@ impl Dial {
         let has_moved = self.main.reported.is_some_and(|before| !rules.same(before, set_point));
         self.was_offline
             && rules.is_entity
-            && self.mode == Some(DeviceMode::Heating)
+            && (self.mode == Some(DeviceMode::Heating) || self.is_range())
             && is_fallback
             && has_moved
     }

@@ -39,6 +39,9 @@ pub struct Guard {
     /// Whether the device may still show the set-point of a pause, a hold, a vote, a holiday or a set-back.
     pub(super) has_departed: bool,
     pub(super) told: Told,
+    /// The end of the holiday that it last knew of.
+    #[serde(default)]
+    pub(super) holiday: Option<i64>,
 }
 
 /// What the learner was last told.
@@ -169,6 +172,15 @@ impl Guard {
         self.window = self.window.after(rules, situation.is_window_open, self.dial.has_open_window, now);
         self.votes = self.votes.map(|votes| Votes { arrived: votes.arrived.min(now), ..votes });
         self.votes.take_if(|votes| rules.hold.is_some_and(|length| now - votes.arrived >= length));
+        // A new holiday is the household's latest word.
+        let holiday = situation
+            .plan
+            .holiday
+            .map(|holiday| holiday.until)
+            .filter(|&until| Holiday::can_last(until, now));
+        if std::mem::replace(&mut self.holiday, holiday) != holiday && holiday.is_some() {
+            (self.hand, self.votes, self.is_urgent) = (Hand::default(), None, true);
+        }
         let turn = self.hand.advance(rules, now);
         if turn.is_some() {
             self.presence.contradict();
@@ -185,9 +197,10 @@ impl Guard {
             called_for.into_iter().flatten().find(|&next| before.may_become(next, now)).unwrap_or_default();
         self.is_urgent |= before.hurries_to(self.state);
 
-        let may_write = situation.is_reachable && (before.is_undone_by_a_stop() || !situation.is_stopping);
+        let has_to_undo = before.is_undone_by_a_stop() || before.lowers() && holiday.is_none();
+        let may_write = situation.is_reachable && (has_to_undo || !situation.is_stopping);
         let write = if may_write { self.write(rules, &situation.plan, now) } else { None };
-        let is_heating = matches!(self.state.name(), "active" | "holiday" | "fallback")
+        let is_heating = matches!(self.state.name(), "active" | "held" | "holiday" | "fallback")
             && self.dial.season() == Season::Heating;
         self.watch.compare(self.dial.main.reported.filter(|_| is_heating), now);
 
@@ -310,6 +323,11 @@ impl Guard {
         lasting.watch.since.take_if(|_| self.state != GuardState::Fallback);
         lasting.dial.was_offline = false;
         lasting
+    }
+
+    /// A guard for another thermostat of the same home. It knows the controls, and nothing of a device.
+    pub fn for_another_device(&self) -> Self {
+        Self { controls: self.controls, holiday: self.holiday, is_urgent: true, ..Self::default() }
     }
 
     /// Who had the thermostat when time last passed.

@@ -37,7 +37,7 @@ pub enum Alert {
     #[error("the room has stayed far below its set-point for hours: check the heating")]
     NotWarming,
     #[error(
-        "a window is still said to be open, and no longer pauses the thermostat: shut it, or press Resume"
+        "a window is still said to be open, and no longer pauses the thermostat: shut it, or check its sensor"
     )]
     WindowOpen,
     #[error("the thermostat has been in a preset for over a day, and is left so")]

@@ -22,6 +22,8 @@ pub struct Plan {
     pub season: Season,
     /// The set-point of the household's programme, by [`Season`].
     pub programme: [f64; 2],
+    /// Where the programme of `season` lies beyond the actions, the one that is nearest to it.
+    pub last_action: Option<f64>,
     /// A holiday that is not over.
     pub holiday: Option<Holiday>,
 }
@@ -49,6 +51,8 @@ pub struct Programmes {
     season: Season,
     /// By season.
     programmes: [Programme<f64>; 2],
+    /// The lowest and the highest action.
+    actions: [f64; 2],
     holiday: Option<Holiday>,
     zone: TimeZone,
 }
@@ -60,9 +64,17 @@ impl Programmes {
             (Thermostat::new(config)?, config.thermostat.unit, config.thermostat.season);
         let setup = Setup::new(&config.policy, (app.shape(), app.allowed()), app.planner())?;
         let mut planners = [app.planner.clone(), app.other_planner()];
+        let (all, [awake, asleep]) = (&app.shape().actions, app.planner.awake_and_asleep());
+        let (lowest, highest) = (all[0], all[all.len() - 1]);
+        let reach = (lowest.min(awake).min(asleep), highest.max(awake).max(asleep));
+        let planned = |planner| Programme::planned(planner, setup.parameters.times, setup.parameters.thrift);
         let mut programmes = [
-            setup.programme(app.shape(), &app.planner).map(|action| app.shape().actions[usize::from(action)]),
-            Programme::planned(&planners[1], setup.parameters.times, setup.parameters.thrift),
+            match reach == (lowest, highest) {
+                true => setup.programme(app.shape(), &app.planner).map(|action| all[usize::from(action)]),
+                // A temperature was typed that no action can say.
+                false => planned(&planners[0]).map(|degrees| degrees.clamp(reach.0, reach.1)),
+            },
+            planned(&planners[1]),
         ]
         .map(|programme| programme.map(|degrees| unit.to_celsius(degrees)));
         if season == Season::Cooling {
@@ -81,7 +93,8 @@ impl Programmes {
             floor,
             ahead: planners.map(ahead),
         });
-        Ok(Self { season, programmes, holiday, zone })
+        let actions = [lowest, highest].map(|degrees| unit.to_celsius(degrees));
+        Ok(Self { season, programmes, actions, holiday, zone })
     }
 
     /// The household's clock.
@@ -92,9 +105,12 @@ impl Programmes {
     /// What they say at `now`.
     pub fn plan(&self, now: i64) -> Plan {
         let clock = LocalTime::new(now, &self.zone);
+        let programme = self.programmes.each_ref().map(|programme| programme.at(clock));
+        let own = programme[self.season as usize];
         Plan {
             season: self.season,
-            programme: self.programmes.each_ref().map(|programme| programme.at(clock)),
+            programme,
+            last_action: Some(own.clamp(self.actions[0], self.actions[1])).filter(|&nearest| nearest != own),
             holiday: self.holiday.filter(|holiday| now < holiday.until),
         }
     }

@@ -38,7 +38,9 @@ impl Guard {
             GuardState::Airing { .. } => {
                 let cheapest = both_ends(&|season| rules.cheapest(season));
                 let is_cheaper = |shown: SetPoints| season.sign() * (shown.main - cheapest.main) < 0.0;
-                return (!self.dial.expected().is_some_and(is_cheaper)).then_some(cheapest);
+                // A hand may have gone further than the limits let a pause go. A range's other end must pause all the same.
+                let is_enough = |shown: SetPoints| is_cheaper(shown) && shown.high >= cheapest.high;
+                return (!self.dial.expected().is_some_and(is_enough)).then_some(cheapest);
             }
             GuardState::Held { .. } => self.hand.hold.and_then(|hold| hold.at),
             GuardState::Holiday { .. } => plan.holiday.map(|holiday| {
@@ -64,9 +66,11 @@ impl Guard {
         }
     }
 
-    /// The control if it is planned for this season, and otherwise the household's own programme.
+    /// The control if it is planned for this season and can say what was typed, and otherwise the household's own programme.
     fn asked(&self, plan: &Plan, season: Season) -> f64 {
-        self.controls.planned_for(season).unwrap_or(plan.programme[season as usize])
+        let falls_short = |control: f64| plan.last_action.is_some_and(|last| (control - last).abs() < 0.05);
+        let control = self.controls.planned_for(season).filter(|&control| !falls_short(control));
+        control.unwrap_or(plan.programme[season as usize])
     }
 
     /// That, set back or boosted.

@@ -13,7 +13,8 @@ pub const STEP: i64 = 6 * MINUTE;
 pub const START: i64 = 1_800_000_000_000;
 
 /// A household that heats to 21 and would cool to 25.
-pub const PLAN: Plan = Plan { season: Season::Heating, programme: [21.0, 25.0], holiday: None };
+pub const PLAN: Plan =
+    Plan { season: Season::Heating, programme: [21.0, 25.0], last_action: None, holiday: None };
 
 /// The part of a guard's output that most tests look at.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -159,3 +159,38 @@ fn what_0_2_0_stored_goes_on_and_its_endless_pause_ends() {
     let votes = json!({"votes": {"origin": 13.0, "target": 12.0, "arrived": START - HOUR}});
     assert_eq!(stored(votes).live(Relaxed, 20, 21.0), [(10, 21.0)]);
 }
+
+#[test]
+fn turning_the_dial_up_does_not_hide_a_dead_boiler() {
+    let mut rig = Rig::settled(json!({"hold_minutes": 0}));
+    rig.shows(24.0);
+    for _ in 0..7 * 6 {
+        rig.take(GuardEvent::Room(14.0));
+        rig.step(10 * MINUTE, 21.0);
+    }
+    assert_eq!(rig.wait(0).alert, Some(Alert::NotWarming));
+}
+
+#[test]
+fn a_new_holiday_ends_a_hold_and_a_vote() {
+    let wishes: [fn(&mut Rig) -> Option<f64>; 2] = [|rig| rig.shows(23.0), |rig| rig.vote(true)];
+    for wish in wishes {
+        let mut rig = Rig::settled(json!({"hold_minutes": 0}));
+        wish(&mut rig);
+        rig.wait(MINUTE);
+        rig.situation.plan.holiday =
+            Some(Holiday { until: START + 9 * DAY, floor: 13.0, ahead: [(21.0, HOUR); 2] });
+        assert_eq!(rig.writes(SECOND), Some(13.0));
+    }
+}
+
+#[test]
+fn a_typed_temperature_beyond_the_actions_is_written() {
+    let config = json!({"thermostat": {"unit": "C", "heating": {"asleep": 14}}});
+    let programmes = Programmes::new(&serde_json::from_value(config).unwrap(), TimeZone::UTC).unwrap();
+    for (hour, action, written) in [(1, 16.0, 14.0), (1, 17.0, 17.0), (15, 16.0, 16.0)] {
+        let mut rig = Rig::settled(json!({}));
+        rig.situation.plan = programmes.plan(5 * DAY + hour * HOUR);
+        assert_eq!(rig.live(Relaxed, 9, action).last().map(|write| write.1), Some(written));
+    }
+}

@@ -38,7 +38,10 @@ fn entities(home: &Home) -> Vec<Entity> {
         "command_topic": home.own_topic(HOLIDAY), "qos": 1, "pattern": "^([Oo]ff|[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2})?)$",
     });
     // The blueprint reads it while the guard is offline, so it is always available.
-    let fallback = json!({ "availability_topic": null, "entity_category": "diagnostic" });
+    let fallback = json!({
+        "availability_topic": null, "entity_category": "diagnostic", "json_attributes_topic": status,
+        "json_attributes_template": "{{ {'turned_down': value_json.turned_down} | tojson }}",
+    });
     let problem = json!({ "device_class": "problem", "json_attributes_topic": status });
     let mut entities = vec![
         ("sensor", "status", "Status", [shows("value_json.text"), json!({})]),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adaparl_edge::apps::thermostat::{HolidayConfig, Season, State};
 use adaparl_edge::guard::{
-    Alert, GuardEvent, GuardOutput, GuardState, Programmes, Situation, basis_reading, manual_reading,
+    Alert, GuardEvent, GuardOutput, GuardState, Plan, Programmes, Situation, basis_reading, manual_reading,
     shown_event,
 };
 use adaparl_edge::preferences::{Preference, Preferences};
@@ -16,8 +16,8 @@ use adaparl_schemas::{Decision, Event, Reading, Role, SensorEvent, Settings, Smo
 
 use super::discovery::{HOLIDAY, RESUME, SETTINGS, STATUS, SUGGESTION};
 use super::kept::{Contact, Kept};
-use super::summary::Summary;
-use crate::config::{Dialect, Home};
+use super::summary::{Refused, Summary};
+use crate::config::{Device, Dialect, Home};
 use crate::device::{BRIDGE_DEVICES, Keys};
 use crate::sense::{Message, read_holiday};
 
@@ -114,8 +114,34 @@ impl GuardedHome {
         }
     }
 
+    /// Puts the heat back at each thermostat that is turned down and that `next` will not write to, since nobody else would.
+    pub fn let_go(&mut self, next: Option<&Home>, effects: &mut Effects, now: i64) {
+        let (home, plan) = (Arc::clone(&self.home), Plan { holiday: None, ..self.programmes().plan(now) });
+        let situation = Situation {
+            plan,
+            is_reachable: true,
+            is_window_open: false,
+            is_someone_home: false,
+            is_stopping: true,
+        };
+        for (index, device) in home.devices.iter().enumerate() {
+            let is_same = |other: &Device| other.name == device.name && other.filters() == device.filters();
+            if next.is_some_and(|next| next.rules.applies() && next.devices.iter().any(is_same)) {
+                continue;
+            }
+            let mut guard = self.kept.guard(&home, index).clone();
+            if let Some(set_points) = guard.advance(&home.rules, &situation, now).write {
+                let (keys, is_cooling) = (self.kept.keys_of(&device.name), guard.season() == Season::Cooling);
+                effects.commands.extend(device.commands(&home, &keys, is_cooling, set_points));
+            }
+        }
+    }
+
     /// Goes on under the home's new settings.
-    pub fn move_to(&mut self, home: Arc<Home>) {
+    pub fn move_to(&mut self, home: Arc<Home>, effects: &mut Effects, now: i64) {
+        self.let_go(Some(&home), effects, now);
+        let before = Arc::clone(&self.home);
+        self.edit().reorder(&before, &home);
         self.edit().fit(&home);
         (self.home, self.programmes) = (home, None);
     }
@@ -230,6 +256,9 @@ impl GuardedHome {
             (SUGGESTION, _) => return self.preferences().dismiss(),
             (_, preference) => preference.map(|preference| self.set(preference, text)),
         };
+        let refusal = if levels == HOLIDAY { Refused::Holiday } else { Refused::Setting };
+        self.summary.refused = matches!(change, Some(Err(_))).then_some((refusal, now));
+        self.is_shown = false;
         match change {
             Some(Ok(change)) => {
                 self.tell(GuardEvent::SettingsChanged, now);
@@ -251,8 +280,8 @@ impl GuardedHome {
 
     fn take_holiday(&mut self, text: &str, now: i64) -> Result<Settings, String> {
         let home = Arc::clone(&self.home);
-        let keys =
-            read_holiday(text.as_bytes(), self.programmes().zone(), now).map_err(|bad| bad.to_string())?;
+        let keys = read_holiday(text.as_bytes(), &home, self.programmes().zone(), now)
+            .map_err(|bad| bad.to_string())?;
         self.preferences().change(home.edge(), &keys).map_err(|bad: BadSetting| bad.to_string())
     }
 
@@ -365,7 +394,7 @@ impl GuardedHome {
         effects.events.extend(told.map(|body| SensorEvent { user: home.name.clone(), time: now, body }));
         if !self.kept.guards().any(|guard| guard.is_unsure()) {
             let shows_an_absence = self.kept.guards().any(|guard| guard.shows_an_absence());
-            self.show(self.summary.with(&outputs, &plan, shows_an_absence), status, effects);
+            self.show(self.summary.with(&outputs, &plan, shows_an_absence, now), status, effects);
         }
         self.before.take().filter(|before| **before != self.kept)
     }
@@ -403,7 +432,7 @@ impl GuardedHome {
             }
             (Some(over), None) => {
                 status.subtract(Metric::Alerts, 1);
-                tracing::info!(home, "it is no longer so that {}", words(over));
+                tracing::info!(home, "this alert has ended: {}", words(over));
             }
             _ => {}
         }

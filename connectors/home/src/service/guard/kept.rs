@@ -85,6 +85,17 @@ impl Kept {
         Self { first: self.first.lasting(), others, ..self.clone() }
     }
 
+    /// Leaves each guard with its own thermostat, when another becomes the first.
+    pub fn reorder(&mut self, before: &Home, after: &Home) {
+        if let Some((old, new)) =
+            before.devices.first().zip(after.devices.first()).filter(|(old, new)| old.name != new.name)
+        {
+            let fresh = Guard::for_another_device(&self.first);
+            let next = self.others.remove(&new.name).unwrap_or(fresh);
+            self.others.insert(old.name.clone(), std::mem::replace(&mut self.first, next));
+        }
+    }
+
     /// Drops what is about devices and windows that the home no longer has.
     pub fn fit(&mut self, home: &Home) {
         self.others.retain(|name, _| home.devices.iter().skip(1).any(|device| device.name == *name));

@@ -208,7 +208,7 @@ impl<'a> Guards<'a> {
                 self.homes
                     .get_mut(&home.name)
                     .into_iter()
-                    .for_each(|guarded| guarded.move_to(Arc::clone(&home)));
+                    .for_each(|guarded| guarded.move_to(Arc::clone(&home), &mut self.effects, now()));
                 self.lookups.want(&home.name);
                 self.queue(home);
             }
@@ -237,7 +237,12 @@ impl<'a> Guards<'a> {
 
     /// Forgets a home and, if nobody else guards it, has the broker forget it too.
     fn withdraw(&mut self, home: &Home, is_gone: bool) -> Result<(), Error> {
-        self.homes.remove(&home.name).into_iter().for_each(|guarded| guarded.end(&self.site.status));
+        if let Some(mut guarded) = self.homes.remove(&home.name) {
+            if is_gone {
+                guarded.let_go(None, &mut self.effects, now());
+            }
+            guarded.end(&self.site.status);
+        }
         if let Some((shards, _)) = self.session.share.shard() {
             shards.save(&home.name, None);
             discovery::retained_topics(home)

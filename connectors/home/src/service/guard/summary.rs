@@ -10,9 +10,21 @@ use serde_json::{Value, json};
 
 use crate::config::Home;
 
+/// How long the status tells of a refused request.
+const REFUSAL_SHOWN: i64 = 600_000;
+
+/// MQTT has no answer to a request, so the status gives it.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+pub(super) enum Refused {
+    #[error("That holiday was refused: give a time within the coming year, as YYYY-MM-DD HH:MM. ")]
+    Holiday,
+    #[error("That setting was refused. ")]
+    Setting,
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Summary {
-    /// The first thermostat that does not simply follow the controls, or else the first of all.
+    /// The thermostat that has the alert, or else the one that is furthest from following the controls.
     pub valve: GuardOutput,
     /// Its place among the home's.
     pub index: usize,
@@ -28,6 +40,10 @@ pub(super) struct Summary {
     pub policy: Option<PolicyName>,
     /// When the programme next changes, and to what, in Celsius.
     pub next: Option<(i64, f64)>,
+    /// The last request, if it was refused, and when it came.
+    pub refused: Option<(Refused, i64)>,
+    /// A bit for each thermostat that the guard has turned down, by its place.
+    pub turned_down: u128,
 }
 
 fn instant(time: i64) -> Timestamp {
@@ -36,17 +52,30 @@ fn instant(time: i64) -> Timestamp {
 
 impl Summary {
     /// The same, after each of a home's guards has answered.
-    pub fn with(self, outputs: &[GuardOutput], plan: &Plan, is_in_preset: bool) -> Self {
-        let index = outputs.iter().position(|output| output.state != GuardState::Active).unwrap_or(0);
-        let alerts = outputs.iter().filter_map(|output| output.alert);
-        let is_on_holiday = outputs
-            .iter()
-            .any(|output| matches!(output.state, GuardState::Holiday { .. } | GuardState::Returning { .. }));
+    pub fn with(self, outputs: &[GuardOutput], plan: &Plan, is_in_preset: bool, now: i64) -> Self {
+        let alert =
+            outputs.iter().filter_map(|output| output.alert).min_by_key(|&alert| alert != Alert::Cold);
+        let rank = |output: &GuardOutput| match output.state {
+            GuardState::Airing { .. } => 0,
+            GuardState::Standby | GuardState::Off | GuardState::Preset => 1,
+            GuardState::Active => 3,
+            _ => 2,
+        };
+        let index = (0..outputs.len())
+            .min_by_key(|&index| (outputs[index].alert != alert, rank(&outputs[index])))
+            .unwrap_or(0);
+        let is_on_holiday = plan.holiday.is_some_and(|holiday| Holiday::can_last(holiday.until, now))
+            && outputs.iter().any(|output| output.state != GuardState::Shadow);
         Self {
             valve: GuardOutput { write: None, turned: None, shown: None, basis: None, ..outputs[index] },
             index,
             proposed: outputs[0].proposed,
-            alert: alerts.min_by_key(|&alert| alert != Alert::Cold),
+            alert,
+            refused: self.refused.filter(|&(_, time)| now - time < REFUSAL_SHOWN),
+            turned_down: outputs
+                .iter()
+                .rev()
+                .fold(0, |bits, output| bits << 1 | u128::from(output.state.lowers())),
             holiday: plan.holiday,
             shows_an_absence: is_in_preset || is_on_holiday,
             ..self
@@ -55,7 +84,7 @@ impl Summary {
 
     /// Whether someone who sees the set-points cannot tell when the home is empty. Yes only where that holds by construction.
     fn absences_hidden(&self, home: &Home) -> &'static str {
-        match self.policy.and_then(|policy| policy.promise().hides_absences()) {
+        match self.policy.and_then(|policy| policy.promise("thermostat").hides_absences()) {
             _ if self.shows_an_absence || home.rules.applies() && home.rules.follows_the_person() => "no",
             Some(true) => "yes",
             Some(false) => "no",
@@ -76,13 +105,15 @@ impl Summary {
             high.map_or(degrees(main), |high| format!("{main} to {}", degrees(high)))
         });
         let set_to = set.as_ref().map(|set| format!(" Set to {set}.")).unwrap_or_default();
-        let next = self.next.map(|(time, celsius)| {
-            format!(
-                " From {}: {}.",
-                at(time, "%H:%M"),
-                degrees(home.rules.in_its_unit(home.rules.nearest(season, celsius)))
-            )
-        });
+        // Of a range, only one end's next change is known.
+        let next =
+            self.next.filter(|_| told.is_none_or(|told| told.high.is_none())).map(|(time, celsius)| {
+                format!(
+                    " From {}: {}.",
+                    at(time, "%H:%M"),
+                    degrees(home.rules.in_its_unit(home.rules.nearest(season, celsius)))
+                )
+            });
         let (next, proposed) = (next.unwrap_or_default(), self.valve.proposed);
         let programme =
             proposed.map(|now| format!(" The programme has {}.", degrees(now))).unwrap_or_default();
@@ -131,8 +162,9 @@ impl Summary {
             .get(self.index)
             .filter(|_| self.index > 0)
             .map(|device| format!("{}: ", device.name));
+        let refused = self.refused.map(|(refused, _)| refused.to_string()).unwrap_or_default();
         // Home Assistant refuses a longer state.
-        format!("{problem}{}{doing}", valve.unwrap_or_default()).chars().take(255).collect()
+        format!("{refused}{problem}{}{doing}", valve.unwrap_or_default()).chars().take(255).collect()
     }
 
     /// `season` is what the first thermostat's set-point is for.
@@ -142,7 +174,10 @@ impl Summary {
             format!("Change to {value} °{:?} while {when}?", home.edge().config().thermostat.unit)
         });
         let holiday = self.holiday.map(|holiday| instant(holiday.until));
+        let turned_down =
+            (0..u128::BITS).zip(&home.devices).filter(|(place, _)| self.turned_down >> place & 1 == 1);
         json!({
+            "turned_down": Vec::from_iter(turned_down.map(|(_, device)| &device.name)),
             "set_point": self.proposed,
             "device_set_point": self.valve.told.map(|told| told.main),
             "fallback": home.rules.applies().then(|| home.rules.in_its_unit(home.rules.fallback(Season::Heating))),
@@ -153,6 +188,7 @@ impl Summary {
             "until": self.until().map(instant),
             "holiday": holiday.map(|until| until.display_with_offset(zone.to_offset(until)).to_string()),
             "absences_hidden": self.absences_hidden(home),
+            "promise": self.policy.map(|policy| policy.promise("thermostat").statement()),
             "suggestion": suggestion,
         })
     }

@@ -76,7 +76,7 @@ fn readings(home: &Home, body: &[u8]) -> Result<Posted, Refused> {
 
 fn holiday(home: &Home, body: &[u8]) -> Result<Posted, Refused> {
     let refused = |cause: &dyn std::error::Error| Refused(Refusal::Malformed, cause.to_string());
-    let keys = read_holiday(body, &home.zone, now()).map_err(|bad| refused(&bad))?;
+    let keys = read_holiday(body, home, &home.zone, now()).map_err(|bad| refused(&bad))?;
     let change = Preferences::default().change(home.edge(), &keys).map_err(|bad| refused(&bad))?;
     let event = SensorEvent { user: home.name.clone(), time: now(), body: Event::Settings(Box::new(change)) };
     Ok(Posted { events: vec![event], refused: Vec::new() })

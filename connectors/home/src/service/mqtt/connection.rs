@@ -67,9 +67,9 @@ impl Connection {
         let (mut pause, mut last_cause) = (FIRST_PAUSE, String::new());
         // A session that has ended must not connect once more, and so cut off its new owner.
         while self.events.send(ConnectionEvent::Connecting).is_ok() {
-            let (mut subscribed, started) = (false, Instant::now());
-            let End { cause, is_taken_over } = self.connect(&mut subscribed);
-            if self.events.send(ConnectionEvent::Lost { is_taken_over }).is_err() {
+            let (mut subscribed, mut is_leaving, started) = (false, false, Instant::now());
+            let End { cause, is_taken_over } = self.connect(&mut subscribed, &mut is_leaving);
+            if self.events.send(ConnectionEvent::Lost { is_taken_over }).is_err() || is_leaving {
                 return;
             }
             if subscribed || cause != last_cause {
@@ -87,7 +87,7 @@ impl Connection {
 
     /// Serves one connection, and gives the cause of its end. Each has a new client, so that no old
     /// set-point is sent again and no acknowledgement goes to the wrong message.
-    fn connect(&self, subscribed: &mut bool) -> End {
+    fn connect(&self, subscribed: &mut bool, is_leaving: &mut bool) -> End {
         let (client, mut connection) = Client::new(self.options.clone(), REQUESTS);
         for event in connection.iter() {
             let event = match event {
@@ -119,6 +119,10 @@ impl Connection {
                             answer.reason
                         );
                     }
+                    continue;
+                }
+                Ok(Event::Outgoing(rumqttc::Outgoing::Disconnect)) => {
+                    *is_leaving = true;
                     continue;
                 }
                 Ok(_) => continue,

@@ -33,6 +33,13 @@ impl Running {
         eventually(words, || Some(self.printed().split_once(words)?.1.split_once('\n')?.0.to_owned()))
     }
 
+    /// Has it read its config again.
+    pub fn reload(&self) {
+        assert!(
+            Command::new("kill").args(["-HUP", &self.child.id().to_string()]).status().unwrap().success()
+        );
+    }
+
     /// Asks it to end, which it must do with success, and gives all that it printed.
     #[track_caller]
     pub fn stop(mut self) -> String {

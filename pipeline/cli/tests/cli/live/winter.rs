@@ -96,7 +96,8 @@ fn the_status_tells_of_a_cold_room_a_set_back_and_an_away_preset() {
     let flat = Flat::new("");
     let run = flat.start();
     flat.shows("bedroom", 21.0, 2.0);
-    assert_eq!(flat.says("Problem: the room is cold. Set to 21 °C.")["absences_hidden"], "yes");
+    assert_eq!(flat.says("Problem: the room is cold. bedroom: Set to 21 °C.")["absences_hidden"], "yes");
+    flat.shows("bedroom", 21.0, 20.0);
     flat.mosquitto.publish("z/living", r#"{"preset":"away"}"#);
     assert_eq!(flat.says("leaves its preset")["absences_hidden"], "no");
     assert!(run.stop().contains("the room is cold"));
@@ -142,6 +143,14 @@ fn a_holiday_comes_by_mqtt_or_http_outlasts_a_kill_and_changes_no_action() {
         let (status, answer) = post(body);
         assert!(status == 400 && answer.contains(cause), "{answer}");
     }
+    flat.mosquitto.publish("adaparl/flat/holiday", "2020-01-01");
+    flat.says("That holiday was refused");
+    let past = flat
+        .sandbox
+        .command("user set flat --out flat --set thermostat.holiday.until=2020-01-01T10:00Z")
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&past.stderr).contains("must lie ahead"), "{past:?}");
     flat.sandbox.run(&format!("user set flat --out flat --set thermostat.holiday.until={:.0}", hours(1)));
     flat.gets("living", 21.0);
     flat.says("Getting ready for your return");
@@ -149,6 +158,35 @@ fn a_holiday_comes_by_mqtt_or_http_outlasts_a_kill_and_changes_no_action() {
     assert!(flat.listener.latest(STATUS, |status| status["guard"] == "active")["holiday"].is_null());
     assert!(!run.stop().contains("holiday"));
     assert!(flat.sandbox.rows::<Action>("flat", "actions").iter().all(|row| row.action == 21.0));
+}
+
+#[test]
+fn a_valve_that_is_let_go_of_gets_its_heat_back() {
+    let edits = [
+        ("mode = 'apply'", "mode = 'shadow'"),
+        ("devices = ['bedroom']", ""),
+        ("homes.flat", "homes.other"),
+        ("", ""),
+    ];
+    for (old, new) in edits {
+        let flat = Flat::new("");
+        let run = flat.start();
+        flat.mosquitto.publish(
+            "adaparl/flat/holiday",
+            &(Timestamp::now() + SignedDuration::from_hours(200)).to_string(),
+        );
+        ["bedroom", "living"].into_iter().for_each(|valve| flat.gets(valve, 12.0));
+        assert_eq!(flat.says("On holiday")["turned_down"], json!(["living", "bedroom"]));
+        if old.is_empty() {
+            flat.sandbox.run("user erase flat --out flat");
+        } else {
+            let config = std::fs::read_to_string(flat.sandbox.path("home.toml")).unwrap();
+            flat.sandbox.write("home.toml", config.replace(old, new));
+            run.reload();
+        }
+        flat.gets("bedroom", 21.0);
+        assert!(!run.stop().contains("no connection"));
+    }
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The config's `[thermostat.holiday]`. The stages keep it with a person's other settings, and only a guard acts on it.
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use crate::BadSetting;
@@ -32,7 +32,9 @@ impl HolidayConfig {
         else {
             return Ok(None);
         };
-        let instant = text.parse::<Timestamp>().or_else(|_| zone.to_timestamp(text.parse::<DateTime>()?));
+        let instant = (text.parse::<Timestamp>())
+            .or_else(|_| text.parse::<ZonedDateTime>().map(|zoned| zoned.timestamp()))
+            .or_else(|_| zone.to_timestamp(text.parse::<DateTime>()?));
         // The value is not quoted, since a refusal may be logged.
         let problem = "must be a time such as \"2027-01-10 18:00\", or \"off\"";
         instant
