@@ -163,6 +163,24 @@ def test_the_lamp_on_kafka_gives_the_rows_of_run_through_kills(tmp_path):
         rig.run("user erase lamp-1 --out archive")
         assert "lamp-1" not in {user for (user,) in rows(tmp_path / "archive", "user")}
         worker.stop()
+        (tmp_path / "fleet.toml").write_text(config.replace('"empty", "reading"', '"reading", "empty"'))
+        assert "must keep its order" in rig.run("config apply --config fleet.toml --policy random", status=2)
+
+
+def test_a_replay_says_what_it_cannot_know(adaparl, tmp_path):
+    (tmp_path / "bare.toml").write_text(LAMP.split("# What each")[0])
+    (tmp_path / "states.csv").write_text(
+        "time,state\n2026-01-05T00:00Z,film\n2026-01-05T01:00Z,unknown\n2026-01-05T03:00Z,film\n"
+    )
+    (tmp_path / "rewards.csv").write_text("time,reward\n2026-01-05T00:30Z,1\n")
+    bare = ["--config", "bare.toml"]
+    assert "custom.rewards must say" in adaparl("compare", "states.csv", *bare, status=2)
+    assert "no usable sensor" in adaparl("run", "replay-data/flat.csv", *bare, status=2)
+    assert "no rewards" in adaparl("run", "states.csv", *bare, "--out", "out")
+    assert [state for _, state in rows(tmp_path / "out", "step, state")][:18] == ["film"] * 6 + [None] * 12
+    assert "recorded rewards" in adaparl(
+        "run", "states.csv", "rewards.csv", "--as-user", "a", *bare, "--out", "both"
+    )
 
 
 def test_nothing_that_leaks_is_a_deployments_default(tmp_path):

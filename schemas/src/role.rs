@@ -82,6 +82,11 @@ impl Role {
         self <= Self::Presence
     }
 
+    /// Whether a custom application takes it.
+    pub fn is_for_custom(self) -> bool {
+        matches!(self, Self::Activity | Self::Reward | Self::Ignore)
+    }
+
     /// The values that a measurement can take; `None` for a role that measures nothing.
     pub fn range(self) -> Option<RangeInclusive<f64>> {
         match self {
@@ -107,6 +112,8 @@ impl SensorMap {
     pub const STATE: &str = "state";
     /// That of its rewards.
     pub const REWARD: &str = "reward";
+    /// The value with which such a reading ends the state.
+    pub const UNKNOWN: &str = "unknown";
 
     /// The same, with the two sensors of a custom application.
     pub fn with_custom(mut self) -> Self {

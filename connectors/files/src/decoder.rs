@@ -11,11 +11,17 @@ use crate::{TemperatureUnit, Unusable, parse_reading};
 /// In Fahrenheit no room is this cold, and in Celsius none is warmer.
 const WARMEST_IN_CELSIUS: f64 = 39.0;
 
+/// Attributes that hold what their device is for. Any other, such as `online`, takes no role from the device's name.
+const MAIN_ATTRIBUTES: &[&str] =
+    &["value", "state", "status", "occupied", "detected", "open", "opened", "pressure", "vibration"];
+
 /// What a message says of one sensor. What it leaves out is empty.
 #[derive(Debug, Clone, Copy, Default)]
 #[expect(missing_docs, reason = "they are the message's fields")]
 pub struct Spoken<'a> {
     pub sensor: &'a str,
+    /// The last part of `sensor`, if it is one of several values of a device.
+    pub attribute: &'a str,
     pub value: &'a str,
     /// One of our roles, or a `device_class` of Home Assistant.
     pub role: &'a str,
@@ -61,14 +67,21 @@ impl Decoder {
             return Err(BadReading::Name);
         }
         let role = self.role(spoken, mapped).ok_or(BadReading::NoRole)?;
-        let value = parse_reading(role, spoken.value, self.unit(spoken, role)?, self.states);
+        let value = parse_reading(role, spoken.value, self.unit(spoken, role)?, self.states, self.is_custom);
         let value = value.map_err(|cause| BadReading::Value(role, cause))?;
         Ok(Reading { sensor: spoken.sensor.into(), role: Some(role), value })
     }
 
     /// A sender's own word goes before the config's, as in the sensor log, except that the config can ignore a sensor.
-    fn role(&self, Spoken { sensor, role, .. }: Spoken, mapped: Option<Role>) -> Option<Role> {
-        let word = role.to_lowercase();
+    fn role(&self, Spoken { sensor, attribute, role, .. }: Spoken, mapped: Option<Role>) -> Option<Role> {
+        let is_main =
+            attribute.is_empty() || MAIN_ATTRIBUTES.iter().any(|main| main.eq_ignore_ascii_case(attribute));
+        // The device's role is not that of its battery or its thermometer.
+        let word = match (!is_main).then(|| Role::guess(attribute)) {
+            Some(None) => return mapped.filter(|&role| self.takes(role)),
+            Some(Some(own)) if !own.is_switch() => String::new(),
+            _ => role.to_lowercase(),
+        };
         let named: StrDeserializer<Error> = word.as_str().into_deserializer();
         let given = (!word.is_empty() && mapped != Some(Role::Ignore))
             .then(|| Role::deserialize(named).ok())
@@ -77,8 +90,11 @@ impl Decoder {
             "vote" => Some(Role::Vote),
             _ => Role::suggest(sensor, &word).map(|(role, _)| role),
         };
-        let role = given.or(mapped).or_else(guessed)?;
-        (!self.is_custom || matches!(role, Role::Activity | Role::Reward | Role::Ignore)).then_some(role)
+        given.or(mapped).or_else(guessed).filter(|&role| self.takes(role))
+    }
+
+    fn takes(&self, role: Role) -> bool {
+        !self.is_custom || role.is_for_custom()
     }
 
     fn unit(&self, spoken: Spoken, role: Role) -> Result<TemperatureUnit, BadReading> {

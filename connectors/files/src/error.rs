@@ -211,7 +211,7 @@ pub enum Problem {
     TemperatureUnit(String),
     #[error(
         "{unusable} of the file's {readings} readings are unusable, first here, from {}: {cause}. \
-         Give that sensor another role under [sensors], or raise input.max_unusable_percent",
+         Correct the values, name their state under [labels] or their sensor's role under [sensors], or raise input.max_unusable_percent",
         Quoted(.sensor)
     )]
     MostlyUnusable { unusable: u64, readings: u64, sensor: String, cause: Unusable },

@@ -1,6 +1,8 @@
 //! From a reading's text to its value.
 
-use adaparl_schemas::{MAX_NAME_BYTES, Role, Value};
+use std::collections::BTreeMap;
+
+use adaparl_schemas::{MAX_NAME_BYTES, Role, SensorMap, Value};
 use serde::Serialize;
 use smol_str::StrExt;
 
@@ -98,12 +100,13 @@ pub fn parse_value(role: Role, text: &str, unit: TemperatureUnit) -> Result<Valu
     value.map_err(|cause| if is_missing(text) { Unusable::Missing } else { cause })
 }
 
-/// The same, where an `activity` must be one of `states`. Every reader of readings ends here.
+/// The same, where an `activity` must be one of `states` or, in a custom application, `unknown`. Every reader of readings ends here.
 pub fn parse_reading(
     role: Role,
     text: &str,
     unit: TemperatureUnit,
     states: &[impl AsRef<str>],
+    is_custom: bool,
 ) -> Result<Value, Unusable> {
     if role != Role::Activity {
         return parse_value(role, text, unit);
@@ -112,9 +115,15 @@ pub fn parse_reading(
     let state = states
         .iter()
         .map(AsRef::as_ref)
+        .chain(is_custom.then_some(SensorMap::UNKNOWN))
         .find(|state| state.to_lowercase_smolstr() == text.trim().to_lowercase_smolstr());
     let cause = if is_missing(text.trim()) { Unusable::Missing } else { Unusable::NotAState };
     state.map(|state| Value::Name(state.into())).ok_or(cause)
+}
+
+/// The state that the config's `[labels]` gives for a vendor's word, or else that word.
+pub(crate) fn renamed<'a>(labels: &'a BTreeMap<String, String>, text: &'a str) -> &'a str {
+    labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(text)).map_or(text, |(_, state)| state)
 }
 
 /// A finite number, with a decimal point or a decimal comma.

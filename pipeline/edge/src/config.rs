@@ -25,6 +25,14 @@ pub enum AppName {
 }
 
 impl AppName {
+    /// Whether a person's own `key` can have any effect in it.
+    pub fn has_use_for(self, key: &str) -> bool {
+        let of_a_plan = ["wake", "bed", "weekend_wake", "weekend_bed", "thrift", "epsilon", "delay_days"];
+        let is_thermostats = key.starts_with("thermostat.")
+            || key.strip_prefix("policy.").is_some_and(|name| of_a_plan.contains(&name));
+        self != Self::Custom || !is_thermostats
+    }
+
     /// Every application.
     pub const ALL: &[Self] = &[Self::Thermostat, Self::Classroom, Self::Custom];
 

@@ -184,7 +184,7 @@ impl<S: Stored> Store<S> {
         if shape(&snapshot) != shape(&self.envelope) {
             let [stored, configured] = [&snapshot, &self.envelope].map(|s| {
                 format!(
-                    "the {} with {} states, {} actions and {} s steps",
+                    "the application {} with {} states, {} actions and {} s steps",
                     s.app, s.states, s.actions, s.step_seconds
                 )
             });

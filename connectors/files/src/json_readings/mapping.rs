@@ -80,6 +80,11 @@ impl<'a> Element<'a> {
 }
 
 impl Mapping {
+    /// Whether an object is a reading, and not a table of sensors and their values.
+    pub(super) fn is_one_element(&self, object: &Value) -> bool {
+        [&self.fields.sensor, &self.fields.value].iter().all(|path| field(object, path).is_some())
+    }
+
     /// Whether `only` lets the element through.
     pub(super) fn wants(&self, element: Element) -> bool {
         self.only.iter().all(|(path, wanted)| element.has(path, wanted))

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use self::mapping::{Element, field, text, with_field};
 pub use self::mapping::{FieldNames, Mapping};
 use crate::decoder::{BadReading, Decoder, Spoken};
+use crate::value::renamed;
 use crate::{DateOrder, Unusable, parse_time};
 
 /// The JSON in a record's value. Confluent's serializer puts a zero and a schema's id of four bytes before it.
@@ -100,6 +101,10 @@ impl Reader<'_> {
         let refused = match field(message, path) {
             Some(Value::Array(elements)) => {
                 array(elements.iter().filter_map(|own| self.element(Element { own, ..whole }, None)))
+            }
+            // Some senders leave out the array around a single element.
+            Some(own @ Value::Object(_)) if self.how.mapping.is_one_element(own) => {
+                self.element(Element { own, ..whole }, None)
             }
             Some(Value::Object(named)) => object(named.iter().filter_map(|(name, own)| {
                 Some((name.clone(), self.element(Element { own, ..whole }, Some(name))?))
@@ -202,9 +207,11 @@ impl Reader<'_> {
         let [said, role, unit] = [text(value), element.text(&names.role), element.text(&names.unit)]
             .map(Option::unwrap_or_default);
         let mapped = how.sensors.mapped(sensor).or_else(|| how.sensors.mapped(key?));
+        let attribute = key.filter(|&key| key != sensor).unwrap_or_default();
+        let said = if how.decoder.is_custom { renamed(&how.labels, &said) } else { &said };
         let reason = match how
             .decoder
-            .decode(Spoken { sensor, value: &said, role: &role, unit: &unit }, mapped)
+            .decode(Spoken { sensor, attribute, value: said, role: &role, unit: &unit }, mapped)
         {
             Ok(reading) => {
                 self.outcome.events.push(SensorEvent {
@@ -252,8 +259,7 @@ impl Reader<'_> {
     }
 
     fn label(&mut self, (user, time): Origin, text: &str) {
-        let mapped = self.how.labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(text));
-        let name = mapped.map_or(text, |(_, state)| state);
+        let name = renamed(&self.how.labels, text);
         let state = self.how.decoder.states.iter().find(|state| state.eq_ignore_ascii_case(name));
         self.outcome.events.push(SensorEvent {
             user,

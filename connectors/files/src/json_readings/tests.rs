@@ -130,3 +130,33 @@ fn a_custom_message_has_a_state_and_a_reward_and_each_is_refused_alone() {
 fn confluents_framing_is_taken_off() {
     assert_eq!(parse_message(b"\0\0\0\0\x07{\"a\":1}").unwrap(), json!({"a": 1}));
 }
+
+#[test]
+fn a_devices_other_values_take_no_role_from_it() {
+    let all = json!({"occupancy": false, "online": true, "led": 1, "battery_low": true, "temperature": 20});
+    for role in ["", "motion"] {
+        let outcome =
+            read(json!({}), json!({"user": "flat", "sensor": "kitchen_motion", "role": role, "value": all}));
+        let taken = [
+            ("kitchen_motion.occupancy", Measured::Switch(false)),
+            ("kitchen_motion.temperature", Measured::Number(20.0)),
+        ];
+        assert_eq!((values(&outcome), outcome.refusals.len(), outcome.passed_over), (taken.into(), 2, 1));
+    }
+}
+
+#[test]
+fn one_element_needs_no_array() {
+    let one = json!({"sensor": "bed", "value": "on"});
+    let [bare, listed] = [one.clone(), json!([one])]
+        .map(|items| read(json!({"each": "items"}), json!({"user": "flat", "items": items})));
+    assert!(bare == listed && bare.events.len() == 1);
+}
+
+#[test]
+fn a_custom_state_may_be_ended_or_have_a_vendors_name() {
+    let how = JsonReadings { labels: [("Out".into(), "away".into())].into(), ..readings(json!({}), true) };
+    let outcome =
+        how.read(&json!([{"user": "a", "state": "Unknown"}, {"user": "a", "state": "out"}]), (None, 7));
+    assert_eq!(values(&outcome), ["unknown", "away"].map(|name| ("state", Measured::Name(name.into()))));
+}

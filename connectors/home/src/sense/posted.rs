@@ -17,7 +17,9 @@ pub const MAX_READINGS: usize = 5000;
 #[derive(Debug, thiserror::Error)]
 pub enum BadBody {
     /// It is not JSON, or not readings. The message may quote it, so it is for the sender alone.
-    #[error("expected readings such as {{\"sensor\":\"hall_motion\",\"value\":\"on\"}}: {0}")]
+    #[error(
+        "expected readings such as {{\"sensor\":\"hall_motion\",\"value\":\"on\"}}, or in a custom application {{\"state\":NAME}}: {0}"
+    )]
     Malformed(#[from] serde_json::Error),
     /// One of its objects lacks this.
     #[error("each reading needs {0}")]
@@ -133,6 +135,7 @@ impl Line {
     fn spoken(&self, home: &Home) -> impl Iterator<Item = Spoken<'_>> {
         let own = self.value.as_ref().map(|value| Spoken {
             sensor: &self.sensor.0,
+            attribute: "",
             value: &value.0,
             role: &self.role.0,
             unit: &self.unit.0,

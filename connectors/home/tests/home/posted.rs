@@ -45,7 +45,7 @@ fn a_body_that_is_not_readings_is_refused_whole() {
     let deep = "[".repeat(500_000);
     for (body, words) in [
         ("", "no reading"),
-        ("{\"sensor\":\"bed\",\"value\":1}\n{\"sensor\":\"bed\"}", "missing field `value` at line 2"),
+        ("{\"sensor\":\"bed\",\"value\":1}\n{\"sensor\":\"bed\"}", "needs a `sensor` and a `value`"),
         (r#"{"sensor":"bed","value":1,"tme":0}"#, "unknown field `tme`"),
         (r#"{"sensor":"bed","value":1,"user":"next-door"}"#, "not for this home"),
         (&deep, "line 1 column"),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use adaparl_compare::{Comparison, Error, Limit, Lives, Paper, Study, use_papers_settings};
 use adaparl_edge::{SecretKey, Shape};
 use adaparl_files::read_epw;
+use adaparl_schemas::Role;
 use adaparl_sources::Source;
 use anyhow::Result;
 
@@ -58,6 +59,22 @@ pub fn run(args: Args, mut config: Config) -> Result<ExitCode> {
         config.locate(changed)?;
     }
     let edge = config.edge(SecretKey::from_seed(config.run.seed))?;
+    if config.edge.app == adaparl_edge::AppName::Custom {
+        let problem = "must say what each action earns in each state: a recording cannot tell that of actions that were not taken";
+        config.locate(adaparl_edge::BadSetting::unless(
+            !config.edge.custom.rewards.is_empty(),
+            "custom.rewards",
+            problem,
+        ))?;
+        config.edge.sensors = config.edge.sensors.clone().with_custom();
+        config
+            .edge
+            .sensors
+            .0
+            .values_mut()
+            .filter(|role| **role == Role::Reward)
+            .for_each(|role| *role = Role::Ignore);
+    }
     let shape = edge.shape();
     let inputs = Inputs::open(&args.input, &args.read, &config, shape)?;
     let provenance = super::audit::provenance(&inputs, &config)?;

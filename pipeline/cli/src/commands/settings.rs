@@ -147,6 +147,12 @@ impl Change {
                 stopped.key
             )))
         };
+        if let Some(moved) = self.differences.iter().find(|it| !self.before.is_new() && moves_an_entry(it)) {
+            return Err(bad_input(format!(
+                "{} must keep its order, since what was learnt is kept by place in that list. An entry may be renamed",
+                moved.key
+            )));
+        }
         let unfit = |error: &dyn std::fmt::Display| {
             bad_input(format!("the users' state does not fit these settings: {error}"))
         };
@@ -245,4 +251,14 @@ pub fn retention_notice(settings: &Document) -> Result<Option<String>> {
              takes another number of days, or \"always\"."
         )
     }))
+}
+
+/// Whether a custom application's state or action now stands in the place of another.
+fn moves_an_entry(Difference { key, before, after }: &Difference) -> bool {
+    let lists = [before, after].map(|list| list.as_ref().and_then(|list| list.as_array()));
+    let ("custom.states" | "custom.actions", [Some(before), Some(after)]) = (key.as_str(), lists) else {
+        return false;
+    };
+    before.len() == after.len()
+        && before.iter().zip(after).any(|(old, new)| old != new && before.contains(new))
 }

@@ -27,7 +27,8 @@ mod tests {
     fn it_loads_as_the_defaults_and_its_examples_load_too() {
         let defaults = to_value(Config::default()).unwrap();
         assert_eq!(load(REFERENCE), defaults);
-        assert_ne!(load(&with_examples()), defaults);
+        // The thermostat plans its own programme.
+        assert_ne!(load(&with_examples().replace("\nprogramme =", "\n# programme =")), defaults);
     }
 
     #[test]

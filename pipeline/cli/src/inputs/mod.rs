@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use adaparl_edge::{AppName, Shape};
 use adaparl_files::{Recording, ReplayOptions, read_epw};
+use adaparl_schemas::{Role, SensorMap};
 use adaparl_sim::Simulation;
 use adaparl_sources::Source;
 use anyhow::Result;
@@ -78,7 +79,7 @@ impl Inputs {
         let options = ReplayOptions {
             read: flags.options(config)?,
             is_custom,
-            sensors: if is_custom { sensors.with_custom() } else { sensors },
+            sensors: if is_custom { only_states_and_rewards(sensors) } else { sensors },
             labels: config.run.labels.clone(),
             ..ReplayOptions::new(shape.states)
         };
@@ -87,6 +88,33 @@ impl Inputs {
         let mut notes = recording.notes();
         // Nobody has mapped those two, and the format names them already.
         notes.retain(|note| !(is_custom && note.starts_with("Mapped to")));
+        if is_custom {
+            let has_rewards = recording.facts().sensors.iter().any(|sensor| sensor.role == Role::Reward);
+            notes.extend(
+                note_on_rewards(has_rewards, !config.edge.custom.rewards.is_empty()).map(str::to_owned),
+            );
+        }
         Ok(Self { notes, files: files.collect(), source: Source::Recorded(recording) })
+    }
+}
+
+/// No role is guessed for a custom application.
+fn only_states_and_rewards(sensors: SensorMap) -> SensorMap {
+    let mut sensors = sensors.with_custom();
+    sensors.0.values_mut().filter(|role| !role.is_for_custom()).for_each(|role| *role = Role::Ignore);
+    sensors.0.entry("*".to_owned()).or_insert(Role::Ignore);
+    sensors
+}
+
+fn note_on_rewards(are_recorded: bool, has_table: bool) -> Option<&'static str> {
+    match (are_recorded, has_table) {
+        (true, _) => Some(
+            "The recorded rewards were earned by the actions of the time, and count here for whatever this replay chooses. \
+             So they cannot show how good a policy is: `adaparl compare` does that, from custom.rewards.",
+        ),
+        (false, false) => Some(
+            "There are no rewards, so nothing is learnt, and a policy that would leak may not do so here. Give custom.rewards.",
+        ),
+        (false, true) => None,
     }
 }

@@ -64,6 +64,16 @@ impl TypedProgramme {
                         format_args!("has {time} twice"),
                     )?;
                 }
+                let starts = Vec::from_iter(changes.keys().copied());
+                for (start, end) in
+                    starts.iter().zip(starts.iter().cycle().skip(1)).filter(|(start, end)| start != end)
+                {
+                    let seconds = ((end.hour() - start.hour()).rem_euclid(24.0) * 3600.0).round() as i64;
+                    let problem = format_args!(
+                        "has an entry at {start} that is shorter than custom.step_seconds, so some users would never get it"
+                    );
+                    BadSetting::unless(seconds * crate::clock::SECOND >= shape.step_length, KEY, problem)?;
+                }
                 Ok(Typed::ByTime(Programme::new([(); 2].map(|()| changes.clone().into_iter().collect()))))
             }
             (_, "classroom") => {

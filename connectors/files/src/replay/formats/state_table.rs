@@ -10,7 +10,7 @@ use crate::{Error, ReadOptions, Table};
 pub(super) struct StateTable {
     table: Table,
     keys: KeyColumns,
-    state: usize,
+    state: Option<usize>,
     reward: Option<usize>,
     label: Option<usize>,
 }
@@ -19,14 +19,11 @@ impl StateTable {
     pub fn new(table: Table, options: &ReadOptions) -> Result<Self, Error> {
         let columns = Columns { table: &table, options, is_aside: false };
         let find = |ours| columns.find(ours, &[ours]);
-        Ok(Self {
-            keys: columns.keys(&[])?,
-            state: find(SensorMap::STATE)?
-                .ok_or_else(|| columns.missing(SensorMap::STATE, SensorMap::STATE))?,
-            reward: find(SensorMap::REWARD)?,
-            label: columns.find("label", LABEL)?,
-            table,
-        })
+        let (keys, state, reward) = (columns.keys(&[])?, find(SensorMap::STATE)?, find(SensorMap::REWARD)?);
+        if state.or(reward).is_none() {
+            return Err(columns.missing(SensorMap::STATE, SensorMap::STATE));
+        }
+        Ok(Self { keys, state, reward, label: columns.find("label", LABEL)?, table })
     }
 }
 
@@ -36,7 +33,7 @@ impl Reader for StateTable {
     }
 
     fn remark(&self) -> Option<String> {
-        let read = [Some(self.state), self.reward, self.label].into_iter().flatten();
+        let read = [self.state, self.reward, self.label].into_iter().flatten();
         unread(&self.table, self.keys.uses().map(|(column, _)| column).chain(read))
     }
 
@@ -45,7 +42,7 @@ impl Reader for StateTable {
             let (owner, time) = (self.keys.owner(&row), self.keys.time.text(&row));
             let bare = TextRow { line: row.line(), owner, time, ..TextRow::default() };
             for (sensor, value) in
-                [(SensorMap::REWARD, row.optional(self.reward)), (SensorMap::STATE, row.get(self.state))]
+                [(SensorMap::REWARD, row.optional(self.reward)), (SensorMap::STATE, row.optional(self.state))]
             {
                 if !value.is_empty() {
                     sink(&TextRow { sensor, value, ..bare })?;

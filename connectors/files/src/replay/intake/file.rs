@@ -14,7 +14,7 @@ use crate::replay::sensors::{LABELS, Sensor};
 use crate::replay::thermometer::Thermometer;
 use crate::text::Source;
 use crate::time::Mark;
-use crate::value::{degrees, is_temperature, is_zone_name};
+use crate::value::{degrees, is_temperature, is_zone_name, renamed};
 use crate::{Clock, Error, FileFacts, FileFormat, Problem, Tally, TemperatureUnit, Unusable, parse_reading};
 
 /// Readings of one sensor that are unusable for one cause.
@@ -99,7 +99,9 @@ impl<'a, 'o> FileIntake<'a, 'o> {
             thermometer.add(value, mark);
             return self.intake.sorter.push(user, mark.time, &Entry { channel: thermometer.channel, value });
         }
-        match parse_reading(role, row.value, unit, &self.intake.options.states)
+        let options = self.intake.options;
+        let text = if options.is_custom { renamed(&options.labels, row.value) } else { row.value };
+        match parse_reading(role, text, unit, &options.states, options.is_custom)
             .map(|value| self.encode(value))
         {
             Ok(value) => {

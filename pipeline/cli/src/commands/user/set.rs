@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use adaparl_edge::apps::thermostat::HolidayConfig;
 use adaparl_edge::{Standing, change_of, personal_keys};
+use adaparl_home::sense::{BadHoliday, time_of_return};
 use adaparl_runtime::users::Reached;
 use adaparl_schemas::{Enrolment, Event, Settings, SmolStr};
 use adaparl_settings::{Keys, Scope, is_under};
 use anyhow::{Result, bail};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::change::named;
 use super::table::{self, OwnRow};
@@ -25,6 +29,15 @@ fn cleared_keys(patterns: &[String]) -> Result<Vec<String>> {
     }
     keys.retain(|key| patterns.iter().any(|pattern| covers(pattern, key)));
     Ok(keys)
+}
+
+/// A holiday is read and checked as it is over MQTT and HTTP.
+fn with_time_of_return(keys: Keys, zone: &TimeZone) -> Result<Keys, BadHoliday> {
+    let Some(typed) = keys.get(HolidayConfig::UNTIL).and_then(|value| value.as_str()) else {
+        return Ok(keys);
+    };
+    let until = time_of_return(typed, zone, Timestamp::now().as_millisecond())?;
+    Ok(keys.under(&Keys::from_iter([(HolidayConfig::UNTIL, until.into())])))
 }
 
 /// Fails if a stage has refused to take one of these users on.
@@ -57,8 +70,19 @@ impl<D: Reachable> People<'_, D> {
         let (common, cleared) = (self.keys_of_flags(given)?, cleared_keys(clear)?);
         let mut rows = whom.from.as_deref().map(table::rows).transpose()?.unwrap_or_default();
         whom.ids.iter().for_each(|id| _ = rows.entry(id.clone()).or_default());
-        let change =
-            |row: &OwnRow| change_of(&common.clone().under(&row.keys), cleared.iter().map(String::as_str));
+        let zone = self.defaults.0.time_zone()?;
+        let change = |row: &OwnRow| {
+            let keys = with_time_of_return(common.clone().under(&row.keys), &zone).map_err(|bad| {
+                let place = row.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+                bad_input(format!("{place}{}: {bad}. Nothing was changed", HolidayConfig::UNTIL))
+            })?;
+            if let Some((key, _)) = keys.iter().find(|(key, _)| !self.defaults.0.edge.app.has_use_for(key)) {
+                return Err(bad_input(format!(
+                    "{key} has no effect in this application. Nothing was changed"
+                )));
+            }
+            anyhow::Ok(change_of(&keys, cleared.iter().map(String::as_str))?)
+        };
         let mut changes = rows
             .iter()
             .map(|(id, row)| Ok((id.clone(), change(row)?)))

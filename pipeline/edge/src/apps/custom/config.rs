@@ -74,7 +74,8 @@ fn check_list(key: &str, words: &[String]) -> Result<(), BadSetting> {
 impl CustomConfig {
     pub(super) fn shape(&self) -> Result<Shape, BadSetting> {
         check_list("custom.states", &self.states)?;
-        let is_free = !self.states.iter().any(|state| state.eq_ignore_ascii_case("unknown"));
+        let is_free =
+            !self.states.iter().any(|state| state.eq_ignore_ascii_case(adaparl_schemas::SensorMap::UNKNOWN));
         BadSetting::unless(
             is_free,
             "custom.states",

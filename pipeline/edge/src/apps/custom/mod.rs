@@ -29,14 +29,15 @@ pub(crate) struct Custom {
 }
 
 pub(crate) enum Input {
-    State(u8),
+    /// `None` ends the state.
+    State(Option<u8>),
     Reward(f64),
 }
 
 /// All that `infer` keeps about one user.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Senses {
-    state: Option<Heard<u8>>,
+    state: Option<Heard<Option<u8>>>,
     last_reward: Option<Heard<f64>>,
     /// The sum and the number of the rewards since the last step.
     earned: (f64, u32),
@@ -98,12 +99,15 @@ impl App for Custom {
         check_name("sensor", &sensor)?;
         match (role.or_else(|| self.sensors.mapped(&sensor)), value) {
             (Some(Role::Ignore), _) => Ok(None),
+            (Some(Role::Activity), Value::Name(name)) if name.eq_ignore_ascii_case(SensorMap::UNKNOWN) => {
+                Ok(Some(Input::State(None)))
+            }
             (Some(Role::Activity), value) => {
                 let state = if let Value::Name(name) = &value { self.shape.state(name) } else { None };
                 let expected = || {
                     BadRecord::field("value", format!("one of the states {}", self.shape.states.join(", ")))
                 };
-                state.map(|state| Some(Input::State(state))).ok_or_else(expected)
+                state.map(|state| Some(Input::State(Some(state)))).ok_or_else(expected)
             }
             (Some(Role::Reward), Value::Number(reward @ -1.0..=1.0)) => Ok(Some(Input::Reward(reward))),
             (Some(Role::Reward), _) => Err(BadRecord::field("value", "a number from -1 to 1, for a reward")),
@@ -116,7 +120,7 @@ impl App for Custom {
         match input {
             Input::State(value) => {
                 // A mended reading must not take the place of a later one.
-                let is_known = |last: Heard<u8>| {
+                let is_known = |last: Heard<Option<u8>>| {
                     arrival.repeats(last.dated, last.value == value)
                         || arrival.is_correction && last.dated > dated
                 };
@@ -150,7 +154,7 @@ impl App for Custom {
 
     fn estimate(&self, senses: &mut Senses, now: i64, _: LocalTime) -> Option<(Option<u8>, Feedback)> {
         let state =
-            senses.state.filter(|state| now - state.heard <= self.state_life).map(|state| state.value);
+            senses.state.filter(|state| now - state.heard <= self.state_life).and_then(|state| state.value);
         let (sum, count) = std::mem::take(&mut senses.earned);
         let reward = (count > 0).then(|| (sum / f64::from(count)).clamp(-1.0, 1.0));
         let basis =
