@@ -45,7 +45,7 @@ def throughput(row: dict[str, Any]) -> Iterator[Result]:
             yield Result(
                 key + suffix, measure, row["adaparl"][key], row[name][key], "{:,.0f}", peer, least, True
             )
-    for policy, most in [("schedule", 1), ("routine", 2)]:
+    for policy, most in [("schedule", 1), ("routine", 1)]:
         ours, theirs = (1e6 / row[name][key] for name in (policy, "adaparl"))
         yield Result(
             f"cpu_under_{policy}",

@@ -84,7 +84,7 @@ class Trial:
     def add_backlog(self, steps: int, after: int) -> int:
         """Gives the first step that nobody has had."""
         sizes = ["--users", self.place.users, "--steps", steps, "--after", after, "--partitions", PARTITIONS]
-        # A routine has a habit to follow only after its delay.
+        # A routine has times of its own only after some weeks.
         lives = [
             "--policy",
             self.contender.policy,

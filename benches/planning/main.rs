@@ -14,31 +14,29 @@ use serde_json::json;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+type Observations = Vec<Vec<u8>>;
+
 const DAYS: u32 = 365;
 const ROUNDS: usize = 9;
 const USERS: usize = 50_000;
 
-fn edge(name: PolicyName, delay_days: u16) -> Result<Edge> {
-    let policy = PolicyConfig { delay_days, ..PolicyConfig::named(name) };
+fn edge(name: PolicyName) -> Result<Edge> {
+    let policy = PolicyConfig::named(name);
     Ok(Edge::new(&EdgeConfig { policy, ..EdgeConfig::default() }, SecretKey::from_seed(0))?)
 }
 
 /// A simulated year of H3, the home with the least routine.
-fn observations() -> Result<Vec<Vec<u8>>> {
-    let edge = edge(PolicyName::Schedule, 28)?;
-    let config = EdgeConfig { policy: PolicyConfig::named(PolicyName::Schedule), ..EdgeConfig::default() };
+fn observations(name: PolicyName) -> Result<(Box<dyn Task>, Observations)> {
+    let (edge, config) =
+        (edge(name)?, EdgeConfig { policy: PolicyConfig::named(name), ..EdgeConfig::default() });
     let homes =
         Simulation::new(&SimConfig { days: DAYS, ..SimConfig::default() }, &config, edge.shape(), 0, None)?;
     let (mut infer, mut observed) = (edge.task(Stage::Infer), Outbox::default());
     Source::Simulated(homes).run(2, &edge, |events, _| {
         anyhow::Ok(events.iter().try_for_each(|event| infer.process(b"H3", &event.encode(), &mut observed))?)
     })?;
-    Ok(observed
-        .iter()
-        .filter(|it| it.topic == Topic::Observations)
-        .filter_map(|it| it.value)
-        .map(Vec::from)
-        .collect())
+    let observations = observed.iter().filter(|it| it.topic == Topic::Observations).filter_map(|it| it.value);
+    Ok((infer, observations.map(Vec::from).collect()))
 }
 
 /// The task after the year, and the microseconds of a decision in its quickest round.
@@ -75,32 +73,38 @@ fn resident_bytes() -> Result<usize> {
     Ok(1024 * kibibytes.context("no resident size")?)
 }
 
+/// The bytes of memory that each of many copies of the task's user takes. The copies are kept, so that no memory is used again.
+fn bytes_a_user(name: PolicyName, stage: Stage, task: &mut dyn Task) -> Result<usize> {
+    let mut saved = Outbox::default();
+    task.checkpoint(&mut saved);
+    let snapshot = saved.iter().next().and_then(|record| record.value).context("no snapshot")?;
+    let (copies, before) = (Box::leak(edge(name)?.task(stage)), resident_bytes()?);
+    (0..USERS).try_for_each(|user| copies.restore(format!("H{user}").as_bytes(), Some(snapshot)))?;
+    Ok(resident_bytes()?.saturating_sub(before) / USERS)
+}
+
 fn main() -> Result<()> {
-    let observations = observations()?;
-    let (_, adaparl) = decide(&edge(PolicyName::Adaparl, 28)?, &observations)?;
-    let (_, schedule) = decide(&edge(PolicyName::Schedule, 28)?, &observations)?;
+    let lives =
+        [PolicyName::Schedule, PolicyName::Routine].map(|name| anyhow::Ok((name, observations(name)?)));
+    let lives = lives.into_iter().collect::<Result<Vec<_>>>()?;
+    let (_, (_, plain)) = &lives[0];
+    let (_, adaparl) = decide(&edge(PolicyName::Adaparl)?, plain)?;
     println!("adaparl: {adaparl:.2} µs a decision");
-    println!("schedule: {schedule:.2} µs, {:.2} times adaparl's", schedule / adaparl);
-    let (_, custom) = decide(&custom()?, &observations)?;
+    let (_, custom) = decide(&custom()?, plain)?;
     println!(
         "adaparl in a custom application: {custom:.2} µs, {:.2} times the thermostat's",
         custom / adaparl
     );
-    let mut saved = Outbox::default();
-    for delay_days in [1, 7, 28] {
-        let (mut task, routine) = decide(&edge(PolicyName::Routine, delay_days)?, &observations)?;
-        let (ratio, added) = (routine / adaparl, routine - schedule);
+    let mut kept = Vec::new();
+    for (name, (mut infer, observations)) in lives {
+        let (mut task, micros) = decide(&edge(name)?, &observations)?;
+        let bytes =
+            bytes_a_user(name, Stage::Infer, &mut *infer)? + bytes_a_user(name, Stage::Decide, &mut *task)?;
         println!(
-            "routine, {delay_days} days: {routine:.2} µs, {ratio:.2} times adaparl's; counting and planning add {added:.2} µs"
+            "{name}: {micros:.2} µs, {:.2} times adaparl's. After a year a user takes {bytes} bytes in both stages",
+            micros / adaparl
         );
-        saved.clear();
-        task.checkpoint(&mut saved);
+        kept.push(observations);
     }
-
-    let snapshot = saved.iter().next().and_then(|record| record.value).context("no snapshot")?;
-    let (mut task, before) = (edge(PolicyName::Routine, 28)?.task(Stage::Decide), resident_bytes()?);
-    (0..USERS).try_for_each(|user| task.restore(format!("H{user}").as_bytes(), Some(snapshot)))?;
-    let each = (resident_bytes()? - before) / USERS;
-    println!("a routine user after a year: {each} bytes of memory, and a snapshot of {}", snapshot.len());
     Ok(())
 }

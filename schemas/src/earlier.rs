@@ -1,7 +1,7 @@
 //! Records in the schemas of earlier releases, and how each datum becomes today's.
 //!
 //! Version 2 added fields whose default is a zero byte, each at the very end of its datum. Version 3 added last
-//! branches to two unions, which changes no datum, and let a decision's state be null.
+//! branches to two unions, which changes no datum, let a decision's state be null, and added a last field to an estimate.
 
 use std::borrow::Cow;
 
@@ -12,8 +12,10 @@ use crate::framing::Earlier;
 
 pub(crate) const SENSOR_EVENTS: Earlier =
     &[(0x9e738cf8d8afed79, |datum| datum.into()), (0xc31061784d86fa0e, |datum| with_null_in(datum, &[3]))];
-pub(crate) const OBSERVATIONS: Earlier =
-    &[(0x06a5438ffe87e7a3, |datum| datum.into()), (0x5e74237263e54243, |datum| with_null_in(datum, &[0, 1]))];
+pub(crate) const OBSERVATIONS: Earlier = &[
+    (0x06a5438ffe87e7a3, |datum| with_null_in(datum, &[0])),
+    (0x5e74237263e54243, |datum| with_null_in(&with_null_in(datum, &[0, 1]), &[0]).into_owned().into()),
+];
 pub(crate) const DECISIONS: Earlier = &[
     (0x11d333ba5855e92f, |datum| with_known_state(datum).into()),
     (0xf763c80722e59fee, |datum| with_known_state(&with_nulls(datum, 6)).into()),

@@ -46,6 +46,8 @@ pub struct Estimate {
     pub feedback: Feedback,
     /// The thermostat, where a guard sees one.
     pub device: Option<Shown>,
+    /// For `routine`: whether the person is in bed, by the present week's readings alone.
+    pub is_in_bed: Option<bool>,
 }
 /// An estimate's state is an int, and this one if it is unknown.
 const UNKNOWN: i32 = -1;
@@ -65,11 +67,12 @@ mod state_as_int {
 
 datum!(
     Estimate,
-    |Self { state, label, feedback, device }, out| {
+    |Self { state, label, feedback, device, is_in_bed }, out| {
         state.map_or(UNKNOWN, i32::from).write(out);
         label.write(out);
         feedback.write(out);
         device.write(out);
+        is_in_bed.write(out);
     },
     |bytes| Some(Self {
         state: match i32::read(bytes)? {
@@ -79,6 +82,7 @@ datum!(
         label: Datum::read(bytes)?,
         feedback: Datum::read(bytes)?,
         device: Datum::read(bytes)?,
+        is_in_bed: Datum::read(bytes)?,
     })
 );
 

@@ -62,7 +62,8 @@ fn every_record_survives_a_round_trip() {
         round_trip(SensorEvent { user: "flat-4".into(), time: 5, body });
     }
     let feedback = Feedback { reward: Some(-1.0), ..Feedback::default() };
-    let estimate = Estimate { state: Some(3), label: Some("away".into()), feedback, device: None };
+    let estimate =
+        Estimate { state: Some(3), label: Some("away".into()), feedback, device: None, is_in_bed: None };
     for body in [
         Observed::Estimate(estimate),
         Observed::Settings(settings),
@@ -115,7 +116,7 @@ fn no_two_fields_of_one_type_change_places() {
     };
     for body in [
         Observed::Settings(settings.into()),
-        Observed::Estimate(Estimate { state: Some(1), label: None, feedback, device: None }),
+        Observed::Estimate(Estimate { state: Some(1), label: None, feedback, device: None, is_in_bed: None }),
     ] {
         round_trip(Observation { user: "flat-4".into(), time: 5, body });
     }

@@ -76,6 +76,7 @@ fn each_kind_of_observation_opens() {
         (
             "estimate",
             Observed::Estimate(Estimate {
+                is_in_bed: None,
                 state: Some(3),
                 label: Some("away".into()),
                 feedback,

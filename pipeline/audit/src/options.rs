@@ -50,6 +50,8 @@ pub struct PolicyFacts {
     pub reads_no_sensor: bool,
     /// Why it may leak.
     pub cause_of_leaks: String,
+    /// Each application's name, with what the policy guarantees there.
+    pub promises: Vec<(&'static str, &'static str)>,
     /// The applications in which it is the one to deploy.
     pub advised_in: Vec<String>,
 }

@@ -1,10 +1,15 @@
 //! Which policies and parameters are tried.
 
-use adaparl_edge::{AppName, BadSetting, Parameter, PolicyConfig, PolicyName, within};
+use adaparl_edge::{
+    ActionName, AppName, BadSetting, Parameter, PolicyConfig, PolicyName, TypedProgramme, within,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 const MAX_VALUES: usize = 100;
+
+/// What `schedule` sends in the classroom if no programme is given: change content, break, disable VR, break, no change.
+const LESSON_PLAN: [f64; 5] = [4.0, 1.0, 3.0, 1.0, 5.0];
 
 /// The config's `[compare]`. Each list sweeps one parameter, with the others as in `[policy]`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,6 +27,8 @@ pub struct CompareConfig {
     pub p: Vec<f64>,
     /// For `shield`.
     pub budget_bits: Vec<f64>,
+    /// For `routine`.
+    pub epsilon: Vec<f64>,
     /// For `schedule` and `routine`.
     pub thrift: Vec<f64>,
     /// How many days at the start of each life are not scored.
@@ -41,6 +48,7 @@ impl Default for CompareConfig {
             lambda_percent: vec![40.0, 60.0, 80.0, 100.0],
             p: vec![0.1, 0.3, 0.5, 0.7],
             budget_bits: vec![0.0, 0.5, 1.0, 2.0],
+            epsilon: vec![0.5, 1.0, 2.0, 4.0],
             thrift: vec![0.25, 0.5, 0.75, 1.0],
             warm_up_days: 0,
             setback: None,
@@ -80,6 +88,11 @@ impl Setting {
             name += &format!(", {} {value}", parameter.symbol);
             flags += &format!(" --set policy.{}={value}", parameter.key);
         }
+        if let (PolicyName::Schedule, Some(plan @ TypedProgramme::ByStage(_))) =
+            (policy.name(), &policy.programme)
+        {
+            flags += &format!(" --set 'policy.programme={}'", json!(plan));
+        }
         Self { name, flags, policy, swept }
     }
 }
@@ -88,7 +101,10 @@ impl Setting {
 pub(crate) fn explain(policy: PolicyName, app: AppName) -> String {
     let parameters =
         parameters(policy, app).map(|parameter| format!(" {}: {}.", parameter.symbol, parameter.meaning));
-    policy.summary().replace('`', "") + &parameters.collect::<String>()
+    policy.summary().replace('`', "")
+        + " "
+        + policy.promise(app.as_str()).statement()
+        + &parameters.collect::<String>()
 }
 
 /// Those that make a difference in `app`.
@@ -105,10 +121,13 @@ impl CompareConfig {
 
     /// Each policy as `base` sets it, followed by its sweeps.
     pub(crate) fn settings(&self, base: &PolicyConfig, app: AppName) -> Result<Vec<Setting>, BadSetting> {
+        let plan = (app == AppName::Classroom)
+            .then(|| TypedProgramme::ByStage(LESSON_PLAN.map(ActionName::Number).into()));
+        let programme = base.programme.clone().or(plan);
         let all = PolicyName::ALL
             .iter()
             .copied()
-            .filter(|name| name.check(app.as_str(), base.programme.is_some()).is_ok());
+            .filter(|name| name.check(app.as_str(), programme.is_some()).is_ok());
         let names = self.policies.clone().unwrap_or_else(|| all.collect());
         if names.is_empty() {
             return Err(BadSetting::new("compare.policies", "must name at least one"));
@@ -120,7 +139,9 @@ impl CompareConfig {
             }
         };
         for name in names {
-            let policy = PolicyConfig { name: Some(name), ..base.clone() };
+            let programme =
+                if name == PolicyName::Schedule { programme.clone() } else { base.programme.clone() };
+            let policy = PolicyConfig { name: Some(name), programme, ..base.clone() };
             add(policy.clone(), None);
             for parameter in parameters(name, app) {
                 for value in self.values(parameter, app)? {

@@ -48,10 +48,10 @@ impl Experiment {
     }
 
     fn report(&self, policies: &[PolicyName]) -> Value {
-        let [zeta, lambda_percent, p, budget_bits, thrift] = Default::default();
+        let [zeta, lambda_percent, p, budget_bits, epsilon, thrift] = Default::default();
         let policies = Some(policies.into());
         let compare =
-            CompareConfig { policies, zeta, lambda_percent, p, budget_bits, thrift, ..self.compare };
+            CompareConfig { policies, zeta, lambda_percent, p, budget_bits, epsilon, thrift, ..self.compare };
         let lives =
             (0..=self.last_seed).map(|seed| Lives { seed, source: Arc::new(self.parts(seed).1) }).collect();
         let study = Study::new(&self.edge, &compare, self.cloud.limits().unwrap(), lives, None).unwrap();

@@ -10,6 +10,13 @@ pub(crate) const HOUR: i64 = 60 * MINUTE;
 /// In milliseconds, as every time is.
 pub const DAY: i64 = 24 * HOUR;
 
+/// The number of the week that holds `time`. A week starts on Monday at 12:00 UTC, whatever anyone's zone, so that no
+/// change of zone can open one again.
+pub(crate) fn week_of(time: i64) -> i64 {
+    // Day 0 was a Thursday.
+    (time - 4 * DAY - 12 * HOUR).div_euclid(7 * DAY)
+}
+
 /// One user's steps, in Unix milliseconds.
 ///
 /// A hash of the id spreads users over the step, so that a fleet does not fall due together. The
@@ -52,11 +59,6 @@ impl LocalTime {
     pub fn new(time: i64, zone: &TimeZone) -> Self {
         let instant = Timestamp::from_millisecond(time).unwrap_or_default();
         Self(time + i64::from(zone.to_offset(instant).seconds()) * SECOND)
-    }
-
-    /// The start of an hour of a [`day`](Self::day).
-    pub(crate) fn on(day: i64, hour: usize) -> Self {
-        Self(day * DAY + hour as i64 * HOUR)
     }
 
     /// Days since 1 January 1970.

@@ -18,6 +18,8 @@ pub(crate) enum Purpose {
     Choice = 0,
     Mask = 1,
     StandIn = 2,
+    /// Drawn for a week, and not for a step.
+    Answer = 3,
 }
 
 impl SecretKey {

@@ -31,7 +31,9 @@ pub use config::{AppName, EdgeConfig, within};
 pub use counts::{Counts, MiBands};
 pub use error::{BadRecord, BadSetting, BadSnapshot};
 pub use key::SecretKey;
-pub use learn::{LearnerConfig, Parameter, PolicyConfig, PolicyName, Promise, TypedProgramme, local_epsilon};
+pub use learn::{
+    LearnerConfig, Learnt, Parameter, PolicyConfig, PolicyName, Promise, TypedProgramme, local_epsilon,
+};
 pub use outbox::{Outbox, Output, Topic};
 pub use personal::{Personal, change_of, personal_keys, texts_of, zone_keys};
 pub use resolve::Resolution;

@@ -83,6 +83,11 @@ pub(crate) fn zone_in(texts: &Texts) -> Option<SmolStr> {
     serde_json::from_str(texts.get(ZONE)?).ok()
 }
 
+/// The policy among a home's keys.
+pub(crate) fn policy_in(texts: &Texts) -> Option<crate::PolicyName> {
+    serde_json::from_str(texts.get("policy.name")?).ok()
+}
+
 fn keys_in(texts: &Texts) -> Result<Keys, BadSetting> {
     let read = |(key, text): (&SmolStr, &SmolStr)| {
         let problem = format_args!("and its value may each have at most {MAX_NAME_BYTES} bytes");

@@ -44,6 +44,16 @@ pub(super) struct Conclusion<'a> {
     pub policies: &'a [PolicyFacts],
 }
 
+/// What each of the fleet's policies guarantees, whatever was measured. These hold no name from the data.
+pub(super) fn promises(fleet: &Summary, ours: &[PolicyFacts]) -> Vec<String> {
+    let in_use = ours.iter().filter(|facts| fleet.policies.iter().any(|cohort| cohort.policy == facts.name));
+    let promise = |facts: &PolicyFacts| {
+        let (_, promise) = facts.promises.iter().find(|(app, _)| *app == fleet.words.app)?;
+        Some(format!("The promise of the policy {}: {promise}", facts.name))
+    };
+    in_use.filter_map(promise).collect()
+}
+
 pub(super) fn fleet_verdict(scores: &[UserScore], gate: Option<&Gate>, secret: Option<&str>) -> Verdict {
     let with = |verdict| scores.iter().filter(|score| score.figures.verdict == verdict).count() as u64;
     let (leaks, tested) = (with(Verdict::Leaks), with(Verdict::Leaks) + with(Verdict::NoLeakFound));
@@ -194,6 +204,10 @@ impl Conclusion<'_> {
     }
 
     pub fn learns(&self) -> Vec<String> {
+        [self.measured(), promises(self.fleet, self.policies)].concat()
+    }
+
+    fn measured(&self) -> Vec<String> {
         let (totals, leaks) = (&self.fleet.totals, self.verdict == Verdict::Leaks);
         let means = ["best_attack_accuracy", "clock_accuracy", "advantage"].map(|name| totals.mean(name));
         let [Some(attack), Some(clock), Some(advantage)] = means else {
@@ -262,7 +276,7 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
             if days.days == 1 { "" } else { "s" },
             fleet.noun.some_of(days.users, fleet.totals.users),
         )),
-        None if fleet.has_absences => {
+        None if fleet.has_absences && fleet.words.has_holidays => {
             Some(format!("Holidays are untested: the log holds no whole day {state} to compare with others."))
         }
         None => None,

@@ -29,6 +29,7 @@ pub(super) struct Statement {
     zone: Option<TimeZone>,
     period: [Option<Timestamp>; 2],
     hashes: Vec<blake3::Hash>,
+    promises: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -103,6 +104,7 @@ impl Statement {
             },
             zone: TimeZone::get(&scope.time_zone).ok(),
             period: [scope.from, scope.to],
+            promises: super::findings::promises(fleet, &options.policies),
             hashes: report.provenance.inputs.iter().filter_map(|input| input.blake3.parse().ok()).collect(),
         }
     }
@@ -122,6 +124,7 @@ impl Statement {
             headline => self.headline.words(secret.as_deref()),
             certainty => Serde(self.certainty.words(secret.as_deref())),
             gate,
+            promises => Serde(&self.promises),
             secret => Serde(self.secret),
             fleet => Serde(&self.fleet),
             scope => Serde(self.scope),

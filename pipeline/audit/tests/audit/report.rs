@@ -45,6 +45,7 @@ fn policies() -> Vec<PolicyFacts> {
         summary: String::new(),
         reads_no_sensor: name == "schedule",
         cause_of_leaks: String::new(),
+        promises: Vec::new(),
         advised_in: vec![app.to_owned()],
     };
     [("adaparl", ""), ("schedule", "thermostat"), ("random", "classroom")].map(facts).into()

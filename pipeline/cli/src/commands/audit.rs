@@ -197,8 +197,12 @@ pub fn policies() -> Vec<PolicyFacts> {
     let facts = |&policy: &PolicyName| PolicyFacts {
         name: policy.as_str(),
         summary: policy.summary().to_owned(),
-        reads_no_sensor: policy.promise() == Promise::ReadsNoSensor,
-        cause_of_leaks: policy.promise().cause_of_leaks().to_owned(),
+        reads_no_sensor: policy.promise("thermostat") == Promise::ReadsNoSensor,
+        cause_of_leaks: policy.promise("thermostat").cause_of_leaks().to_owned(),
+        promises: AppName::ALL
+            .iter()
+            .map(|app| (app.as_str(), policy.promise(app.as_str()).statement()))
+            .collect(),
         advised_in: AppName::ALL
             .iter()
             .filter(|app| app.advised_policy() == policy)

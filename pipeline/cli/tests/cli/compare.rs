@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::sandbox::{Sandbox, real_data};
 
-const NO_SWEEPS: &str = "--set compare.budget_bits=[] --set compare.thrift=[]";
+const NO_SWEEPS: &str = "--set compare.budget_bits=[] --set compare.thrift=[] --set compare.epsilon=[]";
 
 fn report(sandbox: &Sandbox, flags: &str) -> Value {
     sandbox.run(&format!("compare --out out {flags}"));
@@ -21,7 +21,7 @@ fn mean(report: &Value, policy: &str, figure: &str) -> f64 {
 
 /// Each home has its own two times, which were chosen with hindsight.
 #[test]
-fn in_real_homes_schedule_is_comfortable_on_less_energy_than_shield_and_routine_learns_the_times() {
+fn in_real_homes_schedule_is_comfortable_on_less_energy_than_shield() {
     let Some(homes) = real_data("homes") else { return };
     let (mut comfort, mut saved_kwh) = (0.0, 0.0);
     for (home, wake, bed) in
@@ -42,12 +42,6 @@ fn in_real_homes_schedule_is_comfortable_on_less_energy_than_shield_and_routine_
         assert!(of("schedule", "changes_per_day") <= 6.0, "{home}");
         comfort += of("schedule", "time_in_comfort") / 3.0;
         saved_kwh += of("shield", "energy_kwh_per_day") - of("schedule", "energy_kwh_per_day");
-
-        let untimed = compare(r#"--set compare.policies=["schedule","routine"] --set policy.delay_days=7"#);
-        assert!(
-            mean(&untimed, "routine", "time_in_comfort") > mean(&untimed, "schedule", "time_in_comfort"),
-            "{home}"
-        );
     }
     assert!(comfort >= 0.93 && saved_kwh > 0.0, "{comfort}, and {saved_kwh} kWh");
 }
@@ -58,7 +52,7 @@ fn a_comparison_agrees_with_a_run_and_keeps_names_as_text() {
     let events = sandbox.run("simulate --set sim.users=1 --set sim.days=4");
     sandbox.write("flat.csv", events.replace("H1", "<script>"));
     let report = report(&sandbox, "flat.csv --seeds 1 --seed 4 --max-advantage 0 --min-comfort 1");
-    assert_eq!(report["settings"].as_array().unwrap().len(), 31);
+    assert_eq!(report["settings"].as_array().unwrap().len(), 34);
     assert!(report["limit"]["message"].as_str().unwrap().starts_with("No setting"));
     let page = std::fs::read_to_string(sandbox.path("out/report.html")).unwrap();
     assert!(

@@ -58,13 +58,24 @@ pub(super) fn findings(trials: &[Trial], study: &Study) -> Vec<String> {
             "With p {p}, random gives each action local differential privacy with ε = {epsilon:.2}."
         ))
     };
+    let lesson_plan = || {
+        let [planned, learnt] = [PolicyName::Schedule, PolicyName::None]
+            .map(|policy| trial(policy)?.mean.get(&Summary::QUIZ_SCORE));
+        let (planned, learnt) = planned.zip(learnt).filter(|(planned, learnt)| planned >= learnt)?;
+        Some(format!(
+            "One fixed lesson plan, which reads nothing, scores {planned:.1}, and learning with no privacy {learnt:.1}. \
+             These simulated students hardly need their state read."
+        ))
+    };
+    let is_simulated =
+        study.lives.iter().all(|lives| matches!(*lives.source, adaparl_sources::Source::Simulated(_)));
     let modelled = trials.iter().any(|trial| trial.modelled) && study.config.app == AppName::Custom;
     let words = study.config.app.vocabulary();
     let modelled =
         modelled.then(|| format!("{} modelled, not measured: {}.", words.modelled, words.why_modelled));
     let levels = EQUAL_ADVANTAGES.into_iter().filter(|_| study.config.app == AppName::Custom);
     let equal = levels.map(|level| at_equal_privacy(trials, level));
-    [leak(PolicyName::Adaparl), leak(advised), price(), epsilon()]
+    [leak(PolicyName::Adaparl), leak(advised), price(), epsilon(), lesson_plan().filter(|_| is_simulated)]
         .into_iter()
         .chain(equal)
         .chain([modelled])

@@ -151,6 +151,14 @@ pub(crate) trait App: Sized + Send + Sync + 'static {
 
     fn sense(&self, senses: &mut Self::Senses, input: Self::Input, arrival: Arrival) -> Sensed;
 
+    /// The user's own settings name `routine`, which needs [`is_in_bed`](Self::is_in_bed) from now on.
+    fn expect_routine(&self, _senses: &mut Self::Senses) {}
+
+    /// Whether the person is in bed, by this week's readings alone.
+    fn is_in_bed(&self, _senses: &mut Self::Senses, _now: i64, _clock: LocalTime) -> Option<bool> {
+        None
+    }
+
     /// What the device last showed, if a guard has told of one.
     fn shown(&self, _senses: &Self::Senses) -> Option<Shown> {
         None

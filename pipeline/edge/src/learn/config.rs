@@ -35,7 +35,9 @@ pub struct PolicyConfig {
     pub thrift: f64,
     /// What `schedule` sends, outside the thermostat.
     pub programme: Option<TypedProgramme>,
-    /// The period of `routine`, and the least age of a day that has any effect.
+    /// For `routine`, the ε of each week. With 0 it is `schedule`.
+    pub epsilon: f64,
+    /// For `routine`, the least age of a reading that has any effect.
     pub delay_days: u16,
 }
 
@@ -55,7 +57,8 @@ impl Default for PolicyConfig {
             weekend_bed: None,
             thrift: 0.5,
             programme: None,
-            delay_days: 28,
+            epsilon: 2.0,
+            delay_days: 7,
         }
     }
 }
@@ -94,6 +97,7 @@ pub(crate) struct Parameters {
     pub times: [Times; 2],
     pub thrift: f64,
     pub typed: Option<Typed>,
+    pub epsilon: f64,
     pub delay_days: u16,
 }
 
@@ -117,6 +121,7 @@ impl Parameters {
             times: [times("policy.bed", config.wake, config.bed)?, times("policy.weekend_bed", wake, bed)?],
             thrift: Parameter::THRIFT.check("policy", config.thrift)?,
             typed: config.programme.as_ref().map(|programme| programme.check(shape)).transpose()?,
+            epsilon: Parameter::EPSILON.check("policy", config.epsilon)?,
             delay_days: within("policy.delay_days", config.delay_days, 1..=365)?,
         })
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::daily::Daily;
-use super::habit::Habit;
+use super::routine::{HabitV2, Routine};
 use crate::Shape;
 
 /// A snapshot stores a variant's index, so a new one goes last. The first two have the bytes of version 1's
@@ -14,12 +14,13 @@ pub(super) enum Memory {
     #[default]
     None,
     Daily(Box<Daily>),
-    Habit(Box<Habit>),
+    Habit(Box<HabitV2>),
     /// The first and the latest step of the present lecture.
     Lecture {
         first: i64,
         last: i64,
     },
+    Routine(Box<Routine>),
 }
 
 impl Memory {
@@ -29,10 +30,10 @@ impl Memory {
 
     pub fn fits(&self, shape: &Shape) -> bool {
         match self {
-            Self::None => true,
+            Self::None | Self::Habit(_) => true,
             Self::Lecture { first, last } => first <= last,
             Self::Daily(daily) => daily.fits(shape),
-            Self::Habit(habit) => habit.fits(shape),
+            Self::Routine(routine) => routine.fits(),
         }
     }
 }

@@ -2,13 +2,13 @@
 
 mod config;
 mod daily;
-mod habit;
 mod information;
 mod memory;
 mod parabola;
 mod policies;
 mod programme;
 mod q;
+mod routine;
 mod table;
 mod tally;
 mod turn;
@@ -26,6 +26,7 @@ pub(crate) use self::programme::{Planner, Programme, Times};
 pub use self::q::LearnerConfig;
 pub(crate) use self::q::PAPERS_ALPHA;
 use self::q::QTable;
+pub use self::routine::Learnt;
 use self::turn::Chosen;
 pub(crate) use self::turn::{Choice, Outlook, Setup, Turn};
 pub use self::typed::TypedProgramme;
@@ -78,6 +79,11 @@ impl Learner {
 
     pub fn pending(&self) -> Option<Choice> {
         self.pending.map(|pending| pending.choice)
+    }
+
+    /// The week that `routine` has open.
+    pub fn open_week(&self) -> Option<i64> {
+        if let Memory::Routine(routine) = &self.memory { Some(routine.week()) } else { None }
     }
 
     /// The mutual information after the last choice in a known state, if there was one.

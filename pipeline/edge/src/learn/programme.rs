@@ -1,6 +1,6 @@
 //! A programme: what to send at each time of a weekday and of a weekend, from settings alone.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::clock::{DAY, HOUR, MINUTE};
 use crate::{LocalTime, TimeOfDay};
@@ -21,15 +21,12 @@ pub(crate) trait Planner {
     /// What suits a state that never changes.
     fn steady(&self, state: u8) -> f64;
 
-    /// Whether someone in `state` is in bed. `None` if nobody is there.
-    fn is_in_bed(&self, state: u8) -> Option<bool>;
-
     /// A hash of all the settings that its plans depend on.
     fn fingerprint(&self) -> u64;
 }
 
 /// When someone gets up and goes to bed.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Times {
     pub wake: TimeOfDay,
     pub bed: TimeOfDay,

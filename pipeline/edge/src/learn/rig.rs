@@ -72,6 +72,8 @@ impl Rig {
         let turn = Turn {
             user: "u",
             step: world.step,
+            time: world.step * 360_000,
+            is_in_bed: None,
             state,
             is_known: true,
             settled,

@@ -67,6 +67,10 @@ impl Setup {
 pub(crate) struct Turn<'a> {
     pub user: &'a str,
     pub step: i64,
+    /// When it is due.
+    pub time: i64,
+    /// See [`Estimate::is_in_bed`](adaparl_schemas::Estimate::is_in_bed).
+    pub is_in_bed: Option<bool>,
     pub state: u8,
     /// If not, `state` is the application's assumed one, and nothing may be learnt from it.
     pub is_known: bool,

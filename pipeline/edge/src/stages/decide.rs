@@ -50,7 +50,7 @@ impl<A: App> Decide<A> {
         let context = &*self.context;
         let shape = context.app.shape();
         check(&estimate, shape)?;
-        let Estimate { state, label, mut feedback, device } = estimate;
+        let Estimate { state, label, mut feedback, device, is_in_bed } = estimate;
         let room_celsius = feedback.room_celsius.filter(|_| device.is_some());
         let step = time / shape.step_length;
         let user = self.users.edit(&id, || User::new(shape));
@@ -83,6 +83,8 @@ impl<A: App> Decide<A> {
         let turn = Turn {
             user: &id,
             step,
+            time,
+            is_in_bed,
             state: assumed,
             is_known,
             settled,
@@ -93,11 +95,21 @@ impl<A: App> Decide<A> {
             planner,
             outlook,
         };
-        let bits_before = user.learner.mi_bits();
+        let (bits_before, week) = (user.learner.mi_bits(), user.learner.open_week());
         let sent = how.sent.and_then(|sent| sent(step));
         let sent = sent.and_then(|value| shape.actions.iter().position(|&action| action == value));
         let outcome = user.learner.step(&turn, sent.map(|index| index as u8));
         self.counts.users_by_mi.shift(bits_before, outcome.mi_bits);
+        let (policy, zone) = (setup.parameters.name, zone.map(|zone| zone.name().clone()));
+        let measures = if is_known && !out.is_muted() {
+            app.measures(outcome.choice, &feedback)
+        } else {
+            Measures::default()
+        };
+        // A week's answer is committed with its step, so that no replay, under whatever key, draws it again.
+        if user.learner.open_week() != week {
+            self.users.hurry(&id);
+        }
         if out.is_muted() {
             return Ok(());
         }
@@ -112,11 +124,11 @@ impl<A: App> Decide<A> {
             reward: settled.map(|(_, reward)| reward),
             mi_bits: outcome.mi_bits,
             lambda_bits: outcome.lambda_bits,
-            measures: if is_known { app.measures(outcome.choice, &feedback) } else { Measures::default() },
+            measures,
             modelled: feedback.basis == Basis::Modelled,
-            policy: Some(SmolStr::new_static(setup.parameters.name.as_str())),
+            policy: Some(SmolStr::new_static(policy.as_str())),
             reason: Some(SmolStr::new_static(outcome.reason)),
-            time_zone: zone.map(|zone| zone.name().clone()),
+            time_zone: zone,
             device_set_point: device.as_ref().and_then(|shown| shown.set_point),
             device_mode: device.map(|shown| shown.mode),
             room_celsius,

@@ -16,8 +16,8 @@ use crate::apps::App;
 use crate::clock::MINUTE;
 use crate::store::Store;
 use crate::{
-    Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Edge, Outbox, Personal, Standing, Task,
-    Unsaved, Zone, personal,
+    Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Edge, Outbox, Personal, PolicyName,
+    Standing, Task, Unsaved, Zone, personal,
 };
 
 /// A record that moves time by more than this leaps, as after an outage: its date is more likely wrong.
@@ -89,6 +89,9 @@ impl<A: App> Infer<A> {
             return Ok(());
         }
         let user = self.users.edit(&id, Timeline::default);
+        if keys.as_ref().and_then(personal::policy_in) == Some(PolicyName::Routine) {
+            self.context.app.expect_routine(&mut user.senses);
+        }
         if keys.is_some() {
             // As in `Personal`, whose zone this must be.
             user.time_zone
@@ -208,6 +211,7 @@ impl<A: App> Infer<A> {
                 label: user.label.clone(),
                 feedback,
                 device: app.shown(&user.senses),
+                is_in_bed: app.is_in_bed(&mut user.senses, due, clock),
             });
             out.observe(&Observation { user: id.clone(), time: due, body });
         }
@@ -279,7 +283,10 @@ impl<A: App> Task for Infer<A> {
             Event::Settings(settings) => {
                 self.context.changed(&Personal::default(), &Event::Settings(settings.clone()))?;
                 let zone = settings.time_zone.as_deref().map(Zone::named).transpose()?;
-                let known = &mut self.users.edit(&user, Timeline::default).time_zone;
+                let Timeline { time_zone: known, senses, .. } = self.users.edit(&user, Timeline::default);
+                if settings.policy.as_deref().and_then(PolicyName::named) == Some(PolicyName::Routine) {
+                    self.context.app.expect_routine(senses);
+                }
                 *known = zone.or(known.take().filter(|_| !personal::clears(&settings, "time_zone")));
                 self.users.hurry(&user);
                 out.observe(&Observation { user, time, body: Observed::Settings(settings) });

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use crate::home::{Day, Home, STEPS_A_DAY, config, day};
+use crate::home::{Day, Home, STEPS_A_DAY, config};
 
 fn state() -> impl Strategy<Value = (Role, Value)> {
     select(&State::NAMES).prop_map(|name| (Role::Activity, Value::Name(name.into())))
@@ -35,14 +35,29 @@ fn day_of(reading: impl Strategy<Value = (Role, Value)>, first: usize) -> impl S
     vec((first..STEPS_A_DAY, reading).prop_map(|(step, (role, value))| (step, role, value)), 0..40)
 }
 
-/// A day whose states owe nothing to the day before.
-fn day_of_states() -> impl Strategy<Value = Day> {
-    (state(), day_of(state(), 1)).prop_map(|((role, value), rest)| [vec![(0, role, value)], rest].concat())
+/// With so great an ε nearly every answer is true, so a week that reached another would show.
+fn policy(name: PolicyName, delay_days: usize) -> PolicyConfig {
+    PolicyConfig { delay_days: delay_days as u16, epsilon: 10.0, ..PolicyConfig::named(name) }
 }
 
-/// A thrifty plan hangs on small differences in a habit.
-fn policy(name: PolicyName, delay_days: usize) -> PolicyConfig {
-    PolicyConfig { delay_days: delay_days as u16, thrift: 0.9, ..PolicyConfig::named(name) }
+/// A night's sleep with anything else around it, so that the sums are not empty.
+fn day_with_sleep() -> impl Strategy<Value = Day> {
+    (0..12usize, 14..24usize, day_of(reading(), 0)).prop_map(|(bed, wake, rest)| {
+        let in_bed = |step, is_on| (step, Role::Bed, Value::Switch(is_on));
+        let by_day = rest.into_iter().filter(|(step, ..)| !(bed..=wake).contains(step));
+        [in_bed(bed, true), in_bed(wake, false)].into_iter().chain(by_day).collect()
+    })
+}
+
+/// The life with other readings in its second week, which starts at noon on day 7.
+fn with_another_week(life: &[Day], other: &[Day]) -> Vec<Day> {
+    let is_in_it = |day: usize, step: usize| {
+        (15 * STEPS_A_DAY / 2..29 * STEPS_A_DAY / 2).contains(&(day * STEPS_A_DAY + step))
+    };
+    let part = |days: &[Day], day: usize, inside: bool| {
+        Day::from_iter(days[day].iter().filter(|it| is_in_it(day, it.0) == inside).cloned())
+    };
+    (0..life.len()).map(|day| [part(life, day, false), part(other, day, true)].concat()).collect()
 }
 
 fn lived(policy: &PolicyConfig, days: &[Day], restart_after: usize) -> Home {
@@ -78,46 +93,33 @@ proptest! {
     }
 
     #[test]
-    fn no_day_reaches_routine_within_the_delay(
-        one in vec(day_of(reading(), 0), 20), other in vec(day_of(reading(), 0), 20),
-        delay in 1..=5usize, changed in 0..9usize, restart in 0..20usize,
+    fn no_week_reaches_routine_within_the_delay(
+        one in vec(day_with_sleep(), 25), other in vec(day_with_sleep(), 25), delay in 1..=9usize, restart in 0..25usize,
     ) {
-        let (policy, other) = (policy(PolicyName::Routine, delay), [&one[..changed], &other[changed..]].concat());
-        // The first changed day's period must end, and then another.
-        let hidden = (changed / delay + 2) * delay * STEPS_A_DAY;
+        let (policy, other) = (policy(PolicyName::Routine, delay), with_another_week(&one, &other));
+        let hidden = (29 + 2 * delay) * STEPS_A_DAY / 2;
         let [one, other] = [lived(&policy, &one, restart), lived(&policy, &other, usize::MAX)];
         prop_assert!(one.actions[..hidden] == other.actions[..hidden]);
     }
 
+    /// With ε = 0 the questions stay the same, so the sums can be compared.
     #[test]
-    fn two_weekdays_of_one_period_can_change_places_unseen(
-        life in vec(day_of_states(), 29), week in 0..2usize, first in 0..5usize, later in 1..5usize, restart in 0..29usize,
-    ) {
-        let (policy, mut swapped) = (policy(PolicyName::Routine, 7), life.clone());
-        swapped.swap(7 * week + first, 7 * week + (first + later) % 5);
-        let [one, other] = [lived(&policy, &life, restart), lived(&policy, &swapped, usize::MAX)];
-        prop_assert!(one.actions == other.actions);
-        let [one, other] = [one, other].map(|home| home.decide.export("flat").unwrap()["learner"]["memory"].take());
-        prop_assert_eq!(one, other);
+    fn one_weeks_readings_change_no_other_weeks_sums(one in vec(day_with_sleep(), 28), other in vec(day_of(reading(), 0), 28)) {
+        let config = config(PolicyConfig { epsilon: 0.0, ..PolicyConfig::named(PolicyName::Routine) });
+        let [one, other] = [one.clone(), with_another_week(&one, &other)].map(|life| {
+            let mut home = Home::new(&config);
+            Vec::from_iter(life.iter().map(|day| {
+                home.live(day);
+                home.decide.export("flat").unwrap()["learner"]["memory"]["routine"]["sums"].take()
+            }))
+        });
+        prop_assert_eq!([&one[..7], &one[14..]], [&other[..7], &other[14..]]);
+        prop_assert!(one[7..14] != other[7..14] && !one[27]["week"].is_null());
     }
-}
 
-#[test]
-fn routine_starts_as_schedule_and_is_revised_only_as_a_period_starts() {
-    let late = day(&[(0, "relaxed"), (4, "sleeping"), (13, "relaxed")]);
-    let [mut schedule, mut routine] = [PolicyName::Schedule, PolicyName::Routine]
-        .map(|name| Home::new(&config(PolicyConfig { delay_days: 7, ..PolicyConfig::named(name) })));
-    let days: Vec<_> = (0..21).map(|_| (schedule.live(&late), routine.live(&late))).collect();
-    assert!(days[..14].iter().all(|(schedule, routine)| schedule == routine));
-    assert!(days[14..18].iter().all(|day| day.1 == days[14].1));
-    let (given, learnt) = &days[14];
-    assert!(learnt[2] > given[2] && learnt[9] < given[9], "{learnt:?} after {given:?}");
-    assert_eq!(routine.decisions.last().unwrap().reason.as_deref(), Some("habit"));
-}
-
-#[test]
-fn days_spent_wholly_away_teach_routine_nothing() {
-    let [schedule, routine] = [PolicyName::Schedule, PolicyName::Routine]
-        .map(|name| lived(&policy(name, 2), &vec![day(&[(0, "away")]); 9], 3).actions);
-    assert!(schedule == routine);
+    #[test]
+    fn with_no_epsilon_routine_is_schedule(life in vec(day_with_sleep(), 30)) {
+        let of = |name, epsilon| lived(&PolicyConfig { epsilon, ..policy(name, 1) }, &life, 9).actions;
+        prop_assert!(of(PolicyName::Routine, 0.0) == of(PolicyName::Schedule, 0.0));
+    }
 }

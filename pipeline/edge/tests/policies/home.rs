@@ -29,7 +29,10 @@ pub struct Home {
     edge: Edge,
     pub infer: Box<dyn Task>,
     pub decide: Box<dyn Task>,
-    now: i64,
+    pub now: i64,
+    /// The seed of the secret key, from the next restart on.
+    pub key: u64,
+    snapshots: [Option<Vec<u8>>; 2],
     /// As the cloud gets them.
     pub actions: Vec<Vec<u8>>,
     pub decisions: Vec<Decision>,
@@ -45,7 +48,16 @@ impl Home {
     pub fn unheard(config: &EdgeConfig) -> Self {
         let edge = Edge::new(config, SecretKey::from_seed(1)).unwrap();
         let [infer, decide] = [Stage::Infer, Stage::Decide].map(|stage| edge.task(stage));
-        Self { edge, infer, decide, now: START, actions: Vec::new(), decisions: Vec::new() }
+        Self {
+            edge,
+            infer,
+            decide,
+            now: START,
+            key: 1,
+            snapshots: [None, None],
+            actions: Vec::new(),
+            decisions: Vec::new(),
+        }
     }
 
     pub fn send(&mut self, time: i64, body: Event) -> Result<(), BadRecord> {
@@ -78,23 +90,41 @@ impl Home {
 
     /// Lives a day, and gives its set-point in each hour.
     pub fn live(&mut self, day: &Day) -> Vec<f64> {
-        for step in 0..STEPS_A_DAY {
+        self.live_steps(day, 0..STEPS_A_DAY);
+        self.decisions[self.decisions.len() - STEPS_A_DAY..].iter().step_by(2).map(|row| row.action).collect()
+    }
+
+    pub fn live_steps(&mut self, day: &Day, steps: std::ops::Range<usize>) {
+        for step in steps {
             for (_, role, value) in day.iter().filter(|reading| reading.0 == step) {
                 self.sense(*role, value.clone());
             }
             self.send(self.edge.shape().cadence("flat").due(self.now / STEP), Event::Tick {}).unwrap();
             self.now += STEP;
         }
-        self.decisions[self.decisions.len() - STEPS_A_DAY..].iter().step_by(2).map(|row| row.action).collect()
+    }
+
+    /// The latest snapshot of each stage.
+    pub fn saved(&mut self) -> [Option<Vec<u8>>; 2] {
+        for (task, latest) in [&mut self.infer, &mut self.decide].into_iter().zip(&mut self.snapshots) {
+            let mut out = Outbox::default();
+            task.checkpoint(&mut out);
+            out.iter().for_each(|record| *latest = record.value.map(Vec::from));
+        }
+        self.snapshots.clone()
     }
 
     /// Goes on from snapshots, under `config`, in a process that shares nothing with this one.
-    pub fn restart(&mut self, config: &EdgeConfig) {
-        self.edge = Edge::new(config, SecretKey::from_seed(1)).unwrap();
-        for (stage, task) in [(Stage::Infer, &mut self.infer), (Stage::Decide, &mut self.decide)] {
-            let mut saved = Outbox::default();
-            std::mem::replace(task, self.edge.task(stage)).checkpoint(&mut saved);
-            saved.iter().for_each(|record| task.restore(b"flat", record.value).unwrap());
+    pub fn restore(&mut self, config: &EdgeConfig, saved: &[Option<Vec<u8>>; 2]) {
+        self.edge = Edge::new(config, SecretKey::from_seed(self.key)).unwrap();
+        [self.infer, self.decide] = [Stage::Infer, Stage::Decide].map(|stage| self.edge.task(stage));
+        for (task, snapshot) in [&mut self.infer, &mut self.decide].into_iter().zip(saved) {
+            task.restore(b"flat", snapshot.as_deref()).unwrap();
         }
+    }
+
+    pub fn restart(&mut self, config: &EdgeConfig) {
+        let saved = self.saved();
+        self.restore(config, &saved);
     }
 }

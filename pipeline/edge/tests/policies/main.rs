@@ -4,5 +4,6 @@ mod guarantees;
 mod home;
 mod plans;
 mod pmv;
+mod routine;
 mod settings;
 mod typed;

@@ -48,7 +48,8 @@ fn a_persons_settings_give_the_plan_that_a_fleet_with_them_has() {
 fn routine_plans_anew_when_settings_change() {
     let fleet = config(PolicyConfig { delay_days: 3, ..PolicyConfig::named(PolicyName::Routine) });
     let (mut home, life) = (Home::new(&fleet), day(&[(0, "sleeping"), (7, "relaxed")]));
-    let before = (0..7).map(|_| home.live(&life)).last().unwrap();
+    let before = (0..70).map(|_| home.live(&life)).last().unwrap();
+    assert_eq!(home.decisions.last().unwrap().reason.as_deref(), Some("habit"));
     home.send_now(keys(&[("thermostat.comfort.relaxed", "[66, 70]")])).unwrap();
     assert!(home.live(&life)[15] <= before[15] - 5.0);
 }

@@ -15,12 +15,7 @@ const STAGES: [Stage; 2] = [Stage::Infer, Stage::Decide];
 type Changelogs = [BTreeMap<String, Vec<u8>>; 2];
 
 fn config(app: AppName, name: PolicyName) -> EdgeConfig {
-    // With the shortest delay, `routine` learns within a few days.
-    EdgeConfig {
-        app,
-        policy: PolicyConfig { delay_days: 1, ..PolicyConfig::named(name) },
-        ..EdgeConfig::default()
-    }
+    EdgeConfig { app, policy: PolicyConfig::named(name), ..EdgeConfig::default() }
 }
 
 fn checkpoint(pipeline: &mut Pipeline, changelogs: &mut Changelogs) {
@@ -193,18 +188,17 @@ fn a_snapshot_that_does_not_fit_is_fatal() {
 }
 
 #[test]
-fn the_counts_of_a_version_1_routine_wait_out_the_delay() {
-    let mut config = config(AppName::Thermostat, PolicyName::Routine);
-    config.policy.delay_days = 3;
-    let mut home = Home::new(&config);
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1/thermostat-decide-routine.avro");
-    home.pipeline.task(Stage::Decide).restore(b"flat", Some(&std::fs::read(path).unwrap())).unwrap();
-    // The fixture ends with the second day. Nobody is at home after it, so its counts are all that there is to learn.
-    home.play("48:00 activity away");
-    assert_eq!(
-        ["143:00", "144:00"].map(|clock| home.decision(clock).reason.unwrap()),
-        ["programme", "habit"]
-    );
-    let kept = home.pipeline.task(Stage::Decide).export("flat").unwrap();
-    assert_eq!(kept["learner"]["memory"]["habit"]["learnt"][0], 117, "19.5 steps of sleep after midnight");
+fn a_stored_routine_starts_from_its_programme_and_not_from_its_counts() {
+    let root = env!("CARGO_MANIFEST_DIR");
+    for (path, reason) in
+        [("tests/fixtures/format-1", "programme"), ("../../dev/checks/fixtures/0.2.0/snapshots", "habit")]
+    {
+        let mut home = Home::new(&config(AppName::Thermostat, PolicyName::Routine));
+        let snapshot = std::fs::read(format!("{root}/{path}/thermostat-decide-routine.avro")).unwrap();
+        home.pipeline.task(Stage::Decide).restore(b"flat", Some(&snapshot)).unwrap();
+        home.play("2400:00 activity away");
+        assert_eq!(home.decision("2401:00").reason.unwrap(), reason, "{path}");
+        let kept = home.pipeline.task(Stage::Decide).export("flat").unwrap();
+        assert_eq!(adaparl_edge::Learnt::of(&kept).unwrap().weeks, 0);
+    }
 }

@@ -109,7 +109,13 @@ fn a_bad_record_is_refused_before_it_touches_state() {
     }
     let observed = |state, reward| {
         let feedback = Feedback { reward: Some(reward), ..Feedback::default() };
-        let body = Observed::Estimate(Estimate { state: Some(state), label: None, feedback, device: None });
+        let body = Observed::Estimate(Estimate {
+            state: Some(state),
+            label: None,
+            feedback,
+            device: None,
+            is_in_bed: None,
+        });
         Observation { user: "flat".into(), time: at("02:00"), body }.encode()
     };
     let (decide, out) = (home.pipeline.task(Stage::Decide), &mut Outbox::default());

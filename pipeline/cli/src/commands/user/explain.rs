@@ -21,7 +21,7 @@ const REASONS: [(&str, &str); 8] = [
     ("programme", "the programme in the settings has it for this time. No sensor has a say"),
     (
         "habit",
-        "the programme has it for this hour, from a habit that was learnt weeks before. That day's sensors have no say",
+        "the programme has it for this hour, from times that were learnt from noisy answers of earlier weeks. That day's sensors have no say",
     ),
     ("plan", "the policy's plan has it for this state or hour"),
     ("stand_in", "the true state is one to hide, so it is the plan's action for a made-up one"),
@@ -105,6 +105,13 @@ impl<D: Reachable> People<'_, D> {
                 "\nThe action was {}{unit}. The release that chose it did not record why.",
                 named(step.action)
             ),
+        }
+
+        if step.policy.as_deref() == Some(adaparl_edge::PolicyName::Routine.as_str()) {
+            let personal = self.deployment.personal(&[id.into()])?.pop().unwrap_or_default();
+            println!("As things stand now:");
+            let decide = self.deployment.state(id)?.decide.unwrap_or_default();
+            self.print_protection(&config.keyless_edge()?.resolve(Some(id), &personal).config, &decide);
         }
 
         let controls =

@@ -1,6 +1,6 @@
 //! `user list`, `user show` and `user export`.
 
-use adaparl_edge::{Activity, DAY, personal_keys};
+use adaparl_edge::{Activity, DAY, EdgeConfig, Learnt, PolicyName, Promise, personal_keys};
 use adaparl_schemas::BENCH_MARK;
 use adaparl_settings::Keys;
 use anyhow::Result;
@@ -67,7 +67,7 @@ impl<D: Reachable> People<'_, D> {
         let ([home, own], resolution) =
             (personal.layers()?, config.keyless_edge()?.resolve(Some(id), &personal));
         let values = Keys::of(&resolution.config);
-        for key in personal_keys() {
+        for key in personal_keys().into_iter().filter(|key| config.edge.app.has_use_for(key)) {
             let name = if key == "policy.name" { "policy" } else { key.trim_start_matches("policy.") };
             let Some(value) = values.get(&key) else {
                 println!("{name}: the application's default");
@@ -84,8 +84,33 @@ impl<D: Reachable> People<'_, D> {
             };
             println!("{name}: {value} ({whose})");
         }
+        self.print_protection(&resolution.config, &decide);
         resolution.left_out.iter().for_each(|bad| println!("passed over: {bad}"));
         Ok(())
+    }
+
+    /// What a person's policy has learnt of them, and what it promises.
+    pub(super) fn print_protection(&self, own: &EdgeConfig, decide: &serde_json::Value) {
+        let policy = own.policy.name();
+        if let Some(Learnt { wake, bed, weeks, sees_no_sleep }) =
+            Learnt::of(decide).filter(|_| policy == PolicyName::Routine)
+        {
+            let blind =
+                if sees_no_sleep { ". Those show no sleep, so the times stay as they began" } else { "" };
+            println!(
+                "learnt: up at {wake} and in bed at {bed}; weeks that have given a noisy answer: {weeks}{blind}"
+            );
+        }
+        let promise = policy.promise(own.app.as_str());
+        let terms = format!(
+            " Here ε is {}, and no reading has any effect for {} days.",
+            own.policy.epsilon, own.policy.delay_days
+        );
+        println!(
+            "promise: {}{}",
+            promise.statement(),
+            if promise == Promise::EachWeek { &terms } else { "" }
+        );
     }
 
     pub fn export(&self, id: &str) -> Result<()> {

@@ -5,7 +5,7 @@ use adaparl_schemas::{Action, Record};
 use super::broker;
 use super::rig::Rig;
 
-const DAYS: usize = 4;
+const DAYS: usize = 10;
 const STEPS_A_DAY: usize = 24;
 
 /// The actions of one home, with a step an hour, whose readings at each hour `say` gives. The worker is
@@ -56,7 +56,9 @@ fn late(hour: usize) -> &'static [&'static str] {
 #[test]
 fn two_lives_get_the_same_actions_from_schedule_and_within_the_delay_from_routine() {
     assert!(actions("--policy schedule", early) == actions("--policy schedule", late));
-    let [early, late] = [early, late].map(|life| actions("--policy routine --set policy.delay_days=1", life));
-    let hidden = 2 * STEPS_A_DAY;
+    let [early, late] = [early, late]
+        .map(|life| actions("--policy routine --set policy.delay_days=1 --set policy.epsilon=10", life));
+    // A week ends at noon on the first day.
+    let hidden = STEPS_A_DAY + 12;
     assert!(early[..hidden] == late[..hidden] && early[hidden..] != late[hidden..]);
 }

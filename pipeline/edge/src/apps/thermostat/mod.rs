@@ -13,6 +13,7 @@ mod room;
 mod senses;
 mod senses_v1;
 mod taste;
+mod weekly;
 
 use std::ops::RangeInclusive;
 
@@ -34,7 +35,7 @@ pub use self::senses::diagnose;
 use super::{App, Arrival, Sensed, Shape};
 use crate::clock::{HOUR, SECOND};
 use crate::learn::{Choice, PAPERS_ALPHA, Planner};
-use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime};
+use crate::{BadRecord, BadSetting, EdgeConfig, LocalTime, PolicyName};
 
 /// A set-point this near to the cheapest one counts as set back, in Celsius.
 const SET_BACK_MARGIN: f64 = 1.2;
@@ -94,6 +95,8 @@ pub(crate) struct Thermostat {
     allowed: RangeInclusive<u8>,
     comfort: Comfort,
     sensors: SensorMap,
+    /// Whether the fleet or its canary is under `routine`.
+    learns_times: bool,
 }
 
 impl Thermostat {
@@ -159,8 +162,18 @@ impl App for Thermostat {
         };
         let ([awake, asleep], margin) =
             (planner.awake_and_asleep(), config.margin_celsius * config.unit.degrees_per_kelvin());
+        let learns_times = [edge.policy.name, edge.canary.policy].contains(&Some(PolicyName::Routine));
         let allowed = shape.actions_within(awake.min(asleep) - margin..=awake.max(asleep) + margin);
-        Ok(Self { shape, config, planner, set_points, allowed, comfort, sensors: edge.sensors.clone() })
+        Ok(Self {
+            shape,
+            config,
+            planner,
+            set_points,
+            allowed,
+            comfort,
+            sensors: edge.sensors.clone(),
+            learns_times,
+        })
     }
 
     fn shape(&self) -> &Shape {
@@ -180,7 +193,22 @@ impl App for Thermostat {
     }
 
     fn sense(&self, senses: &mut Senses, input: Input, arrival: Arrival) -> Sensed {
+        if self.learns_times {
+            self.expect_routine(senses);
+        }
         senses.take(input, arrival, &self.comfort)
+    }
+
+    fn expect_routine(&self, senses: &mut Senses) {
+        senses.weekly.get_or_insert_default();
+    }
+
+    fn is_in_bed(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<bool> {
+        // At a step too, or it would matter whether an earlier week had a reading.
+        if self.learns_times {
+            self.expect_routine(senses);
+        }
+        senses.weekly.as_mut()?.is_in_bed(now, clock)
     }
 
     fn shown(&self, senses: &Senses) -> Option<Shown> {

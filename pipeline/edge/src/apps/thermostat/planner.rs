@@ -152,11 +152,6 @@ impl Planner for HeatPlanner {
         }
     }
 
-    fn is_in_bed(&self, state: u8) -> Option<bool> {
-        let state = State::at(state);
-        (state != State::Away).then_some(state == State::Sleeping)
-    }
-
     fn fingerprint(&self) -> u64 {
         fingerprint(self)
     }

@@ -13,7 +13,7 @@ use crate::clock::DAY;
 const FRESH: i64 = DAY;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Room {
+pub(crate) struct Room {
     /// The temperature, and when it was read.
     air: Option<(f32, i64)>,
     humidity: Option<f32>,
@@ -22,7 +22,7 @@ pub(super) struct Room {
     basis: Basis,
     /// The state at the last step.
     state: Option<State>,
-    pub taste: Taste,
+    pub(super) taste: Taste,
     since_last_step: Step,
 }
 

@@ -7,6 +7,7 @@ use super::comfort::Comfort;
 use super::input::{Input, Signal};
 use super::occupancy::{Diagnosis, Model, Occupancy, likeliest};
 use super::room::Room;
+use super::weekly::Weekly;
 use super::{DeviceMode, State};
 use crate::LocalTime;
 use crate::apps::{Arrival, Sensed};
@@ -21,10 +22,12 @@ pub(crate) struct Senses {
     pub(super) room: Room,
     /// The thermostat's mode and its set-point in Celsius, as a guard last saw them.
     pub(super) shown: Option<(DeviceMode, Option<f32>)>,
+    /// Only for a home that is, or may be, under `routine`.
+    pub(super) weekly: Option<Box<Weekly>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Sensor {
+pub(crate) struct Sensor {
     name: SmolStr,
     pub role: Role,
     /// Its last reading's own time and value, by which a redelivery is known.
@@ -59,23 +62,28 @@ impl Senses {
         let index = self.keep(known, Sensor { name, role, dated, value, heard: now });
 
         match signal {
-            Signal::Switch(on) => {
-                self.occupancy.switch(Model::fitted(), index as u8, role, on, now);
+            Signal::Switch(on) => self.filters(now).for_each(|filter| {
+                filter.switch(Model::fitted(), index as u8, role, on, now);
                 if is_a_person {
-                    self.occupancy.trust(index as u8);
+                    filter.trust(index as u8);
                 }
                 // A correction counts as activity, but what the sensor has said since still stands.
                 if later.is_some() && f32::from(on) != value {
-                    self.occupancy.switch(Model::fitted(), index as u8, role, !on, now);
+                    filter.switch(Model::fitted(), index as u8, role, !on, now);
                 }
-            }
+            }),
             _ if later.is_some() && !matches!(role, Role::Vote | Role::Manual) => {}
-            Signal::State(state) => self.occupancy.report(state, now),
+            Signal::State(state) => self.filters(now).for_each(|filter| filter.report(state, now)),
             Signal::Number(number) => self.room.measure(role, number, now, comfort),
             Signal::Control(basis) => self.room.control(basis),
             Signal::Shown(mode, celsius) => self.shown = Some((mode, celsius)),
         }
         Sensed::New
+    }
+
+    /// The filters that a reading at `now` goes to.
+    fn filters(&mut self, now: i64) -> impl Iterator<Item = &mut Occupancy> {
+        std::iter::once(&mut self.occupancy).chain(self.weekly.as_mut().and_then(|weekly| weekly.filter(now)))
     }
 
     fn keep(&mut self, known: Option<usize>, sensor: Sensor) -> usize {
@@ -84,7 +92,7 @@ impl Senses {
         if let Some(index) = known.or_else(|| full.then(quietest)?) {
             let before = std::mem::replace(&mut self.sensors[index], sensor);
             if known.is_none() || before.role != self.sensors[index].role {
-                self.occupancy.forget(index as u8);
+                self.filters(self.sensors[index].heard).for_each(|filter| filter.forget(index as u8));
             }
             return index;
         }
@@ -95,6 +103,7 @@ impl Senses {
     pub(super) fn redate(&mut self, moved: &dyn Fn(i64) -> i64) {
         self.sensors.iter_mut().for_each(|sensor| sensor.heard = moved(sensor.heard));
         self.occupancy.redate(moved);
+        self.weekly.iter_mut().for_each(|weekly| weekly.redate(moved));
         self.room.redate(moved);
     }
 

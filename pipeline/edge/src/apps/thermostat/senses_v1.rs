@@ -3,6 +3,8 @@
 use adaparl_schemas::Role;
 use serde::Deserialize;
 
+use super::DeviceMode;
+use super::occupancy::Occupancy;
 use super::occupancy::v1::{Level, Rules};
 use super::room::Room;
 use super::senses::{Senses, Sensor};
@@ -18,10 +20,11 @@ pub(crate) struct SensesV1 {
 
 impl Stored for Senses {
     type V1 = SensesV1;
-    type V2 = Self;
+    type V2 = (Vec<Sensor>, Occupancy, Room, Option<(DeviceMode, Option<f32>)>);
 
-    fn from_v2(old: Self) -> Self {
-        old
+    /// `infer` did not keep a person's own policy, so it may be `routine`.
+    fn from_v2((sensors, occupancy, room, shown): Self::V2) -> Self {
+        Self { sensors, occupancy, room, shown, weekly: Some(Box::default()) }
     }
 
     fn from_v1(SensesV1 { sensors, occupancy, mut room }: SensesV1) -> Self {
@@ -42,6 +45,7 @@ impl Stored for Senses {
             occupancy,
             room,
             shown: None,
+            weekly: Some(Box::default()),
         }
     }
 }

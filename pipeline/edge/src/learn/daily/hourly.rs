@@ -36,10 +36,6 @@ impl Hourly {
         self.hours.len() == HOURS && self.hours.iter().all(whole)
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = f32> {
-        self.hours.iter().flat_map(|hour| hour.seen.iter().copied())
-    }
-
     pub fn revise(&mut self, worth: &Table<f64>) {
         let states = usize::from(worth.states());
         let whole_day: Vec<f32> =

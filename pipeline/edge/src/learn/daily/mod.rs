@@ -73,11 +73,6 @@ impl Daily {
         daily
     }
 
-    /// The steps that a plan by the hour has counted, by kind of day, hour and state.
-    pub fn hourly_steps(&self) -> Option<impl Iterator<Item = f32>> {
-        if let Kind::Routine(hourly) = &self.kind { Some(hourly.steps()) } else { None }
-    }
-
     pub fn fits(&self, shape: &Shape) -> bool {
         self.rewards.fits(shape)
             && match &self.kind {

@@ -19,7 +19,7 @@ pub(super) const POLICY: Policy = Policy {
     lambda_bits: Some(|parameters, growth| growth.maximum() * parameters.lambda_percent / 100.0),
     trade_offs: &[Parameter::ZETA, Parameter::LAMBDA_PERCENT],
     ..Policy::new(
-        Promise::LimitedPerAction,
+        Promise::Penalty,
         "The paper's policy. It penalises rewards only while actions tell too much.",
         none::choose,
     )

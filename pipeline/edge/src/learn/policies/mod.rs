@@ -25,23 +25,39 @@ pub(super) struct Policy {
 pub enum Promise {
     /// They depend on the clock and on settings alone.
     ReadsNoSensor,
-    /// Nothing of a day has any effect for `policy.delay_days`.
-    Delay,
+    /// Each week's readings are protected by differential privacy.
+    EachWeek,
     /// They do not follow the present state, but only an audit can tell what their changes show.
     SameInEveryState,
     /// Each one is noisy, or tells a limited amount. Over many steps that adds up.
     LimitedPerAction,
+    /// Actions that tell are penalised, which guarantees nothing.
+    Penalty,
     /// They follow the state.
     Nothing,
 }
 
 impl Promise {
+    /// What it guarantees. Reports, the status of a home and the manual all have these words.
+    pub fn statement(self) -> &'static str {
+        match self {
+            Self::ReadsNoSensor => "No reading has any effect on the actions.",
+            Self::EachWeek => {
+                "Whatever one week's readings are, no stream of actions becomes more than e^ε times as likely."
+            }
+            Self::SameInEveryState => "Today's actions do not depend on today's states.",
+            Self::LimitedPerAction => "Only single actions are protected, and over many steps a state shows.",
+            Self::Penalty => "Nothing is guaranteed.",
+            Self::Nothing => "Nothing is hidden.",
+        }
+    }
+
     /// Whether someone who sees the actions cannot tell when a home is empty. `None` if only an audit can say.
     pub fn hides_absences(self) -> Option<bool> {
         match self {
-            Self::ReadsNoSensor | Self::Delay => Some(true),
+            Self::ReadsNoSensor | Self::EachWeek => Some(true),
             Self::SameInEveryState => None,
-            Self::LimitedPerAction | Self::Nothing => Some(false),
+            Self::LimitedPerAction | Self::Penalty | Self::Nothing => Some(false),
         }
     }
 
@@ -51,9 +67,9 @@ impl Promise {
             Self::ReadsNoSensor => {
                 "This policy reads no sensor. Look for changes of settings that follow the state, and for users with a policy of their own."
             }
-            Self::Delay => "A routine is learnt from earlier days, and shows them later.",
+            Self::EachWeek => "A routine is learnt from earlier days, and shows them later.",
             Self::SameInEveryState => "The one action is revised daily, from the states of earlier days.",
-            Self::LimitedPerAction => {
+            Self::LimitedPerAction | Self::Penalty => {
                 "Noise or a budget hides single actions, but states last, so it averages out."
             }
             Self::Nothing => "No privacy policy is on.",
@@ -176,7 +192,7 @@ register! {
     Adaparl => adaparl,
     /// One action for all states.
     Constant => constant,
-    /// A programme planned from the person's habit, as it was at least `delay_days` ago.
+    /// A programme whose times are learnt under differential privacy.
     Routine => routine,
     /// A stand-in for the states to hide, and a daily plan within a budget of entropy.
     Shield => shield,
@@ -199,9 +215,13 @@ impl PolicyName {
         self.policy().trade_offs
     }
 
-    /// What it promises.
-    pub fn promise(self) -> Promise {
-        self.policy().promise
+    /// What it promises in the application with this name.
+    pub fn promise(self, app: &str) -> Promise {
+        match self.policy().promise {
+            // With no house to plan for, `routine` is a daily plan.
+            Promise::EachWeek if app != "thermostat" => Promise::SameInEveryState,
+            promise => promise,
+        }
     }
 
     /// What it does, in a sentence or two.

@@ -1,18 +1,27 @@
-//! `routine`: `schedule`, with the person's habit in place of two times, once that habit is old enough.
+//! `routine`: `schedule`, with times that are learnt under differential privacy. In the classroom, a plan by the hour.
 
 use super::{Chosen, Memory, Needs, Parameter, Policy, Promise, QTable, Turn, schedule};
 use crate::learn::daily::{self, Terms};
-use crate::learn::habit::Habit;
+use crate::learn::routine::Routine;
+
+impl Parameter {
+    /// The privacy of each week.
+    pub const EPSILON: Self = Self {
+        needs_planner: true,
+        ..Self::new(
+            "epsilon",
+            "ε",
+            10.0,
+            "how much each week may tell: less is more private, and learns more slowly",
+        )
+    };
+}
 
 pub(super) const POLICY: Policy = Policy {
-    trade_offs: &[Parameter::THRIFT],
+    trade_offs: &[Parameter::EPSILON, Parameter::THRIFT],
     needs: Needs::BuiltIn,
     has_memory: true,
-    ..Policy::new(
-        Promise::Delay,
-        "Follows a programme planned from a habit that it learns weeks late.",
-        choose,
-    )
+    ..Policy::new(Promise::EachWeek, "Follows a programme whose times it learns slowly.", choose)
 };
 
 fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
@@ -20,23 +29,12 @@ fn choose(turn: &Turn, q: &QTable, memory: Memory) -> (Chosen, Memory) {
         let (chosen, daily) = daily::choose(Terms::ByHour, turn, q, memory.into_daily());
         return (chosen, Memory::Daily(daily));
     };
-    let (clock, setup, parameters) = (turn.outlook.clock(), turn.setup, turn.parameters());
-    let mut habit = match memory {
-        Memory::Habit(habit) => habit,
-        // In version 1, `routine` was a daily plan by the hour.
-        other => Box::new(match other.into_daily().as_ref().and_then(|daily| daily.hourly_steps()) {
-            Some(steps) => Habit::inherit(steps, turn.shape, clock.day()),
-            None => Habit::new(turn.shape.states.len(), clock.day()),
-        }),
+    let mut routine = match memory {
+        Memory::Routine(routine) => routine,
+        Memory::Habit(habit) => Box::new(Routine::new(turn, habit.times(turn.shape, planner))),
+        _ => Box::new(Routine::new(turn, None)),
     };
-    habit.count(turn.is_known.then_some(turn.state), clock, parameters.delay_days, planner);
-    if !habit.is_learnt() {
-        return (schedule::choose(turn), Memory::Habit(habit));
-    }
-    if habit.plan.as_ref().is_none_or(|(fingerprint, _)| *fingerprint != setup.fingerprint) {
-        let times = [0, 1].map(|kind| habit.times(kind, parameters.times[kind], planner));
-        habit.plan = Some((setup.fingerprint, setup.plan(turn.shape, planner, times)));
-    }
-    let action = habit.plan.as_ref().map_or(0, |(_, programme)| programme.at(clock));
-    (Chosen { action, reason: "habit" }, Memory::Habit(habit))
+    routine.step(turn);
+    let learnt = routine.action(turn, planner).map(|action| Chosen { action, reason: "habit" });
+    (learnt.unwrap_or_else(|| schedule::choose(turn)), Memory::Routine(routine))
 }

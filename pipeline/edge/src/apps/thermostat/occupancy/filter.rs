@@ -156,6 +156,11 @@ impl Occupancy {
             .for_each(|switch| switch.releases = true);
     }
 
+    /// Whether any sign or wearable has told of the person.
+    pub fn has_evidence(&self) -> bool {
+        self.last.is_some() || self.reported.is_some()
+    }
+
     /// A wearable reports the state itself.
     pub fn report(&mut self, state: State, now: i64) {
         self.reported = Some((state, now));
