@@ -49,6 +49,6 @@ def test_the_manual_and_the_report_have_each_policys_promise(adaparl, tmp_path):
     for policy in ["schedule", "routine", "none", "random", "fixed", "adaparl", "constant", "shield"]:
         adaparl("run", "--policy", policy, "--set", "sim.days=3", "--set", "sim.users=1", "--out", policy)
         said = json.loads((tmp_path / policy / "report.json").read_text())["findings"]["learns"][-1]
-        promise = said.removeprefix(f"The promise of the policy {policy}: ")
+        promise = said.removeprefix(f"The promise of the policy {policy}: ").split(" The config")[0]
         assert promise in next(line for line in manual.splitlines() if line.startswith(f"| `{policy}` |"))
         assert promise.split(",")[-1].split("'")[-1] in (tmp_path / policy / "statement.html").read_text()

@@ -45,11 +45,23 @@ pub(super) struct Conclusion<'a> {
 }
 
 /// What each of the fleet's policies guarantees, whatever was measured. These hold no name from the data.
-pub(super) fn promises(fleet: &Summary, ours: &[PolicyFacts]) -> Vec<String> {
+pub(super) fn promises(fleet: &Summary, ours: &[PolicyFacts], provenance: &Provenance) -> Vec<String> {
     let in_use = ours.iter().filter(|facts| fleet.policies.iter().any(|cohort| cohort.policy == facts.name));
     let promise = |facts: &PolicyFacts| {
         let (_, promise) = facts.promises.iter().find(|(app, _)| *app == fleet.words.app)?;
-        Some(format!("The promise of the policy {}: {promise}", facts.name))
+        let own = provenance
+            .config
+            .as_ref()
+            .map(|config| &config["policy"])
+            .filter(|policy| policy["name"] == facts.name);
+        let terms = match own.and_then(|policy| policy["epsilon"].as_f64()) {
+            _ if !promise.contains('ε') => String::new(),
+            Some(epsilon) => {
+                format!(" The config has ε = {epsilon}, which a person's own settings can replace.")
+            }
+            None => " ε is each person's policy.epsilon, which these data do not give.".to_owned(),
+        };
+        Some(format!("The promise of the policy {}: {promise}{terms}", facts.name))
     };
     in_use.filter_map(promise).collect()
 }
@@ -204,7 +216,7 @@ impl Conclusion<'_> {
     }
 
     pub fn learns(&self) -> Vec<String> {
-        [self.measured(), promises(self.fleet, self.policies)].concat()
+        [self.measured(), promises(self.fleet, self.policies, self.provenance)].concat()
     }
 
     fn measured(&self) -> Vec<String> {

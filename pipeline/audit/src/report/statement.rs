@@ -104,7 +104,7 @@ impl Statement {
             },
             zone: TimeZone::get(&scope.time_zone).ok(),
             period: [scope.from, scope.to],
-            promises: super::findings::promises(fleet, &options.policies),
+            promises: super::findings::promises(fleet, &options.policies, &report.provenance),
             hashes: report.provenance.inputs.iter().filter_map(|input| input.blake3.parse().ok()).collect(),
         }
     }

@@ -119,3 +119,33 @@ fn the_step_that_answers_a_week_is_committed_with_its_snapshot() {
     });
     assert_eq!(urgent, [0, 1]);
 }
+
+#[test]
+fn a_long_holiday_keeps_what_was_learnt() {
+    let mut home = after(&routine(10.0), 1, 140, &sleeping(2, 10));
+    let before = learnt(&home).bed;
+    for _ in 0..70 {
+        home.live(&day(&[(0, "away")]));
+        assert_eq!(learnt(&home).bed, before);
+    }
+}
+
+#[test]
+fn typed_weekend_times_stay() {
+    let mut config = routine(10.0);
+    [config.policy.weekend_bed, config.policy.weekend_wake] =
+        ["22:00", "06:00"].map(|time| time.to_owned().try_into().ok());
+    // The last of these days is a Friday.
+    let saturday = after(&config, 1, 145, &sleeping(3, 11)).live(&sleeping(3, 11));
+    assert!(saturday[23] < saturday[8] && saturday[1] < saturday[8], "{saturday:?}");
+}
+
+#[test]
+fn new_times_do_not_raise_the_epsilon_of_the_open_week() {
+    let mut home = after(&routine(0.5), 1, 2, &sleeping(2, 10));
+    let mut config = routine(10.0);
+    config.policy.wake = "09:00".to_owned().try_into().unwrap();
+    home.restart(&config);
+    home.live(&sleeping(2, 10));
+    assert_eq!(home.decide.export("flat").unwrap()["learner"]["memory"]["routine"]["epsilon"], 0.5);
+}

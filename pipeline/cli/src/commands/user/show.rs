@@ -92,18 +92,18 @@ impl<D: Reachable> People<'_, D> {
     /// What a person's policy has learnt of them, and what it promises.
     pub(super) fn print_protection(&self, own: &EdgeConfig, decide: &serde_json::Value) {
         let policy = own.policy.name();
-        if let Some(Learnt { wake, bed, weeks, sees_no_sleep }) =
-            Learnt::of(decide).filter(|_| policy == PolicyName::Routine)
+        if let Some(Learnt { wake, bed, weeks, sees_no_sleep }) = Learnt::of(decide)
+            .filter(|it| policy == PolicyName::Routine && own.policy.epsilon > 0.0 && it.weeks > 0)
         {
             let blind =
-                if sees_no_sleep { ". Those show no sleep, so the times stay as they began" } else { "" };
+                if sees_no_sleep { ". Those show no sleep, so nothing is learnt for now" } else { "" };
             println!(
                 "learnt: up at {wake} and in bed at {bed}; weeks that have given a noisy answer: {weeks}{blind}"
             );
         }
         let promise = policy.promise(own.app.as_str());
         let terms = format!(
-            " Here ε is {}, and no reading has any effect for {} days.",
+            " Here ε is {}, and the days until a reading has any effect are at least {}.",
             own.policy.epsilon, own.policy.delay_days
         );
         println!(

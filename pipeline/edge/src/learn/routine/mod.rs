@@ -10,12 +10,15 @@ mod v2;
 use serde::{Deserialize, Serialize};
 
 use self::answer::{Noise, Sums};
-use self::belief::{Belief, NARROW, Question, WIDE, hours_between};
+use self::belief::{Belief, NARROW, Question, WIDE};
 pub(super) use self::v2::HabitV2;
 use super::programme::kind_of_day;
 use super::{Planner, PolicyConfig, Programme, Times, Turn};
 use crate::clock::{DAY, HOUR, week_of};
 use crate::key::Purpose;
+
+/// A home whose sensors cannot see sleep shows that within about so many weeks.
+const EARLY_WEEKS: u32 = 8;
 
 /// One person's learner.
 #[derive(Serialize, Deserialize)]
@@ -103,7 +106,8 @@ impl Routine {
     pub fn step(&mut self, turn: &Turn) {
         let parameters = turn.parameters();
         if parameters.times[0] != self.typed {
-            *self = Self { week: self.week.max(week_of(turn.time)), ..Self::new(turn, None) };
+            let epsilon = if week_of(turn.time) > self.week { parameters.epsilon } else { self.epsilon };
+            *self = Self { week: self.week.max(week_of(turn.time)), epsilon, ..Self::new(turn, None) };
         }
         self.epsilon = self.epsilon.min(parameters.epsilon);
         if week_of(turn.time) > self.week {
@@ -146,7 +150,11 @@ impl Routine {
         self.belief.update(self.questions, answer, noise, self.start, latest);
         (self.questions, self.weeks_answered) =
             (self.belief.questions(), self.weeks_answered.saturating_add(1));
-        let next = if self.belief.is_blind() { Some(self.start.0) } else { self.belief.better_times(latest) };
+        let next = match self.belief.is_blind() {
+            // Early on, what was learnt from such answers is noise. Later they mean a long absence, which must change nothing.
+            true => (self.weeks_answered <= EARLY_WEEKS).then_some(self.start.0),
+            false => self.belief.better_times(latest),
+        };
         self.pending.extend(next.filter(|&times| times != latest).map(|times| (turn.time, times)));
     }
 
@@ -158,12 +166,13 @@ impl Routine {
         }
         self.programme.take_if(|(fingerprint, _)| *fingerprint != setup.fingerprint);
         let (_, programme) = self.programme.get_or_insert_with(|| {
-            // A weekend keeps its distance from the weekday.
-            let Times { wake, bed } = setup.parameters.times[1];
-            let weekend = Times {
-                wake: wake.after(hours_between(typed.wake.hour(), learnt.wake.hour())),
-                bed: bed.after(hours_between(typed.bed.hour(), learnt.bed.hour())),
+            // A weekend's own times stay as they were typed.
+            let own = setup.parameters.times[1];
+            let mixed = Times {
+                wake: if own.wake == typed.wake { learnt.wake } else { own.wake },
+                bed: if own.bed == typed.bed { learnt.bed } else { own.bed },
             };
+            let weekend = if (3.0..=14.0).contains(&mixed.night_hours()) { mixed } else { own };
             (setup.fingerprint, setup.plan(turn.shape, planner, [learnt, weekend]))
         });
         Some(programme.at(turn.outlook.clock()))
