@@ -83,6 +83,18 @@ def pet(home: Home, spans: list[tuple[int, int]], mean: int) -> Iterator[Switch]
             yield from hold(sensor, time, time + 30_000, role)
 
 
+def misfires(home: Home) -> Iterator[Switch]:
+    """One of its sensors indoors fires by itself, about twice in a day away."""
+    indoors = sorted(
+        {(it.sensor, it.role) for it in home.switches if it.role not in ("entrance", "bed", "seat")}
+    )
+    rng = random.Random(3)
+    for time, end in home.spans("away"):
+        while (time := time + int(rng.expovariate(1 / (12 * HOUR)))) < end:
+            sensor, role = rng.choice(indoors)
+            yield from hold(sensor, time, time + 5000, role)
+
+
 def stuck_bed(home: Home) -> Iterator[Switch]:
     """Every other night it stays pressed until 21:00 of the next day."""
     nights: dict[int, list[int]] = defaultdict(list)
@@ -106,13 +118,50 @@ def slow(home: Home) -> Home:
     return Home(f"{home.name}, with slow sensors", 0.5, switches, home.labels)
 
 
+def contacts(home: Home) -> Home:
+    """Only its doors and cupboards. A home with none has its kitchen, bathroom and entrance fire as seldom as they would."""
+    words = (
+        "door",
+        "fridge",
+        "refrigerator",
+        "freezer",
+        "cabinet",
+        "drawer",
+        "wardrobe",
+        "cups",
+        "plates",
+        "pans",
+    )
+    is_contact = lambda name: any(
+        word in name.lower() for word in (*words, "groceries", "cutlery", "dresser")
+    )
+    switches = [switch for switch in home.switches if is_contact(switch.sensor)]
+    if {switch.role for switch in switches} == {"entrance"}:
+        last = -DAY
+        for switch in home.switches:
+            if switch.on and switch.role in ("kitchen", "bathroom"):
+                switches += hold(switch.sensor, switch.time, switch.time + 5000, switch.role) * (
+                    switch.time - last > 4 * MINUTE
+                )
+                last = switch.time
+    return Home(f"{home.name}, cut down to its contacts", 0.9, sorted(switches), home.labels)
+
+
+def shifted(home: Home, hours: int, weight: float) -> Home:
+    switches = [switch._replace(time=switch.time + hours * HOUR) for switch in home.switches]
+    labels = [(time + hours * HOUR, states) for time, states in home.labels]
+    return Home(f"{home.name} {hours:+d} hours", weight, switches, labels)
+
+
 def variants(home: Home) -> Iterator[Home]:
     start, end, away = home.switches[0].time, home.switches[-1].time, home.spans("away")
     radar = [switch for span in home.spans("relaxed") for switch in hold("living_radar", *span)]
     phone = [Switch(start, "phone", "presence", True)]
     for left, back in away:
         phone += [switch._replace(on=not switch.on) for switch in hold("phone", left + MINUTE, back + MINUTE)]
-    yield from [home, slow(home), home.plus("a stuck bed", 0.2, stuck_bed(home))]
+    yield from [home, slow(home), contacts(home), home.plus("a stuck bed", 0.2, stuck_bed(home))]
+    yield from [shifted(home, -3, 0.2), shifted(contacts(home), -3, 0.2), shifted(home, 9, 0.1)]
+    yield home.plus("misfires", 0.3, misfires(home))
     yield home.plus("a radar", 0.2, radar or hold("living_radar", start + HOUR, end))
     yield home.plus("a pet", 0.3, pet(home, [(start, end)], 20 * MINUTE))
     yield home.plus("a pet that roams when alone", 0.8, pet(home, away, 10 * MINUTE))
@@ -141,7 +190,7 @@ def ecobee(path: Path) -> Home:
 def sparse(has_door: bool, is_even: bool) -> Home:
     """A simulated week with three motion sensors that seldom fire."""
     name = f"sparse, {'even' if is_even else 'uneven'}, {'a' if has_door else 'no'} door"
-    home, rng = Home(name, 0.15, [], []), random.Random(2)
+    home, rng = Home(name, 0.3, [], []), random.Random(2)
 
     def live(state: str, sensor: str, time: int, end: int, gaps: tuple[int, int]) -> None:
         home.labels.append((time, [state]))
@@ -162,13 +211,46 @@ def sparse(has_door: bool, is_even: bool) -> Home:
     return home
 
 
+def at_home_all_day(wake: float) -> Home:
+    """A simulated fortnight of someone who mostly sits, among door and cupboard contacts."""
+    home, rng = Home(f"simulated contacts, up at {wake:g}", 0.4, [], []), random.Random(int(wake * 10))
+    minutes = lambda low, high: int(rng.uniform(low, high) * MINUTE)
+
+    def use(time: int, *sensors: str) -> None:
+        home.switches.extend(hold(rng.choice(sensors), time, time + 9000))
+
+    for day in range(14):
+        up = time = MONDAY + day * DAY + int(wake * HOUR) + minutes(-25, 25)
+        bed = up + minutes(920, 1000)
+        use(up, "bedroom_drawer")
+        for meal in (up + minutes(3, 15), up + minutes(300, 400), up + minutes(660, 740), bed):
+            while (time := time + minutes(50, 220)) < meal - 30 * MINUTE:
+                if rng.random() < 0.2 and time < meal - 2 * HOUR:
+                    back = time + minutes(30, 110)
+                    home.labels.extend([(time, ["away"]), (back, ["relaxed"])])
+                    use(time, "door")
+                    use(time := back, "door")
+                else:
+                    use(time, "toilet")
+            time, end = meal, meal + minutes(20, 60) * (meal != bed)
+            home.labels.append((meal, ["working"]))
+            while time < end:
+                use(time, "fridge", "kitchen_cupboard", "kitchen_drawer")
+                time += minutes(2, 18)
+            home.labels.append((time := end, ["relaxed"]))
+        use(bed - 3 * MINUTE, "toilet")
+        use(bed, "bedroom_drawer")
+        home.labels.append((bed + 1, ["sleeping"]))
+    return home._replace(switches=sorted(home.switches))
+
+
 def scene(line: str) -> Home:
     def at(clock: str) -> int:
         parts = zip(clock.split(":"), [HOUR, MINUTE, 1000], strict=False)
         return MONDAY + sum(int(count) * unit for count, unit in parts)
 
     name, script, clock, state = line.split(" | ")
-    home = Home(f"scene: {name}", 0.05, [], [(at(clock), [state]), (at(clock) + 6 * MINUTE, [])])
+    home = Home(f"scene: {name}", 0.2, [], [(at(clock), [state]), (at(clock) + 6 * MINUTE, [])])
     for time, sensor, *value in map(str.split, script.split(",")):
         pulse = hold(sensor, at(time), at(time))
         home.switches.extend([pulse[value == ["off"]]] if value else pulse)
@@ -178,13 +260,14 @@ def scene(line: str) -> Home:
 def homes(data: Path, simulated: Path) -> Iterator[Home]:
     for path in sorted(data.glob("homes/*.csv")):
         roles = tomllib.loads(path.with_suffix(".toml").read_text())["sensors"]
-        yield from variants(read(path.stem, 1, csv.DictReader(path.read_text().splitlines()), roles.get))
+        yield from variants(read(path.stem, 1.6, csv.DictReader(path.read_text().splitlines()), roles.get))
     yield from map(ecobee, sorted(data.glob("thermostats/ecobee/*.csv.gz")))
     rows = list(csv.DictReader(simulated.read_text().splitlines()))
     for user in sorted({row["user"] for row in rows}):
         own = (row for row in rows if row["user"] == user and row["value"] in ("on", "off", ""))
-        yield read(f"simulated {user}", 0.25, own, role_of)
+        yield read(f"simulated {user}", 0.5, own, role_of)
     yield from (sparse(has_door, is_even) for has_door in (True, False) for is_even in (True, False))
+    yield from map(at_home_all_day, (5, 6.5, 8.5))
     yield from (scene(line) for line in SCENES.read_text().splitlines() if not line.startswith("#"))
 
 

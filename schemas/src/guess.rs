@@ -16,7 +16,7 @@ pub enum Clue {
     Word(&'static str),
 }
 
-/// Words in a name, most telling first: what is measured, then furniture, then rooms. `*` ends a stem.
+/// Words in a name, most telling first: what is measured, then furniture, then rooms. `*` stands for any letters.
 const HINTS: &[(Role, &str)] = &[
     (
         Role::Ignore,
@@ -25,7 +25,7 @@ const HINTS: &[(Role, &str)] = &[
          leak window* fenster* charg* connectivity acceleration focus tracker_status attention problem kiosk running \
          compressor forecast feels apparent",
     ),
-    (Role::Temperature, "temp temperatur* thermometer"),
+    (Role::Temperature, "temp temperatur* *temperatur* *temperatuur* température thermometer"),
     (Role::Humidity, "humid*"),
     (Role::Activity, "wearable"),
     (Role::Presence, "tracker phone* iphone*"),
@@ -56,12 +56,18 @@ const HINTS: &[(Role, &str)] = &[
          room",
     ),
     (Role::Activity, "activity"),
-    (Role::Presence, "presence person"),
+    (Role::Presence, "presence person persons people occupants headcount"),
     (Role::Other, "door* contact kontakt cabinet* drawer* sink tap faucet"),
 ];
 
 const OUTDOORS: &str = "outdoor* outside exterior garden balcony patio yard backyard driveway porch weather \
-    openweather* accuweather pirateweather dark_sky aussen* außen*";
+    openweather* accuweather pirateweather dark_sky aussen* außen* draussen draußen garten* balkon* terrace terrasse* \
+    deck frontyard buiten* tuin* exterieur* extérieur* dehors jardin* esterna esterno externa afuera utomhus* ute \
+    met_no metoffice meteo* wetter* nws";
+/// Short forms, which mean the open air only beside a temperature.
+const OUTDOOR_AIR: &str = "out ext oat";
+/// A sensor with one of these counts people.
+const COUNTS: &str = "count people persons occupants occupancy headcount targets personen anzahl";
 /// They see passers-by.
 const CAMERAS: &str = "camera cam doorbell";
 const CONTACTS: &str = "door contact kontakt opening";
@@ -69,7 +75,8 @@ const CONTACTS: &str = "door contact kontakt opening";
 const MACHINES: &str = "dishwasher washer dryer";
 /// Temperatures of things, and of a sensor that may hang anywhere.
 const NOT_AIR: &str = "external device cpu gpu core chip processor nas disk drive ssd router server water boiler \
-    flow fridge refrigerator freezer oven color colour soil pool";
+    flow fridge refrigerator freezer oven color colour soil pool garage attic loft cellar crawlspace shed greenhouse \
+    car sauna spa aquarium tank pipe supply return exhaust outlet inlet vorlauf* ruecklauf* rücklauf* kessel* *wasser*";
 /// Home Assistant's entities that carry a room's name and say nothing of who is in it.
 const NOT_SENSOR_DOMAINS: &str = "automation button calendar camera climate cover event fan humidifier \
     input_number media_player number scene script select sun update vacuum water_heater weather zone";
@@ -106,11 +113,14 @@ impl Words<'_> {
     /// The first of the hints that it has.
     fn find(&self, hints: &'static str) -> Option<Clue> {
         let has = |hint: &&str| match hint.strip_suffix('*') {
-            Some(stem) => self.each.iter().any(|word| word.starts_with(stem)),
+            Some(stem) => match stem.strip_prefix('*') {
+                Some(part) => self.whole.contains(part),
+                None => self.each.iter().any(|word| word.starts_with(stem)),
+            },
             None if hint.contains('_') => self.whole.contains(hint),
             None => self.each.contains(hint),
         };
-        hints.split(' ').find(has).map(|hint| Clue::Word(hint.trim_end_matches('*')))
+        hints.split(' ').find(has).map(|hint| Clue::Word(hint.trim_matches('*')))
     }
 
     fn role(&self, among: impl Fn(Role) -> bool) -> Option<(Role, Clue)> {
@@ -131,7 +141,7 @@ impl Role {
     pub fn suggest(sensor: &str, class: &str) -> Option<(Self, Clue)> {
         let name = Name::new(sensor);
         let words = name.words();
-        if name.domain_is("person device_tracker") {
+        if name.domain_is("person device_tracker") || sensor == "zone.home" {
             return Some((Self::Presence, Clue::Domain));
         }
         if name.domain_is(NOT_SENSOR_DOMAINS) {
@@ -157,12 +167,16 @@ impl Role {
         let ignored_for = match role {
             Self::Temperature | Self::Humidity if words.find(NOT_AIR).is_some() => words.find(NOT_AIR),
             Self::Temperature => {
-                return words.find(OUTDOORS).map(|clue| (Self::Outdoor, clue)).or(Some(found));
+                return words
+                    .find(OUTDOORS)
+                    .or(words.find(OUTDOOR_AIR))
+                    .map(|clue| (Self::Outdoor, clue))
+                    .or(Some(found));
             }
             Self::Humidity => words.find(OUTDOORS),
             // In Home Assistant a `sensor` measures something, and a `binary_sensor` is on or off.
             _ if role.is_switch() && name.domain_is("sensor") && class.is_empty() => {
-                words.find("motion occupancy door contact")?;
+                words.find("motion occupancy door contact people persons occupants headcount")?;
                 words.find(CAMERAS).or(words.find(OUTDOORS).filter(|_| !is_contact))
             }
             Self::Presence if class.is_empty() => return Some(Self::tracker_or_radar(&name, &words, found)),
@@ -176,6 +190,12 @@ impl Role {
             (None, Self::Activity) if name.domain_is("binary_sensor") => Some((Self::Other, Clue::Domain)),
             (None, _) => Some(found),
         }
+    }
+
+    /// Whether a switch's `number` is a count of people, of whom there are some. Elsewhere such a number shows a wrong role.
+    pub fn is_head_count(self, sensor: &str, number: f64) -> bool {
+        let is_count = self.is_switch() && number.fract() == 0.0 && (1.0..=1000.0).contains(&number);
+        is_count && (self == Self::Presence || Name::new(sensor).words().find(COUNTS).is_some())
     }
 
     /// A radar goes off when its room is empty, and a tracker when the home is. Taking a radar for a tracker
@@ -214,7 +234,13 @@ mod tests {
             ),
             (Some(Role::Activity), "activity"),
             (Some(Role::Temperature), "bedroom_temperature climate.living_room.current_temperature"),
-            (Some(Role::Outdoor), "sensor.outdoor_temperature sensor.openweathermap_temperature"),
+            (
+                Some(Role::Outdoor),
+                "sensor.outdoor_temperature sensor.openweathermap_temperature outTemp temp_ext Aussentemperatur buitentemperatuur terrace_temp",
+            ),
+            (Some(Role::Living), "sensor.living_room_people_count"),
+            (Some(Role::Presence), "zone.home people_home"),
+            (Some(Role::Ignore), "garage_temperature Vorlauftemperatur"),
             (
                 Some(Role::Ignore),
                 "outside_humidity sensor.refrigerator_temperature sensor.nas_temperature sensor.core_0_temp \

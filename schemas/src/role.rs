@@ -130,9 +130,14 @@ impl SensorMap {
         matching.rev().max_by_key(|(glob, _)| literalness(glob)).map(|(_, role)| *role)
     }
 
+    /// A reading's own role, else the mapped one, else the guessed one.
+    pub fn resolve(&self, sensor: &str, own: Option<Role>) -> Option<Role> {
+        own.or_else(|| self.mapped(sensor)).or_else(|| Role::guess(sensor))
+    }
+
     /// The mapped role, else the guessed one, else [`Role::Ignore`].
     pub fn role(&self, sensor: &str) -> Role {
-        self.mapped(sensor).or_else(|| Role::guess(sensor)).unwrap_or(Role::Ignore)
+        self.resolve(sensor, None).unwrap_or(Role::Ignore)
     }
 }
 

@@ -21,12 +21,12 @@ pub trait Feed: Send {
     fn apply(&mut self, _action: f64) {}
 }
 
-/// Runs a whole log through a new pipeline, and hands each step's events and outcome to `each`.
+/// Runs a whole log through a new pipeline, and hands each step's events and outcome to `each`. Gives the pipeline as it ends.
 pub fn replay<E: From<Error>>(
     feed: &mut dyn Feed,
     edge: &Edge,
     mut each: impl FnMut(&[SensorEvent], &[Released]) -> Result<(), E>,
-) -> Result<(), E> {
+) -> Result<Pipeline, E> {
     let (mut pipeline, mut events, mut released) = (Pipeline::new(edge), Vec::new(), Vec::new());
     while feed.next_step(&mut events)? {
         events.iter().try_for_each(|event| pipeline.submit(event, &mut released)).map_err(Error::from)?;
@@ -35,7 +35,7 @@ pub fn replay<E: From<Error>>(
         events.clear();
         released.clear();
     }
-    Ok(())
+    Ok(pipeline)
 }
 
 /// A recording, with ticks written from its own times.

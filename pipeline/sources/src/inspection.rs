@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use adaparl_edge::apps::thermostat::diagnose;
-use adaparl_edge::apps::thermostat::occupancy::Diagnosis;
+use adaparl_edge::apps::thermostat::occupancy::{BlindSpot, Diagnosis};
 use adaparl_edge::{Edge, Outbox, Stage};
-use adaparl_runtime::Error;
-use adaparl_schemas::{Event, Record, SmolStr};
+use adaparl_runtime::{Error, Released};
+use adaparl_schemas::{Event, Record, SensorEvent, SmolStr};
 
 use crate::Source;
 
@@ -22,6 +22,24 @@ pub struct Inspection {
 }
 
 impl Source {
+    /// As [`run`](Self::run), and gives what a recorded home's sensors cannot tell.
+    pub fn run_and_diagnose<E: From<Error>>(
+        &self,
+        index: usize,
+        edge: &Edge,
+        each: impl FnMut(&[SensorEvent], &[Released]) -> Result<(), E>,
+    ) -> Result<Vec<BlindSpot>, E> {
+        let mut pipeline = adaparl_runtime::replay(self.feed(index, edge.shape()).as_mut(), edge, each)?;
+        let export =
+            matches!(self, Self::Recorded(_)).then(|| pipeline.task(Stage::Infer).export(&self.user(index)));
+        Ok(export
+            .flatten()
+            .as_ref()
+            .and_then(diagnose)
+            .map(|diagnosis| diagnosis.blind_spots)
+            .unwrap_or_default())
+    }
+
     /// Runs a home's log through `infer`, up to the last step that is due by `until`.
     pub fn inspect(&self, index: usize, edge: &Edge, until: i64) -> Result<Inspection, Error> {
         let (mut feed, mut infer) = (self.feed(index, edge.shape()), edge.task(Stage::Infer));

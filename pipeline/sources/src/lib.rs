@@ -63,7 +63,7 @@ impl Source {
         edge: &Edge,
         each: impl FnMut(&[SensorEvent], &[Released]) -> Result<(), E>,
     ) -> Result<(), E> {
-        adaparl_runtime::replay(self.feed(index, edge.shape()).as_mut(), edge, each)
+        adaparl_runtime::replay(self.feed(index, edge.shape()).as_mut(), edge, each).map(drop)
     }
 }
 

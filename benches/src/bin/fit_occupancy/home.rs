@@ -13,6 +13,9 @@ const STEP: i64 = 360_000;
 /// Where in each six minutes the estimate is made: off the whole minutes at which made-up events lie.
 const OFFSET: i64 = 97_000;
 
+/// To call a home empty that is not may leave someone cold, so it costs this much more than another mistake.
+const LEFT_COLD: f64 = 0.5;
+
 /// As `dev/occupancy/homes.py` writes it.
 #[derive(Deserialize)]
 pub struct Written {
@@ -95,9 +98,11 @@ impl Score {
         let (is_away, says_away) = (truth == [State::Away], said == State::Away);
         self.steps += 1.0;
         self.right += f64::from(truth.contains(&said));
-        self.loss += 1.0
-            - truth.iter().map(|&state| sharpened[state as usize]).sum::<f64>()
-                / sharpened.iter().sum::<f64>();
+        let share = |states: &[State]| {
+            states.iter().map(|&state| sharpened[state as usize]).sum::<f64>() / sharpened.iter().sum::<f64>()
+        };
+        let leaves_cold = if truth.contains(&State::Away) { 0.0 } else { share(&[State::Away]) };
+        self.loss += 1.0 - share(truth) + LEFT_COLD * leaves_cold;
         self.away += f64::from(is_away);
         self.said_away += f64::from(says_away);
         self.found_away += f64::from(is_away && says_away);

@@ -19,8 +19,6 @@ use self::home::{DAY, Home, Written};
 const PERTURBATION: f64 = 0.15;
 const MAX_SLOPE: f64 = 0.15;
 const LEARNING_RATE: f64 = 0.013;
-/// Pulls each constant towards its start.
-const WEIGHT_DECAY: f64 = 0.0005;
 
 #[derive(Parser)]
 struct Args {
@@ -31,6 +29,9 @@ struct Args {
     /// A home that, with all its variants, is only scored
     #[arg(long)]
     leave_out: Option<String>,
+    /// How strongly each constant is pulled towards its start
+    #[arg(long, default_value_t = 0.0005)]
+    weight_decay: f64,
     #[arg(long, default_value_t = 16_000)]
     iterations: usize,
     /// Where to write the constants
@@ -55,7 +56,7 @@ fn scaled(start: &Value, exponents: impl Iterator<Item = f64>, round: fn(f64) ->
     constants
 }
 
-fn fit(homes: &[&Home], start: &Value, iterations: usize) -> Result<Value> {
+fn fit(homes: &[&Home], start: &Value, &Args { iterations, weight_decay, .. }: &Args) -> Result<Value> {
     let (count, total) =
         (numbers(&mut start.clone()).len(), homes.iter().map(|home| home.weight).sum::<f64>());
     let (mut exponents, mut mean, mut squares) = (vec![0.0; count], vec![0.0; count], 0.0);
@@ -84,7 +85,7 @@ fn fit(homes: &[&Home], start: &Value, iterations: usize) -> Result<Value> {
         // The result is the mean over the second half (Polyak averaging).
         let share = if iteration < iterations / 2 { 0.0 } else { 1.0 / (iterations - iterations / 2) as f64 };
         for ((exponent, mean), sign) in exponents.iter_mut().zip(&mut mean).zip(signs) {
-            *exponent -= rate * (slope * sign + WEIGHT_DECAY * *exponent);
+            *exponent -= rate * (slope * sign + weight_decay * *exponent);
             *mean += share * *exponent;
         }
     }
@@ -97,7 +98,7 @@ fn main() -> Result<()> {
     let homes: Vec<Home> = written.into_iter().map(Home::from).collect();
     let is_kept = |home: &&Home| args.leave_out.as_ref().is_none_or(|name| !home.name.starts_with(name));
     let start = serde_json::from_slice(&fs::read(&args.start)?)?;
-    let constants = fit(&homes.iter().filter(is_kept).collect::<Vec<_>>(), &start, args.iterations)?;
+    let constants = fit(&homes.iter().filter(is_kept).collect::<Vec<_>>(), &start, &args)?;
 
     if let Some(path) = &args.out {
         let fields = constants.as_object().into_iter().flatten();
@@ -106,13 +107,14 @@ fn main() -> Result<()> {
         fs::write(path, format!("{{\n{}\n}}\n", lines.join(",\n")))?;
     }
     let model: Model = serde_json::from_value(constants)?;
-    println!("match  recall and precision of away");
+    println!("match  recall and precision of away, and the share of the time at home that is called away");
     for home in &homes {
         let score = home.score(&model, home.span());
         let [right, recall, precision] =
             [(score.right, score.steps), (score.found_away, score.away), (score.found_away, score.said_away)]
                 .map(|(part, whole)| part / whole);
-        println!("{right:.3}  {recall:5.3} {precision:5.3}  {}", home.name);
+        let called_away = (score.said_away - score.found_away) / (score.steps - score.away);
+        println!("{right:.3}  {recall:5.3} {precision:5.3} {called_away:5.3}  {}", home.name);
     }
     Ok(())
 }

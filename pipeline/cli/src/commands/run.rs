@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use adaparl_compare::use_papers_settings;
 use adaparl_edge::Edge;
+use adaparl_edge::apps::thermostat::occupancy::BlindSpot;
 use adaparl_runtime::live::has_run_in;
 use adaparl_sources::Source;
 use adaparl_windows::{Archive, FolderWriter};
@@ -124,7 +125,23 @@ fn write_windows(source: &Source, edge: &Edge, windows: &Path) -> Result<u64> {
         let writer = FolderWriter::create(windows, &format!("part-{index:02}"))?;
         write_part(source, edge, index * users / parts..(index + 1) * users / parts, writer, &bar)
     };
-    (0..parts).into_par_iter().with_max_len(1).map(part).sum()
+    let parts: Vec<Part> = (0..parts).into_par_iter().with_max_len(1).map(part).collect::<Result<_>>()?;
+    drop(bar);
+    let mut blind_spots = Vec::from_iter(parts.iter().flat_map(|part| &part.blind_spots));
+    blind_spots.sort();
+    for homes in blind_spots.chunk_by(|one, other| one.0 == other.0) {
+        let others = if homes.len() > 1 { format!(" and {} more", homes.len() - 1) } else { String::new() };
+        eprintln!("In {:?}{others}, {}.", source.user(homes[0].1), homes[0].0);
+    }
+    Ok(parts.iter().map(|part| part.steps).sum())
+}
+
+/// What some users came to.
+#[derive(Default)]
+struct Part {
+    steps: u64,
+    /// Each with its user's number.
+    blind_spots: Vec<(BlindSpot, usize)>,
 }
 
 fn write_part(
@@ -133,19 +150,20 @@ fn write_part(
     users: Range<usize>,
     mut writer: FolderWriter,
     bar: &ProgressBar,
-) -> Result<u64> {
-    let mut steps = 0;
+) -> Result<Part> {
+    let mut part = Part::default();
     for user in users {
-        source.run(user, edge, |_, released| {
+        let blind_spots = source.run_and_diagnose(user, edge, |_, released| {
             for step in released {
                 writer.push_action(&step.action)?;
                 writer.push_decision(&step.decision)?;
-                steps += 1;
+                part.steps += 1;
             }
             anyhow::Ok(())
         })?;
+        part.blind_spots.extend(blind_spots.into_iter().map(|spot| (spot, user)));
         bar.inc(1);
     }
     writer.finish()?;
-    Ok(steps)
+    Ok(part)
 }

@@ -52,6 +52,7 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
         let inspection = source.inspect(index, &edge, args.at.map_or(i64::MAX, Timestamp::as_millisecond))?;
         let Some(diagnosis) = inspection.diagnosis else { continue };
         eprintln!("{user:?} at {}: {}", Timestamp::from_millisecond(inspection.time)?, explain(&diagnosis)?);
+        diagnosis.blind_spots.iter().for_each(|spot| eprintln!("In {user:?}, {spot}."));
         for (name, readings) in inspection.readings {
             let Ok(place) = sensors.binary_search_by(|sensor| sensor.name.cmp(&name)) else { continue };
             let health = diagnosis.health.iter().find(|(switch, _)| *switch == name);
@@ -74,8 +75,12 @@ pub fn run(args: Args, config: &Config) -> Result<ExitCode> {
 
 fn explain(diagnosis: &Diagnosis) -> Result<String> {
     let state = likeliest(diagnosis.probabilities);
-    let mut sentences =
-        vec![format!("{}, with probability {:.2}.", state.name(), diagnosis.probabilities[state as usize])];
+    let mut sentences = vec![match diagnosis.is_unknown {
+        true => "unknown, since the sensors have stopped.".to_owned(),
+        false => {
+            format!("{}, with probability {:.2}.", state.name(), diagnosis.probabilities[state as usize])
+        }
+    }];
     if let Some((name, time)) = &diagnosis.last_sign {
         sentences.push(format!("The last sign was {name:?} at {}.", Timestamp::from_millisecond(*time)?));
     }

@@ -45,7 +45,7 @@ impl Input {
     ) -> Result<Option<Self>, BadRecord> {
         let Reading { sensor, role, value } = reading;
         check_name("sensor", &sensor)?;
-        let role = role.or_else(|| sensors.mapped(&sensor)).or_else(|| Role::guess(&sensor));
+        let role = sensors.resolve(&sensor, role);
         let role = role.ok_or_else(|| BadRecord::NoRole(sensor.clone()))?;
         let signal = match (role, value) {
             (Role::Ignore | Role::Reward, _) => return Ok(None),
@@ -62,6 +62,7 @@ impl Input {
             (_, Value::Number(number @ (0.0 | 1.0))) if role.is_switch() => {
                 Some(Signal::Switch(number == 1.0))
             }
+            (_, Value::Number(number)) if role.is_head_count(&sensor, number) => Some(Signal::Switch(true)),
             (_, Value::Number(number)) => {
                 role.range().filter(|range| range.contains(&number)).map(|_| Signal::Number(number))
             }

@@ -3,6 +3,7 @@
 mod comfort;
 mod config;
 mod device_mode;
+mod heartbeat;
 mod holiday;
 mod house;
 mod input;
@@ -230,11 +231,9 @@ impl App for Thermostat {
     }
 
     fn estimate(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<(Option<u8>, Feedback)> {
-        if self.last_heard(senses).is_none() {
-            return Some((None, Feedback::default()));
-        }
-        let (state, feedback) = senses.step(now, clock, &self.comfort);
-        Some((Some(state as u8), feedback))
+        let Some(heard) = self.last_heard(senses) else { return Some((None, Feedback::default())) };
+        let (state, feedback) = senses.step((heard, now), clock, &self.comfort);
+        Some((state.map(|state| state as u8), feedback))
     }
 
     fn model(&self, model: &mut Option<Box<Thermal>>, last: Option<Choice>, feedback: &mut Feedback) {

@@ -4,6 +4,7 @@ use adaparl_schemas::{Feedback, Role, SmolStr};
 use serde::{Deserialize, Serialize};
 
 use super::comfort::Comfort;
+use super::heartbeat::Heartbeat;
 use super::input::{Input, Signal};
 use super::occupancy::{Diagnosis, Model, Occupancy, likeliest};
 use super::room::Room;
@@ -24,6 +25,7 @@ pub(crate) struct Senses {
     pub(super) shown: Option<(DeviceMode, Option<f32>)>,
     /// Only for a home that is, or may be, under `routine`.
     pub(super) weekly: Option<Box<Weekly>>,
+    pub(super) heartbeat: Heartbeat,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +55,7 @@ impl Senses {
         if before.is_some_and(|sensor| arrival.repeats(sensor.dated, sensor.value == value)) {
             return Sensed::Repeat;
         }
+        let before_value = before.map(|sensor| sensor.value);
         let later =
             before.filter(|sensor| arrival.is_correction && sensor.dated > dated && sensor.role == role);
         let later = later.map(|sensor| (sensor.dated, sensor.value));
@@ -60,6 +63,11 @@ impl Senses {
         // Home Assistant's `person` is someone, and no tablet that lies at home.
         let is_a_person = role == Role::Presence && name.starts_with("person.");
         let index = self.keep(known, Sensor { name, role, dated, value, heard: now });
+        // A switch that says the same again is polled.
+        let is_polled = role.is_switch() && before_value == Some(0.0) && value == 0.0;
+        if is_polled || matches!(role, Role::Temperature | Role::Humidity | Role::Energy) {
+            self.heartbeat.beat(now);
+        }
 
         match signal {
             Signal::Switch(on) => self.filters(now).for_each(|filter| {
@@ -105,18 +113,33 @@ impl Senses {
         self.occupancy.redate(moved);
         self.weekly.iter_mut().for_each(|weekly| weekly.redate(moved));
         self.room.redate(moved);
+        self.heartbeat.redate(moved);
     }
 
-    pub(super) fn step(&mut self, now: i64, clock: LocalTime, comfort: &Comfort) -> (State, Feedback) {
+    /// The state, unless it is unknown. Any sensor was last `heard` then.
+    pub(super) fn step(
+        &mut self,
+        (heard, now): (i64, i64),
+        clock: LocalTime,
+        comfort: &Comfort,
+    ) -> (Option<State>, Feedback) {
+        let has_stopped = self.heartbeat.has_stopped(heard, now);
+        if has_stopped {
+            self.occupancy.lose_track(now);
+        }
         let state = likeliest(self.occupancy.estimate(Model::fitted(), now, clock.hour()));
-        (state, self.room.step(state, now, comfort))
+        let is_known = !has_stopped && !self.occupancy.is_unexplained(now);
+        (is_known.then_some(state), self.room.step(state, now, comfort))
     }
 }
 
 /// What the filter has made of a home, from `infer`'s [export](crate::Task::export) of it.
 pub fn diagnose(export: &serde_json::Value) -> Option<Diagnosis> {
-    let Senses { sensors, occupancy, .. } = Senses::deserialize(export.get("senses")?).ok()?;
+    let Senses { sensors, occupancy, heartbeat, .. } = Senses::deserialize(export.get("senses")?).ok()?;
     let name =
         |number| sensors.get(usize::from(number)).map(|sensor| sensor.name.clone()).unwrap_or_default();
-    Some(occupancy.diagnose(Model::fitted(), name))
+    let times = sensors.iter().map(|sensor| sensor.heard).max().zip(occupancy.time());
+    let mut diagnosis = occupancy.diagnose(Model::fitted(), name);
+    diagnosis.is_unknown |= times.is_some_and(|(heard, now)| heartbeat.has_stopped(heard, now));
+    Some(diagnosis)
 }

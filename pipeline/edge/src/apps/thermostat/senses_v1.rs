@@ -4,8 +4,8 @@ use adaparl_schemas::Role;
 use serde::Deserialize;
 
 use super::DeviceMode;
-use super::occupancy::Occupancy;
 use super::occupancy::v1::{Level, Rules};
+use super::occupancy::v2::OccupancyV2;
 use super::room::Room;
 use super::senses::{Senses, Sensor};
 use crate::store::Stored;
@@ -20,11 +20,18 @@ pub(crate) struct SensesV1 {
 
 impl Stored for Senses {
     type V1 = SensesV1;
-    type V2 = (Vec<Sensor>, Occupancy, Room, Option<(DeviceMode, Option<f32>)>);
+    type V2 = (Vec<Sensor>, OccupancyV2, Room, Option<(DeviceMode, Option<f32>)>);
 
     /// `infer` did not keep a person's own policy, so it may be `routine`.
     fn from_v2((sensors, occupancy, room, shown): Self::V2) -> Self {
-        Self { sensors, occupancy, room, shown, weekly: Some(Box::default()) }
+        Self {
+            sensors,
+            occupancy: occupancy.into(),
+            room,
+            shown,
+            weekly: Some(Box::default()),
+            ..Self::default()
+        }
     }
 
     fn from_v1(SensesV1 { sensors, occupancy, mut room }: SensesV1) -> Self {
@@ -44,8 +51,8 @@ impl Stored for Senses {
             sensors: sensors.into_iter().map(|(sensor, _)| sensor).collect(),
             occupancy,
             room,
-            shown: None,
             weekly: Some(Box::default()),
+            ..Self::default()
         }
     }
 }

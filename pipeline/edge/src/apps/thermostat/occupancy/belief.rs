@@ -5,12 +5,16 @@ use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
 
+use super::habits::Habits;
 use super::model::{Model, PHASES, PLACES, Phase, Place, UNSEEN};
 use super::switch::Switch;
 use crate::apps::thermostat::State;
 
 /// No phase is ever ruled out.
 const LEAST: f32 = 1e-7;
+
+/// The share of its quietness that counts in a home with a sensor at a seat.
+const QUIET_WITH_A_SEAT: f32 = 0.3;
 
 /// The probability of each [`Phase`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -30,11 +34,18 @@ pub(super) struct Levels {
     tracked_away: f32,
     /// The most false signs in an hour that any sensor is known to give.
     false_rate: f32,
+    quietness: f32,
+    staying: f32,
 }
 
 impl Levels {
-    pub fn of(model: &Model, switches: &[Switch], was_seen_today: bool, now: i64) -> Self {
-        let mut levels = Self { was_seen_today, ..Self::default() };
+    pub fn of(model: &Model, switches: &[Switch], was_seen_today: bool, habits: &Habits, now: i64) -> Self {
+        let mut levels = Self {
+            was_seen_today,
+            quietness: habits.quietness(model),
+            staying: habits.staying(model),
+            ..Self::default()
+        };
         let (mut bed_releases, mut bed_on, mut tracked_home) = (false, false, false);
         for switch in switches {
             match switch.place() {
@@ -51,17 +62,31 @@ impl Levels {
             }
         }
         let tracked_away = if tracked_home { 0.0 } else { levels.tracked_away };
-        Self { empty_bed: bed_releases && !bed_on, tracked_away, ..levels }
+        // A seat's sensor notices whoever comes to rest, however seldom it fires then.
+        let quietness = levels.quietness * if levels.has(Place::Seat) { QUIET_WITH_A_SEAT } else { 1.0 };
+        Self { empty_bed: bed_releases && !bed_on, tracked_away, quietness, ..levels }
     }
 
-    fn has(&self, place: Place) -> bool {
+    /// Whether it is believed that someone keeps a switch on there.
+    pub fn holds(&self, place: Place) -> bool {
+        self.held[place as usize] > 0.5
+    }
+
+    /// A factor of the model's [`Quiet`](super::model::Quiet), as far as it holds here. A factor and its inverse are mirror images.
+    fn so_far(&self, factor: f32) -> f32 {
+        (1.0 + self.quietness * (factor.max(1.0) - 1.0)) * factor.min(1.0)
+            / (factor.min(1.0) + self.quietness * (1.0 - factor.min(1.0)))
+    }
+
+    pub fn has(&self, place: Place) -> bool {
         self.sensors[place as usize] > 0
     }
 
     /// The rates of staying in `phase` and of going to `place`, each with a sign there.
     fn rates(&self, model: &Model, phase: Phase, place: Place) -> (f32, f32) {
-        let [stay, go] = [&model.stay, &model.go].map(|table| table[phase as usize][place as usize]);
         let is_indoors = place != Place::Entrance;
+        let factor = if is_indoors { self.so_far(model.quiet.signs[phase as usize]) } else { 1.0 };
+        let [stay, go] = [&model.stay, &model.go].map(|table| factor * table[phase as usize][place as usize]);
         match phase {
             // While one resident rests, another's errand does not change what the home is doing.
             Phase::Asleep | Phase::Resting if is_indoors && place.phase() != phase => {
@@ -74,6 +99,10 @@ impl Levels {
             Phase::Out | Phase::OutWithPet if is_indoors && !self.has(Place::Entrance) => {
                 (stay, go * (1.0 + model.doorless * (1.0 - self.tracked_away)))
             }
+            // Contacts lie there, and no pet opens a cupboard.
+            Phase::Out | Phase::OutWithPet if matches!(place, Place::Utility | Place::Bedroom) => {
+                (stay, go * self.so_far(model.quiet.unseen_return))
+            }
             _ => (stay, go),
         }
     }
@@ -81,9 +110,14 @@ impl Levels {
     /// How fast silence tells against each phase.
     fn against(&self, model: &Model) -> [f32; PHASES] {
         let (mut missed, mut held) = ([0.0; PHASES], [0.0; PHASES]);
-        for place in (0..PLACES).filter(|&place| self.sensors[place] > 0) {
+        for place in (0..Place::Entrance as usize).filter(|&place| self.sensors[place] > 0) {
             (0..PHASES).for_each(|phase| missed[phase] += model.stay[phase][place] + model.go[phase][place]);
         }
+        let (door, has_door) = (Place::Entrance as usize, f32::from(self.has(Place::Entrance)));
+        let missed: [f32; PHASES] = from_fn(|phase| {
+            missed[phase] * self.so_far(model.quiet.signs[phase])
+                + has_door * (model.stay[phase][door] + model.go[phase][door])
+        });
         for (place, rates) in model.held.iter().enumerate() {
             for phase in Phase::ALL {
                 if (phase, place) != (Phase::InBedroom, Place::Bedroom as usize) {
@@ -133,8 +167,9 @@ impl Belief {
     pub fn wait(&mut self, model: &Model, levels: &Levels, hours: f32, darkness: f32) {
         let (doorless, daylight) =
             (!levels.has(Place::Entrance), blend([1.0, model.leave_at_night], darkness));
+        let leaving = daylight * levels.so_far(model.quiet.leave[usize::from(doorless)]);
         let [asleep, awake] =
-            [model.leave_asleep, model.leave].map(|rates| rates[usize::from(doorless)] * daylight);
+            [model.leave_asleep, model.leave].map(|rates| rates[usize::from(doorless)] * leaving);
         let may_be_in = doorless && levels.was_seen_today;
         let to_bed =
             if may_be_in { model.unseen_night * darkness * (1.0 - levels.tracked_away) } else { 0.0 };
@@ -149,7 +184,18 @@ impl Belief {
         let pet = (model.unknown_pet + levels.false_rate).min(1.0);
         let unseen: [_; UNSEEN.len()] = from_fn(|index| {
             let (from, to) = UNSEEN[index];
-            (from, to, blend(model.unseen[index], darkness) * if to == Phase::OutWithPet { pet } else { 1.0 })
+            let rate = blend(model.unseen[index], darkness) * levels.so_far(model.quiet.unseen[index]);
+            let factor = match (from, to) {
+                (_, Phase::OutWithPet) => pet,
+                (Phase::AtDoor, Phase::Resting | Phase::Asleep) => {
+                    1.0 + levels.staying * model.quiet.staying[0]
+                }
+                (Phase::Arriving, Phase::Resting | Phase::Asleep) => {
+                    1.0 + levels.staying * model.quiet.staying[1]
+                }
+                _ => 1.0,
+            };
+            (from, to, rate * factor)
         });
         let changes = || {
             unseen.iter().chain(&past_the_door).map(|&(from, to, rate)| (from as usize, to as usize, rate))

@@ -141,6 +141,42 @@ pub struct Model {
     pub(super) false_entrance: f32,
     /// The share of the rates towards "out with a pet" in a home whose sensors have shown none.
     pub(super) unknown_pet: f32,
+    pub(super) quiet: Quiet,
+    pub(super) night: Night,
+}
+
+/// How a home differs whose sensors seldom speak. Factors hold in full at a quietness of 1.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Quiet {
+    /// A gap of this length counts as half quiet.
+    pub gap_hours: f32,
+    /// The odds that a new home's hour is quiet, and the hours that this belief is worth.
+    pub at_first: [f32; 2],
+    /// The factor of each phase's signs.
+    pub signs: [f32; PHASES],
+    /// That of each of `UNSEEN`'s changes.
+    pub unseen: [f32; UNSEEN.len()],
+    /// That of leaving unseen, with an entrance sensor and without.
+    pub leave: [f32; 2],
+    /// That of a sign indoors, in a home that seemed empty, being a person's and no false one.
+    pub unseen_return: f32,
+    /// The silences after the door that a new home is taken to have had, with nobody at home.
+    pub door_weight: f32,
+    /// Where someone always stays in, the factor of each change from the door to rest or sleep: from inside, and from outside.
+    pub staying: [f32; 2],
+}
+
+/// How a home learns its own night.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Night {
+    /// The shortest gap that may be a night, how much longer one is that surely is, and how much longer both are in a quiet home.
+    pub gap_hours: [f32; 3],
+    /// The odds of one day against all before it.
+    pub gain: f32,
+    /// How much it counts that an hour is less still than usual, and more.
+    pub weight: [f32; 2],
 }
 
 impl Model {

@@ -16,6 +16,8 @@ pub(super) const STUCK: i64 = 14 * HOUR;
 const LONGEST_STAY: i64 = 4 * DAY;
 /// False signs are counted over about this many hours of an empty home.
 const MEMORY_HOURS: f32 = 48.0;
+/// With more false signs than this in an hour, something moves in the empty home.
+pub(super) const NOTABLE_FALSE_RATE: f32 = 0.25;
 /// However often a sensor fires in an empty home, a person's burst of signs must still stand out.
 const MAX_FALSE_RATE: f32 = 10.0;
 

@@ -50,13 +50,12 @@ impl Rules {
         Occupancy {
             belief: phase.map_or_else(Belief::default, Belief::certain),
             time: switches.iter().map(|switch| switch.since).max().max(asleep),
-            offset: 0,
             switches,
             last,
             at_door,
             empty_since: empty,
-            doubted_hours: None,
             reported,
+            ..Occupancy::default()
         }
     }
 }
