@@ -67,7 +67,13 @@ impl Decoder {
             return Err(BadReading::Name);
         }
         let role = self.role(spoken, mapped).ok_or(BadReading::NoRole)?;
-        let value = parse_reading(role, spoken.value, self.unit(spoken, role)?, self.states, self.is_custom);
+        let value = parse_reading(
+            (spoken.sensor, role),
+            spoken.value,
+            self.unit(spoken, role)?,
+            self.states,
+            self.is_custom,
+        );
         let value = value.map_err(|cause| BadReading::Value(role, cause))?;
         Ok(Reading { sensor: spoken.sensor.into(), role: Some(role), value })
     }

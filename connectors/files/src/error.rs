@@ -184,6 +184,8 @@ pub enum Problem {
     Backwards,
     #[error("not JSON with an object for each row: {0}")]
     Json(String),
+    #[error("the rows stand in the array {}, and not by themselves. Take them out with `jq -c '.[{}][]' FILE`", Quoted(.0), Quoted(.0))]
+    RowsInAnArray(String),
 
     #[error("the row has no time; give it one, or remove it")]
     NoTime,

@@ -102,21 +102,23 @@ pub fn parse_value(role: Role, text: &str, unit: TemperatureUnit) -> Result<Valu
 
 /// The same, where an `activity` must be one of `states` or, in a custom application, `unknown`. Every reader of readings ends here.
 pub fn parse_reading(
-    role: Role,
+    (sensor, role): (&str, Role),
     text: &str,
     unit: TemperatureUnit,
     states: &[impl AsRef<str>],
     is_custom: bool,
 ) -> Result<Value, Unusable> {
     if role != Role::Activity {
-        return parse_value(role, text, unit);
+        let is_head_count = || parse_number(text).is_some_and(|number| role.is_head_count(sensor, number));
+        return parse_value(role, text, unit)
+            .or_else(|cause| is_head_count().then_some(Value::Switch(true)).ok_or(cause));
     }
     // A state may be called "none", which would otherwise be a gap.
-    let state = states
-        .iter()
-        .map(AsRef::as_ref)
-        .chain(is_custom.then_some(SensorMap::UNKNOWN))
-        .find(|state| state.to_lowercase_smolstr() == text.trim().to_lowercase_smolstr());
+    let named = |text: &str| {
+        let mut all = states.iter().map(AsRef::as_ref).chain(is_custom.then_some(SensorMap::UNKNOWN));
+        all.find(|state| state.to_lowercase_smolstr() == text.to_lowercase_smolstr())
+    };
+    let state = named(text.trim()).or_else(|| named(without_full_stop(text.trim())));
     let cause = if is_missing(text.trim()) { Unusable::Missing } else { Unusable::NotAState };
     state.map(|state| Value::Name(state.into())).ok_or(cause)
 }
@@ -124,6 +126,11 @@ pub fn parse_reading(
 /// The state that the config's `[labels]` gives for a vendor's word, or else that word.
 pub(crate) fn renamed<'a>(labels: &'a BTreeMap<String, String>, text: &'a str) -> &'a str {
     labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(text)).map_or(text, |(_, state)| state)
+}
+
+/// A word without the full stop that someone has typed after it.
+pub(crate) fn without_full_stop(text: &str) -> &str {
+    text.strip_suffix('.').filter(|word| word.ends_with(char::is_alphabetic)).unwrap_or(text)
 }
 
 /// A finite number, with a decimal point or a decimal comma.

@@ -5,7 +5,7 @@ use std::io::Write;
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -34,12 +34,8 @@ pub(crate) fn options(footer: &Footer) -> ArrowWriterOptions {
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         .set_key_value_metadata(Some(footer));
-    for evenly_spaced in ["step", "time"] {
-        properties = properties
-            .set_column_dictionary_enabled(evenly_spaced.into(), false)
-            .set_column_encoding(evenly_spaced.into(), Encoding::DELTA_BINARY_PACKED);
-    }
-    for seldom_repeated in ["mi_bits", "lambda_bits"]
+    // Delta encoding would make the times smaller, but fastparquet misreads it in silence.
+    for seldom_repeated in ["time", "mi_bits", "lambda_bits"]
         .into_iter()
         .chain(adaparl_schemas::Measure::ALL.map(adaparl_schemas::Measure::name))
     {

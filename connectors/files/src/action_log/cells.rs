@@ -9,8 +9,11 @@ use super::number::Notation;
 use super::{ActionLog, Cell, SeriesRole};
 use crate::limits::{MAX_COLUMNS, MAX_LABELS};
 use crate::names::{Names, key};
-use crate::value::{at_home, is_missing};
+use crate::value::{at_home, is_missing, without_full_stop};
 use crate::{Problem, Quoted, parse_number};
+
+/// With a secret, any further states are one.
+const STATES_BESIDE_A_SECRET: usize = 62;
 
 /// A cell in the sorter.
 #[derive(Serialize, Deserialize)]
@@ -128,7 +131,7 @@ pub(super) struct Dictionary {
     numbers: HashMap<(String, SeriesRole), u32>,
     pub actions: Vocabulary,
     pub states: Vocabulary,
-    secret: Option<SmolStr>,
+    pub secret: Option<SmolStr>,
 }
 
 impl Dictionary {
@@ -173,7 +176,19 @@ impl Dictionary {
         let is = |word: &str| text.eq_ignore_ascii_case(word);
         let cell = match column.role {
             SeriesRole::State if is_missing(text) && !self.secret.as_deref().is_some_and(is) => Cell::Missing,
-            SeriesRole::State => Cell::Name(self.states.number(text, state_meaning)?),
+            SeriesRole::State => {
+                let text = without_full_stop(text);
+                let is_new = || !self.states.by_meaning.contains_key(&state_meaning(text));
+                let is_spare = |secret: &SmolStr| {
+                    self.states.spellings.len() >= STATES_BESIDE_A_SECRET
+                        && state_meaning(secret) != state_meaning(text)
+                        && is_new()
+                };
+                Cell::Name(self.states.number(
+                    if self.secret.as_ref().is_some_and(is_spare) { "the rest" } else { text },
+                    state_meaning,
+                )?)
+            }
             SeriesRole::Resident => at_home(text)
                 .map_or(Cell::Missing, |is_home| if is_home { ActionLog::HOME } else { ActionLog::AWAY }),
             role => match column.notation.read(text, is_european) {

@@ -15,7 +15,14 @@ use crate::{Error, Problem, ReadOptions, Table};
 pub(super) const MAPPABLE: &[&str] =
     &["time", "end", "user", "action", "state", "metric", "value", "time_zone", "given", "ignore"];
 
+/// Those that a log and its truth may each have a name of their own for.
+pub(super) const KEYS: [&str; 4] = ["time", "end", "user", "time_zone"];
+
 const END: &[&str] = &["end", "end_time", "interval_end", "until", "stop"];
+
+/// In a file of states, these are times too. In a log they may be a value before and after a change.
+const TRUTHS_START: &[&str] = &["from", "begin", "since", "left", "departure"];
+const TRUTHS_END: &[&str] = &["to", "finish", "till", "back", "return", "returned", "arrival"];
 
 /// In a log, unlike a recording, these tell whose a row is.
 const PLACE: &[&str] = &[
@@ -53,7 +60,7 @@ pub(super) struct Layout {
     pub series: Vec<(usize, SeriesRole)>,
     /// The columns that give Nest's state together.
     pub away: Vec<usize>,
-    /// The actions and the state that `--column` names, and that are columns here.
+    /// The names in `--column` that are columns here.
     pub found: Vec<String>,
 }
 
@@ -71,7 +78,13 @@ impl Layout {
                 .refuse(Problem::TooMany { what: "columns in a log", limit: MAX_LOG_COLUMNS }));
         }
         let (columns, vendor) = (Columns { table, options, is_aside: !wanted.actions }, Vendor::of(table));
-        let mut keys = columns.keys(vendor.times())?;
+        let (starts, ends) = if wanted.actions { Default::default() } else { (TRUTHS_START, TRUTHS_END) };
+        let times = if columns.usual(columns::TIME)?.is_some() {
+            vendor.times()
+        } else {
+            &[vendor.times(), starts].concat()
+        };
+        let mut keys = columns.keys(times)?;
         if keys.user.is_none() && options.as_user.is_none() {
             keys.user = match columns.usual(PLACE)? {
                 // It may say whether anyone is home, and not which home it is.
@@ -89,11 +102,14 @@ impl Layout {
                 place => place,
             };
         }
-        let end = columns.find("end", END)?.filter(|_| vendor != Vendor::Nest);
+        let end = columns.find("end", &[END, ends].concat())?.filter(|_| vendor != Vendor::Nest);
         let end = end.map(|end| columns.time(end)).transpose()?;
         let (series, away, found) = Default::default();
         let mut layout =
             Self { vendor, names: names(table.header()), keys, end, metrics: None, series, away, found };
+        for theirs in KEYS.into_iter().flat_map(|ours| options.mapped(ours)) {
+            layout.found.extend(columns.named(theirs)?.map(|_| theirs.to_owned()));
+        }
         layout.find_series(columns, wanted)?;
         Ok(layout)
     }
@@ -146,7 +162,8 @@ impl Layout {
                 columns.missing("action", columns.options.mapped("action").next().unwrap_or("action"))
             );
         } else if !wanted.actions && states.is_empty() && self.metrics.is_none() {
-            return Err(columns.missing("state", "state"));
+            let advice = "Name the right column with --column state=NAME. If these are the intervals of one state, give that as --secret";
+            return Err(columns.table.missing_column("state", advice));
         }
         others.retain(|&column| !columns.is_ignored(column) && !is_history && self.vendor != Vendor::Adaparl);
         if wanted.actions {
@@ -171,7 +188,7 @@ impl Layout {
     /// What a column is used as, if it is.
     pub fn used_as(&self, column: usize) -> Option<&'static str> {
         let series = self.series.iter().filter_map(|(own, role)| Some((*own, role.used_as()?)));
-        let end = self.end.iter().map(|end| (end.time, "end"));
+        let end = self.end.iter().flat_map(TimeColumn::columns).map(|column| (column, "end"));
         let mut uses =
             self.keys.uses().chain(series).chain(end).chain(self.away.iter().map(|&away| (away, "state")));
         uses.find(|(own, _)| *own == column)

@@ -128,6 +128,7 @@ impl ActionLog {
         secret: Option<&str>,
         wanted: &mut dyn FnMut(&str) -> bool,
     ) -> Result<Self, Error> {
+        let options = &ReadOptions { has_truth: !files[1].is_empty(), ..options.clone() };
         Self::read(files, options, Intake::new(options, secret, wanted)?)
     }
 

@@ -97,10 +97,13 @@ impl Columns<'_> {
 
     /// The column that `--column` gives for `ours`, or else the usual one.
     pub fn find(self, ours: &str, usual: &[&str]) -> Result<Option<usize>, Error> {
-        match self.options.mapped(ours).next().map(|theirs| (theirs, self.named(theirs))) {
-            Some((theirs, Ok(None))) if !self.is_aside => Err(self.missing(ours, theirs)),
-            None | Some((_, Ok(None))) => self.usual(usual),
-            Some((_, found)) => found,
+        let mapped = || self.options.mapped(ours);
+        match (mapped().find_map(|theirs| self.named(theirs).transpose()).transpose()?, mapped().next()) {
+            (Some(found), _) => Ok(Some(found)),
+            (None, Some(theirs)) if !self.is_aside && !self.options.has_truth => {
+                Err(self.missing(ours, theirs))
+            }
+            (None, _) => self.usual(usual),
         }
     }
 
@@ -122,9 +125,18 @@ impl Columns<'_> {
     }
 
     pub fn time(self, time: usize) -> Result<TimeColumn, Error> {
+        // A calendar has a Start Date beside its Start Time.
+        let name = key(&self.table.header()[time]);
+        let own = name
+            .contains("time")
+            .then(|| self.table.column(&name.replace("time", "date")))
+            .transpose()?
+            .flatten();
         Ok(TimeColumn {
             time,
-            date: self.table.column("date")?.filter(|&date| date != time),
+            date: own
+                .map_or_else(|| self.table.column("date"), |own| Ok(Some(own)))?
+                .filter(|&date| date != time),
             joined: String::new(),
         })
     }
@@ -163,6 +175,10 @@ pub(crate) struct TimeColumn {
 }
 
 impl TimeColumn {
+    pub fn columns(&self) -> impl Iterator<Item = usize> + use<> {
+        [self.time].into_iter().chain(self.date)
+    }
+
     pub fn text<'a>(&'a mut self, row: &Row<'a>) -> &'a str {
         let time = row.get(self.time);
         let Some(date) = self.date.filter(|_| time.bytes().take(3).any(|byte| byte == b':')) else {

@@ -17,6 +17,8 @@ use crate::InputConfig;
 pub struct ReadOptions {
     /// Pairs such as (`action`, `heating_target`): our name for a column, and the file's name or position.
     pub columns: Vec<(String, String)>,
+    /// Whether files of states stand beside the logs, so that `columns` may be for either.
+    pub has_truth: bool,
     /// The user of every file that names none.
     pub as_user: Option<String>,
     /// The config's `time_zone`, if it is given. Without it, a user's own offsets give their clock.

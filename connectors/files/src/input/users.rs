@@ -4,6 +4,7 @@ use adaparl_schemas::SmolStr;
 use jiff::tz::TimeZone;
 
 use super::ReadOptions;
+use crate::error::listed;
 use crate::limits::{MAX_USERS, SPAN_ALLOWANCE_DAYS, SPAN_DAYS_PER_ROW};
 use crate::names::Names;
 use crate::time::{Span, UserZone};
@@ -25,6 +26,8 @@ pub(crate) struct User {
     /// Of the rows that make steps.
     pub span: Span,
     has_thermostat: bool,
+    /// Whether their id is only their file's name.
+    is_named_by_file: bool,
 }
 
 /// A user once all files are read.
@@ -54,7 +57,11 @@ impl<'a> Users<'a> {
     /// The number of a row's user. `default` is the user of its file.
     pub fn number(&mut self, owner: Owner<'_>, default: &str) -> Result<u32, Problem> {
         let number = match owner {
-            Owner { user: "", thermostat: "", .. } => self.named(default)?,
+            Owner { user: "", thermostat: "", .. } => {
+                let number = self.named(default)?;
+                self.all[number as usize].is_named_by_file = true;
+                number
+            }
             Owner { user: "", thermostat, .. } => self.of_thermostat(thermostat, default)?,
             Owner { user, .. } => self.named(user)?,
         };
@@ -67,7 +74,13 @@ impl<'a> Users<'a> {
     fn named(&mut self, id: &str) -> Result<u32, Problem> {
         self.numbers.get(id, |id| {
             let span = Span::new(&self.options.input);
-            self.all.push(User { id: id.clone(), zone: UserZone::default(), span, has_thermostat: false });
+            self.all.push(User {
+                id: id.clone(),
+                zone: UserZone::default(),
+                span,
+                has_thermostat: false,
+                is_named_by_file: false,
+            });
             self.all.len() as u32 - 1
         })
     }
@@ -99,8 +112,10 @@ impl<'a> Users<'a> {
     /// Checks each user's times, and adds to `notes` what was made of their clocks.
     pub fn settle(self, notes: &mut Vec<String>) -> Result<Vec<Settled>, Error> {
         let (mut users, mut rows, mut millis, mut misfits) = (Vec::new(), 0, 0, 0);
-        for User { id, zone, span, .. } in self.all {
+        let mut of_files = Vec::new();
+        for User { id, zone, span, is_named_by_file, .. } in self.all {
             let (ends, zone) = (span.ends(&id, &self.files)?, zone.settle(self.options.time_zone.as_ref())?);
+            of_files.extend(ends.filter(|_| is_named_by_file).map(|ends| (ends, id.clone())));
             rows += span.rows();
             millis += ends.map_or(0, |(first, last)| first.abs_diff(last));
             misfits += usize::from(matches!(zone, Some((_, false))));
@@ -118,6 +133,7 @@ impl<'a> Users<'a> {
                 Quoted(name)
             ));
         }
+        notes.extend(pieces_of_one(of_files));
         if misfits > 0 {
             notes.push(format!("Users whose offsets fit no one zone, and who get the nearest: {misfits}."));
         }
@@ -131,4 +147,21 @@ impl<'a> Users<'a> {
         }
         Ok(users)
     }
+}
+
+/// The note on users who may be one: their files are copies by name, or each starts about where another ends.
+/// They are not joined, since that would mix two homes wherever the guess is wrong.
+fn pieces_of_one(mut users: Vec<((i64, i64), SmolStr)>) -> Option<String> {
+    users.sort_unstable();
+    let follows = |pair: &[((i64, i64), SmolStr)]| {
+        let ((first, last), (next, _)) = (pair[0].0, pair[1].0);
+        next > first + (last - first) / 2
+    };
+    let is_copy = |id: &str| {
+        id.ends_with(')') || ["copy", "kopie", "copie"].iter().any(|word| id.to_lowercase().contains(word))
+    };
+    (users.len() > 1 && (users.windows(2).all(follows) || users.iter().any(|(_, id)| is_copy(id)))).then(|| {
+        let ids = Vec::from_iter(users.into_iter().map(|(_, id)| id));
+        format!("Each of these files is taken for a user of its own: {}. If they are pieces of one home's data, add --as-user NAME.", listed(&ids))
+    })
 }

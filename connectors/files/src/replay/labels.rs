@@ -11,16 +11,16 @@ use crate::value::is_missing;
 /// CASAS's activity names, by the thermostat's states. `*` ends a stem.
 const CASAS: &[(&str, &str)] = &[
     ("sleeping", "sleep* go_to_sleep nap"),
-    ("away", "leave_home"),
+    ("away", "leave_home leavehome"),
     (
         "working",
         "bathe bathing shower toilet* bed_toilet* bed_to_toilet* personal_hygiene groom* dress* wake* cook* \
-         meal_preparation wash* clean* housekeeping chores laundry exercise enter_home morning_meds \
+         meal_preparation kitchen_activity wash* clean* housekeeping chores laundry exercise enter_home morning_meds \
          evening_meds take_medicine",
     ),
     (
         "relaxed",
-        "relax* read* watch_tv phone* eat* drink breakfast lunch dinner work work_at* work_on* desk_activity \
+        "relax* read* watch_tv phone* eat* drink breakfast lunch dinner work work_at* work_on* work_in* desk_activity \
          entertain_guests meditate",
     ),
     ("unknown", "other_activity other step_out"),
@@ -83,6 +83,10 @@ fn named(states: &[String], name: &str) -> Option<Meaning> {
 }
 
 fn casas_state(activity: &str) -> Option<&'static str> {
+    // Where two live together, R1 and R2 say whose it is. One's absence or sleep is not the home's.
+    let own = activity.strip_prefix("r1_").or(activity.strip_prefix("r2_"));
+    let activity =
+        own.filter(|own| !own.starts_with("leave") && !own.starts_with("sleep")).unwrap_or(activity);
     let matches =
         |name: &str| name.strip_suffix('*').map_or(activity == name, |stem| activity.starts_with(stem));
     CASAS.iter().find(|(_, names)| names.split(' ').any(matches)).map(|(state, _)| *state)

@@ -37,12 +37,34 @@ pub(super) fn open(
     if splits.iter().filter(is_row).filter(|split| split.cells.len() > 1).count() > TITLE_TIMES {
         return Err(source.at(lines_above).refuse(Problem::RowsAboveHeader));
     }
+    if has_row_names(
+        Vec::from_iter(
+            splits.iter().filter(|split| split.line > lines_above && split.separator == separator),
+        ),
+        &header,
+    ) {
+        header.names.insert(0, String::new());
+        header.aliases.clear();
+    }
     let mut title = splits.iter().take_while(|split| split.line < lines_above);
     let thermostat = title.find_map(|split| thermostat(split.cells.iter().map(String::as_str)));
     let rows = below(source, separator, &header, thermostat.clone())?;
     header.names.extend(thermostat.map(|_| THERMOSTAT_COLUMN.to_owned()));
     header.line = header.line.filter(|&line| line > 0);
     Ok((header, rows))
+}
+
+/// R's `write.table` starts each row with its name, for which the header has no cell.
+fn has_row_names(rows: Vec<&Split>, header: &Header) -> bool {
+    let is_counted =
+        rows.windows(2).all(|pair| pair[0].cells[0].parse::<u32>().ok() < pair[1].cells[0].parse().ok());
+    let has_one_more = |row: &&Split| row.cells.len() == header.names.len() + 1;
+    // A comma too many, as a decimal one, would leave a time or a user first. One at each line's end leaves nothing after it.
+    rows.len() > 1
+        && rows.iter().all(has_one_more)
+        && is_counted
+        && rows[0].cells[0].parse::<u32>().is_ok_and(|first| first < 10_000_000)
+        && rows.iter().any(|row| !row.cells[header.names.len()].is_empty())
 }
 
 pub(super) fn below(

@@ -6,6 +6,7 @@ use std::io::{BufReader, Read};
 
 use csv::StringRecord;
 use foldhash::HashMap;
+use jiff::civil::DateTime;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -19,11 +20,12 @@ use crate::{Error, Problem};
 const MAX_DEPTH: usize = 4;
 
 pub(super) fn is_json(head: &[String]) -> bool {
-    let lines = head.iter().map(|line| line.trim()).filter(|line| !is_comment(line.as_bytes()));
+    let lines =
+        head.iter().map(|line| line.trim()).filter(|line| !is_comment(line.as_bytes()) && *line != "null");
     let mut marks = lines.flat_map(str::split_whitespace).flat_map(str::chars);
     matches!(
         [marks.next(), marks.next(), marks.next()],
-        [Some('{'), ..] | [Some('['), Some('{' | '[' | ']'), _] | [Some('"'), Some('{'), Some('"')]
+        [Some('{'), ..] | [Some('['), Some('{' | '[' | ']'), _] | [Some('"'), Some('{'), Some('"' | '\\')]
     )
 }
 
@@ -32,16 +34,56 @@ fn is_comment(text: &[u8]) -> bool {
 }
 
 pub(super) fn open(source: &Source) -> Result<(Header, Box<dyn Records>), Error> {
+    if let Some(problem) = whole_table(&source.head()?) {
+        return Err(source.whole().refuse(problem));
+    }
     // Writers leave out the keys of nulls, so only the whole file shows the columns.
     let mut survey = Objects::new(source, Cells::default())?;
     while survey.advance()?.is_some() {}
-    let names = survey.cells.names.clone();
+    // Kafka Connect wraps each row as the payload beside its schema.
+    let is_wrapped = survey.cells.columns.contains_key("schema.type");
+    let unwrapped =
+        |name: &String| name.strip_prefix("payload.").filter(|_| is_wrapped).unwrap_or(name).to_owned();
+    let names = Vec::from_iter(survey.cells.names.iter().map(unwrapped));
     let has = |name: &str| names.iter().any(|own| own == name);
     if ["topic", "partition", "offset"].into_iter().all(has) && (has("payload") || has("key") && has("value"))
     {
         return Err(source.whole().refuse(Problem::KafkaDump));
     }
     Ok((Header::new(Storage::Json, names), Box::new(Objects::new(source, survey.cells)?)))
+}
+
+/// Why a file is refused that holds its whole table in one object.
+fn whole_table(head: &[String]) -> Option<Problem> {
+    let marks = head.iter().flat_map(|line| line.chars()).filter(|mark| !mark.is_whitespace());
+    let start = String::from_iter(marks.take(400));
+    let (first, rest) = start.strip_prefix("{\"")?.split_once("\":")?;
+    let is_index = |key: &str| key.starts_with(|first: char| first.is_ascii_digit());
+    let is_pandas = match first {
+        "columns" => rest.starts_with('['),
+        "schema" => rest.starts_with("{\"fields\":[{\"name\""),
+        _ => rest.strip_prefix("{\"").is_some_and(|inner| is_index(first) || is_index(inner)),
+    };
+    match () {
+        () if is_pandas => Some(Problem::NotATable {
+            kind: "JSON that pandas has written by columns, by its index, split or as a table",
+            advice: r#"Write it with `reset_index().to_json(PATH, orient="records", lines=True, date_format="iso")`, or as CSV"#,
+        }),
+        () if rest.starts_with("[{") && head.iter().filter(|line| line.starts_with('{')).count() == 1 => {
+            Some(Problem::RowsInAnArray(first.to_owned()))
+        }
+        () => None,
+    }
+}
+
+/// A time that Jackson has written as `[2026, 1, 5, 6, 58]`, perhaps with seconds and nanoseconds.
+fn jacksons_time(json: &str) -> Option<DateTime> {
+    let mut parts: Vec<i32> =
+        serde_json::from_str(json).ok().filter(|parts: &Vec<_>| (5..=7).contains(&parts.len()))?;
+    parts.resize(7, 0);
+    let small = |place: usize| i8::try_from(parts[place]).ok();
+    let year = i16::try_from(parts[0]).ok().filter(|year| (1970..3000).contains(year))?;
+    DateTime::new(year, small(1)?, small(2)?, small(3)?, small(4)?, small(5)?, parts[6]).ok()
 }
 
 struct Objects {
@@ -78,6 +120,18 @@ impl Objects {
                 [b' ' | b'\t' | b'\n' | b',' | b'[' | b']', ..] => (1, false),
                 [0xef, 0xbb, 0xbf, ..] => (3, false),
                 _ if is_comment(rest) => (to_line_end()?, false),
+                // A tombstone of a compacted topic.
+                [b'n', b'u', b'l', b'l', ..] => (4, false),
+                // A string converter has encoded the object once more.
+                [b'"', b'{', b'\\', ..] => {
+                    let mut strings = serde_json::Deserializer::from_slice(rest).into_iter::<String>();
+                    let text = strings
+                        .next()
+                        .transpose()
+                        .map_err(|cause| refuse(Problem::Json(cause.to_string())))?;
+                    self.cells.read(text.unwrap_or_default().as_bytes()).map_err(refuse)?;
+                    (strings.byte_offset(), true)
+                }
                 // Nest puts each object in a CSV cell.
                 [b'"', ..] => {
                     let text = String::from_utf8_lossy(&rest[..to_line_end()?]);
@@ -162,6 +216,9 @@ impl Cells {
             Some(escaped) if escaped.contains('\\') => *text = serde_json::from_str(value)?,
             Some(plain) => text.push_str(plain),
             None if value == "null" => {}
+            None if value.starts_with('[') => {
+                *text = jacksons_time(value).map_or(value.to_owned(), |time| time.to_string())
+            }
             None => text.push_str(value),
         }
         Ok(())

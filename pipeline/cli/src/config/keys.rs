@@ -31,6 +31,18 @@ pub fn all(document: &Value) -> Vec<String> {
     entries.flat_map(below).collect()
 }
 
+/// The key that a column's name stands for: `Time Zone` for `time_zone`. A sensor's name keeps its letters.
+pub fn loosely_named(column: &str, known: &Value) -> String {
+    let letters = |name: &str| name.to_lowercase().replace(|mark: char| !mark.is_alphanumeric(), "");
+    match column.split_once('.') {
+        Some((table, sensor)) if letters(table) == "sensors" => format!("sensors.{sensor}"),
+        _ => all(known)
+            .into_iter()
+            .find(|key| letters(key) == letters(column))
+            .unwrap_or(column.to_lowercase()),
+    }
+}
+
 /// The first key of `given` that `known` lacks. A table that is empty by default takes any key.
 pub fn first_unknown(given: &Value, known: &Value) -> Option<String> {
     let known = known.as_object().filter(|table| !table.is_empty())?;

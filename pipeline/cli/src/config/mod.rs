@@ -182,9 +182,15 @@ impl Config {
         static KNOWN: LazyLock<serde_json::Value> =
             LazyLock::new(|| serde_json::json!(HomeConfig::default()));
         let mut document = Document::default();
-        for (key, text) in cells {
-            let key = if key.starts_with("sensors.") { (*key).to_owned() } else { key.to_lowercase() };
-            document.set_untyped(&keys::split(&key), text, "a column");
+        for (column, text) in cells {
+            let key = keys::loosely_named(column, &KNOWN);
+            let is_word = ["unit", "thermostat.mode"].contains(&&*key) || key.starts_with("sensors.");
+            let is_switch = ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text));
+            document.set_untyped(
+                &keys::split(&key),
+                &crate::spreadsheet::plain(text, is_word || is_switch),
+                &format!("the cell {text:?}"),
+            );
         }
         document.check_keys(&KNOWN)?;
         document.part()

@@ -29,6 +29,7 @@ impl ReadFlags {
     pub fn options(&self, config: &Config) -> Result<ReadOptions> {
         Ok(ReadOptions {
             columns: self.column.clone(),
+            has_truth: false,
             as_user: self.as_user.clone(),
             time_zone: config.is_set("time_zone").then(|| config.time_zone()).transpose()?,
             input: config.run.input.clone(),

@@ -45,7 +45,8 @@ impl<'a> Intake<'a> {
         secret: Option<&str>,
         wanted: &'a mut dyn FnMut(&str) -> bool,
     ) -> Result<Self, Error> {
-        columns::check(options, layout::MAPPABLE, &["action", "given", "ignore"])?;
+        let of_both = if options.has_truth { &layout::KEYS[..] } else { &[] };
+        columns::check(options, layout::MAPPABLE, &[&["action", "given", "ignore"], of_both].concat())?;
         Ok(Self {
             options,
             wanted,
@@ -94,11 +95,29 @@ impl<'a> Intake<'a> {
     fn read_states(&mut self, file: &InputFile, source: &Source) -> Result<(), Error> {
         let (table, layout) = match self.open(file, source, Wanted { actions: false, states: true }) {
             Err(error) if file.is_empty_part(&error) => return Ok(()),
-            opened => opened?,
+            Err(error) => self.as_secrets_intervals(file, source).ok_or(error)?,
+            Ok(opened) => opened,
         };
         let user =
             if layout.keys.user.is_some() { Ok(file.user.clone()) } else { self.users.beside(&file.user) };
         self.read_table(file, table, layout, &user.map_err(|problem| source.whole().refuse(problem))?)
+    }
+
+    /// A file with nothing but starts and ends, and perhaps users, lists the times in the secret state.
+    fn as_secrets_intervals(&mut self, file: &InputFile, source: &Source) -> Option<(Table, Layout)> {
+        let mut table = file.table(source, |name| layout::is_expected(name, self.options)).ok()?;
+        table.add_constant("state", self.dictionary.secret.as_deref()?);
+        let layout =
+            Layout::of(&table, self.options, Wanted { actions: false, states: true }, |_| Ok(String::new()))
+                .ok()?;
+        let has_no_other = (0..table.header().len()).all(|column| layout.used_as(column).is_some());
+        (layout.end.is_some() && has_no_other).then(|| {
+            self.facts.notes.push(format!(
+                "{} has no states, so its intervals are taken for the secret one.",
+                table.place()
+            ));
+            (table, layout)
+        })
     }
 
     fn open(&self, file: &InputFile, source: &Source, wanted: Wanted) -> Result<(Table, Layout), Error> {
@@ -134,7 +153,11 @@ impl<'a> Intake<'a> {
         };
         let not_found =
             |ours| Some((ours, self.options.mapped(ours).find(|theirs| !self.found.contains(*theirs))?));
-        match ["action", "state", "given"].into_iter().find_map(not_found) {
+        match ["action", "state", "given"]
+            .into_iter()
+            .chain(layout::KEYS.into_iter().filter(|_| self.options.has_truth))
+            .find_map(not_found)
+        {
             _ if self.flags.is_empty() && !self.users.files.is_empty() => Some(Problem::NoRows),
             _ if self.users.files.is_empty() => missing("action", "action"),
             Some((ours, theirs)) => missing(ours, theirs),

@@ -3,6 +3,7 @@
 //! The activity stands on every line, or only where it begins and ends.
 
 use super::{FileFormat, Reader, Sink, TextRow};
+use crate::names::key;
 use crate::text::Lines;
 use crate::value::switch;
 use crate::{Error, parse_number};
@@ -58,7 +59,7 @@ fn label(annotation: &str) -> &str {
         activity
     } else if !edge.eq_ignore_ascii_case("end") {
         annotation
-    } else if activity.eq_ignore_ascii_case("Leave_Home") {
+    } else if key(activity).replace('_', "") == "leavehome" {
         // Leaving ends at the door, and the absence goes on.
         activity
     } else {

@@ -101,7 +101,7 @@ impl<'a, 'o> FileIntake<'a, 'o> {
         }
         let options = self.intake.options;
         let text = if options.is_custom { renamed(&options.labels, row.value) } else { row.value };
-        match parse_reading(role, text, unit, &options.states, options.is_custom)
+        match parse_reading((row.sensor, role), text, unit, &options.states, options.is_custom)
             .map(|value| self.encode(value))
         {
             Ok(value) => {

@@ -81,7 +81,7 @@ impl<D: Reachable> People<'_, D> {
             (_, false) => println!("It is weighed from the hour and from every sensor. These spoke last:"),
         }
         for (time, Reading { sensor, role, value }) in sensors.iter().take(MOST_SENSORS) {
-            let role = role.or_else(|| config.edge.sensors.mapped(sensor)).or_else(|| Role::guess(sensor));
+            let role = config.edge.sensors.resolve(sensor, *role);
             let (ago, sign) =
                 ((due - time) / 60_000, role.and_then(|role| sign_of(role, value)).unwrap_or_default());
             let role = role.map_or("no role".to_owned(), |role| role.to_string());

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::exit::bad_input;
-use crate::spreadsheet::from_text;
+use crate::spreadsheet::{from_text, plain};
 
 /// The columns that `user list` prints.
 const LISTED: [&str; 4] = ["user", "last_step", "last_reading", "silent_days"];
@@ -49,8 +49,9 @@ pub fn rows(path: &Path) -> Result<BTreeMap<SmolStr, OwnRow>> {
     let columns = key_columns(&table)?;
     while let Some(row) = table.next_row()? {
         let refuse = |cause: &dyn std::fmt::Display| bad_input(format!("{}: {cause:#}", row.place()));
-        let cells =
-            columns.iter().map(|(&column, key)| (key.as_str(), plain(key, from_text(row.get(column)))));
+        let cells = columns
+            .iter()
+            .map(|(&column, key)| (key.as_str(), plain(from_text(row.get(column)), key != "time_zone")));
         let keys = Config::personal_of(&Vec::from_iter(cells.filter(|(_, text)| !text.is_empty())));
         let own =
             OwnRow { keys: keys.map_err(|cause| refuse(&cause))?, place: Some(row.place().to_string()) };
@@ -61,15 +62,6 @@ pub fn rows(path: &Path) -> Result<BTreeMap<SmolStr, OwnRow>> {
         rows.insert(id, own);
     }
     Ok(rows)
-}
-
-/// A cell as a config file would have it: with a decimal point, and a word in lower case.
-fn plain(key: &str, text: &str) -> String {
-    match text.replace(',', ".") {
-        number if number.parse::<f64>().is_ok() => number,
-        _ if key == "time_zone" => text.to_owned(),
-        _ => text.to_lowercase(),
-    }
 }
 
 /// What a column may be called in place of its whole key.
