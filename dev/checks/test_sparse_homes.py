@@ -93,6 +93,10 @@ def test_lost_telemetry_is_no_absence_and_a_holiday_is_one(adaparl, replay, tmp_
         steps, _ = replay(cut)
         assert steps[at(start + 1) : at(end)].state.isna().all()
         assert (steps[at(end + 3) :].state == whole[at(end + 3) :].state).mean() > 0.97
+    weather = life[life.sensor == "temperature"].assign(sensor="outdoor_temperature", value=5)
+    steps, _ = replay(pd.concat([cut, weather]))
+    assert steps[at(start + 1) : at(end)].state.isna().all()
+    assert "cannot tell" in replay(life[life.sensor == "front_door"])[1]
     # With no thermometer, only days of silence after no exit show it.
     steps, _ = replay(cut[cut.sensor != "temperature"])
     assert steps[at(start + 25) : at(end)].state.isna().all()

@@ -84,7 +84,7 @@ def test_jacksons_times_are_local_ones(log, audit, clean, tmp_path):
     assert audit("log.json", "--set", f"time_zone={ZONE}") == clean
 
 
-@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "values"])
 def test_the_remedy_for_pandas_json_works(adaparl, log, audit, clean, tmp_path, orient):
     log.to_json(tmp_path / "log.json", orient=orient, date_format="iso")
     call = re.search("`(reset_index.*?)`", adaparl("audit", "log.json", status=2)).group(1)
@@ -119,6 +119,7 @@ def test_the_columns_of_a_truth_file_can_be_named(adaparl, log, audit, tmp_path)
     expected = with_truth(trips)
     assert with_truth(trips.set_axis(["from", "to", "state"], axis=1)) == expected
     assert with_truth(trips.drop(columns="state")) == expected
+    assert with_truth(trips.rename(columns={"state": "place"}), "--column", "ignore=place") == expected
     calendar = {
         f"{end.title()} {part}": trips[end].dt.strftime(spelling)
         for end in ["start", "end"]
@@ -176,3 +177,12 @@ def test_homes_are_added_from_what_a_spreadsheet_saves(adaparl, tmp_path):
     assert "flat-4" in adaparl("home", "list", "--out", home.folder / "flat")
     (home.folder / "homes.csv").write_text(header + "flat-5;Europe/Berlin;C;Z2M/5;Valve;warm;TRUE;Apply\n")
     assert '"warm"' in adaparl(*add, status=2)
+
+
+def test_rs_na_is_an_empty_cell(adaparl, tmp_path):
+    (tmp_path / "blank.csv").write_text(adaparl("simulate", "--set", "sim.users=1", "--set", "sim.days=2"))
+    pd.read_csv(tmp_path / "blank.csv").to_csv(tmp_path / "na.csv", index=False, na_rep="NA")
+    for name in ["blank", "na"]:
+        adaparl("run", f"{name}.csv", "--seed", "1", "--no-audit", "--out", name)
+    blank, na = (pd.read_parquet(tmp_path / name / "windows" / "decisions") for name in ["blank", "na"])
+    assert blank.equals(na) and blank.label.notna().all()

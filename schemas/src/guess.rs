@@ -23,7 +23,7 @@ const HINTS: &[(Role, &str)] = &[
         "batt* voltage linkquality rssi signal illumin* luminance lux brightness light_level lightlevel \
          tamper* firmware update meter tariff energy setpoint set_point target calibration offset dew* smoke \
          leak window* fenster* charg* connectivity acceleration focus tracker_status attention problem kiosk running \
-         compressor forecast feels apparent",
+         people_away persons_away compressor forecast feels apparent",
     ),
     (Role::Temperature, "temp temperatur* *temperatur* *temperatuur* température thermometer"),
     (Role::Humidity, "humid*"),
@@ -65,7 +65,7 @@ const OUTDOORS: &str = "outdoor* outside exterior garden balcony patio yard back
     deck frontyard buiten* tuin* exterieur* extérieur* dehors jardin* esterna esterno externa afuera utomhus* ute \
     met_no metoffice meteo* wetter* nws";
 /// Short forms, which mean the open air only beside a temperature.
-const OUTDOOR_AIR: &str = "out ext oat";
+const OUTDOOR_AIR: &str = "out ext oat oa roof buienradar";
 /// A sensor with one of these counts people.
 const COUNTS: &str = "count people persons occupants occupancy headcount targets personen anzahl";
 /// They see passers-by.
@@ -76,7 +76,7 @@ const MACHINES: &str = "dishwasher washer dryer";
 /// Temperatures of things, and of a sensor that may hang anywhere.
 const NOT_AIR: &str = "external device cpu gpu core chip processor nas disk drive ssd router server water boiler \
     flow fridge refrigerator freezer oven color colour soil pool garage attic loft cellar crawlspace shed greenhouse \
-    car sauna spa aquarium tank pipe supply return exhaust outlet inlet vorlauf* ruecklauf* rücklauf* kessel* *wasser*";
+    radiator_out radiator_in car sauna spa aquarium tank pipe supply return exhaust outlet inlet vorlauf* ruecklauf* rücklauf* kessel* *wasser*";
 /// Home Assistant's entities that carry a room's name and say nothing of who is in it.
 const NOT_SENSOR_DOMAINS: &str = "automation button calendar camera climate cover event fan humidifier \
     input_number media_player number scene script select sun update vacuum water_heater weather zone";

@@ -118,7 +118,7 @@ pub fn parse_reading(
         let mut all = states.iter().map(AsRef::as_ref).chain(is_custom.then_some(SensorMap::UNKNOWN));
         all.find(|state| state.to_lowercase_smolstr() == text.to_lowercase_smolstr())
     };
-    let state = named(text.trim()).or_else(|| named(without_full_stop(text.trim())));
+    let state = named(text.trim()).or_else(|| named(bare_word(text.trim())));
     let cause = if is_missing(text.trim()) { Unusable::Missing } else { Unusable::NotAState };
     state.map(|state| Value::Name(state.into())).ok_or(cause)
 }
@@ -128,9 +128,10 @@ pub(crate) fn renamed<'a>(labels: &'a BTreeMap<String, String>, text: &'a str) -
     labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(text)).map_or(text, |(_, state)| state)
 }
 
-/// A word without the full stop that someone has typed after it.
-pub(crate) fn without_full_stop(text: &str) -> &str {
-    text.strip_suffix('.').filter(|word| word.ends_with(char::is_alphabetic)).unwrap_or(text)
+/// A word without the quotes around it, and the punctuation that someone has typed after it.
+pub(crate) fn bare_word(text: &str) -> &str {
+    let word = text.trim_start_matches(['"', '\'']).trim_end_matches(['.', ',', ';', '!', '"', '\'']);
+    if word.ends_with(char::is_alphabetic) { word } else { text }
 }
 
 /// A finite number, with a decimal point or a decimal comma.
@@ -145,6 +146,11 @@ pub(crate) fn is_missing(text: &str) -> bool {
     // A spreadsheet writes its errors as #N/A or #DIV/0!.
     is_among(MISSING, text)
         || text.strip_prefix('#').is_some_and(|error| error == "N/A" || error.ends_with(['!', '?']))
+}
+
+/// Whether `text` is an empty cell, as R, pandas or a database writes one.
+pub(crate) fn is_blank(text: &str) -> bool {
+    matches!(text, "" | "NA" | "<NA>" | "NaN" | "nan" | "NULL" | "null" | "\\N")
 }
 
 pub(crate) fn switch(text: &str) -> Option<bool> {

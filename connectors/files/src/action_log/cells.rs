@@ -9,7 +9,7 @@ use super::number::Notation;
 use super::{ActionLog, Cell, SeriesRole};
 use crate::limits::{MAX_COLUMNS, MAX_LABELS};
 use crate::names::{Names, key};
-use crate::value::{at_home, is_missing, without_full_stop};
+use crate::value::{at_home, bare_word, is_missing};
 use crate::{Problem, Quoted, parse_number};
 
 /// With a secret, any further states are one.
@@ -177,7 +177,7 @@ impl Dictionary {
         let cell = match column.role {
             SeriesRole::State if is_missing(text) && !self.secret.as_deref().is_some_and(is) => Cell::Missing,
             SeriesRole::State => {
-                let text = without_full_stop(text);
+                let text = bare_word(text);
                 let is_new = || !self.states.by_meaning.contains_key(&state_meaning(text));
                 let is_spare = |secret: &SmolStr| {
                     self.states.spellings.len() >= STATES_BESIDE_A_SECRET

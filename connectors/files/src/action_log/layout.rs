@@ -162,7 +162,7 @@ impl Layout {
                 columns.missing("action", columns.options.mapped("action").next().unwrap_or("action"))
             );
         } else if !wanted.actions && states.is_empty() && self.metrics.is_none() {
-            let advice = "Name the right column with --column state=NAME. If these are the intervals of one state, give that as --secret";
+            let advice = "Name the right column with --column state=NAME. If these are the intervals of one state, give that as --secret, and --column ignore=NAME for each column beside their starts and ends";
             return Err(columns.table.missing_column("state", advice));
         }
         others.retain(|&column| !columns.is_ignored(column) && !is_history && self.vendor != Vendor::Adaparl);

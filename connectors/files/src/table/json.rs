@@ -41,7 +41,7 @@ pub(super) fn open(source: &Source) -> Result<(Header, Box<dyn Records>), Error>
     let mut survey = Objects::new(source, Cells::default())?;
     while survey.advance()?.is_some() {}
     // Kafka Connect wraps each row as the payload beside its schema.
-    let is_wrapped = survey.cells.columns.contains_key("schema.type");
+    let is_wrapped = ["schema", "schema.type"].iter().any(|name| survey.cells.columns.contains_key(*name));
     let unwrapped =
         |name: &String| name.strip_prefix("payload.").filter(|_| is_wrapped).unwrap_or(name).to_owned();
     let names = Vec::from_iter(survey.cells.names.iter().map(unwrapped));
@@ -57,7 +57,9 @@ pub(super) fn open(source: &Source) -> Result<(Header, Box<dyn Records>), Error>
 fn whole_table(head: &[String]) -> Option<Problem> {
     let marks = head.iter().flat_map(|line| line.chars()).filter(|mark| !mark.is_whitespace());
     let start = String::from_iter(marks.take(400));
-    let (first, rest) = start.strip_prefix("{\"")?.split_once("\":")?;
+    let has_bare_rows = start.strip_prefix("[[").is_some_and(|row| !row.starts_with(['{', ']']));
+    let (first, rest) =
+        if has_bare_rows { ("columns", "[") } else { start.strip_prefix("{\"")?.split_once("\":")? };
     let is_index = |key: &str| key.starts_with(|first: char| first.is_ascii_digit());
     let is_pandas = match first {
         "columns" => rest.starts_with('['),
@@ -66,7 +68,7 @@ fn whole_table(head: &[String]) -> Option<Problem> {
     };
     match () {
         () if is_pandas => Some(Problem::NotATable {
-            kind: "JSON that pandas has written by columns, by its index, split or as a table",
+            kind: "JSON that pandas has written by columns, by its index, split, as values or as a table",
             advice: r#"Write it with `reset_index().to_json(PATH, orient="records", lines=True, date_format="iso")`, or as CSV"#,
         }),
         () if rest.starts_with("[{") && head.iter().filter(|line| line.starts_with('{')).count() == 1 => {

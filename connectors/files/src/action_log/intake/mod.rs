@@ -110,7 +110,9 @@ impl<'a> Intake<'a> {
         let layout =
             Layout::of(&table, self.options, Wanted { actions: false, states: true }, |_| Ok(String::new()))
                 .ok()?;
-        let has_no_other = (0..table.header().len()).all(|column| layout.used_as(column).is_some());
+        let columns = columns::Columns { table: &table, options: self.options, is_aside: true };
+        let has_no_other = (0..table.header().len())
+            .all(|column| layout.used_as(column).is_some() || columns.is_ignored(column));
         (layout.end.is_some() && has_no_other).then(|| {
             self.facts.notes.push(format!(
                 "{} has no states, so its intervals are taken for the secret one.",

@@ -14,7 +14,7 @@ use crate::replay::sensors::{LABELS, Sensor};
 use crate::replay::thermometer::Thermometer;
 use crate::text::Source;
 use crate::time::Mark;
-use crate::value::{degrees, is_temperature, is_zone_name, renamed};
+use crate::value::{degrees, is_blank, is_temperature, is_zone_name, renamed};
 use crate::{Clock, Error, FileFacts, FileFormat, Problem, Tally, TemperatureUnit, Unusable, parse_reading};
 
 /// Readings of one sensor that are unusable for one cause.
@@ -72,12 +72,12 @@ impl<'a, 'o> FileIntake<'a, 'o> {
         let time =
             self.clock.read_for(&mut users.all[user as usize].zone, row.time, row.line, user as usize)?;
         let mark = Mark { time, file: users.files.len() - 1, line: row.line };
-        if !row.sensor.is_empty() {
+        if !is_blank(row.sensor) {
             self.take_reading(user, mark, row)?;
-        } else if !row.value.is_empty() {
+        } else if !is_blank(row.value) {
             self.count(Fault { cause: Unusable::NoSensor, channel: LABELS, count: 1, first_line: row.line });
         }
-        if row.label.is_empty() { Ok(()) } else { self.take_label(user, mark, row.label) }
+        if is_blank(row.label) { Ok(()) } else { self.take_label(user, mark, row.label) }
     }
 
     fn take_reading(&mut self, user: u32, mark: Mark, row: &TextRow<'_>) -> Result<(), Error> {

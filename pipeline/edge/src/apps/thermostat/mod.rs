@@ -231,8 +231,10 @@ impl App for Thermostat {
     }
 
     fn estimate(&self, senses: &mut Senses, now: i64, clock: LocalTime) -> Option<(Option<u8>, Feedback)> {
-        let Some(heard) = self.last_heard(senses) else { return Some((None, Feedback::default())) };
-        let (state, feedback) = senses.step((heard, now), clock, &self.comfort);
+        if self.last_heard(senses).is_none() {
+            return Some((None, Feedback::default()));
+        }
+        let (state, feedback) = senses.step(now, clock, &self.comfort);
         Some((state.map(|state| state as u8), feedback))
     }
 

@@ -116,14 +116,21 @@ impl Senses {
         self.heartbeat.redate(moved);
     }
 
-    /// The state, unless it is unknown. Any sensor was last `heard` then.
+    fn has_stopped(&self, now: i64) -> bool {
+        // The weather may come from the internet, and the guard speaks whatever the sensors do.
+        let indoors =
+            self.sensors.iter().filter(|sensor| !matches!(sensor.role, Role::Outdoor | Role::Control));
+        indoors.map(|sensor| sensor.heard).max().is_some_and(|heard| self.heartbeat.has_stopped(heard, now))
+    }
+
+    /// The state, unless it is unknown.
     pub(super) fn step(
         &mut self,
-        (heard, now): (i64, i64),
+        now: i64,
         clock: LocalTime,
         comfort: &Comfort,
     ) -> (Option<State>, Feedback) {
-        let has_stopped = self.heartbeat.has_stopped(heard, now);
+        let has_stopped = self.has_stopped(now);
         if has_stopped {
             self.occupancy.lose_track(now);
         }
@@ -135,11 +142,11 @@ impl Senses {
 
 /// What the filter has made of a home, from `infer`'s [export](crate::Task::export) of it.
 pub fn diagnose(export: &serde_json::Value) -> Option<Diagnosis> {
-    let Senses { sensors, occupancy, heartbeat, .. } = Senses::deserialize(export.get("senses")?).ok()?;
-    let name =
-        |number| sensors.get(usize::from(number)).map(|sensor| sensor.name.clone()).unwrap_or_default();
-    let times = sensors.iter().map(|sensor| sensor.heard).max().zip(occupancy.time());
-    let mut diagnosis = occupancy.diagnose(Model::fitted(), name);
-    diagnosis.is_unknown |= times.is_some_and(|(heard, now)| heartbeat.has_stopped(heard, now));
+    let senses = Senses::deserialize(export.get("senses")?).ok()?;
+    let name = |number| {
+        senses.sensors.get(usize::from(number)).map(|sensor| sensor.name.clone()).unwrap_or_default()
+    };
+    let mut diagnosis = senses.occupancy.diagnose(Model::fitted(), name);
+    diagnosis.is_unknown |= senses.occupancy.time().is_some_and(|now| senses.has_stopped(now));
     Some(diagnosis)
 }

@@ -81,9 +81,14 @@ impl Occupancy {
         let sees_rest = self.switches.iter().any(|switch| switch.role == Role::Seat);
         let is_quiet =
             !sees_rest && self.habits.is_settled() && self.habits.quietness(model) > NOTABLE_QUIETNESS;
+        let sees_nothing =
+            self.switches.iter().all(|switch| matches!(switch.role, Role::Entrance | Role::Presence));
         let has_door =
             self.switches.iter().any(|switch| matches!(switch.role, Role::Entrance | Role::Presence));
-        let spots = [is_quiet.then_some(BlindSpot::Quiet), (!has_door).then_some(BlindSpot::NoDoor)];
+        let spots = [
+            (is_quiet || sees_nothing).then_some(BlindSpot::Quiet),
+            (!has_door).then_some(BlindSpot::NoDoor),
+        ];
         // A wearable tells the state itself.
         spots.into_iter().flatten().filter(|_| self.reported.is_none()).collect()
     }
