@@ -1,8 +1,11 @@
 //! A sensor's role from what its source declares, and failing that from its name.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use heck::ToSnakeCase;
 
-use crate::Role;
+use crate::{MAX_NAME_BYTES, Role, SmolStr};
 
 /// What gave a sensor its role.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -81,6 +84,13 @@ const NOT_AIR: &str = "external device cpu gpu core chip processor nas disk driv
 const NOT_SENSOR_DOMAINS: &str = "automation button calendar camera climate cover event fan humidifier \
     input_number media_player number scene script select sun update vacuum water_heater weather zone";
 
+/// A guess costs several times as much as the rest of a reading, and a fleet's homes share most names.
+const MAX_GUESSES: usize = 1 << 16;
+
+thread_local! {
+    static GUESSES: RefCell<HashMap<SmolStr, Option<(Role, Clue)>>> = RefCell::default();
+}
+
 struct Name<'a> {
     /// Home Assistant's, as in `binary_sensor.hall_motion`.
     domain: Option<&'a str>,
@@ -139,6 +149,21 @@ impl Role {
 
     /// A sensor's likely role, and why. `class` is its `device_class` in Home Assistant, or is empty.
     pub fn suggest(sensor: &str, class: &str) -> Option<(Self, Clue)> {
+        if !class.is_empty() || sensor.len() > MAX_NAME_BYTES {
+            return Self::work_out(sensor, class);
+        }
+        GUESSES.with_borrow_mut(|guesses| {
+            if let Some(&known) = guesses.get(sensor) {
+                return known;
+            }
+            if guesses.len() >= MAX_GUESSES {
+                guesses.clear();
+            }
+            *guesses.entry(sensor.into()).or_insert(Self::work_out(sensor, class))
+        })
+    }
+
+    fn work_out(sensor: &str, class: &str) -> Option<(Self, Clue)> {
         let name = Name::new(sensor);
         let words = name.words();
         if name.domain_is("person device_tracker") || sensor == "zone.home" {

@@ -1,6 +1,7 @@
 //! Readings and holidays over HTTP: `POST /v1/homes/NAME/readings` and `/holiday`, with a bearer token.
 
 mod admission;
+mod appender;
 mod routes;
 
 use std::net::TcpListener;
@@ -56,7 +57,7 @@ impl HttpServer {
         }
         let Some(listener) = self.listener.take() else { return Ok(()) };
         let address = listener.local_addr().map_err(failed)?;
-        let router = routes::router(site, Admission::new(self.config.requests_per_second), Arc::clone(log));
+        let router = routes::router(site, Admission::new(self.config.requests_per_second), log);
         self.serving =
             Some(Serving::start(listener, router, &mut Builder::new_multi_thread()).map_err(failed)?);
         tracing::info!("ingest is listening on http://{address}");

@@ -18,6 +18,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::admission::Admission;
+use super::appender::Appender;
 use crate::config::Home;
 use crate::sense::{BadBody, Posted, Refusal, read_holiday, read_posted};
 use crate::service::{Site, now};
@@ -25,15 +26,16 @@ use crate::service::{Site, now};
 /// How long a request's body may take to arrive, and then the sensor log to take it.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 1 << 20;
-/// The bodies that are read, or wait for the sensor log, at one time.
-const MAX_BODIES: usize = 128;
+/// The bytes of all bodies that are read, or wait for the sensor log, at one time. A small one counts as the second.
+const OPEN_BYTES: usize = 128 << 20;
+const LEAST_BODY_BYTES: u64 = 16 << 10;
 /// The most refused readings that an answer lists.
 const MAX_LISTED: usize = 20;
 
 struct Shared {
     site: Site,
     admission: Admission,
-    log: Arc<dyn SensorLog>,
+    log: Appender,
     bodies: Arc<Semaphore>,
 }
 
@@ -46,8 +48,8 @@ impl From<Refusal> for Refused {
     }
 }
 
-pub(super) fn router(site: &Site, admission: Admission, log: Arc<dyn SensorLog>) -> Router {
-    let shared = Shared { site: site.clone(), admission, log, bodies: Arc::new(Semaphore::new(MAX_BODIES)) };
+pub(super) fn router(site: &Site, admission: Admission, log: &Arc<dyn SensorLog>) -> Router {
+    let shared = Shared { site: site.clone(), admission, log: Appender::start(log), bodies: Arc::new(Semaphore::new(OPEN_BYTES)) };
     let elsewhere =
         json!({ "error": "the routes are POST /v1/homes/NAME/readings and POST /v1/homes/NAME/holiday" });
     Router::new()
@@ -101,7 +103,8 @@ async fn take(shared: &Shared, home: &str, request: Request, read: Read) -> Resu
     if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(Refusal::TooLarge.into());
     }
-    let permit = Arc::clone(bodies).try_acquire_owned().map_err(|_| Refusal::Unavailable)?;
+    let bytes = request.body().size_hint().upper().unwrap_or(MAX_BODY_BYTES as u64).max(LEAST_BODY_BYTES);
+    let permit = Arc::clone(bodies).try_acquire_many_owned(bytes as u32).map_err(|_| Refusal::Unavailable)?;
     let body = timeout(TIMEOUT, axum::body::Bytes::from_request(request, &())).await;
     let body = body.map_err(|_| Refusal::TooSlow)?.map_err(|rejection| match rejection.status() {
         StatusCode::PAYLOAD_TOO_LARGE => Refusal::TooLarge,
@@ -110,13 +113,8 @@ async fn take(shared: &Shared, home: &str, request: Request, read: Read) -> Resu
     let Posted { events, refused } = read(&home, &body)?;
     drop(body);
 
-    let (accepted, log, started) = (events.len(), Arc::clone(log), Instant::now());
-    // The permits stay taken for as long as the log has the readings, even once the sender is answered.
-    let appended = tokio::task::spawn_blocking(move || {
-        let _permits = (permit, own_permit);
-        log.append(&events)
-    });
-    if !matches!(timeout(TIMEOUT, appended).await, Ok(Ok(Ok(())))) {
+    let (accepted, started) = (events.len(), Instant::now());
+    if timeout(TIMEOUT, log.append(events, [permit, own_permit])).await != Ok(true) {
         site.status.add(Metric::CommitFailures, 1);
         return Err(Refusal::Unavailable.into());
     }

@@ -3,13 +3,15 @@
 //! Optimum start is what building controls call switching on just early enough. The time comes from a simulation
 //! of the night in the [`House`].
 
+use std::convert::Infallible;
+
 use adaparl_schemas::Unit;
 use serde::Serialize;
 
 use super::house::{House, Season};
 use super::{State, ThermostatConfig};
 use crate::TimeOfDay;
-use crate::cache::fingerprint;
+use crate::cache::{Cache, fingerprint};
 use crate::learn::{Planner, Times};
 
 /// The thrift at which the programme is what was typed.
@@ -95,8 +97,11 @@ impl HeatPlanner {
     fn hours_ahead(&self, [day, night]: [f64; 2], night_hours: f64) -> f64 {
         let outdoors = self.outdoors - if self.season == Season::Heating { DAWN_KELVINS } else { 0.0 };
         let set_points = [day, night].map(|set_point| self.unit.to_celsius(set_point));
-        self.step_hours
-            + self.house.map_or(0.0, |house| house.optimum_start(set_points, night_hours, outdoors))
+        // The simulation is most of a plan's cost, and a fleet's own times give few lengths of night.
+        static STARTS: Cache<u64, f64> = Cache::new(1 << 16);
+        let simulate = || Ok::<_, Infallible>(self.house.map_or(0.0, |house| house.optimum_start(set_points, night_hours, outdoors)));
+        let Ok(start) = STARTS.get_or_make(fingerprint(&(self.house, set_points, night_hours, outdoors)), simulate);
+        self.step_hours + *start
     }
 }
 
