@@ -99,8 +99,13 @@ impl HeatPlanner {
         let set_points = [day, night].map(|set_point| self.unit.to_celsius(set_point));
         // The simulation is most of a plan's cost, and a fleet's own times give few lengths of night.
         static STARTS: Cache<u64, f64> = Cache::new(1 << 16);
-        let simulate = || Ok::<_, Infallible>(self.house.map_or(0.0, |house| house.optimum_start(set_points, night_hours, outdoors)));
-        let Ok(start) = STARTS.get_or_make(fingerprint(&(self.house, set_points, night_hours, outdoors)), simulate);
+        let simulate = || {
+            Ok::<_, Infallible>(
+                self.house.map_or(0.0, |house| house.optimum_start(set_points, night_hours, outdoors)),
+            )
+        };
+        let Ok(start) =
+            STARTS.get_or_make(fingerprint(&(self.house, set_points, night_hours, outdoors)), simulate);
         self.step_hours + *start
     }
 }

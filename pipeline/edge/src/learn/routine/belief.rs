@@ -13,9 +13,9 @@ use crate::learn::Times;
 
 /// The half hours of a day. A night may start in any of them, so that night work is learnt too.
 const SLOTS: usize = 48;
-/// A night lasts from 4 to 12 hours.
-const SHORTEST: usize = 8;
-const LENGTHS: usize = 17;
+/// A night lasts from 4.5 to 12 hours.
+const SHORTEST: usize = 9;
+const LENGTHS: usize = 16;
 const CELLS: usize = SLOTS * LENGTHS;
 
 /// How far a week's usual time strays from the true one, in hours, and how often an answer is wrong all the same.

@@ -41,7 +41,7 @@ pub(crate) struct Routine {
     pending: Vec<(i64, Times)>,
     /// The programme for `in_force`, with the fingerprint of the settings that it was made under.
     #[serde(skip)]
-    programme: Option<(u64, Programme<u8>)>,
+    programme: Option<Box<(u64, Programme<u8>)>>,
 }
 
 /// What has been learnt of a person. It holds nothing of any single week.
@@ -164,8 +164,8 @@ impl Routine {
         if learnt == typed || setup.parameters.epsilon == 0.0 {
             return None;
         }
-        self.programme.take_if(|(fingerprint, _)| *fingerprint != setup.fingerprint);
-        let (_, programme) = self.programme.get_or_insert_with(|| {
+        self.programme.take_if(|made| made.0 != setup.fingerprint);
+        let (_, programme) = &**self.programme.get_or_insert_with(|| {
             // A weekend's own times stay as they were typed.
             let own = setup.parameters.times[1];
             let mixed = Times {
@@ -173,7 +173,7 @@ impl Routine {
                 bed: if own.bed == typed.bed { learnt.bed } else { own.bed },
             };
             let weekend = if (3.0..=14.0).contains(&mixed.night_hours()) { mixed } else { own };
-            (setup.fingerprint, setup.plan(turn.shape, planner, [learnt, weekend]))
+            Box::new((setup.fingerprint, setup.plan(turn.shape, planner, [learnt, weekend])))
         });
         Some(programme.at(turn.outlook.clock()))
     }
