@@ -49,7 +49,12 @@ impl From<Refusal> for Refused {
 }
 
 pub(super) fn router(site: &Site, admission: Admission, log: &Arc<dyn SensorLog>) -> Router {
-    let shared = Shared { site: site.clone(), admission, log: Appender::start(log), bodies: Arc::new(Semaphore::new(OPEN_BYTES)) };
+    let shared = Shared {
+        site: site.clone(),
+        admission,
+        log: Appender::start(log),
+        bodies: Arc::new(Semaphore::new(OPEN_BYTES)),
+    };
     let elsewhere =
         json!({ "error": "the routes are POST /v1/homes/NAME/readings and POST /v1/homes/NAME/holiday" });
     Router::new()
