@@ -120,7 +120,7 @@ def slow(home: Home) -> Home:
 
 def contacts(home: Home) -> Home:
     """Only its doors and cupboards. A home with none has its kitchen, bathroom and entrance fire as seldom as they would."""
-    words = (
+    words: tuple[str, ...] = (
         "door",
         "fridge",
         "refrigerator",
@@ -132,10 +132,8 @@ def contacts(home: Home) -> Home:
         "plates",
         "pans",
     )
-    is_contact = lambda name: any(
-        word in name.lower() for word in (*words, "groceries", "cutlery", "dresser")
-    )
-    switches = [switch for switch in home.switches if is_contact(switch.sensor)]
+    words += ("groceries", "cutlery", "dresser")
+    switches = [switch for switch in home.switches if any(word in switch.sensor.lower() for word in words)]
     if {switch.role for switch in switches} == {"entrance"}:
         last = -DAY
         for switch in home.switches:
@@ -214,7 +212,9 @@ def sparse(has_door: bool, is_even: bool) -> Home:
 def at_home_all_day(wake: float) -> Home:
     """A simulated fortnight of someone who mostly sits, among door and cupboard contacts."""
     home, rng = Home(f"simulated contacts, up at {wake:g}", 0.4, [], []), random.Random(int(wake * 10))
-    minutes = lambda low, high: int(rng.uniform(low, high) * MINUTE)
+
+    def minutes(low: float, high: float) -> int:
+        return int(rng.uniform(low, high) * MINUTE)
 
     def use(time: int, *sensors: str) -> None:
         home.switches.extend(hold(rng.choice(sensors), time, time + 9000))

@@ -52,8 +52,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         if let Some(status) = home.devices[0].status(&Keys::USUAL, message) {
             guard.take(&home.rules, GuardEvent::Reported(status), now);
         }
-        let plan = Plan { season: Season::Heating, programme: [21.0, 25.0], last_action: None, holiday: None };
-        let written = guard.advance(&home.rules, &Situation::under(plan), now).write.map(|written| written.main);
+        let plan =
+            Plan { season: Season::Heating, programme: [21.0, 25.0], last_action: None, holiday: None };
+        let written =
+            guard.advance(&home.rules, &Situation::under(plan), now).write.map(|written| written.main);
         assert!(written.is_none_or(|set_point| [12.0..=27.0, 54.0..=80.0][index].contains(&set_point)));
     }
 
