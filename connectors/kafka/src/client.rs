@@ -37,6 +37,7 @@ const FIXED: [&str; 15] = [
 
 type Settings<'a> = &'a [(&'a str, &'a str)];
 
+/// Refuses a `kafka.client` setting that librdkafka does not take.
 pub fn check(config: &KafkaConfig) -> Result<(), BadSetting> {
     for (key, value) in config.client_settings() {
         if FIXED.contains(&key.as_str()) {
@@ -81,6 +82,7 @@ pub fn settings(config: &KafkaConfig, defaults: &[Settings]) -> ClientConfig {
     client
 }
 
+/// The settings of an idempotent producer, which keeps each key's records in order.
 pub fn producer(config: &KafkaConfig, defaults: Settings) -> ClientConfig {
     let ordered: Settings =
         &[("enable.idempotence", "true"), ("partitioner", "murmur2_random"), ("compression.type", "lz4")];
@@ -107,6 +109,7 @@ pub fn consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> Client
     settings(config, &[exact, defaults])
 }
 
+/// The error's code, if it has one.
 pub fn code(error: &KafkaError) -> Option<Code> {
     match error {
         KafkaError::Transaction(error) => Some(error.code()),
@@ -165,10 +168,12 @@ impl Logged {
         self.was_cut_off.swap(false, Relaxed)
     }
 
+    /// The first delivery that failed.
     pub fn failure(&self) -> Option<KafkaError> {
         self.failure.get().cloned()
     }
 
+    /// The last error that librdkafka reported, with its text.
     pub fn complaint(&self) -> Option<(Option<Code>, String)> {
         self.complaint.lock().ok()?.clone()
     }

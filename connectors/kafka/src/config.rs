@@ -24,7 +24,7 @@ pub enum Ticks {
 
 impl Ticks {
     /// The key of a live tick, by which a replay's workers know to pass it over.
-    pub(crate) const KEY: &[u8] = b"wall-clock";
+    pub const KEY: &[u8] = b"wall-clock";
 }
 
 /// How the records that the cloud reads and writes are encoded.
@@ -201,7 +201,7 @@ impl KafkaConfig {
     }
 
     /// Whether the topic has a name of the cloud's choosing, and so may be older than the fleet, and outlive it.
-    pub(crate) fn is_the_clouds(&self, topic: Topic) -> bool {
+    pub fn is_the_clouds(&self, topic: Topic) -> bool {
         self.topic(topic) != self.named(topic.name())
     }
 
@@ -224,7 +224,7 @@ impl KafkaConfig {
     }
 
     /// The full name of a topic, group or transactional id.
-    pub(crate) fn named(&self, name: &str) -> String {
+    pub fn named(&self, name: &str) -> String {
         format!("{}.{name}", self.prefix)
     }
 

@@ -12,10 +12,12 @@ pub const SENT: &str = "sent";
 /// On a snapshot: the bookmark's epoch, a colon, and the first input offset that it does not reflect.
 pub const INPUT: &str = "input";
 
+/// A list of one header.
 pub fn one(key: &str, value: &str) -> OwnedHeaders {
     OwnedHeaders::new_with_capacity(1).insert(Header { key, value: Some(value) })
 }
 
+/// The value of a record's header.
 pub fn find<'a>(message: &'a BorrowedMessage, key: &str) -> Option<&'a [u8]> {
     message.headers()?.iter().find(|header| header.key == key)?.value
 }

@@ -20,7 +20,7 @@ use crate::{Error, KafkaConfig, Topic, offsets};
 const INTERVAL: Duration = Duration::from_secs(2);
 
 /// Keeps a stage's lag up to date, for as long as its status lives. With `settings`, those name its input.
-pub(crate) fn watch_lag(
+pub fn watch_lag(
     config: &KafkaConfig,
     (input, settings): (Topic, Option<SettingsInForce>),
     status: &Arc<Status>,

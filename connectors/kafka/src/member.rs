@@ -21,7 +21,9 @@ use crate::{Error, Topic, offsets};
 
 /// One step of a rebalance.
 pub struct Rebalance {
+    /// The partitions that are new to this member. They are paused.
     pub gained: Vec<i32>,
+    /// Those that are already someone else's.
     pub lost: Vec<i32>,
     /// Ours until [`Member::release`], for which the whole group waits.
     pub revoked: Vec<i32>,
@@ -29,8 +31,11 @@ pub struct Rebalance {
     pub generation: Option<ConsumerGroupMetadata>,
 }
 
+/// A member of a consumer group that reads one topic.
 pub struct Member {
+    /// Its client.
     pub consumer: BaseConsumer<Callbacks>,
+    /// The topic's full name.
     pub topic: String,
     stage: &'static str,
     cluster: Arc<Cluster>,
@@ -40,6 +45,7 @@ pub struct Member {
 }
 
 impl Member {
+    /// Joins the group of `settings`. `stage` names the member in messages.
     pub fn join(
         cluster: &Arc<Cluster>,
         settings: &ClientConfig,
@@ -85,6 +91,7 @@ impl Member {
         }
     }
 
+    /// The rebalances since the last call, the oldest first.
     pub fn rebalances(&mut self, partition_count: i32) -> Vec<Rebalance> {
         let queue = self.consumer.context().rebalances.lock();
         let rebalances = queue.map(|mut queue| std::mem::take(&mut *queue)).unwrap_or_default();
@@ -124,6 +131,7 @@ impl Member {
         offsets::numbers(&self.consumer.position().unwrap_or_default()).collect()
     }
 
+    /// These partitions of the topic, as librdkafka takes them.
     pub fn list(&self, partitions: impl IntoIterator<Item = i32>) -> TopicPartitionList {
         offsets::list(&self.topic, partitions)
     }

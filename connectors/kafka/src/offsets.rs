@@ -11,6 +11,7 @@ use crate::client::REQUEST;
 /// A group's offset in one partition, and the note that was committed with it.
 pub type Committed = Option<(i64, String)>;
 
+/// Some partitions of a topic, with no offsets yet.
 pub fn list(topic: &str, partitions: impl IntoIterator<Item = i32>) -> TopicPartitionList {
     let mut list = TopicPartitionList::new();
     for partition in partitions {
@@ -19,6 +20,7 @@ pub fn list(topic: &str, partitions: impl IntoIterator<Item = i32>) -> TopicPart
     list
 }
 
+/// Adds an offset to commit, with a note that is stored beside it.
 pub fn add(
     list: &mut TopicPartitionList,
     topic: &str,

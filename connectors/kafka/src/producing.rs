@@ -11,10 +11,12 @@ use crate::{KafkaConfig, Topic, headers};
 
 const PAUSE: Duration = Duration::from_micros(250);
 
+/// A record's value, as JSON.
 pub fn json(record: &impl serde::Serialize) -> Vec<u8> {
     serde_json::to_vec(record).expect("numbers and strings are JSON")
 }
 
+/// Queues a record, and waits for room if the producer's queue is full.
 pub fn send(producer: &BaseProducer<Logged>, mut record: BaseRecord<[u8], [u8]>) -> KafkaResult<()> {
     while let Err((error, returned)) = producer.send(record) {
         if client::code(&error) != Some(Code::QueueFull) {
@@ -43,11 +45,13 @@ pub struct PlainProducer {
 }
 
 impl PlainProducer {
+    /// A producer for the fleet's topics.
     pub fn new(config: &KafkaConfig) -> KafkaResult<Self> {
         let settings = client::producer(config, &[("delivery.report.only.error", "true")]);
         Ok(Self { config: config.clone(), producer: settings.create_with_context(Logged::default())? })
     }
 
+    /// Queues a record for one partition of a topic.
     pub fn send(
         &self,
         (topic, partition): (Topic, i32),
@@ -74,6 +78,7 @@ impl PlainProducer {
         send(&self.producer, record.headers(headers::one(header, text)))
     }
 
+    /// Waits until every record is acknowledged.
     pub fn flush(&self) -> KafkaResult<()> {
         drain(&self.producer)
     }

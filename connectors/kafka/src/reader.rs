@@ -29,7 +29,7 @@ pub struct Reader<R> {
     consumer: BaseConsumer<Logged>,
     decoder: Decoder,
     /// How many records could not be read.
-    pub(crate) passed_over: u64,
+    pub passed_over: u64,
     record: PhantomData<fn() -> R>,
 }
 
@@ -82,7 +82,8 @@ impl<R: Carried> Reader<R> {
         Ok(record.ok())
     }
 
-    pub(crate) fn positions(&self) -> Positions {
+    /// The next offset in each of its partitions.
+    pub fn positions(&self) -> Positions {
         let list = self.consumer.position().unwrap_or_default();
         let mut positions: Positions =
             list.elements().iter().map(|entry| (entry.partition(), None)).collect();
@@ -101,13 +102,14 @@ impl<R: Carried> Reader<R> {
 /// Reads all of a topic from now on, and never waits: neither for a broker nor for the schema registry.
 ///
 /// A record in a schema that must first be fetched comes late, or is passed over if the registry is away.
-pub(crate) struct Follower<R> {
+pub struct Follower<R> {
     reader: Reader<R>,
     lookups: Lookups,
     topic: String,
 }
 
 impl<R: Carried> Follower<R> {
+    /// Starts at the topic's end.
     pub fn connect(config: &KafkaConfig) -> Result<Self, Error> {
         let reader = Reader::alone(config, Start::Latest)?;
         Ok(Self { reader, lookups: Lookups::start(config)?, topic: config.topic(R::TOPIC) })

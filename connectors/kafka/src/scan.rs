@@ -18,17 +18,22 @@ use crate::{Error, Topic, offsets};
 /// A record's offset and timestamp. The offset alone comes again when its topic is made anew.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
+    /// Its offset.
     pub offset: i64,
+    /// Its timestamp, in Unix milliseconds.
     pub timestamp: Option<i64>,
 }
 
 impl Stamp {
+    /// That of a record.
     pub fn of(message: &BorrowedMessage) -> Self {
         Self { offset: message.offset(), timestamp: message.timestamp().to_millis() }
     }
 }
 
+/// Reads single partitions up to their end, in no group.
 pub struct Scanner {
+    /// The cluster that it reads from.
     pub cluster: Arc<Cluster>,
     consumer: BaseConsumer<Logged>,
 }

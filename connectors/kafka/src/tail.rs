@@ -12,9 +12,11 @@ use crate::{Error, KafkaConfig, Topic, offsets};
 /// A poll that only serves an event gives nothing, though records may follow.
 const EMPTY_POLLS: usize = 100;
 
+/// A reader of a topic of one partition.
 pub struct Tail(BaseConsumer<Logged>);
 
 impl Tail {
+    /// Starts at `offset`, or at the oldest record if that is 0.
     pub fn new(config: &KafkaConfig, topic: Topic, offset: i64) -> Result<Self, Error> {
         let settings = [("auto.offset.reset", "earliest"), ("fetch.wait.max.ms", "500")];
         let consumer: BaseConsumer<_> =

@@ -14,6 +14,7 @@ use crate::member::Member;
 use crate::producing::drain;
 use crate::{Error, KafkaConfig, Topic};
 
+/// A transactional producer, which is made anew after any failure.
 pub struct Transactions {
     settings: ClientConfig,
     any_topic: String,
@@ -26,6 +27,7 @@ pub struct Transactions {
 }
 
 impl Transactions {
+    /// Connects with a transactional id of its own, to write to `outputs`.
     pub fn new(config: &KafkaConfig, stage: &str, outputs: &[Topic]) -> Result<Self, Error> {
         let defaults = [
             ("transaction.timeout.ms", "20000"),

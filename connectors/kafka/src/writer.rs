@@ -70,7 +70,8 @@ impl<R: Carried> Writer<R> {
         })
     }
 
-    pub(crate) fn with_header(self, header: &'static str) -> Self {
+    /// Marks every record with this header.
+    pub fn with_header(self, header: &'static str) -> Self {
         Self { header: Some(header), ..self }
     }
 

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use adaparl_edge::{AppName, BadSetting, DAY, Edge, Outbox, Stage};
-use adaparl_kafka::{KafkaConfig, Seeder};
+use adaparl_fleet::Seeder;
+use adaparl_kafka::KafkaConfig;
 use adaparl_runtime::Pipeline;
 use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
 use adaparl_sim::{SimConfig, Simulation};

@@ -17,6 +17,7 @@ const MAX_WAITING_BYTES: usize = 16 << 20;
 /// A lookup gives up after a few seconds, to let the others have their turn. The next record asks again.
 const RETRIES: usize = 5;
 
+/// Fetches unknown schemas from the registry on a thread, so that its caller never waits.
 pub struct Lookups {
     requests: Sender<u32>,
     answers: Receiver<(u32, Result<Schema, Unreadable>)>,
@@ -26,6 +27,7 @@ pub struct Lookups {
 }
 
 impl Lookups {
+    /// Starts the thread.
     pub fn start(config: &KafkaConfig) -> Result<Self, Error> {
         let ((requests, asked), (answer, answers)) = (channel(), channel());
         if let Some(registry) = Registry::new(config)? {

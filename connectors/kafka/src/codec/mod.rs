@@ -20,6 +20,7 @@ use crate::{Encoding, Error, KafkaConfig, Topic};
 
 /// Why a record's value cannot be read. No message quotes the value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each has its message")]
 pub enum Unreadable {
     #[error("the record has no value")]
     Empty,
@@ -47,12 +48,19 @@ pub enum Unreadable {
 
 /// Frames one topic's records as the config asks.
 pub enum Framer {
+    /// Avro's single-object encoding, which is what the stages write.
     SingleObject,
-    Confluent { id: u32 },
+    /// Confluent's framing.
+    Confluent {
+        /// The schema's id in the registry.
+        id: u32,
+    },
+    /// JSON, with the function that turns a single-object record into it.
     Json(fn(&[u8], &mut Vec<u8>)),
 }
 
 impl Framer {
+    /// The framer for records of `format` on `topic`. It registers their schema, if there is a registry.
     pub fn new(config: &KafkaConfig, topic: Topic, format: &Format) -> Result<Self, Error> {
         fn as_json<R: Record + serde::Serialize>(record: &[u8], json: &mut Vec<u8>) {
             let record = R::decode(record).expect("a stage's own record");
@@ -103,6 +111,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
+    /// A decoder of records of `format`.
     pub fn new(config: &KafkaConfig, format: &'static Format) -> Result<Self, Error> {
         let mut writers = HashMap::new();
         for path in &config.writer_schemas {
@@ -154,6 +163,7 @@ impl Decoder {
         Ok(&self.buffer)
     }
 
+    /// The record that a value holds.
     pub fn decode<R: Record>(&mut self, value: Option<&[u8]>) -> Result<R, Unreadable> {
         Ok(R::decode(self.normalize(value)?)?)
     }

@@ -1,5 +1,7 @@
 //! The rights that each side of the trust boundary needs, as `kafka-acls.sh` commands.
 
+use adaparl_runtime::status::Component;
+
 use crate::{KafkaConfig, Topic};
 
 const TOPIC: &str = "--topic";
@@ -33,7 +35,7 @@ pub fn acls(config: &KafkaConfig, cloud: &str, trusted: &str) -> Vec<String> {
     let mut rules = vec![
         rule(config, cloud, &["Read"], TOPIC, Name::Literal(config.topic(Topic::Actions))),
         rule(config, cloud, &["Write"], TOPIC, Name::Literal(config.topic(Topic::Controls))),
-        rule(config, cloud, &["Read"], GROUP, Name::Literal(config.named(crate::cloud::GROUP))),
+        rule(config, cloud, &["Read"], GROUP, Name::Literal(config.named(Component::Cloud.name()))),
         rule(config, trusted, USE, TOPIC, Name::Prefixed),
         rule(config, trusted, &["Read"], GROUP, Name::Prefixed),
         rule(config, trusted, &["Write"], "--transactional-id", Name::Prefixed),

@@ -9,7 +9,9 @@ use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
 use crate::client::{self, Logged, REQUEST};
 use crate::{Error, KafkaConfig, Topic};
 
+/// A connection to the brokers, for questions about a fleet's topics and groups.
 pub struct Cluster {
+    /// The fleet's settings.
     pub config: KafkaConfig,
     /// Reads uncommitted, so that a partition's end is its true end.
     probe: BaseConsumer<Logged>,
@@ -31,10 +33,12 @@ impl Cluster {
         Ok(Self { config: config.clone(), probe })
     }
 
+    /// The error for a topic that has this `problem`.
     pub fn wrong(&self, topic: Topic, problem: impl Into<String>) -> Error {
         Error::WrongTopic { topic: self.config.topic(topic), problem: problem.into() }
     }
 
+    /// How many partitions a topic has, or `None` if it does not exist.
     pub fn partitions_if_any(&self, topic: Topic) -> Result<Option<i32>, Error> {
         let metadata = self.probe.fetch_metadata(Some(&self.config.topic(topic)), REQUEST)?;
         let Some(found) = metadata.topics().first() else { return Ok(None) };
@@ -48,6 +52,7 @@ impl Cluster {
         }
     }
 
+    /// How many partitions a topic has. It is an error if it does not exist.
     pub fn partitions(&self, topic: Topic) -> Result<i32, Error> {
         let cure = match topic {
             Topic::Import => "check kafka.import.topic",

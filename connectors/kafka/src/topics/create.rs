@@ -26,10 +26,7 @@ struct Wish {
 
 impl Cluster {
     /// Makes those of the topics that are missing. Gives them, and the settings that the cluster refused.
-    pub(crate) fn create_missing(
-        &self,
-        topics: &[Topic],
-    ) -> Result<(Vec<Topic>, BTreeSet<&'static str>), Error> {
+    pub fn create_missing(&self, topics: &[Topic]) -> Result<(Vec<Topic>, BTreeSet<&'static str>), Error> {
         let replicas =
             self.config.replicas.map_or_else(|| self.broker_count().map(|all| all.clamp(1, 3) as i32), Ok)?;
         // A topic that is added to a fleet is like its others.

@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 use adaparl_schemas::{Action, Control, Decision, Observation, Record, SensorEvent};
 
 pub use self::acls::{acls, operator_acls};
-pub(crate) use self::cluster::Cluster;
-pub(crate) use self::retention::earliest_stamp;
+pub use self::cluster::Cluster;
+pub use self::retention::earliest_stamp;
 pub use self::settings::Wanted;
 use crate::{Error, KafkaConfig, Ticks};
 
@@ -78,7 +78,8 @@ impl Topic {
         Self::Outcomes,
     ];
 
-    pub(crate) fn name(self) -> &'static str {
+    /// Its name, without the fleet's prefix.
+    pub fn name(self) -> &'static str {
         match self {
             Self::SensorEvents => "sensor-events",
             Self::Observations => "observations",
@@ -211,7 +212,7 @@ pub fn delete(config: &KafkaConfig) -> Result<(), Error> {
 
 impl Cluster {
     /// Whether no stage has stored anything yet.
-    pub(crate) fn is_new(&self) -> Result<bool, Error> {
+    pub fn is_new(&self) -> Result<bool, Error> {
         for changelog in [Topic::InferChangelog, Topic::DecideChangelog] {
             for partition in 0..self.partitions_if_any(changelog)?.unwrap_or(0) {
                 if self.span(changelog, partition)?.1 > 0 {

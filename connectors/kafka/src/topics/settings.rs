@@ -58,6 +58,7 @@ impl Cluster {
         Ok(described)
     }
 
+    /// Brings the topics' settings into line with what is `wanted`, and says what it changed or found wrong.
     pub fn reconcile(&self, wanted: Wanted) -> Result<Vec<String>, Error> {
         let described = self.describe(Topic::ALL)?;
         let before = described[0].number(RETENTION).unwrap_or(-1);

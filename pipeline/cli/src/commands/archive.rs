@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use adaparl_files::parse_time;
-use adaparl_kafka::Fleet;
+use adaparl_fleet::Fleet;
 use adaparl_windows::{Archive, Error, Selection};
 use anyhow::{Result, ensure};
 use indicatif::HumanCount;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use adaparl_kafka::{FleetRecord, Lineage, Predecessor, archive_locations};
+use adaparl_fleet::{FleetRecord, Lineage, Predecessor, archive_locations};
 use adaparl_schemas::{Action, Decision};
 use adaparl_windows::Archive;
 use anyhow::{Result, bail};

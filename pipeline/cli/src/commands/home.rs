@@ -7,10 +7,11 @@ use std::process::ExitCode;
 
 use adaparl_edge::zone_keys;
 use adaparl_files::Table;
+use adaparl_fleet::{Done, Fleet};
 use adaparl_home::config::Entry;
 use adaparl_home::service::{configured_token, hash_token};
 use adaparl_home::{HomeConfig, Homes};
-use adaparl_kafka::{Done, Fleet, HomesTopic};
+use adaparl_kafka::HomesTopic;
 use adaparl_runtime::HomeRegistry;
 use adaparl_runtime::live::{FolderRegistry, LiveFolder};
 use adaparl_runtime::users::Reached;
@@ -322,7 +323,7 @@ fn confirm(deployment: &impl Reachable, changes: Vec<(SmolStr, Event)>) -> Resul
 
 fn outcomes(names: &[String], only_refused: bool, config: &Config) -> Result<ExitCode> {
     let (all, mut table) =
-        (adaparl_kafka::outcomes(&config.fleet.kafka)?, csv::Writer::from_writer(io::stdout().lock()));
+        (adaparl_fleet::outcomes(&config.fleet.kafka)?, csv::Writer::from_writer(io::stdout().lock()));
     table.write_record([NAME, "outcome", "reason", "time", "partition", "offset"])?;
     for (name, found) in all.iter().filter(|(name, _)| names.is_empty() || names.contains(name)) {
         if !only_refused || found.outcome == Done::Refused {

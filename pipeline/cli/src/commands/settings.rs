@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use adaparl_kafka::{Fleet, Import, topics};
+use adaparl_fleet::{Fleet, Import};
+use adaparl_kafka::topics;
 use adaparl_runtime::ArchiveConfig;
 use adaparl_runtime::live::LiveFolder;
 use adaparl_settings::{Difference, Document, Group, Keys, needs_a_stop};

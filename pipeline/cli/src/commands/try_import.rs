@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use adaparl_kafka::json_readings;
+use adaparl_fleet::json_readings;
 use adaparl_schemas::{Event, Reading, Role, SensorEvent};
 use adaparl_settings::Keys;
 use anyhow::Result;

@@ -5,7 +5,8 @@
 use std::path::PathBuf;
 
 use adaparl_edge::{AppName, BadSetting, Edge, EdgeConfig, SecretKey};
-use adaparl_kafka::{FleetRecord, KafkaConfig, Ticks};
+use adaparl_fleet::FleetRecord;
+use adaparl_kafka::{KafkaConfig, Ticks};
 use adaparl_runtime::Keep;
 use adaparl_runtime::live::{FolderSettings, has_run_in};
 use adaparl_settings::{Difference, Document, Group, Keys, MAX_BYTES, Scope, is_under, needs_a_stop};

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use adaparl_edge::{Edge, SecretKey, Stage};
-use adaparl_kafka::{Fleet, topics};
+use adaparl_fleet::Fleet;
+use adaparl_kafka::topics;
 use adaparl_load::{
     Baseline, BenchReport, Conditions, Crowd, Entry, Error, Generator, Lives, Mix, Pace, Run, Verdict, search,
 };

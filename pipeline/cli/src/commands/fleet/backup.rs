@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use adaparl_kafka::{Backup, Fleet, ImportStart, OnLoss, Restored, Retired};
+use adaparl_fleet::{Backup, Fleet, ImportStart, OnLoss, Restored, Retired};
 use anyhow::Result;
 use indicatif::HumanCount;
 

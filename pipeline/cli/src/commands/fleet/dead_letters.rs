@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use adaparl_kafka::{Letter, Letters, json_readings};
+use adaparl_fleet::{Letter, Letters, json_readings};
 use adaparl_settings::Keys;
 use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytes;

@@ -1,6 +1,6 @@
 //! `adaparl readings`.
 
-use adaparl_kafka::Fleet;
+use adaparl_fleet::Fleet;
 use adaparl_schemas::{Event, Reading, Role, SmolStr};
 use anyhow::Result;
 

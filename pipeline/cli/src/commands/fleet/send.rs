@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use adaparl_edge::DAY;
-use adaparl_kafka::{ReplayTarget, Ticks, Topic};
+use adaparl_fleet::ReplayTarget;
+use adaparl_kafka::{Ticks, Topic};
 use adaparl_runtime::send::{Sender, Sent};
 use adaparl_sources::Source;
 use anyhow::Result;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
-use adaparl_kafka::{Applicant, ArchiveTarget, Differ, FleetRecord, FleetSettings, Import, Service, Ticks};
+use adaparl_fleet::{Applicant, ArchiveTarget, Differ, FleetRecord, FleetSettings, Import, Service};
+use adaparl_kafka::Ticks;
 use adaparl_monitor::Monitor;
 use adaparl_runtime::status::Metric;
 use adaparl_settings::Group;

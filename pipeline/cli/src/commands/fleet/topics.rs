@@ -102,7 +102,7 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
         return settings::apply(&store, &given);
     }
     if args.accept_loss {
-        let accepted = adaparl_kafka::accept_loss(kafka, &config.keyless_edge()?)?;
+        let accepted = adaparl_fleet::accept_loss(kafka, &config.keyless_edge()?)?;
         accepted.iter().for_each(|sentence| println!("{sentence}"));
         println!("{}", if accepted.is_empty() { "Nothing is lost." } else { "The workers can start again." });
         return Ok(());

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use adaparl_fleet::{GuardTopics, SensorTopic};
 use adaparl_home::service::{Site, run_guard};
-use adaparl_kafka::{GuardTopics, SensorTopic};
 use adaparl_runtime::{Replica, SettingsInForce};
 use anyhow::Result;
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use adaparl_fleet::SensorTopic;
 use adaparl_home::service::{HttpServer, Site, run_ingest};
-use adaparl_kafka::SensorTopic;
 use adaparl_runtime::{Replica, SettingsInForce};
 use anyhow::Result;
 

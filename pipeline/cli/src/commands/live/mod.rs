@@ -7,7 +7,8 @@ mod site;
 
 use std::process::ExitCode;
 
-use adaparl_kafka::{FleetSettings, GroupReplica, HomesTopic};
+use adaparl_fleet::FleetSettings;
+use adaparl_kafka::{GroupReplica, HomesTopic};
 use adaparl_runtime::status::Component;
 use anyhow::Result;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use adaparl_edge::{AppName, BadSetting};
 use adaparl_home::Homes;
 use adaparl_home::service::{self, Broker, Site, keep_up};
-use adaparl_kafka::{Topic, watch_topic};
+use adaparl_kafka::{Topic, lag::watch_topic};
 use adaparl_runtime::status::Component;
 use adaparl_runtime::{HomeRegistry, SettingsInForce};
 use anyhow::Result;

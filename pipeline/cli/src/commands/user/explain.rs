@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adaparl_edge::{AppName, time_zone};
-use adaparl_kafka::Fleet;
+use adaparl_fleet::Fleet;
 use adaparl_schemas::{Decision, Event, Reading, Role, SmolStr, Value};
 use anyhow::Result;
 use jiff::Timestamp;

@@ -9,7 +9,7 @@ mod table;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use adaparl_kafka::{Fleet, FleetRecord};
+use adaparl_fleet::{Fleet, FleetRecord};
 use adaparl_runtime::live::LiveFolder;
 use adaparl_runtime::users::Deployment;
 use adaparl_schemas::{MAX_NAME_BYTES, SmolStr};

@@ -1,0 +1,217 @@
+//! One partition's users, and what they have made since the last commit.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use adaparl_edge::{Counts, Outbox, Task};
+use adaparl_kafka::Topic;
+use adaparl_kafka::producing::json;
+use adaparl_schemas::{Record, SensorEvent, SmolStr};
+
+use super::bookmark::{Bookmark, Span};
+use super::retries::Released;
+use super::rules::Regime;
+use super::stored::Stored;
+use super::sweep::{MAX_UNPAID, Sweep};
+
+/// Kafka compacts only closed segments, and closes one only as it appends. So that an erased snapshot goes, an
+/// idle partition writes its bookmark again, at intervals that double after each erasure or restore.
+const REFRESH: RangeInclusive<Duration> = Duration::from_secs(2)..=Duration::from_secs(3600);
+
+/// An outbox that has held more is not kept: a backlog may come a partition at a time, and each would keep
+/// room for a whole batch.
+const KEPT_OUTPUTS: usize = 8192;
+
+pub struct Partition {
+    pub number: i32,
+    pub task: Box<dyn Task>,
+    /// The input's next offset.
+    pub next: i64,
+    /// The latest timestamp among the input so far, unless some was skipped since.
+    pub input_time: Option<i64>,
+    /// The last bookmark, or for a new partition what it starts from.
+    last: Bookmark,
+    sweep: Sweep,
+    /// Whether the outbox has this commit's snapshots.
+    is_prepared: bool,
+    /// Set if it was replayed under other rules, or up to another offset than `next`. It then takes no input,
+    /// saves everyone, and is restored again.
+    unsettled_until: Option<i64>,
+    /// It takes no input, saves everyone, and is dropped.
+    pub is_leaving: bool,
+    /// Ours, until the changelog has them.
+    pub new_rules: Option<Vec<u8>>,
+    /// When to commit even with no input, and how long after the last commit that is.
+    refresh: Option<(Instant, Duration)>,
+    is_refreshing: bool,
+    /// The group's offset, as far as we know.
+    pub committed: Option<i64>,
+    pub is_flowing: bool,
+    pub outbox: Outbox,
+    pub detours: Vec<Detour>,
+    /// Who has been erased, and when that was asked for.
+    pub erased: BTreeMap<SmolStr, i64>,
+    /// The aborted actions of the input that is in doubt.
+    pub aborted: Released,
+    /// The settings that its task runs under.
+    pub regime: Arc<Regime>,
+    /// The fleet has newer ones. It takes no input, saves everyone, and then goes on under those.
+    pub is_outdated: bool,
+    pub last_action: Instant,
+    counted: Counts,
+}
+
+/// An input record that the task did not get, on its way elsewhere.
+pub struct Detour {
+    pub topic: Topic,
+    pub partition: i32,
+    pub key: Option<Vec<u8>>,
+    pub value: Vec<u8>,
+}
+
+pub fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+impl Partition {
+    /// `stored` has been replayed into `sweep`.
+    pub fn new(
+        stored: Stored,
+        mut sweep: Sweep,
+        (next, partitions): (i64, i32),
+        regime: Arc<Regime>,
+    ) -> Self {
+        let (number, mark, unsaved) =
+            (stored.log.number, stored.log.mark.unwrap_or_default(), stored.task.unsaved());
+        let resend = |request: SensorEvent| Detour {
+            topic: Topic::SensorEvents,
+            partition: number,
+            key: Some(request.user.as_bytes().to_vec()),
+            value: request.encode(),
+        };
+        let has_our_rules = stored.log.rules.as_ref() == Some(&regime.rules);
+        let unsettled_until =
+            mark.replay.map(|span| span.until).filter(|&until| until != next || !has_our_rules);
+        sweep.mark(&unsaved, next, now_ms());
+        Self {
+            number,
+            next,
+            input_time: mark.input_time.filter(|_| mark.next_offset == next),
+            last: Bookmark { next_offset: next, partitions, ..mark },
+            sweep,
+            is_prepared: false,
+            unsettled_until,
+            is_leaving: false,
+            new_rules: (!has_our_rules && unsettled_until.is_none()).then(|| json(&regime.rules)),
+            refresh: stored.next().map(|_| (Instant::now() + *REFRESH.start(), *REFRESH.start())),
+            is_refreshing: false,
+            committed: stored.committed(),
+            is_flowing: false,
+            outbox: Outbox::default(),
+            detours: stored.skipped_requests().map(resend).collect(),
+            erased: BTreeMap::new(),
+            aborted: Released::default(),
+            regime,
+            is_outdated: false,
+            last_action: Instant::now(),
+            counted: stored.task.counts(),
+            task: stored.task,
+        }
+    }
+
+    /// Has the input before the offset `until` repeat these actions.
+    pub fn repeat(&mut self, aborted: Released, until: i64) {
+        (self.aborted, self.last.retry_until) = (aborted, until);
+    }
+
+    /// Whether it must commit its rules before it takes input. See [`retries`](super::retries).
+    pub fn awaits_rules(&self) -> bool {
+        self.new_rules.is_some() && self.takes_input()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.outbox.iter().len() + self.detours.len()
+    }
+
+    /// The task's counts at the last call, and now.
+    pub fn recount(&mut self) -> (Counts, Counts) {
+        let now = self.task.counts();
+        (std::mem::replace(&mut self.counted, now), now)
+    }
+
+    pub fn takes_input(&self) -> bool {
+        !self.is_outdated && !self.must_be_dropped()
+    }
+
+    /// Whether it is dropped once it has saved everyone.
+    pub fn must_be_dropped(&self) -> bool {
+        self.is_leaving || self.unsettled_until.is_some()
+    }
+
+    /// Goes on under other settings. Everyone must have been saved, since a replay knows only one set of rules.
+    pub fn switch_to(&mut self, regime: Arc<Regime>) {
+        self.task.reconfigure(&regime.edge);
+        (self.new_rules, self.regime, self.is_outdated) = (Some(json(&regime.rules)), regime, false);
+    }
+
+    pub fn refresh_if_due(&mut self, now: Instant) -> bool {
+        self.is_refreshing |= self.refresh.is_some_and(|(due, _)| now >= due);
+        self.is_refreshing
+    }
+
+    /// Whether snapshots wait for a commit, with or without input.
+    pub fn must_save(&self) -> bool {
+        match self.takes_input() {
+            true => self.sweep.overdue(&self.task.unsaved(), now_ms()) > 0,
+            false => self.last.replay.is_some() || self.next != self.last.next_offset,
+        }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.next != self.last.next_offset
+            || self.is_refreshing
+            || self.is_prepared
+            || self.awaits_rules()
+            || self.must_save()
+    }
+
+    /// Adds the snapshots that are due. No input may follow until the commit has succeeded.
+    pub fn prepare(&mut self) {
+        if !std::mem::replace(&mut self.is_prepared, true) {
+            let due = self.sweep.take_due(&self.task.unsaved(), now_ms());
+            self.task.save(if self.takes_input() { due } else { MAX_UNPAID }, &mut self.outbox);
+        }
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        let until = self.unsettled_until.unwrap_or(self.next);
+        Bookmark {
+            next_offset: self.next,
+            users: self.task.user_count(),
+            input_time: self.input_time,
+            replay: self.sweep.replay_start(&self.task.unsaved()).map(|from| Span { from, until }),
+            ..self.last
+        }
+    }
+
+    pub fn mark_committed(&mut self) {
+        let last = self.refresh.filter(|_| self.erased.is_empty()).map_or(*REFRESH.start(), |(_, wait)| wait);
+        let wait =
+            if std::mem::take(&mut self.is_refreshing) { (2 * last).min(*REFRESH.end()) } else { last };
+        self.refresh = Some((Instant::now() + wait, wait));
+        (self.last, self.committed) = (self.bookmark(), Some(self.next));
+        (self.is_prepared, self.new_rules) = (false, None);
+        self.sweep.mark(&self.task.unsaved(), self.next, now_ms());
+        if self.outputs() > KEPT_OUTPUTS {
+            self.outbox = Outbox::default();
+        }
+        self.outbox.clear();
+        self.detours.clear();
+        self.erased.clear();
+        if self.next >= self.last.retry_until {
+            self.aborted = Released::default();
+        }
+    }
+}
