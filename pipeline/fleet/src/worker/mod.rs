@@ -17,6 +17,7 @@ pub mod replay;
 mod restore;
 mod retries;
 mod rules;
+mod state;
 pub mod stored;
 pub mod sweep;
 pub mod ticks;
@@ -38,6 +39,7 @@ use self::outputs::Outputs;
 use self::partition::Partition;
 use self::restore::{Restoration, Restorer};
 use self::rules::Regimes;
+use self::state::State;
 use self::ticks::Ticker;
 use crate::FleetSettings;
 use crate::dead_letters::DeadLetters;
@@ -235,8 +237,8 @@ impl Worker {
         for partition in
             self.running.values_mut().filter(|partition| !Arc::ptr_eq(&partition.regime, &latest))
         {
-            partition.is_outdated = true;
-            if !partition.must_be_dropped() && !partition.has_changed() {
+            partition.state = partition.state.outdated();
+            if partition.state == State::Outdated && !partition.has_changed() {
                 partition.switch_to(Arc::clone(&latest));
             }
         }
@@ -247,9 +249,11 @@ impl Worker {
     fn hand_over(&mut self, now: Instant) {
         let revoked = self.revoked.as_ref().map_or(&[][..], |(numbers, _)| numbers);
         for (number, partition) in &mut self.running {
-            partition.is_leaving |= self.is_stopping || revoked.contains(number);
+            if self.is_stopping || revoked.contains(number) {
+                partition.state = partition.state.leaving();
+            }
         }
-        let is_saved = |partition: &&Partition| partition.must_be_dropped() && !partition.has_changed();
+        let is_saved = |partition: &&Partition| partition.state.ends_in_drop() && !partition.has_changed();
         for number in Vec::from_iter(self.running.values().filter(is_saved).map(|partition| partition.number))
         {
             self.forget(number);
@@ -271,7 +275,7 @@ impl Worker {
     /// Drops a partition, and restores it again unless it is leaving.
     fn forget(&mut self, number: i32) {
         self.member.pause(number);
-        if self.running.remove(&number).is_some_and(|partition| !partition.is_leaving) {
+        if self.running.remove(&number).is_some_and(|partition| !partition.state.is_leaving()) {
             self.restoring.insert(number, self.restorer.begin(number));
         }
     }
@@ -289,7 +293,8 @@ impl Worker {
                 _ => {}
             }
         }
-        let is_restored = self.restoring.is_empty() && !self.running.values().any(Partition::must_be_dropped);
+        let is_restored = self.restoring.is_empty()
+            && !self.running.values().any(|partition| partition.state.ends_in_drop());
         let has_joined = self.generation.is_some() && self.member.has_its_share() && !self.is_stopping;
         let running = self.running.iter().map(|(&number, partition)| (number, Some(partition.next)));
         let positions = running.chain(self.restoring.keys().map(|&number| (number, None))).collect();

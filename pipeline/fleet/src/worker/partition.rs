@@ -13,6 +13,7 @@ use adaparl_schemas::{Record, SensorEvent, SmolStr};
 use super::bookmark::{Bookmark, Span};
 use super::retries::Released;
 use super::rules::Regime;
+use super::state::State;
 use super::stored::Stored;
 use super::sweep::{MAX_UNPAID, Sweep};
 
@@ -36,11 +37,7 @@ pub struct Partition {
     sweep: Sweep,
     /// Whether the outbox has this commit's snapshots.
     is_prepared: bool,
-    /// Set if it was replayed under other rules, or up to another offset than `next`. It then takes no input,
-    /// saves everyone, and is restored again.
-    unsettled_until: Option<i64>,
-    /// It takes no input, saves everyone, and is dropped.
-    pub is_leaving: bool,
+    pub state: State,
     /// Ours, until the changelog has them.
     pub new_rules: Option<Vec<u8>>,
     /// When to commit even with no input, and how long after the last commit that is.
@@ -57,8 +54,6 @@ pub struct Partition {
     pub aborted: Released,
     /// The settings that its task runs under.
     pub regime: Arc<Regime>,
-    /// The fleet has newer ones. It takes no input, saves everyone, and then goes on under those.
-    pub is_outdated: bool,
     pub last_action: Instant,
     counted: Counts,
 }
@@ -92,8 +87,12 @@ impl Partition {
             value: request.encode(),
         };
         let has_our_rules = stored.log.rules.as_ref() == Some(&regime.rules);
-        let unsettled_until =
-            mark.replay.map(|span| span.until).filter(|&until| until != next || !has_our_rules);
+        let state = match mark.replay {
+            Some(span) if span.until != next || !has_our_rules => {
+                State::Unsettled { replayed_until: span.until }
+            }
+            _ => State::Running,
+        };
         sweep.mark(&unsaved, next, now_ms());
         Self {
             number,
@@ -102,9 +101,8 @@ impl Partition {
             last: Bookmark { next_offset: next, partitions, ..mark },
             sweep,
             is_prepared: false,
-            unsettled_until,
-            is_leaving: false,
-            new_rules: (!has_our_rules && unsettled_until.is_none()).then(|| json(&regime.rules)),
+            state,
+            new_rules: (!has_our_rules && state == State::Running).then(|| json(&regime.rules)),
             refresh: stored.next().map(|_| (Instant::now() + *REFRESH.start(), *REFRESH.start())),
             is_refreshing: false,
             committed: stored.committed(),
@@ -114,7 +112,6 @@ impl Partition {
             erased: BTreeMap::new(),
             aborted: Released::default(),
             regime,
-            is_outdated: false,
             last_action: Instant::now(),
             counted: stored.task.counts(),
             task: stored.task,
@@ -142,18 +139,15 @@ impl Partition {
     }
 
     pub fn takes_input(&self) -> bool {
-        !self.is_outdated && !self.must_be_dropped()
-    }
-
-    /// Whether it is dropped once it has saved everyone.
-    pub fn must_be_dropped(&self) -> bool {
-        self.is_leaving || self.unsettled_until.is_some()
+        self.state == State::Running
     }
 
     /// Goes on under other settings. Everyone must have been saved, since a replay knows only one set of rules.
     pub fn switch_to(&mut self, regime: Arc<Regime>) {
         self.task.reconfigure(&regime.edge);
-        (self.new_rules, self.regime, self.is_outdated) = (Some(json(&regime.rules)), regime, false);
+        self.new_rules = Some(json(&regime.rules));
+        self.regime = regime;
+        self.state = State::Running;
     }
 
     pub fn refresh_if_due(&mut self, now: Instant) -> bool {
@@ -186,7 +180,7 @@ impl Partition {
     }
 
     pub fn bookmark(&self) -> Bookmark {
-        let until = self.unsettled_until.unwrap_or(self.next);
+        let until = self.state.replayed_until().unwrap_or(self.next);
         Bookmark {
             next_offset: self.next,
             users: self.task.user_count(),
