@@ -8,6 +8,7 @@ pub mod codec;
 mod config;
 mod error;
 pub mod headers;
+mod inbox;
 pub mod lag;
 mod member;
 pub mod offsets;
@@ -20,8 +21,10 @@ pub mod topics;
 mod transaction;
 mod writer;
 
+pub use adaparl_rdkafka_batch::{Message, Outgoing};
 pub use config::{Encoding, ImportConfig, KafkaConfig, Ticks};
 pub use error::{Error, REMEDY};
+pub use inbox::{Fetched, Inbox, Poll};
 pub use member::{Member, Rebalance};
 pub use reader::{Follower, Reader, Start};
 pub use registry::{GroupReplica, HomesTopic};

@@ -10,14 +10,13 @@ use std::time::Duration;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
-use rdkafka::message::BorrowedMessage;
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
-use crate::client::{self, Logged, REQUEST};
+use crate::client::{Logged, REQUEST};
 use crate::error::REMEDY;
 use crate::topics::Cluster;
-use crate::{Error, Topic, offsets};
+use crate::{Error, Fetched, Inbox, Poll, Topic, offsets};
 
 /// One step of a rebalance.
 pub struct Rebalance {
@@ -33,8 +32,7 @@ pub struct Rebalance {
 
 /// A member of a consumer group that reads one topic.
 pub struct Member {
-    /// Its client.
-    pub consumer: BaseConsumer<Callbacks>,
+    inbox: Inbox<Callbacks>,
     /// The topic's full name.
     pub topic: String,
     stage: &'static str,
@@ -52,22 +50,22 @@ impl Member {
         topic: Topic,
         stage: &'static str,
     ) -> Result<Self, Error> {
-        let consumer: BaseConsumer<_> = settings.create_with_context(Callbacks::default())?;
+        let (inbox, partitions) = (Inbox::new(settings)?, cluster.partitions(topic)?);
         let topic = cluster.config.topic(topic);
-        consumer.subscribe(&[&topic])?;
-        Ok(Self { consumer, topic, stage, cluster: Arc::clone(cluster), owned: 0, is_spare: Arc::default() })
+        inbox.subscribe(&topic, partitions)?;
+        Ok(Self { inbox, topic, stage, cluster: Arc::clone(cluster), owned: 0, is_spare: Arc::default() })
     }
 
     /// From now on, partitions are [revoked](Rebalance::revoked) where they can be, and not simply lost.
     pub fn holding_revoked(self) -> Self {
-        self.consumer.context().holds_revoked.store(true, Relaxed);
+        self.consumer().context().holds_revoked.store(true, Relaxed);
         self
     }
 
     /// Lets the revoked partitions go.
     pub fn release(&self) {
-        let held = self.consumer.context().held.lock().ok().and_then(|mut held| held.take());
-        if let Some(Err(error)) = held.map(|held| self.consumer.incremental_unassign(&self.list(held))) {
+        let held = self.consumer().context().held.lock().ok().and_then(|mut held| held.take());
+        if let Some(Err(error)) = held.map(|held| self.consumer().incremental_unassign(&self.list(held))) {
             tracing::warn!("a rebalance failed: {error}");
         }
     }
@@ -77,23 +75,31 @@ impl Member {
         self.owned > 0 || self.is_spare.load(Relaxed)
     }
 
-    /// After `None`, call [`rebalances`](Self::rebalances) before anything else.
-    pub fn poll(&self, patience: Duration) -> Result<Option<BorrowedMessage<'_>>, Error> {
-        // rdkafka spins through any fraction of a millisecond.
-        match self.consumer.poll(Duration::from_millis(patience.as_micros().div_ceil(1000) as u64)) {
-            Some(Ok(message)) => Ok(Some(message)),
-            Some(Err(error)) if client::is_permanent(&error) => Err(error.into()),
-            Some(Err(KafkaError::MessageConsumption(Code::AutoOffsetReset))) => Err(Error::Lost(format!(
-                "{} no longer has the records that {} must read next: retention or a deletion took them. {REMEDY}",
-                self.topic, self.stage
-            ))),
-            _ => Ok(None),
+    /// Its client, for the group's offsets.
+    pub fn consumer(&self) -> &BaseConsumer<Callbacks> {
+        self.inbox.client()
+    }
+
+    /// Some of the records that have come. Call [`rebalances`](Self::rebalances) afterwards, before any commit.
+    ///
+    /// [`positions`](Self::positions) moves past all of them. So if the caller leaves a record out, it must
+    /// [`pause`](Self::pause) that partition.
+    pub fn poll(&self, patience: Duration) -> Result<Poll<'_>, Error> {
+        let poll = self.inbox.poll(patience);
+        for entry in poll.entries() {
+            if let Fetched::Failed(KafkaError::MessageConsumption(Code::AutoOffsetReset)) = entry? {
+                return Err(Error::Lost(format!(
+                    "{} no longer has the records that {} must read next: retention or a deletion took them. {REMEDY}",
+                    self.topic, self.stage
+                )));
+            }
         }
+        Ok(poll)
     }
 
     /// The rebalances since the last call, the oldest first.
     pub fn rebalances(&mut self, partition_count: i32) -> Vec<Rebalance> {
-        let queue = self.consumer.context().rebalances.lock();
+        let queue = self.consumer().context().rebalances.lock();
         let rebalances = queue.map(|mut queue| std::mem::take(&mut *queue)).unwrap_or_default();
         for Rebalance { gained, lost, revoked, generation } in &rebalances {
             self.owned = (self.owned + gained.len()).saturating_sub(lost.len() + revoked.len());
@@ -115,20 +121,20 @@ impl Member {
 
     /// Lets a paused partition flow from `offset`, and says whether it does.
     pub fn flow(&self, partition: i32, offset: i64) -> bool {
-        let sought = self.consumer.seek(&self.topic, partition, Offset::Offset(offset), REQUEST);
-        sought.and_then(|()| self.consumer.resume(&self.list([partition]))).is_ok()
+        let sought = self.consumer().seek(&self.topic, partition, Offset::Offset(offset), REQUEST);
+        sought.and_then(|()| self.consumer().resume(&self.list([partition]))).is_ok()
     }
 
     /// Records that still come from the partition must be dropped: [`flow`](Self::flow) fetches them again.
     pub fn pause(&self, partition: i32) {
-        if let Err(error) = self.consumer.pause(&self.list([partition])) {
+        if let Err(error) = self.consumer().pause(&self.list([partition])) {
             tracing::warn!("could not pause a partition: {error}");
         }
     }
 
     /// How far each partition has been read. That can be past its last record, over transactions' markers.
     pub fn positions(&self) -> Vec<(i32, i64)> {
-        offsets::numbers(&self.consumer.position().unwrap_or_default()).collect()
+        offsets::numbers(&self.consumer().position().unwrap_or_default()).collect()
     }
 
     /// These partitions of the topic, as librdkafka takes them.
@@ -140,11 +146,12 @@ impl Member {
 /// Leaving the group is a rebalance too, which must not wait for us.
 impl Drop for Member {
     fn drop(&mut self) {
-        self.consumer.context().holds_revoked.store(false, Relaxed);
+        self.consumer().context().holds_revoked.store(false, Relaxed);
         self.release();
     }
 }
 
+/// Notes rebalances, for the member to follow once its poll has returned.
 #[derive(Default)]
 pub struct Callbacks {
     log: Logged,

@@ -8,8 +8,6 @@ use std::time::Duration;
 use adaparl_runtime::status::Component;
 use adaparl_runtime::{EachEntry, HomeRegistry, LogError, Replica, Shards};
 use adaparl_schemas::{SmolStr, partition_of};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
 
 use crate::client::{self, Logged};
@@ -18,12 +16,12 @@ use crate::producing::PlainProducer;
 use crate::scan::Scanner;
 use crate::tail::Tail;
 use crate::topics::Cluster;
-use crate::{Error, KafkaConfig, Topic};
+use crate::{Error, KafkaConfig, Message, Topic};
 
 /// How long a replica waits for its last saves before it hands partitions over.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
 
-fn hand_over(message: &BorrowedMessage, each: EachEntry) {
+fn hand_over(message: &Message, each: EachEntry) {
     if let Some(name) = message.key().and_then(|key| str::from_utf8(key).ok()) {
         each(name, message.payload());
     }
@@ -51,7 +49,7 @@ impl HomeRegistry for HomesTopic {
         }
         // Only each home's latest entry, since an earlier one may hold a token that has been revoked.
         let (mut next, mut latest) = (0, BTreeMap::new());
-        let keep = |message: &BorrowedMessage| {
+        let keep = |message: &Message| {
             hand_over(message, &mut |name, entry| {
                 drop(latest.insert(SmolStr::new(name), entry.map(<[u8]>::to_vec)))
             });
@@ -162,7 +160,7 @@ impl Shards for GuardChangelog {
 
     fn load(&self, partition: i32, each: EachEntry) -> Result<(), LogError> {
         let scanner = Scanner::new(Arc::clone(&self.cluster), "reader")?;
-        let each = |message: &BorrowedMessage| {
+        let each = |message: &Message| {
             hand_over(message, each);
             Ok(())
         };

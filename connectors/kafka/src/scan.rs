@@ -5,15 +5,13 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::Duration;
 
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
-use rdkafka::error::KafkaError;
-use rdkafka::message::BorrowedMessage;
-use rdkafka::{Message, Offset};
+use rdkafka::Offset;
+use rdkafka::consumer::{CommitMode, Consumer};
 use serde::{Deserialize, Serialize};
 
-use crate::client::{self, Logged, REQUEST};
+use crate::client::{self, REQUEST};
 use crate::topics::Cluster;
-use crate::{Error, Topic, offsets};
+use crate::{Error, Fetched, Inbox, Message, Topic, offsets};
 
 /// A record's offset and timestamp. The offset alone comes again when its topic is made anew.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,8 +24,8 @@ pub struct Stamp {
 
 impl Stamp {
     /// That of a record.
-    pub fn of(message: &BorrowedMessage) -> Self {
-        Self { offset: message.offset(), timestamp: message.timestamp().to_millis() }
+    pub fn of(message: &Message) -> Self {
+        Self { offset: message.offset(), timestamp: message.timestamp() }
     }
 }
 
@@ -35,7 +33,7 @@ impl Stamp {
 pub struct Scanner {
     /// The cluster that it reads from.
     pub cluster: Arc<Cluster>,
-    consumer: BaseConsumer<Logged>,
+    inbox: Inbox,
 }
 
 impl Scanner {
@@ -62,29 +60,27 @@ impl Scanner {
             ("queued.min.messages", "10000"),
             ("fetch.queue.backoff.ms", "1"),
         ];
-        let consumer =
-            client::consumer(&cluster.config, group, &defaults).create_with_context(Logged::default())?;
-        Ok(Self { cluster, consumer })
+        Ok(Self { inbox: Inbox::new(&client::consumer(&cluster.config, group, &defaults))?, cluster })
     }
 
     /// Waits for any transaction that is about to move the offset.
     pub fn committed(&self, topic: Topic, partition: i32) -> Result<offsets::Committed, Error> {
         let list = offsets::list(&self.cluster.config.topic(topic), [partition]);
-        Ok(offsets::committed(&self.consumer, list)?.remove(&partition).flatten())
+        Ok(offsets::committed(self.inbox.client(), list)?.remove(&partition).flatten())
     }
 
     /// Sets the group's offset, as an operator's tool does. The group must have no member.
     pub fn commit(&self, topic: Topic, partition: i32, offset: i64) -> Result<(), Error> {
         let mut list = offsets::list(&self.cluster.config.topic(topic), [partition]);
         list.set_all_offsets(Offset::Offset(offset))?;
-        Ok(self.consumer.commit(&list, CommitMode::Sync)?)
+        Ok(self.inbox.client().commit(&list, CommitMode::Sync)?)
     }
 
     /// The offset of the first record that is stamped `time` or later, or else the partition's end.
     pub fn offset_at(&self, topic: Topic, partition: i32, time: i64) -> Result<i64, Error> {
         let mut list = offsets::list(&self.cluster.config.topic(topic), [partition]);
         list.set_all_offsets(Offset::Offset(time.max(0)))?;
-        let found = offsets::numbers(&self.consumer.offsets_for_times(list, REQUEST)?).next();
+        let found = offsets::numbers(&self.inbox.client().offsets_for_times(list, REQUEST)?).next();
         Ok(match found {
             Some((_, offset)) => offset,
             None => self.cluster.span(topic, partition)?.1,
@@ -97,10 +93,10 @@ impl Scanner {
         topic: Topic,
         partition: i32,
         offset: i64,
-        mut is_it: impl FnMut(&BorrowedMessage) -> bool,
+        mut is_it: impl FnMut(&Message) -> bool,
     ) -> Result<Option<Stamp>, Error> {
         let found = Cell::new(None);
-        let each = |message: &BorrowedMessage| {
+        let each = |message: &Message| {
             found.set(is_it(message).then(|| Stamp::of(message)));
             Ok(())
         };
@@ -114,7 +110,7 @@ impl Scanner {
         topic: Topic,
         partition: i32,
         is_wanted: impl Fn() -> bool,
-        each: impl FnMut(&BorrowedMessage) -> Result<(), Error>,
+        each: impl FnMut(&Message) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.scan_from(topic, partition, 0, is_wanted, each)
     }
@@ -126,7 +122,7 @@ impl Scanner {
         partition: i32,
         offset: i64,
         is_wanted: impl Fn() -> bool,
-        mut each: impl FnMut(&BorrowedMessage) -> Result<(), Error>,
+        mut each: impl FnMut(&Message) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let name = self.cluster.config.topic(topic);
         // A dead writer's open transaction hides all that follows it, committed or not, until it times out.
@@ -134,12 +130,10 @@ impl Scanner {
         if first.max(offset) >= end {
             return Ok(());
         }
-        while is_wanted() && client::watermarks(&self.consumer, &name, partition)?.1 < end {
+        while is_wanted() && client::watermarks(self.inbox.client(), &name, partition)?.1 < end {
             sleep(Duration::from_millis(50));
         }
-        let mut list = offsets::list(&name, [partition]);
-        list.set_all_offsets(Offset::Offset(first.max(offset)))?;
-        self.consumer.assign(&list)?;
+        self.inbox.assign(&name, [(partition, Offset::Offset(first.max(offset)))])?;
         // The end may be a marker, an aborted batch or a gap, so no record's offset can tell it.
         // A topic with many writers is never idle. A changelog has one, and must be read in whole transactions.
         let limit =
@@ -149,13 +143,14 @@ impl Scanner {
                 end
             };
         while is_wanted() {
-            match self.consumer.poll(Duration::from_millis(100)) {
-                Some(Ok(message)) if message.partition() != partition => {}
-                Some(Ok(message)) if message.offset() >= limit => break,
-                Some(Ok(message)) => each(&message)?,
-                Some(Err(KafkaError::PartitionEOF(ended))) if ended == partition => break,
-                Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
-                _ => {}
+            for entry in self.inbox.poll(Duration::from_millis(10)).entries() {
+                match entry? {
+                    Fetched::Record(message) if message.partition() != partition => {}
+                    Fetched::Record(message) if message.offset() >= limit || !is_wanted() => return Ok(()),
+                    Fetched::Record(message) => each(&message)?,
+                    Fetched::End(ended) if ended == partition => return Ok(()),
+                    Fetched::End(_) | Fetched::Failed(_) => {}
+                }
             }
         }
         Ok(())
@@ -163,6 +158,6 @@ impl Scanner {
 
     /// Stops fetching.
     pub fn rest(&self) -> Result<(), Error> {
-        Ok(self.consumer.unassign()?)
+        Ok(self.inbox.client().unassign()?)
     }
 }

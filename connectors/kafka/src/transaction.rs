@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use rdkafka::consumer::{CommitMode, Consumer, ConsumerGroupMetadata};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
-use rdkafka::producer::{BaseProducer, Producer};
+use rdkafka::producer::Producer as _;
 use rdkafka::{ClientConfig, TopicPartitionList};
 
-use crate::client::{self, Logged, REQUEST};
+use crate::client::{self, REQUEST};
 use crate::member::Member;
-use crate::producing::drain;
+use crate::producing::Producer;
 use crate::{Error, KafkaConfig, Topic};
 
 /// A transactional producer, which is made anew after any failure.
@@ -19,7 +19,7 @@ pub struct Transactions {
     settings: ClientConfig,
     any_topic: String,
     /// `None` after a failure.
-    producer: Option<Arc<BaseProducer<Logged>>>,
+    producer: Option<Arc<Producer>>,
     /// False only where a debug build's tests show that the fault test can fail.
     is_atomic: bool,
     /// Whether an output can be read from outside the trust boundary, even if it is aborted.
@@ -68,11 +68,14 @@ impl Transactions {
     pub fn connect(&mut self) -> KafkaResult<()> {
         self.producer.take_if(|producer| take_cut_off(producer));
         if self.producer.is_none() {
-            let producer: BaseProducer<Logged> = self.settings.create_with_context(Logged::default())?;
+            let producer = Producer::new(&self.settings)?;
             if self.is_atomic {
                 // Until a broker is connected, librdkafka looks for the coordinator only twice a second.
-                let _ = producer.client().fetch_metadata(Some(&self.any_topic), Duration::from_millis(200));
-                producer.init_transactions(REQUEST)?;
+                let _ = producer
+                    .client()
+                    .client()
+                    .fetch_metadata(Some(&self.any_topic), Duration::from_millis(200));
+                producer.client().init_transactions(REQUEST)?;
             }
             self.keep(Arc::new(producer));
         }
@@ -80,7 +83,7 @@ impl Transactions {
     }
 
     /// Holds on to a producer that has just shown that it works, whatever connections failed on the way.
-    fn keep(&mut self, producer: Arc<BaseProducer<Logged>>) {
+    fn keep(&mut self, producer: Arc<Producer>) {
         take_cut_off(&producer);
         self.producer = Some(producer);
     }
@@ -88,18 +91,18 @@ impl Transactions {
     /// After an error the outcome is unknown.
     pub fn commit(
         &mut self,
-        write: impl FnOnce(&BaseProducer<Logged>) -> KafkaResult<()>,
+        write: impl FnOnce(&Producer) -> KafkaResult<()>,
         offsets: TopicPartitionList,
         (member, generation): (&Member, &Arc<ConsumerGroupMetadata>),
     ) -> KafkaResult<()> {
         self.connect()?;
         let producer = self.producer.take().expect("connect has made one");
         let outcome = if self.is_atomic {
-            producer.begin_transaction().and_then(|()| {
+            producer.client().begin_transaction().and_then(|()| {
                 let sent = send_offsets(&producer, offsets, generation);
                 let timed_out = Err(KafkaError::ConsumerCommit(Code::OperationTimedOut));
                 let prove_ownership = || sent.recv_timeout(REQUEST).unwrap_or(timed_out);
-                let write_all = || write(&producer).and_then(|()| drain(&producer));
+                let write_all = || write(&producer).and_then(|()| producer.drain());
                 // The group refuses the offsets of a member that has lost a partition. Once it has taken them,
                 // the next owner waits for this transaction's end. So a stale owner writes no action.
                 if self.is_public {
@@ -107,15 +110,15 @@ impl Transactions {
                 } else {
                     write_all().and_then(|()| prove_ownership())?;
                 }
-                producer.commit_transaction(REQUEST)
+                producer.client().commit_transaction(REQUEST)
             })
         } else {
             write(&producer)
-                .and_then(|()| drain(&producer))
-                .and_then(|()| member.consumer.commit(&offsets, CommitMode::Sync))
+                .and_then(|()| producer.drain())
+                .and_then(|()| member.consumer().commit(&offsets, CommitMode::Sync))
         };
         if let Err(error) = outcome {
-            let context = Arc::clone(producer.context());
+            let context = Arc::clone(producer.client().context());
             drop(producer);
             // At once, since readers wait for as long as the transaction is open. A failure comes again later.
             self.connect().ok();
@@ -127,25 +130,25 @@ impl Transactions {
 }
 
 /// After a broker's restart, an old producer can wait for ever for its group's coordinator.
-fn take_cut_off(producer: &BaseProducer<Logged>) -> bool {
+fn take_cut_off(producer: &Producer) -> bool {
     // Between transactions its queue holds only events.
-    for _ in 0..producer.in_flight_count() {
-        producer.poll(Duration::ZERO);
+    for _ in 0..producer.client().in_flight_count() {
+        producer.serve();
     }
-    producer.context().take_cut_off()
+    producer.client().context().take_cut_off()
 }
 
 /// librdkafka does not time that wait out, and a member that hangs holds up its whole group. So the call
 /// gets a thread that we can abandon. The next producer fences this one.
 fn send_offsets(
-    producer: &Arc<BaseProducer<Logged>>,
+    producer: &Arc<Producer>,
     offsets: TopicPartitionList,
     generation: &Arc<ConsumerGroupMetadata>,
 ) -> mpsc::Receiver<KafkaResult<()>> {
     let (producer, generation, (sender, outcome)) =
         (Arc::clone(producer), Arc::clone(generation), mpsc::channel());
     thread::spawn(move || {
-        sender.send(producer.send_offsets_to_transaction(&offsets, &generation, REQUEST)).is_ok()
+        sender.send(producer.client().send_offsets_to_transaction(&offsets, &generation, REQUEST)).is_ok()
     });
     outcome
 }

@@ -1,11 +1,13 @@
 //! Writing records from outside the stages.
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::thread::sleep;
 use std::time::Duration;
 
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientContext, Message};
 use tokio::sync::oneshot;
@@ -13,7 +15,7 @@ use tokio::sync::oneshot;
 use crate::client::{self, Logged};
 use crate::codec::Framer;
 use crate::topics::Cluster;
-use crate::{Carried, Error, KafkaConfig, headers};
+use crate::{Carried, Error, KafkaConfig};
 
 /// How long readings wait for others. A broker's work goes by its requests, and a step is minutes long.
 pub const READINGS_LINGER: Duration = Duration::from_millis(50);
@@ -34,7 +36,7 @@ pub struct Writer<R> {
     producer: ThreadedProducer<Reports>,
     topic: String,
     framer: Framer,
-    header: Option<&'static str>,
+    header: Option<&'static CStr>,
     record: PhantomData<fn(R)>,
 }
 
@@ -71,7 +73,7 @@ impl<R: Carried> Writer<R> {
     }
 
     /// Marks every record with this header.
-    pub fn with_header(self, header: &'static str) -> Self {
+    pub fn with_header(self, header: &'static CStr) -> Self {
         Self { header: Some(header), ..self }
     }
 
@@ -107,12 +109,15 @@ impl<R: Carried> Writer<R> {
     }
 
     fn queue(&self, record: &R, waiter: Waiter) -> Result<(), Error> {
-        let (mut encoded, mut reframed) = (Vec::with_capacity(128), Vec::new());
+        let mut encoded = Vec::with_capacity(128);
         record.encode_into(&mut encoded);
-        let message = BaseRecord::with_opaque_to(&self.topic, Box::new(waiter))
-            .key(record.user())
-            .payload(self.framer.frame(&encoded, &mut reframed));
-        let message = BaseRecord { headers: self.header.map(|key| headers::one(key, "1")), ..message };
+        let framed = self.framer.frame(&encoded);
+        let message =
+            BaseRecord::with_opaque_to(&self.topic, Box::new(waiter)).key(record.user()).payload(&*framed);
+        let marked = |name: &CStr| {
+            OwnedHeaders::new().insert(Header { key: &name.to_string_lossy(), value: Some("1") })
+        };
+        let message = BaseRecord { headers: self.header.map(marked), ..message };
         self.producer.send(message).map_err(|(error, _)| match client::code(&error) {
             Some(Code::QueueFull) => Error::Full,
             _ => error.into(),

@@ -1,4 +1,4 @@
-//! The encoded records that a task hands to its driver.
+//! The records that a task hands to its driver.
 
 use std::ops::Range;
 
@@ -35,7 +35,18 @@ pub struct Output<'a> {
 pub struct Outbox {
     bytes: Vec<u8>,
     entries: Vec<Entry>,
-    is_muted: bool,
+    observations: Vec<Observation>,
+    decisions: Vec<Decision>,
+    mode: Mode,
+}
+
+/// What an outbox does with observations and decisions.
+#[derive(Default, PartialEq)]
+enum Mode {
+    #[default]
+    Encode,
+    Keep,
+    Discard,
 }
 
 struct Entry {
@@ -48,14 +59,30 @@ struct Entry {
 impl Outbox {
     /// One that keeps nothing, for input that is read again only to rebuild state.
     pub fn muted() -> Self {
-        Self { is_muted: true, ..Self::default() }
+        Self { mode: Mode::Discard, ..Self::default() }
+    }
+
+    /// One that keeps observations and decisions as they are, for a reader in the same process.
+    pub fn typed() -> Self {
+        Self { mode: Mode::Keep, ..Self::default() }
+    }
+
+    /// The observations in a [typed](Self::typed) outbox.
+    pub fn observations(&self) -> &[Observation] {
+        &self.observations
+    }
+
+    /// Takes the decisions out of a [typed](Self::typed) outbox.
+    pub fn drain_decisions(&mut self) -> impl Iterator<Item = Decision> {
+        self.decisions.drain(..)
     }
 
     pub(crate) fn is_muted(&self) -> bool {
-        self.is_muted
+        self.mode == Mode::Discard
     }
 
-    /// The outputs since the last [`clear`](Self::clear).
+    /// The encoded outputs since the last [`clear`](Self::clear).
+    #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
         self.entries.iter().map(|entry| Output {
             topic: entry.topic,
@@ -69,17 +96,25 @@ impl Outbox {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.entries.clear();
+        self.observations.clear();
+        self.decisions.clear();
     }
 
     /// The only way across the trust boundary: four fields, of which one depends on the person.
-    pub(crate) fn release(&mut self, decision: &Decision) {
+    pub(crate) fn release(&mut self, decision: Decision) {
+        if self.mode == Mode::Keep {
+            return self.decisions.push(decision);
+        }
         let (user, time) = (&decision.user, decision.time);
         self.push(Topic::Actions, user, Some(time), &decision.action());
-        self.push(Topic::Decisions, user, Some(time), decision);
+        self.push(Topic::Decisions, user, Some(time), &decision);
     }
 
-    pub(crate) fn observe(&mut self, observation: &Observation) {
-        self.push(Topic::Observations, &observation.user, Some(observation.time), observation);
+    pub(crate) fn observe(&mut self, observation: Observation) {
+        if self.mode == Mode::Keep {
+            return self.observations.push(observation);
+        }
+        self.push(Topic::Observations, &observation.user, Some(observation.time), &observation);
     }
 
     pub(crate) fn save(&mut self, user: &SmolStr, snapshot: &Snapshot) {
@@ -91,7 +126,7 @@ impl Outbox {
     }
 
     fn push(&mut self, topic: Topic, user: &SmolStr, time: Option<i64>, record: &impl Record) {
-        if self.is_muted {
+        if self.is_muted() {
             return;
         }
         let start = self.bytes.len();

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use adaparl_schemas::{Event, SmolStr};
+use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
 use adaparl_settings::Document;
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +55,25 @@ pub struct Activity {
     pub is_enrolled: bool,
 }
 
+/// One record of a stage's input.
+pub enum Input<'a> {
+    /// For `infer`, with its encoding, by whose hash a repeated reading is known.
+    Event(SensorEvent, &'a [u8]),
+    /// For `decide`.
+    Observation(Observation),
+}
+
+impl<'a> Input<'a> {
+    /// Reads a record of `stage`'s input, in single-object encoding.
+    #[inline]
+    pub fn decode(stage: Stage, value: &'a [u8]) -> Result<Self, BadRecord> {
+        Ok(match stage {
+            Stage::Infer => Self::Event(SensorEvent::decode(value)?, value),
+            Stage::Decide => Self::Observation(Observation::decode(value)?),
+        })
+    }
+}
+
 /// What a driver knows about a record, beyond its bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Delivery<'a> {
@@ -74,13 +93,16 @@ pub struct Delivery<'a> {
 /// A driver commits a task's outputs, its snapshots and its input's position together. After any failure it
 /// drops the task, restores a new one, and gives that the input which the snapshots lack.
 pub trait Task: Send {
-    /// Takes one input record, in single-object encoding. A refused record changes nothing.
-    fn deliver(&mut self, key: &[u8], value: &[u8], how: Delivery, out: &mut Outbox)
+    /// Which stage it is.
+    fn stage(&self) -> Stage;
+
+    /// Takes one record of its stage's input. A refused record changes nothing.
+    fn deliver(&mut self, key: &[u8], input: Input, how: Delivery, out: &mut Outbox)
     -> Result<(), BadRecord>;
 
-    /// Takes an ordinary record.
+    /// Takes an ordinary record, in single-object encoding.
     fn process(&mut self, key: &[u8], value: &[u8], out: &mut Outbox) -> Result<(), BadRecord> {
-        self.deliver(key, value, Delivery::default(), out)
+        self.deliver(key, Input::decode(self.stage(), value)?, Delivery::default(), out)
     }
 
     /// Writes a changelog record for the `oldest` users in the [queue](Unsaved::queue), and for every user

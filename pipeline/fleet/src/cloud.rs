@@ -23,7 +23,7 @@ pub(crate) fn run(
         status.report(actions.positions(), true);
         let (started, mut answered) = (Instant::now(), false);
         while started.elapsed() < COMMIT_INTERVAL && !stop.load(Ordering::Relaxed) {
-            if let Some(action) = actions.poll(Duration::from_millis(100))? {
+            for action in actions.poll(Duration::from_millis(100))? {
                 controls.send(&limits.control(&action))?;
                 status.add(Metric::Records, 1);
                 answered = true;

@@ -4,11 +4,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use adaparl_kafka::{Error, Scanner, Topic};
+use adaparl_kafka::{Error, Message, Scanner, Topic};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use adaparl_windows::user_hash;
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 
 /// Starts a note's key, before a hash of the id. It is not UTF-8, so it is no user's key.
@@ -58,7 +56,7 @@ pub enum Note {
 
 impl Erasure {
     /// `None` for a stray record. It hides no erasure, since the changelog notes each too.
-    pub fn read(message: &BorrowedMessage) -> Option<Self> {
+    pub fn read(message: &Message) -> Option<Self> {
         let erasure = serde_json::from_slice(message.payload().unwrap_or_default()).ok();
         if erasure.is_none() {
             tracing::warn!(
@@ -82,7 +80,7 @@ impl Note {
     }
 
     /// The hash of its user's id, and the note unless it is deleted. `None` for a changelog's other records.
-    pub fn read(message: &BorrowedMessage) -> Option<(String, Option<Self>)> {
+    pub fn read(message: &Message) -> Option<(String, Option<Self>)> {
         let name = String::from_utf8_lossy(message.key()?.strip_prefix(NOTE_PREFIX)?);
         let hash = name.trim_end_matches(INHERITED_SUFFIX).to_owned();
         Some((hash, message.payload().and_then(|json| serde_json::from_slice(json).ok())))
@@ -119,7 +117,7 @@ impl Ledger {
         let mut ledger = Self::default();
         for partition in partitions {
             let mut own = Self::default();
-            let each = |message: &BorrowedMessage| {
+            let each = |message: &Message| {
                 own.take(message);
                 Ok(())
             };
@@ -130,9 +128,9 @@ impl Ledger {
     }
 
     /// Takes a changelog's next record, and says whether it is a note.
-    pub fn take(&mut self, message: &BorrowedMessage) -> bool {
+    pub fn take(&mut self, message: &Message) -> bool {
         let Some((hash, note)) = Note::read(message) else { return false };
-        let written = message.timestamp().to_millis().unwrap_or_default();
+        let written = message.timestamp().unwrap_or_default();
         match note {
             Some(Note::Requested { user, time }) => self.0.insert(hash, Erased { time, waiting: Some(user) }),
             Some(Note::Done { time, .. }) => {
@@ -178,10 +176,8 @@ impl Ledger {
 pub fn recent(scanner: &Scanner) -> Result<HashMap<SmolStr, i64>, Error> {
     let mut times = HashMap::new();
     if scanner.cluster.partitions_if_any(Topic::Erasures)?.is_some() {
-        let each = |message: &BorrowedMessage| {
-            times.extend(
-                Erasure::read(message).map(|erasure| erasure.user).zip(message.timestamp().to_millis()),
-            );
+        let each = |message: &Message| {
+            times.extend(Erasure::read(message).map(|erasure| erasure.user).zip(message.timestamp()));
             Ok(())
         };
         scanner.scan(Topic::Erasures, 0, || true, each)?;

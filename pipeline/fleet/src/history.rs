@@ -7,7 +7,6 @@ use std::ops::Range;
 use adaparl_kafka::codec::Decoder;
 use adaparl_kafka::{Carried, Error, Ticks, Topic};
 use adaparl_schemas::{BENCH_MARK, Control, Decision, Event, SensorEvent, SmolStr, partition_of};
-use rdkafka::Message;
 
 use crate::Fleet;
 use crate::erasure::{Ledger, Note};
@@ -99,7 +98,7 @@ impl Fleet {
             start,
             || goes_on.get(),
             |message| {
-                if message.timestamp().to_millis() > Some(times.end.saturating_add(margin)) {
+                if message.timestamp() > Some(times.end.saturating_add(margin)) {
                     goes_on.set(false);
                 } else if message.key().and_then(|key| str::from_utf8(key).ok()).is_some_and(&is_wanted)
                     && let Ok(record) = decoder.decode(message.payload())

@@ -7,7 +7,6 @@ use adaparl_edge::{Edge, Personal, SecretKey};
 use adaparl_kafka::{Cluster, Error, Follower, KafkaConfig, READINGS_LINGER, Tail, Topic, Writer};
 use adaparl_runtime::{GuardFeed, GuardInput, LogError, SensorLog, SettingsInForce};
 use adaparl_schemas::{Control, Decision, SensorEvent, SmolStr};
-use rdkafka::Message;
 
 use crate::erasure::Erasure;
 use crate::lookup;
@@ -33,9 +32,7 @@ impl ErasureTimes {
 
     fn catch_up(&mut self) {
         self.tail.poll(|message| {
-            self.by_user.extend(
-                Erasure::read(message).map(|erasure| erasure.user).zip(message.timestamp().to_millis()),
-            );
+            self.by_user.extend(Erasure::read(message).map(|erasure| erasure.user).zip(message.timestamp()));
         });
     }
 }

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use adaparl_edge::{Delivery, Edge, Outbox, Personal, Stage, Standing, Task, erasure_key};
-use adaparl_kafka::{Cluster, Error, Scanner, Topic};
+use adaparl_kafka::{Cluster, Error, Message, Scanner, Topic};
 use adaparl_schemas::{SmolStr, partition_of};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use crate::erasure::Ledger;
 use crate::worker::Plan;
@@ -63,7 +61,7 @@ impl Current {
         scanner: &Scanner,
         is_wanted: impl Fn(&str) -> bool,
         out: &mut Outbox,
-        mut each: impl FnMut(&BorrowedMessage, Taken),
+        mut each: impl FnMut(&Message, Taken),
     ) -> Result<(), Error> {
         let (config, count) = (&scanner.cluster.config, scanner.cluster.partitions(self.plan.input)?);
         let mut intake = Intake::new(config, self.plan.stage, count)?;

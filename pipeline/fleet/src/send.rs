@@ -81,9 +81,10 @@ impl Controls {
             if let Some(control) = self.latest.get(user).filter(|control| control.step == *step) {
                 return Ok(control.value);
             }
-            let is_newest = |new: &Control| self.latest.get(&new.user).is_none_or(|old| old.step < new.step);
-            if let Some(control) = self.reader.poll(Duration::from_millis(100))?.filter(is_newest) {
-                self.latest.insert(control.user.clone(), control);
+            for control in self.reader.poll(Duration::from_millis(100))? {
+                if self.latest.get(&control.user).is_none_or(|old| old.step < control.step) {
+                    self.latest.insert(control.user.clone(), control);
+                }
             }
         }
         Err(Error::NoControl)

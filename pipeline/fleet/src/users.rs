@@ -8,11 +8,9 @@ use std::time::{Duration, Instant};
 
 use adaparl_edge::{Activity, Edge, Personal, Stage, Standing};
 use adaparl_kafka::producing::{PlainProducer, json};
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Scanner, Stamp, Topic, Writer};
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Stamp, Topic, Writer};
 use adaparl_runtime::users::{Deployment, Reached, UserState};
 use adaparl_schemas::{Event, SensorEvent, SmolStr, partition_of};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use crate::archive::{self, Progress};
 use crate::erasure::Note;
@@ -126,7 +124,7 @@ impl Fleet {
     pub(crate) fn erasure_note(&self, user: &str) -> Result<Option<Note>, Error> {
         let (partition, key) = (partition_of(user.as_bytes(), self.partition_count), Note::key(user));
         let mut note = None;
-        let each = |message: &BorrowedMessage| {
+        let each = |message: &Message| {
             if message.key() == Some(&key) {
                 note = Note::read(message).and_then(|(_, note)| note);
             }

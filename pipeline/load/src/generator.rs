@@ -123,10 +123,8 @@ pub(crate) fn exchange(
     let mut read_all = || {
         let mut next_look = Instant::now();
         loop {
-            let (action, now) = (actions.poll(Duration::from_millis(20))?, Instant::now());
-            if let Some(place) = action.and_then(|action| place_of(&action)) {
-                tally.count(place, now);
-            }
+            let (arrived, now) = (actions.poll(Duration::from_millis(20))?, Instant::now());
+            arrived.iter().filter_map(&place_of).for_each(|place| tally.count(place, now));
             if now < next_look {
                 continue;
             }

@@ -25,11 +25,11 @@ impl Crowd {
         let (mut actions, mut seen, mut heard) =
             (Reader::<Action>::alone(config, Start::Earliest)?, 0, Instant::now());
         while seen < self.mix.users() {
-            match actions.poll(Duration::from_millis(100))? {
-                Some(_) => (seen, heard) = (seen + 1, Instant::now()),
-                None if is_interrupted() => return Err(Error::Interrupted),
-                None if heard.elapsed() > START_PATIENCE => return Err(Error::NoAnswer),
-                None => {}
+            match actions.poll(Duration::from_millis(100))?.len() as u64 {
+                0 if is_interrupted() => return Err(Error::Interrupted),
+                0 if heard.elapsed() > START_PATIENCE => return Err(Error::NoAnswer),
+                0 => {}
+                count => (seen, heard) = (seen + count, Instant::now()),
             }
         }
         Ok(())

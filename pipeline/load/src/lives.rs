@@ -6,7 +6,7 @@ use adaparl_edge::{AppName, BadSetting, DAY, Edge, Outbox, Stage};
 use adaparl_fleet::Seeder;
 use adaparl_kafka::KafkaConfig;
 use adaparl_runtime::Pipeline;
-use adaparl_schemas::{Event, Observation, Record, SensorEvent, SmolStr};
+use adaparl_schemas::{Event, Observation, SensorEvent, SmolStr};
 use adaparl_sim::{SimConfig, Simulation};
 use adaparl_sources::Source;
 use rayon::prelude::*;
@@ -105,8 +105,7 @@ impl Life {
             events.retain(|event| !matches!(event.body, Event::Label { .. }));
             events.iter().try_for_each(|event| pipeline.submit(event, &mut released))?;
             released.drain(..).for_each(|step| feed.apply(step.action.action));
-            for observed in pipeline.observations().iter().filter_map(|output| output.value) {
-                let observation = Observation::decode(observed).map_err(adaparl_edge::BadRecord::from)?;
+            for observation in pipeline.observations().iter().cloned() {
                 moments.push_back(Moment { events: std::mem::take(&mut events), observation });
             }
             if moments.len() as i64 * edge.shape().step_length > DAY {

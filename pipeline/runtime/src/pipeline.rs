@@ -1,9 +1,9 @@
-//! `infer` and `decide`, joined by encoded records as they are on Kafka.
+//! `infer` and `decide` in one process. They hand each other the same records as on Kafka, but do not encode them.
 
-use adaparl_edge::{BadRecord, Edge, Outbox, Stage, Task, Topic};
-use adaparl_schemas::{Action, Decision, Record, SensorEvent};
+use adaparl_edge::{BadRecord, Delivery, Edge, Input, Outbox, Stage, Task};
+use adaparl_schemas::{Action, Decision, Observation, Record, SensorEvent};
 
-/// The two records of one step, as read back from their bytes.
+/// The two records of one step.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Released {
     /// What the cloud gets.
@@ -25,7 +25,7 @@ impl Pipeline {
     /// A pipeline that knows no user yet.
     pub fn new(edge: &Edge) -> Self {
         let (infer, decide) = (edge.task(Stage::Infer), edge.task(Stage::Decide));
-        Self { infer, decide, event: Vec::new(), observations: Outbox::default(), outputs: Outbox::default() }
+        Self { infer, decide, event: Vec::new(), observations: Outbox::typed(), outputs: Outbox::typed() }
     }
 
     /// Passes one event through both stages, and appends the steps that it decided.
@@ -34,23 +34,21 @@ impl Pipeline {
         self.observations.clear();
         self.outputs.clear();
         event.encode_into(&mut self.event);
-        self.infer.process(event.user.as_bytes(), &self.event, &mut self.observations)?;
-        for observation in self.observations.iter() {
-            let value = observation.value.unwrap_or_default();
-            self.decide.process(observation.user.as_bytes(), value, &mut self.outputs)?;
+        let (input, how) = (Input::Event(event.clone(), &self.event), Delivery::default());
+        self.infer.deliver(event.user.as_bytes(), input, how, &mut self.observations)?;
+        for observation in self.observations.observations() {
+            let input = Input::Observation(observation.clone());
+            self.decide.deliver(observation.user.as_bytes(), input, how, &mut self.outputs)?;
         }
-        let values =
-            |topic| self.outputs.iter().filter(move |out| out.topic == topic).filter_map(|out| out.value);
-        for (action, decision) in values(Topic::Actions).zip(values(Topic::Decisions)) {
-            released
-                .push(Released { action: Action::decode(action)?, decision: Decision::decode(decision)? });
-        }
+        released.extend(
+            self.outputs.drain_decisions().map(|decision| Released { action: decision.action(), decision }),
+        );
         Ok(())
     }
 
     /// What `infer` made of the last event.
-    pub fn observations(&self) -> &Outbox {
-        &self.observations
+    pub fn observations(&self) -> &[Observation] {
+        self.observations.observations()
     }
 
     /// A stage's task, to checkpoint or to restore.

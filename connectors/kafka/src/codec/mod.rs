@@ -4,6 +4,7 @@ mod lookups;
 mod registry;
 mod resolve;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -79,18 +80,20 @@ impl Framer {
     }
 
     /// The bytes to write for a single-object record.
-    pub fn frame<'a>(&self, record: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-        buffer.clear();
+    #[inline]
+    pub fn frame<'a>(&self, record: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut buffer = Vec::new();
         match self {
-            Self::SingleObject => return record,
+            Self::SingleObject => return record.into(),
             Self::Confluent { id } => {
+                buffer.reserve(record.len());
                 buffer.push(0);
                 buffer.extend(id.to_be_bytes());
                 buffer.extend_from_slice(&record[HEADER_BYTES..]);
             }
-            Self::Json(write) => write(record, buffer),
+            Self::Json(write) => write(record, &mut buffer),
         }
-        buffer
+        buffer.into()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use adaparl_schemas::{
-    Basis, Decision, Estimate, Event, Feedback, Measures, Observation, Observed, Record, Shown, SmolStr,
+    Basis, Decision, Estimate, Event, Feedback, Measures, Observation, Observed, Shown, SmolStr,
 };
 
 use super::decide_user::User;
@@ -12,8 +12,8 @@ use crate::apps::{App, Shape};
 use crate::learn::{Choice, Outlook, Turn};
 use crate::store::Store;
 use crate::{
-    BadRecord, BadSnapshot, Counts, Delivery, Edge, LocalTime, Outbox, Personal, Standing, Task, Unsaved,
-    Zone,
+    BadRecord, BadSnapshot, Counts, Delivery, Edge, Input, LocalTime, Outbox, Personal, Stage, Standing,
+    Task, Unsaved, Zone,
 };
 
 pub(crate) struct Decide<A: App> {
@@ -133,7 +133,7 @@ impl<A: App> Decide<A> {
             device_mode: device.map(|shown| shown.mode),
             room_celsius,
         };
-        out.release(&decision);
+        out.release(decision);
         Ok(())
     }
 }
@@ -187,14 +187,20 @@ fn check(estimate: &Estimate, shape: &Shape) -> Result<(), BadRecord> {
 }
 
 impl<A: App> Task for Decide<A> {
+    fn stage(&self) -> Stage {
+        Stage::Decide
+    }
+
     fn deliver(
         &mut self,
         key: &[u8],
-        value: &[u8],
+        input: Input,
         how: Delivery,
         out: &mut Outbox,
     ) -> Result<(), BadRecord> {
-        let Observation { user, time, body } = Observation::decode(value)?;
+        let Input::Observation(Observation { user, time, body }) = input else {
+            unreachable!("a driver gives `decide` only observations")
+        };
         check_envelope(key, &user, time)?;
         match body {
             Observed::Estimate(estimate) => self.decide(user, time, estimate, how, out)?,

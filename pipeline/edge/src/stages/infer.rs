@@ -16,8 +16,8 @@ use crate::apps::App;
 use crate::clock::MINUTE;
 use crate::store::Store;
 use crate::{
-    Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Edge, Outbox, Personal, PolicyName,
-    Standing, Task, Unsaved, Zone, personal,
+    Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Edge, Input, Outbox, Personal,
+    PolicyName, Stage, Standing, Task, Unsaved, Zone, personal,
 };
 
 /// A record that moves time by more than this leaps, as after an outage: its date is more likely wrong.
@@ -108,7 +108,7 @@ impl<A: App> Infer<A> {
             self.resume(&id);
         }
         if keys.is_some() {
-            out.observe(&Observation { user: id, time, body: Observed::Enrolment(enrolment) });
+            out.observe(Observation { user: id, time, body: Observed::Enrolment(enrolment) });
         }
         Ok(())
     }
@@ -213,7 +213,7 @@ impl<A: App> Infer<A> {
                 device: app.shown(&user.senses),
                 is_in_bed: app.is_in_bed(&mut user.senses, due, clock),
             });
-            out.observe(&Observation { user: id.clone(), time: due, body });
+            out.observe(Observation { user: id.clone(), time: due, body });
         }
     }
 
@@ -248,14 +248,20 @@ impl<A: App> Infer<A> {
 }
 
 impl<A: App> Task for Infer<A> {
+    fn stage(&self) -> Stage {
+        Stage::Infer
+    }
+
     fn deliver(
         &mut self,
         key: &[u8],
-        value: &[u8],
+        input: Input,
         how: Delivery,
         out: &mut Outbox,
     ) -> Result<(), BadRecord> {
-        let SensorEvent { user, time, body } = SensorEvent::decode(value)?;
+        let Input::Event(SensorEvent { user, time, body }, value) = input else {
+            unreachable!("a driver gives `infer` only sensor events")
+        };
         if user.is_empty() && matches!(body, Event::Tick {}) {
             check_time(time)?;
             self.expire_erasures(time, out);
@@ -273,7 +279,7 @@ impl<A: App> Task for Infer<A> {
                 if !user.starts_with(BENCH_MARK) {
                     self.erasures.note(&user, time);
                 }
-                out.observe(&Observation { user, time, body: Observed::Erase {} });
+                out.observe(Observation { user, time, body: Observed::Erase {} });
             }
             // Not even a dead letter may keep it.
             _ if matches!(self.standing(&user), Standing::Erased { at } if in_milliseconds(time) <= at) => {
@@ -289,7 +295,7 @@ impl<A: App> Task for Infer<A> {
                 }
                 *known = zone.or(known.take().filter(|_| !personal::clears(&settings, "time_zone")));
                 self.users.hurry(&user);
-                out.observe(&Observation { user, time, body: Observed::Settings(settings) });
+                out.observe(Observation { user, time, body: Observed::Settings(settings) });
             }
             _ if how.needs_enrolment
                 && !user.starts_with(BENCH_MARK)

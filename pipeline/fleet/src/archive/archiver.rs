@@ -5,18 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use adaparl_kafka::client::{self, Logged};
 use adaparl_kafka::codec::Decoder;
-use adaparl_kafka::producing::{drain, send};
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Member, Scanner, Stamp, Topic, offsets};
+use adaparl_kafka::producing::PlainProducer;
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Member, Scanner, Stamp, Topic, client, offsets};
 use adaparl_runtime::status::{Component, Metric, Status};
 use adaparl_runtime::{ArchiveConfig, Follower, Refusal, SettingsInForce};
 use adaparl_schemas::{BENCH_MARK, Decision, Record};
 use adaparl_settings::Document;
 use adaparl_windows::{Archive, Error as ArchiveError, Maintenance, Partition, Retention};
+use rdkafka::TopicPartitionList;
 use rdkafka::consumer::{CommitMode, Consumer};
-use rdkafka::producer::{BaseProducer, BaseRecord};
-use rdkafka::{Message, TopicPartitionList};
 
 use super::Archived;
 use super::erasures::Erasures;
@@ -59,7 +57,7 @@ pub struct Archiver<R> {
     erasures: Erasures,
     decoder: Decoder,
     dead_letters: DeadLetters,
-    producer: Option<BaseProducer<Logged>>,
+    producer: Option<PlainProducer>,
     status: Arc<Status>,
 }
 
@@ -118,36 +116,38 @@ impl<R: Archived> Archiver<R> {
                 next_chores =
                     Instant::now() + if self.survive(outcome)? { CHORES_INTERVAL } else { RETRY_INTERVAL };
             }
-            if !self.take_one()? {
-                self.follow_rebalances()?;
-            }
+            self.take_some()?;
+            self.follow_rebalances()?;
         }
         let outcome = self.chores(Duration::ZERO);
         self.survive(outcome).map(drop)
     }
 
-    /// Whether a record came.
-    fn take_one(&mut self) -> Result<bool, Error> {
-        let Some(message) = self.member.poll(CHORES_INTERVAL / 4)? else { return Ok(false) };
-        let feed = self.feeds.get_mut(&message.partition()).and_then(Option::as_mut);
-        let Some(feed) = feed.filter(|feed| feed.is_flowing && message.offset() >= feed.position.next_offset)
-        else {
-            return Ok(true);
-        };
-        self.status.add(Metric::Records, 1);
-        match self.decoder.decode::<Decision>(message.payload()) {
-            Ok(row) if row.user.starts_with(BENCH_MARK) => feed.reach(message.offset() + 1),
-            Ok(row) => feed.push(Stamp::of(&message), R::of(row)),
-            // The other archiver writes its dead letter.
-            Err(_) if R::COMPONENT != Component::ArchiveDecisions => {}
-            Err(reason) => {
-                let letter = self.dead_letters.letter(&message, &Refusal::new(reason));
-                post(&mut self.producer, &self.scanner.cluster.config, &letter)?;
-                self.dead_letters.check_rate()?;
+    /// Adds one poll's records to the rows that wait.
+    fn take_some(&mut self) -> Result<(), Error> {
+        let mut taken = 0;
+        for message in self.member.poll(CHORES_INTERVAL / 4)?.records() {
+            let message = message?;
+            let Some(Some(feed)) = self.feeds.get_mut(&message.partition()) else { continue };
+            if !feed.is_flowing || message.offset() < feed.position.next_offset {
+                continue;
+            }
+            taken += 1;
+            match self.decoder.decode::<Decision>(message.payload()) {
+                Ok(row) if row.user.starts_with(BENCH_MARK) => feed.reach(message.offset() + 1),
+                Ok(row) => feed.push(Stamp::of(&message), R::of(row)),
+                // The other archiver writes its dead letter.
+                Err(_) if R::COMPONENT != Component::ArchiveDecisions => {}
+                Err(reason) => {
+                    let letter = self.dead_letters.letter(&message, &Refusal::new(reason));
+                    post(&mut self.producer, &self.scanner.cluster.config, &letter)?;
+                    self.dead_letters.check_rate()?;
+                }
             }
         }
-        self.waiting_rows += 1;
-        Ok(true)
+        self.status.add(Metric::Records, taken);
+        self.waiting_rows += taken;
+        Ok(())
     }
 
     fn follow_rebalances(&mut self) -> Result<(), Error> {
@@ -203,7 +203,7 @@ impl<R: Archived> Archiver<R> {
             })?;
         }
         if offsets.count() > 0 {
-            self.member.consumer.commit(&offsets, CommitMode::Async)?;
+            self.member.consumer().commit(&offsets, CommitMode::Async)?;
         }
         Ok(())
     }
@@ -278,12 +278,11 @@ impl<R: Archived> Archiver<R> {
 }
 
 /// Writes a dead letter at least once, with a producer that most archivers never need.
-fn post(slot: &mut Option<BaseProducer<Logged>>, config: &KafkaConfig, letter: &[u8]) -> Result<(), Error> {
+fn post(slot: &mut Option<PlainProducer>, config: &KafkaConfig, letter: &[u8]) -> Result<(), Error> {
     let producer = match slot {
         Some(producer) => producer,
-        None => slot.insert(client::producer(config, &[]).create_with_context(Logged::default())?),
+        None => slot.insert(PlainProducer::new(config)?),
     };
-    let topic = config.topic(Topic::DeadLetters);
-    send(producer, BaseRecord::to(&topic).payload(letter))?;
-    Ok(drain(producer)?)
+    producer.send((Topic::DeadLetters, 0), None, Some(letter))?;
+    Ok(producer.flush()?)
 }

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adaparl_kafka::{Error, Scanner, Stamp, Topic};
+use adaparl_kafka::{Error, Message, Scanner, Stamp, Topic};
 use adaparl_windows::user_hash;
-use rdkafka::message::BorrowedMessage;
 
 use crate::erasure::{Ends, Erasure, Note};
 
@@ -24,7 +23,7 @@ impl Erasures {
         let (read, known) =
             (self.recalled.entry(partition).or_default(), self.by_partition.entry(partition).or_default());
         if *read != end {
-            let each = |message: &BorrowedMessage| {
+            let each = |message: &Message| {
                 if let Some((hash, Some(Note::Done { ends, .. }))) = Note::read(message) {
                     known.insert((hash, ends));
                 }
@@ -62,7 +61,7 @@ impl Erasures {
         scanner.rest()
     }
 
-    fn add(&mut self, message: &BorrowedMessage) -> Result<(), Error> {
+    fn add(&mut self, message: &Message) -> Result<(), Error> {
         if let Some(Erasure { user, partition, ends, .. }) = Erasure::read(message) {
             self.by_partition.entry(partition).or_default().insert((user_hash(&user), ends));
         }

@@ -1,11 +1,9 @@
 //! The migration of an actions stream whose offsets are those of the action topic, as before 0.3.0.
 
 use adaparl_kafka::codec::Decoder;
-use adaparl_kafka::{Error, Scanner, Topic};
+use adaparl_kafka::{Error, Message, Scanner, Topic};
 use adaparl_schemas::{Action, Decision, Record};
 use adaparl_windows::{Row, Stream};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use super::erasures::Erasures;
 
@@ -50,7 +48,7 @@ fn first_action(scanner: &Scanner, partition: i32, offset: i64) -> Result<Option
 
 fn decision_of(action: &Action, scanner: &Scanner, partition: i32) -> Result<Option<i64>, Error> {
     let mut decoder = Decoder::new(&scanner.cluster.config, Decision::format())?;
-    let mut is_it = |message: &BorrowedMessage| {
+    let mut is_it = |message: &Message| {
         message.key() == Some(action.user.as_bytes())
             && decoder.decode(message.payload()).is_ok_and(|found: Decision| found.step == action.step)
     };

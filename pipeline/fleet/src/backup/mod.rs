@@ -12,11 +12,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use adaparl_edge::{Outbox, Stage};
 use adaparl_kafka::codec::Decoder;
 use adaparl_kafka::producing::json;
-use adaparl_kafka::{Error, Scanner, Topic, headers};
+use adaparl_kafka::{Error, Message, Scanner, Topic, headers};
 use adaparl_schemas::{BENCH_MARK, Observation, Observed, Record, SmolStr};
 use adaparl_windows::user_hash;
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use self::files::{Kind, PartWriter};
 pub use self::restore::{Backup, Restored};
@@ -106,7 +104,7 @@ impl Fleet {
         let mut end = 0;
         for number in 0..self.cluster.partitions_if_any(topic)?.unwrap_or(0) {
             let mut latest = BTreeMap::new();
-            let each = |message: &BorrowedMessage| {
+            let each = |message: &Message| {
                 latest.extend(message.key().map(|key| (key.to_vec(), message.payload().map(<[u8]>::to_vec))));
                 end = message.offset() + 1;
                 Ok(())
@@ -131,9 +129,9 @@ impl Fleet {
             .iter()
             .try_for_each(|(key, mark)| parts.push(Kind::ImportBookmark, key.as_bytes(), &json(mark)))?;
         for (number, &start) in (0..).zip(&cut.sensor_events).filter(|_| !marks.by_key.is_empty()) {
-            let each = |message: &BorrowedMessage| match (message.key(), message.payload()) {
+            let each = |message: &Message| match (message.key(), message.payload()) {
                 (Some(key), Some(value))
-                    if headers::find(message, headers::IMPORTED).is_some_and(|it| marks.have_passed(it)) =>
+                    if message.header(headers::IMPORTED).is_some_and(|it| marks.have_passed(it)) =>
                 {
                     parts.push(Kind::ImportedEvent, key, value)
                 }

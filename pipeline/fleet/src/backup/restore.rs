@@ -159,7 +159,8 @@ impl Backup {
             if !left_out.0.is_empty() && left_out.0.contains_key(&user_hash(&String::from_utf8_lossy(key))) {
                 return Ok(());
             }
-            let (own, mut buffer) = (partition_of(key, partitions), Vec::new());
+            let framed;
+            let own = partition_of(key, partitions);
             let (place, value) = match kind {
                 Kind::InferSnapshot => return infer.add(key, |_| value),
                 Kind::DecideSnapshot => return decide.add(key, |_| value),
@@ -172,7 +173,10 @@ impl Backup {
                         (headers::IMPORTED, "1"),
                     )?);
                 }
-                Kind::Observation => ((Topic::Observations, own), framer.frame(value, &mut buffer)),
+                Kind::Observation => {
+                    framed = framer.frame(value);
+                    ((Topic::Observations, own), &*framed)
+                }
                 Kind::SensorEvent => ((Topic::SensorEvents, own), value),
                 Kind::Outcome => ((Topic::Outcomes, 0), value),
                 Kind::Home => ((Topic::Homes, 0), value),

@@ -8,7 +8,6 @@ use adaparl_kafka::producing::PlainProducer;
 use adaparl_kafka::{Cluster, Error, KafkaConfig, Scanner, Topic, Writer, headers};
 use adaparl_schemas::{DeadLetter, Event, Reading, Record, SensorEvent, Value as Measured};
 use jiff::Timestamp;
-use rdkafka::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -94,7 +93,6 @@ impl Letters {
                     id: format!("{topic}/{partition}/{offset}"),
                     time: message
                         .timestamp()
-                        .to_millis()
                         .and_then(|time| Timestamp::from_millisecond(time).ok())
                         .unwrap_or_default(),
                     reason,
@@ -105,8 +103,8 @@ impl Letters {
                     },
                 };
                 // A restored fleet imports old records again.
-                let sent = headers::find(message, headers::SENT)
-                    .and_then(|text| str::from_utf8(text).ok()?.parse().ok());
+                let sent =
+                    message.header(headers::SENT).and_then(|text| str::from_utf8(text).ok()?.parse().ok());
                 let sent = sent.unwrap_or(i64::MAX).min(letter.time.as_millisecond());
                 let is_erased = |user: &str| erased.covers(user, sent);
                 let named = mapping.users(&letter.record, letter.key.as_deref());
@@ -138,7 +136,7 @@ impl Letters {
             if letter.topic == config.topic(Topic::SensorEvents) {
                 letter.topic = heirs.topic(Topic::SensorEvents);
             }
-            original.write(&producer, framer.frame(&letter.encode(), &mut Vec::new()))?;
+            original.write(&producer, &framer.frame(&letter.encode()))?;
         }
         producer.flush()?;
         self.scanner.commit(Topic::DeadLetters, 0, self.end)

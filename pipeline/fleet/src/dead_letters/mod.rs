@@ -5,12 +5,10 @@ mod mend;
 use std::sync::Arc;
 
 use adaparl_kafka::codec::Framer;
-use adaparl_kafka::{Error, KafkaConfig, Topic};
+use adaparl_kafka::{Error, KafkaConfig, Message, Topic};
 use adaparl_runtime::status::{Metric, Status};
 use adaparl_runtime::{Refusal, Refusals};
 use adaparl_schemas::{DeadLetter, Record};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 pub use self::mend::{Letter, Letters, Replayed};
 
@@ -21,8 +19,8 @@ const MAX_VALUE_BYTES: usize = 900 << 10;
 const MAX_TEXT_LENGTH: usize = 1024;
 
 /// A record's value, unless it is too long.
-pub fn check_size<'a>(message: &'a BorrowedMessage) -> Result<Option<&'a [u8]>, Refusal> {
-    match message.payload_len() {
+pub fn check_size<'a>(message: &'a Message) -> Result<Option<&'a [u8]>, Refusal> {
+    match message.payload().map_or(0, <[u8]>::len) {
         ..=MAX_VALUE_BYTES => Ok(message.payload()),
         _ => Err(Refusal::new(format!("the value is over {} KiB", MAX_VALUE_BYTES >> 10))),
     }
@@ -44,17 +42,12 @@ impl DeadLetters {
     }
 
     /// Counts a refusal, and gives its dead letter.
-    pub fn letter(&mut self, message: &BorrowedMessage, refusal: &Refusal) -> Vec<u8> {
+    pub fn letter(&mut self, message: &Message, refusal: &Refusal) -> Vec<u8> {
         self.letter_of(message, message.payload(), refusal)
     }
 
     /// The same for a `value` that is only the refused part of the record's.
-    pub fn letter_of(
-        &mut self,
-        message: &BorrowedMessage,
-        value: Option<&[u8]>,
-        refusal: &Refusal,
-    ) -> Vec<u8> {
+    pub fn letter_of(&mut self, message: &Message, value: Option<&[u8]>, refusal: &Refusal) -> Vec<u8> {
         self.status.add(Metric::DeadLetters, 1);
         if self.refusals.note(message.key().unwrap_or_default(), refusal) {
             tracing::warn!(
@@ -73,11 +66,11 @@ impl DeadLetters {
             key: message.key().map(|key| start(key, MAX_TEXT_LENGTH)),
             value: value.map(|value| start(value, MAX_VALUE_BYTES)),
         };
-        self.framer.frame(&letter.encode(), &mut Vec::new()).to_vec()
+        self.framer.frame(&letter.encode()).into_owned()
     }
 
     /// Notes a good record, in a stage that keeps no users and so cannot count them.
-    pub fn accept(&mut self, message: &BorrowedMessage) {
+    pub fn accept(&mut self, message: &Message) {
         self.refusals.note_accepted(message.key().unwrap_or_default());
     }
 

@@ -5,9 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use adaparl_kafka::{Error, KafkaConfig, Scanner, Stamp, Topic};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
+use adaparl_kafka::{Error, KafkaConfig, Message, Scanner, Stamp, Topic};
 use serde::{Deserialize, Serialize};
 
 use crate::worker::bookmark::revision_in;
@@ -61,7 +59,7 @@ impl Bookmarks {
         let committed = (0..imported.unwrap_or(0)).map(|number| scanner.committed(Topic::Import, number));
         let committed = committed.collect::<Result<Vec<_>, _>>()?;
         if cluster.partitions_if_any(Topic::ImportChangelog)?.is_some() {
-            let each = |message: &BorrowedMessage| {
+            let each = |message: &Message| {
                 let key = String::from_utf8_lossy(message.key().unwrap_or_default());
                 if let Ok(mark) = serde_json::from_slice(message.payload().unwrap_or_default()) {
                     marks.insert(&key, mark);

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adaparl_edge::{Edge, Personal, texts_of};
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Scanner, Topic};
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Topic};
 use adaparl_schemas::{BENCH_MARK, Enrolment, Event, MAX_NAME_BYTES, SensorEvent, TIME_RANGE};
 use adaparl_settings::Keys;
 use jiff::Timestamp;
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -52,9 +50,9 @@ pub(super) struct Parsed {
     pub outcome: Option<Outcome>,
 }
 
-pub(super) fn parse(message: &BorrowedMessage, edge: &Edge, erased: &Ledger) -> Parsed {
+pub(super) fn parse(message: &Message, edge: &Edge, erased: &Ledger) -> Parsed {
     let (partition, offset) = (message.partition(), message.offset());
-    let time = message.timestamp().to_millis().filter(|time| TIME_RANGE.contains(time)).unwrap_or_default();
+    let time = message.timestamp().filter(|time| TIME_RANGE.contains(time)).unwrap_or_default();
     let is_usable = |id: &&str| {
         (1..=MAX_NAME_BYTES).contains(&id.len())
             && !id.starts_with(['\0', '~'])
@@ -89,7 +87,7 @@ pub(super) fn parse(message: &BorrowedMessage, edge: &Edge, erased: &Ledger) -> 
     Parsed { key, event, outcome: Some(outcome) }
 }
 
-fn enrolment(message: &BorrowedMessage, edge: &Edge) -> Result<Enrolment, String> {
+fn enrolment(message: &Message, edge: &Edge) -> Result<Enrolment, String> {
     let Some(value) = check_size(message).map_err(|refusal| refusal.reason)? else {
         return Ok(Enrolment { enrolled: Some(false), keys: None });
     };
@@ -106,7 +104,7 @@ pub fn outcomes(config: &KafkaConfig) -> Result<BTreeMap<String, Outcome>, Error
     let (scanner, mut latest) =
         (Scanner::new(Arc::new(Cluster::connect(config)?), "reader")?, BTreeMap::new());
     if scanner.cluster.partitions_if_any(Topic::Outcomes)?.is_some() {
-        let each = |message: &BorrowedMessage| {
+        let each = |message: &Message| {
             let key = String::from_utf8_lossy(message.key().unwrap_or_default()).into_owned();
             match message.payload().and_then(|json| serde_json::from_slice(json).ok()) {
                 Some(outcome) => latest.insert(key, outcome),

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use adaparl_kafka::client::{self, Logged};
 use adaparl_kafka::codec::Framer;
-use adaparl_kafka::producing::{json, send};
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Member, Scanner, Topic, Transactions, headers, offsets};
+use adaparl_kafka::producing::{Producer, json, keyed};
+use adaparl_kafka::{
+    Cluster, Error, KafkaConfig, Member, Outgoing, Scanner, Topic, Transactions, client, headers, offsets,
+};
 use adaparl_runtime::status::{Metric, Status};
 use adaparl_schemas::{Record, SensorEvent, partition_of};
+use rdkafka::TopicPartitionList;
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::KafkaResult;
-use rdkafka::producer::{BaseProducer, BaseRecord};
-use rdkafka::{Message, TopicPartitionList};
 
 use super::bookmarks::{self, Bookmark, Bookmarks};
 use super::merge::{Merge, Taken};
@@ -193,7 +193,7 @@ impl<'a> Importer<'a> {
                     self.dead_letters.accept(message);
                 }
             }
-            let sent = message.timestamp().to_millis().unwrap_or(i64::MAX);
+            let sent = message.timestamp().unwrap_or(i64::MAX);
             let letter = refused.map(|(refusal, part)| {
                 (self.dead_letters.letter_of(message, part.as_deref().or(message.payload()), &refusal), sent)
             });
@@ -265,28 +265,31 @@ impl<'a> Importer<'a> {
         let [events, letters, outcomes, changelog] =
             [Topic::SensorEvents, Topic::DeadLetters, Topic::Outcomes, Topic::ImportChangelog]
                 .map(|topic| config.topic(topic));
-        let write = |producer: &BaseProducer<Logged>| -> KafkaResult<()> {
+        let write = |producer: &Producer| -> KafkaResult<()> {
+            let (events, mut encoded) = (producer.to(&events)?, Vec::new());
             for (event, origin) in &batch.events {
-                let (key, value, mut buffer) = (event.user.as_bytes(), event.encode(), Vec::new());
-                let record =
-                    BaseRecord::to(&events).partition(partition_of(key, self.partition_count)).key(key);
-                let record = record.headers(headers::one(headers::IMPORTED, origin));
-                send(producer, record.payload(self.framer.frame(&value, &mut buffer)))?;
+                encoded.clear();
+                event.encode_into(&mut encoded);
+                let (key, value) = (event.user.as_bytes(), self.framer.frame(&encoded));
+                let record = keyed(partition_of(key, self.partition_count), key, Some(&value));
+                events.send(Outgoing { header: Some((headers::IMPORTED, origin.as_bytes())), ..record })?;
             }
             for (letter, sent) in &batch.letters {
-                let record = BaseRecord::to(&letters).partition(0).payload(*letter);
-                send(producer, record.headers(headers::one(headers::SENT, &sent.to_string())))?;
+                let sent = sent.to_string();
+                let header = Some((headers::SENT, sent.as_bytes()));
+                producer.to(&letters)?.send(Outgoing {
+                    partition: Some(0),
+                    value: Some(letter),
+                    header,
+                    ..Outgoing::default()
+                })?;
             }
             for (home, outcome) in &batch.outcomes {
-                let record = BaseRecord::to(&outcomes).partition(0).key(home.as_bytes());
-                send(producer, BaseRecord { payload: outcome.as_deref(), ..record })?;
+                producer.to(&outcomes)?.send(keyed(0, home.as_bytes(), outcome.as_deref()))?;
             }
             moved.iter().try_for_each(|(number, mark)| {
                 let key = bookmarks::key(config, source, *number);
-                send(
-                    producer,
-                    BaseRecord::to(&changelog).partition(0).key(key.as_bytes()).payload(&json(mark)),
-                )
+                producer.to(&changelog)?.send(keyed(0, key.as_bytes(), Some(&json(mark))))
             })
         };
         self.transactions.commit(write, list, (&self.member, generation))?;

@@ -6,13 +6,13 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use adaparl_kafka::client::{self, Logged};
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Stamp, Ticks, Topic, offsets};
+use adaparl_kafka::{
+    Cluster, Error, Fetched, Inbox, KafkaConfig, Message, Stamp, Ticks, Topic, client, offsets,
+};
 use adaparl_runtime::status::Positions;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::Offset;
+use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::message::BorrowedMessage;
-use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::bookmarks::Bookmark;
 
@@ -75,7 +75,7 @@ impl<T> Queue<T> {
 }
 
 pub struct Merge<T> {
-    consumer: BaseConsumer<Logged>,
+    inbox: Inbox,
     source: Topic,
     topic: String,
     queues: Vec<Queue<T>>,
@@ -92,16 +92,12 @@ impl<T> Merge<T> {
         marks: Vec<Bookmark>,
     ) -> Result<Self, Error> {
         let settings = client::consumer(config, group, &[("enable.partition.eof", "true")]);
-        let consumer: BaseConsumer<_> = settings.create_with_context(Logged::default())?;
-        let (topic, mut starts, mut queues) = (config.topic(source), TopicPartitionList::new(), Vec::new());
-        for (number, mark) in (0..).zip(marks) {
-            starts.add_partition_offset(&topic, number, Offset::Offset(mark.next_offset))?;
-            queues.push(Queue::at(mark));
-        }
-        consumer.assign(&starts)?;
+        let (inbox, topic) = (Inbox::new(&settings)?, config.topic(source));
+        inbox.assign(&topic, (0..).zip(marks.iter().map(|mark| Offset::Offset(mark.next_offset))))?;
+        let queues = marks.into_iter().map(Queue::at).collect();
         // A home's settings lie in one partition.
         let keeps_order = config.ticks == Ticks::Log && source == Topic::Import;
-        Ok(Self { consumer, source, topic, queues, keeps_order, counted: Instant::now() })
+        Ok(Self { inbox, source, topic, queues, keeps_order, counted: Instant::now() })
     }
 
     fn room(&self) -> usize {
@@ -113,7 +109,7 @@ impl<T> Merge<T> {
         &mut self,
         cluster: &Cluster,
         span: Duration,
-        mut parse: impl FnMut(&BorrowedMessage) -> T,
+        mut parse: impl FnMut(&Message) -> T,
     ) -> Result<(), Error> {
         if self.counted.elapsed() >= RECOUNT_INTERVAL {
             self.counted = Instant::now();
@@ -124,35 +120,32 @@ impl<T> Merge<T> {
         let (started, room) = (Instant::now(), self.room());
         let now = (jiff::Timestamp::now() + span).as_millisecond();
         while started.elapsed() < span {
-            match self.consumer.poll(Duration::from_millis(5)) {
-                Some(Ok(message)) => {
-                    let (queue, offset) = (&mut self.queues[message.partition() as usize], message.offset());
-                    if offset < queue.fetched {
-                        continue;
+            let (poll, arrived) = (self.inbox.poll(Duration::from_millis(5)), Instant::now());
+            for entry in poll.entries() {
+                match entry? {
+                    Fetched::Record(message) => {
+                        let queue = &mut self.queues[message.partition() as usize];
+                        if message.offset() < queue.fetched {
+                            continue;
+                        }
+                        let place = Stamp::of(&message);
+                        let stamp = queue.place(place.timestamp.unwrap_or_default(), now);
+                        queue.fetched = place.offset + 1;
+                        queue.is_at_end = false;
+                        queue.waiting.push_back(Waiting { place, stamp, arrived, parsed: parse(&message) });
+                        if queue.waiting.len() >= room && !queue.is_paused {
+                            queue.is_paused = true;
+                            self.inbox.client().pause(&offsets::list(&self.topic, [message.partition()]))?;
+                        }
                     }
-                    let place = Stamp::of(&message);
-                    let stamp = queue.place(place.timestamp.unwrap_or_default(), now);
-                    (queue.fetched, queue.is_at_end) = (offset + 1, false);
-                    queue.waiting.push_back(Waiting {
-                        place,
-                        stamp,
-                        arrived: Instant::now(),
-                        parsed: parse(&message),
-                    });
-                    if queue.waiting.len() >= room && !std::mem::replace(&mut queue.is_paused, true) {
-                        self.consumer.pause(&offsets::list(&self.topic, [message.partition()]))?;
-                    }
+                    Fetched::End(number) => self.queues[number as usize].is_at_end = true,
+                    Fetched::Failed(
+                        error @ KafkaError::MessageConsumption(
+                            Code::AutoOffsetReset | Code::UnknownTopicOrPartition | Code::UnknownPartition,
+                        ),
+                    ) => return Err(error.into()),
+                    Fetched::Failed(_) => {}
                 }
-                Some(Err(KafkaError::PartitionEOF(number))) => self.queues[number as usize].is_at_end = true,
-                Some(Err(
-                    error @ KafkaError::MessageConsumption(
-                        Code::AutoOffsetReset | Code::UnknownTopicOrPartition | Code::UnknownPartition,
-                    ),
-                )) => {
-                    return Err(error.into());
-                }
-                Some(Err(error)) if client::is_permanent(&error) => return Err(error.into()),
-                _ => {}
             }
         }
         Ok(())
@@ -160,11 +153,9 @@ impl<T> Merge<T> {
 
     /// The timestamp before which no record is still to come.
     fn watermark(&self) -> i64 {
-        let of = |queue: &Queue<T>| match queue
-            .waiting
-            .iter()
-            .find(|record| record.arrived.elapsed() < SETTLING)
-        {
+        let now = Instant::now();
+        let is_settled = |record: &Waiting<T>| now - record.arrived >= SETTLING;
+        let of = |queue: &Queue<T>| match queue.waiting.get(queue.waiting.partition_point(is_settled)) {
             Some(fresh) => fresh.stamp,
             None if queue.is_at_end => i64::MAX,
             // A whole queue of one timestamp must not wait for itself.
@@ -183,7 +174,7 @@ impl<T> Merge<T> {
         let (watermark, room, mut records, mut moved) =
             (self.watermark(), self.room(), Vec::new(), Vec::new());
         // The position can lie past the last record, over transactions' markers.
-        for (number, position) in offsets::numbers(&self.consumer.position()?) {
+        for (number, position) in offsets::numbers(&self.inbox.client().position()?) {
             self.queues[number as usize].fetched = self.queues[number as usize].fetched.max(position);
         }
         for (number, queue) in (0..).zip(&mut self.queues) {
@@ -196,7 +187,7 @@ impl<T> Merge<T> {
                 moved.push((number, queue.mark));
             }
             if queue.waiting.len() < room && std::mem::take(&mut queue.is_paused) {
-                self.consumer.resume(&offsets::list(&self.topic, [number]))?;
+                self.inbox.client().resume(&offsets::list(&self.topic, [number]))?;
             }
         }
         records.sort_by_key(|record| record.stamp);

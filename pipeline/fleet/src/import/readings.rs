@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use adaparl_edge::{AppName, BadSetting, Edge, EdgeConfig, SecretKey, time_zone};
 use adaparl_files::{Decoder, InputConfig, JsonReadings, Outcome, parse_message};
-use adaparl_kafka::ImportConfig;
+use adaparl_kafka::{ImportConfig, Message};
 use adaparl_runtime::Refusal;
 use adaparl_schemas::SensorEvent;
 use adaparl_settings::Keys;
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 
 use crate::dead_letters::check_size;
@@ -64,10 +62,7 @@ fn reason(refusals: &[String]) -> Option<String> {
 /// Why some of a record was refused, with that part if it is not the whole.
 type Refused = (Refusal, Option<Vec<u8>>);
 
-pub(super) fn parse(
-    message: &BorrowedMessage,
-    readings: &JsonReadings,
-) -> (Vec<SensorEvent>, Option<Refused>) {
+pub(super) fn parse(message: &Message, readings: &JsonReadings) -> (Vec<SensorEvent>, Option<Refused>) {
     let unreadable = |error: serde_json::Error| {
         Refusal::new(format!(
             "the value must be one JSON object, or an array of them: it breaks off at column {}",
@@ -84,7 +79,7 @@ pub(super) fn parse(
     };
     let key = message.key().and_then(|key| str::from_utf8(key).ok());
     let Outcome { events, refusals, refused, .. } =
-        readings.read(&json, (key, message.timestamp().to_millis().unwrap_or_default()));
+        readings.read(&json, (key, message.timestamp().unwrap_or_default()));
     // A mapping that reads a part of each record is no reason to stop.
     let refusal = reason(&refusals).map(|reason| Refusal { reason, is_harmless: !events.is_empty() });
     let part = refused.filter(|part| *part != json).map(|part| part.to_string().into_bytes());

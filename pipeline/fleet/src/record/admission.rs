@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use adaparl_edge::{Edge, Stage};
 use adaparl_kafka::codec::Decoder;
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Scanner, Ticks, Topic};
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Ticks, Topic};
 use adaparl_schemas::{Action, Record};
 use adaparl_settings::{Document, Group};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 use serde_json::json;
 
 use super::FleetRecord;
@@ -86,7 +84,7 @@ impl Applicant<'_> {
     /// A fleet of 0.1.0 has no record, but its last actions and ticks show a worker that is not one of its own.
     fn check_against_topics(&self, cluster: &Arc<Cluster>) -> Result<(), Error> {
         let (scanner, actions) = (Scanner::new(Arc::clone(cluster), "reader")?, &self.edge.shape().actions);
-        let last_records = |topic, each: &mut dyn FnMut(&BorrowedMessage) -> Result<(), Error>| {
+        let last_records = |topic, each: &mut dyn FnMut(&Message) -> Result<(), Error>| {
             for number in 0..cluster.partitions(topic)? {
                 let (_, end) = cluster.span(topic, number)?;
                 scanner.scan_from(topic, number, end - EVIDENCE, || true, &mut *each)?;

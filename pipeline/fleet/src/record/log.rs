@@ -7,9 +7,7 @@
 use std::collections::HashMap;
 
 use adaparl_kafka::producing::{PlainProducer, json};
-use adaparl_kafka::{Error, KafkaConfig, Topic};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
+use adaparl_kafka::{Error, KafkaConfig, Message, Topic};
 use serde::{Deserialize, Serialize};
 
 use super::FleetRecord;
@@ -38,7 +36,7 @@ pub(super) struct Log {
 
 impl Log {
     /// Takes the topic's next message, and says whether it counts. A later release's revision is refused.
-    pub fn take(&mut self, message: &BorrowedMessage) -> Result<bool, Error> {
+    pub fn take(&mut self, message: &Message) -> Result<bool, Error> {
         let key = String::from_utf8_lossy(message.key().unwrap_or_default()).into_owned();
         let value = message.payload().unwrap_or_default();
         if key.contains('/') {

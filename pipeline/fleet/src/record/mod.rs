@@ -7,9 +7,8 @@ pub mod settings;
 
 use std::sync::Arc;
 
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Scanner, Topic};
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Topic};
 use adaparl_settings::{Document, Group, Keys};
-use rdkafka::message::BorrowedMessage;
 use serde::{Deserialize, Serialize};
 
 pub use self::admission::Applicant;
@@ -103,7 +102,7 @@ impl FleetRecord {
     fn read_each(cluster: &Arc<Cluster>, mut each: impl FnMut(&Self)) -> Result<Option<Self>, Error> {
         let mut log = Log::default();
         if cluster.partitions_if_any(Topic::Fleet)?.is_some() {
-            let take = |message: &BorrowedMessage| {
+            let take = |message: &Message| {
                 if log.take(message)? {
                     log.record.iter().for_each(&mut each);
                 }

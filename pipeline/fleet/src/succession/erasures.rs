@@ -4,11 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use adaparl_kafka::producing::{PlainProducer, json};
-use adaparl_kafka::{Cluster, Error, Scanner, Topic};
+use adaparl_kafka::{Cluster, Error, Message, Scanner, Topic};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use adaparl_windows::user_hash;
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use crate::Fleet;
 use crate::erasure::{self, Ledger, Note};
@@ -62,7 +60,7 @@ impl Fleet {
 
     fn ids_among(&self, ledger: &Ledger, scanner: &Scanner) -> Result<HashMap<String, SmolStr>, Error> {
         let mut ids = HashMap::new();
-        let mut each = |message: &BorrowedMessage| {
+        let mut each = |message: &Message| {
             let user = message.key().and_then(|key| str::from_utf8(key).ok());
             let named = user.map(|user| (user_hash(user), SmolStr::new(user)));
             ids.extend(named.filter(|(hash, _)| ledger.0.contains_key(hash)));

@@ -8,13 +8,11 @@ use std::time::Duration;
 
 use adaparl_edge::Stage;
 use adaparl_kafka::codec::Decoder;
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Scanner, Topic};
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Topic};
 use adaparl_schemas::{Event, Record, SensorEvent};
 use adaparl_settings::Document;
 use adaparl_windows::Archive;
 use jiff::Timestamp;
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use crate::archive::{self, ArchiveTarget, archive_locations, has_archived_all};
 use crate::erasure::Ledger;
@@ -326,7 +324,7 @@ fn has_moved_on(predecessor: &Predecessor, old: &Reached) -> Result<bool, Error>
     }
     let scanner = Scanner::new(Arc::clone(&old.cluster), "reader")?;
     let mut decoder = Decoder::new(&old.cluster.config, SensorEvent::format())?;
-    let mut is_news = |topic, message: &BorrowedMessage| match topic {
+    let mut is_news = |topic, message: &Message| match topic {
         Topic::Homes => message.key() != Some(crate::upkeep::MARKER),
         _ => decoder
             .decode(message.payload())

@@ -2,7 +2,6 @@
 
 use adaparl_kafka::{Error, Scanner, headers};
 use adaparl_schemas::SmolStr;
-use rdkafka::Message;
 
 use super::Plan;
 use super::bookmark::{self, Bookmark};
@@ -37,13 +36,12 @@ impl Changelog {
             match (message.key().unwrap_or_default(), message.payload()) {
                 _ if log.erasures.take(message) => {}
                 (bookmark::KEY, Some(json)) => {
-                    (log.mark, log.marked_at) =
-                        (Some(Bookmark::read(json)?), message.timestamp().to_millis());
+                    (log.mark, log.marked_at) = (Some(Bookmark::read(json)?), message.timestamp());
                 }
                 (rules::KEY, Some(json)) => log.rules = Some(Rules::read(json)?),
                 (user, snapshot) => {
                     if let (true, Ok(user)) = (restore(user, snapshot)?, str::from_utf8(user)) {
-                        let at = || headers::find(message, headers::INPUT).and_then(Bookmark::read_header);
+                        let at = || message.header(headers::INPUT).and_then(Bookmark::read_header);
                         match snapshot {
                             Some(_) => log.saved.insert(user.into(), at().unwrap_or_default()),
                             None => log.saved.remove(user),

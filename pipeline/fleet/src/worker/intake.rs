@@ -2,25 +2,17 @@
 
 use std::sync::Arc;
 
-use adaparl_edge::{Delivery, Outbox, Stage, Standing, Task};
+use adaparl_edge::{BadRecord, Delivery, Input, Outbox, Stage, Standing, Task};
 use adaparl_kafka::codec::Decoder;
-use adaparl_kafka::{Error, KafkaConfig, Ticks, headers};
+use adaparl_kafka::{Error, KafkaConfig, Message, Ticks, headers};
 use adaparl_runtime::Refusal;
 use adaparl_runtime::status::Status;
 use adaparl_schemas::{
     Event, MAX_NAME_BYTES, Observation, Observed, Record, SensorEvent, SmolStr, partition_of,
 };
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use super::ticks;
 use crate::dead_letters::check_size;
-
-/// A tick and an erasure have no fields, so each ends in its union's index. That spares nearly every
-/// other record a second decoding.
-const TICK_END: u8 = 2;
-const ERASE_END: u8 = 8;
-const OBSERVED_ERASE_END: u8 = 4;
 
 pub struct Intake {
     stage: Stage,
@@ -62,7 +54,7 @@ impl Intake {
     /// With no `how`, the record is passed over, unless it is a tick for everyone.
     pub fn take(
         &mut self,
-        message: &BorrowedMessage,
+        message: &Message,
         task: &mut dyn Task,
         how: Option<Delivery>,
         out: &mut Outbox,
@@ -78,83 +70,76 @@ impl Intake {
 
     fn take_observation(
         &mut self,
-        message: &BorrowedMessage,
+        message: &Message,
         task: &mut dyn Task,
         how: Delivery,
         out: &mut Outbox,
     ) -> Result<Taken, Refusal> {
-        let value = self.decoder.normalize(check_size(message)?).map_err(Refusal::new)?;
-        task.deliver(message.key().unwrap_or_default(), value, how, out)?;
-        let erase = ending_in::<Observation>(OBSERVED_ERASE_END, value)
-            .filter(|found| matches!(found.body, Observed::Erase {}));
-        Ok(erase.map_or(Taken::Done, |erase| Taken::Erased { user: erase.user, time: erase.time }))
+        let observation: Observation = self.decoder.decode(check_size(message)?).map_err(Refusal::new)?;
+        let taken = match observation.body {
+            Observed::Erase {} => Taken::Erased { user: observation.user.clone(), time: observation.time },
+            _ => Taken::Done,
+        };
+        task.deliver(message.key().unwrap_or_default(), Input::Observation(observation), how, out)?;
+        Ok(taken)
     }
 
     fn take_event(
         &mut self,
-        message: &BorrowedMessage,
+        message: &Message,
         task: &mut dyn Task,
         how: Option<Delivery>,
         out: &mut Outbox,
     ) -> Result<Taken, Refusal> {
         let key = message.key().unwrap_or_default();
         let value = self.decoder.normalize(check_size(message)?).map_err(Refusal::new)?;
-        let tick =
-            ending_in::<SensorEvent>(TICK_END, value).filter(|found| matches!(found.body, Event::Tick {}));
-        if let Some(SensorEvent { user, time, .. }) = &tick {
+        let event = SensorEvent::decode(value).map_err(BadRecord::from)?;
+        let (is_tick, is_erasure) =
+            (matches!(event.body, Event::Tick {}), matches!(event.body, Event::Erase {}));
+        if is_tick {
             // The broker's stamp is in the log, so every worker that reads the record judges it alike.
-            let lead = message.timestamp().to_millis().map_or(0, |stamp| time.saturating_sub(stamp));
-            match self.ticks {
-                Ticks::Live if lead > ticks::MAX_LEAD_MS => return Ok(Taken::Early { time: *time, lead }),
-                Ticks::Log if user.is_empty() && key == Ticks::KEY => return Ok(Taken::Done),
-                _ if user.is_empty() => return Ok(task.process(key, value, out).map(|()| Taken::Done)?),
-                _ => {}
+            let lead = message.timestamp().map_or(0, |stamp| event.time.saturating_sub(stamp));
+            if self.ticks == Ticks::Live && lead > ticks::MAX_LEAD_MS {
+                return Ok(Taken::Early { time: event.time, lead });
+            }
+            let is_for_everyone = event.user.is_empty();
+            if is_for_everyone {
+                // A fleet that replays passes over the ticks that a live worker once wrote.
+                if self.ticks == Ticks::Live || key != Ticks::KEY {
+                    task.deliver(key, Input::Event(event, value), Delivery::default(), out)?;
+                }
+                return Ok(Taken::Done);
             }
         }
-        let Some(how) = how else { return Ok(Taken::Done) };
+        let Some(mut how) = how else { return Ok(Taken::Done) };
         let home = partition_of(key, self.partition_count);
         if home != message.partition() && (1..=MAX_NAME_BYTES).contains(&key.len()) {
             return Ok(Taken::Misplaced(home));
         }
-        let erase = ending_in::<SensorEvent>(ERASE_END, value).filter(|found| found.body == Event::Erase {});
-        let is_new =
-            || !matches!(str::from_utf8(key).map(|user| task.standing(user)), Ok(Standing::Known { .. }));
-        if task.user_count() >= self.room && tick.is_none() && erase.is_none() && is_new() {
-            let reason = format!(
-                "the user is new, and their partition has its {} of kafka.max_users: raise it, or erase those whom \
-                 `adaparl user list --silent-days` finds",
-                self.room
-            );
-            return Err(Refusal { reason, is_harmless: true });
+        if !is_tick && !is_erasure {
+            if task.user_count() >= self.room && !matches!(task.standing(&event.user), Standing::Known { .. })
+            {
+                return Err(no_room(self.room));
+            }
+            if self.ticks == Ticks::Log && message.header(headers::IMPORTED).is_some() {
+                how.moves_time = Some(message.timestamp().unwrap_or(i64::MAX));
+            }
+            how.is_correction = message.header(headers::CORRECTED).is_some();
         }
-        let has = |header| headers::find(message, header).is_some();
-        let is_timed = self.ticks == Ticks::Log && has(headers::IMPORTED);
-        let moves_time = is_timed.then(|| message.timestamp().to_millis().unwrap_or(i64::MAX));
-        task.deliver(
-            key,
-            value,
-            Delivery { moves_time, is_correction: has(headers::CORRECTED), ..how },
-            out,
-        )?;
-        Ok(erase.map_or(Taken::Done, |erase| Taken::Erased { user: erase.user, time: erase.time }))
+        let taken = if is_erasure {
+            Taken::Erased { user: event.user.clone(), time: event.time }
+        } else {
+            Taken::Done
+        };
+        task.deliver(key, Input::Event(event, value), how, out)?;
+        Ok(taken)
     }
 }
 
-fn ending_in<R: Record>(last: u8, value: &[u8]) -> Option<R> {
-    value.ends_with(&[last]).then(|| R::decode(value).ok())?
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ticks_and_erasures_end_in_their_bytes() {
-        let tick = SensorEvent { user: "a".into(), time: 5, body: Event::Tick {} };
-        assert_eq!(ending_in(TICK_END, &tick.encode()), Some(tick));
-        let erase = Observation { user: "a".into(), time: 5, body: Observed::Erase {} };
-        assert_eq!(ending_in(OBSERVED_ERASE_END, &erase.encode()), Some(erase));
-        let erase = SensorEvent { user: "a".into(), time: 5, body: Event::Erase {} };
-        assert_eq!(ending_in(ERASE_END, &erase.encode()), Some(erase));
-    }
+fn no_room(room: u64) -> Refusal {
+    let reason = format!(
+        "the user is new, and their partition has its {room} of kafka.max_users: raise it, or erase those whom \
+         `adaparl user list --silent-days` finds"
+    );
+    Refusal { reason, is_harmless: true }
 }

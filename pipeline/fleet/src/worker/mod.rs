@@ -24,8 +24,8 @@ pub mod ticks;
 mod turn;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Edge, Stage};
@@ -99,7 +99,7 @@ pub struct Worker {
     revoked: Option<(Vec<i32>, Instant)>,
     is_stopping: bool,
     has_live_ticks: bool,
-    has_forwarded: bool,
+    misplaced_warning: Once,
     batch: Batch,
     intake: Intake,
     dead_letters: DeadLetters,
@@ -145,7 +145,7 @@ impl Worker {
             revoked: None,
             is_stopping: false,
             has_live_ticks: config.ticks == Ticks::Live,
-            has_forwarded: false,
+            misplaced_warning: Once::new(),
             batch: Batch::new(Duration::from_millis(config.commit_ms)),
             intake: Intake::new(config, plan.stage, partition_count)?.reporting_to(Arc::clone(&status)),
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
@@ -185,10 +185,8 @@ impl Worker {
                 next_survey = now + SURVEY_INTERVAL;
             }
             let wake = self.batch.due(true).into_iter().fold(next_chores, Instant::min);
-            let is_idle = !self.take_some(now, wake.saturating_duration_since(now))?;
-            if is_idle {
-                self.follow_rebalances()?;
-            }
+            let is_idle = !self.take_some(wake.saturating_duration_since(now))?;
+            self.follow_rebalances()?;
             if self.batch.due(is_idle).is_some_and(|due| Instant::now() >= due) {
                 self.commit()?;
                 self.dead_letters.check_rate()?;

@@ -5,16 +5,14 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use adaparl_edge::{Stage, Topic as Destination};
-use adaparl_kafka::client::Logged;
 use adaparl_kafka::codec::Framer;
-use adaparl_kafka::producing::{drain, json, send};
+use adaparl_kafka::producing::{Producer, json, keyed};
 use adaparl_kafka::topics::earliest_stamp;
-use adaparl_kafka::{Cluster, Error, Topic, headers};
+use adaparl_kafka::{Cluster, Error, Outgoing, Topic, headers};
 use adaparl_schemas::{Action, BENCH_MARK, Decision, Observation, Record, partition_of};
 use rdkafka::error::KafkaResult;
-use rdkafka::producer::{BaseProducer, BaseRecord};
 
-use super::partition::Partition;
+use super::partition::{Diverted, Partition};
 use super::{Plan, bookmark, rules};
 use crate::erasure::{Ends, Erasure, Note};
 
@@ -70,60 +68,66 @@ impl Outputs {
         })
     }
 
-    pub fn write(&self, producer: &BaseProducer<Logged>, partition: &Partition) -> KafkaResult<()> {
-        let (config, number, mut buffer) = (&self.cluster.config, partition.number, Vec::new());
-        let earliest = earliest_stamp(self.actions_retention, jiff::Timestamp::now().as_millisecond());
-        let mark = partition.bookmark();
+    pub fn write(&self, producer: &Producer, partition: &Partition) -> KafkaResult<()> {
+        let (config, number) = (&self.cluster.config, partition.number);
+        self.routes.iter().try_for_each(|route| self.write_route(producer, partition, route))?;
+
+        let (changelog, mark) = (producer.to(&self.changelog)?, partition.bookmark());
         let saved_at = mark.header();
-        let logged = |key| BaseRecord::to(&self.changelog).partition(number).key(key);
-        for output in partition.outbox.iter() {
-            let mut record = BaseRecord { payload: output.value, ..logged(output.user.as_bytes()) };
-            match self.routes.iter().find(|route| route.from == output.topic) {
-                Some(route) => {
-                    record.topic = &route.topic;
-                    record.payload = output.value.map(|value| route.framer.frame(value, &mut buffer));
-                    if route.from == Destination::Actions {
-                        // The wall clock would tell when a decision was computed.
-                        record.timestamp = output.time.map(|time| time.max(earliest));
-                        record.partition = self.actions_partition(output.user).or(record.partition);
-                    }
-                }
-                None => record.headers = Some(headers::one(headers::INPUT, &saved_at)),
-            }
-            send(producer, record)?;
+        for snapshot in partition.outbox.iter().filter(|output| output.topic == Destination::Changelog) {
+            let header = Some((headers::INPUT, saved_at.as_bytes()));
+            changelog.send(Outgoing { header, ..keyed(number, snapshot.user.as_bytes(), snapshot.value) })?;
         }
-        for detour in &partition.detours {
-            let topic = config.topic(detour.topic);
-            let record = BaseRecord::to(&topic).partition(detour.partition).payload(&detour.value[..]);
-            send(producer, BaseRecord { key: detour.key.as_deref(), ..record })?;
+        for Diverted { topic, partition, key, value } in &partition.diverted {
+            let record = Outgoing { key: key.as_deref(), ..keyed(*partition, &[], Some(value)) };
+            producer.to(&config.topic(*topic))?.send(record)?;
         }
         self.write_erasures(producer, partition)?;
         if let Some(new_rules) = &partition.new_rules {
-            send(producer, logged(rules::KEY).payload(new_rules))?;
+            changelog.send(keyed(number, rules::KEY, Some(new_rules)))?;
         }
-        send(producer, logged(bookmark::KEY).payload(&json(&mark)))
+        changelog.send(keyed(number, bookmark::KEY, Some(&json(&mark))))
+    }
+
+    fn write_route(&self, producer: &Producer, partition: &Partition, route: &Route) -> KafkaResult<()> {
+        let topic = producer.to(&route.topic)?;
+        let outputs = partition.outbox.iter().filter(|output| output.topic == route.from);
+        let framed = outputs.map(|output| (output, route.framer.frame(output.value.unwrap_or_default())));
+        if route.from != Destination::Actions {
+            return topic
+                .send_all(partition.number, framed.map(|(output, value)| (output.user.as_bytes(), value)));
+        }
+        // An action is stamped with its step's time, since the wall clock would tell when it was computed.
+        let earliest = earliest_stamp(self.actions_retention, jiff::Timestamp::now().as_millisecond());
+        for (action, value) in framed {
+            let number = self.actions_partition(action.user).unwrap_or(partition.number);
+            let timestamp = action.time.map(|time| time.max(earliest));
+            topic.send(Outgoing { timestamp, ..keyed(number, action.user.as_bytes(), Some(&value)) })?;
+        }
+        Ok(())
     }
 
     fn actions_partition(&self, user: &str) -> Option<i32> {
         self.actions_partitions.map(|count| partition_of(user.as_bytes(), count))
     }
 
-    fn write_erasures(&self, producer: &BaseProducer<Logged>, partition: &Partition) -> KafkaResult<()> {
+    fn write_erasures(&self, producer: &Producer, partition: &Partition) -> KafkaResult<()> {
         let (number, topic) = (partition.number, self.cluster.config.topic(Topic::Erasures));
         let mut known_ends = HashMap::new();
         let mut end = |topic, number| match known_ends.entry((topic, number)) {
             Entry::Occupied(known) => Ok(*known.get()),
             // Every row of the user has been handed to the producer by now.
-            Entry::Vacant(unknown) => drain(producer)
+            Entry::Vacant(unknown) => producer
+                .drain()
                 .and_then(|()| self.cluster.span(topic, number))
                 .map(|(_, end)| *unknown.insert(end)),
         };
         // No archive has a benchmark's rows.
         for (user, &time) in partition.erased.iter().filter(|(user, _)| !user.starts_with(BENCH_MARK)) {
             let key = Note::key(user);
-            let note = BaseRecord::to(&self.changelog).partition(number).key(&key[..]);
+            let changelog = producer.to(&self.changelog)?;
             if self.stage == Stage::Infer {
-                send(producer, note)?;
+                changelog.send(keyed(number, &key, None))?;
                 continue;
             }
             let actions_partition = self.actions_partition(user);
@@ -131,9 +135,9 @@ impl Outputs {
                 actions_end: end(Topic::Actions, actions_partition.unwrap_or(number))?,
                 decisions_end: end(Topic::Decisions, number)?,
             };
-            send(producer, note.payload(&json(&Note::Done { ends, time: Some(time) })))?;
+            changelog.send(keyed(number, &key, Some(&json(&Note::Done { ends, time: Some(time) }))))?;
             let erasure = json(&Erasure { user: user.clone(), partition: number, actions_partition, ends });
-            send(producer, BaseRecord::to(&topic).partition(0).key(user.as_bytes()).payload(&erasure))?;
+            producer.to(&topic)?.send(keyed(0, user.as_bytes(), Some(&erasure)))?;
         }
         Ok(())
     }

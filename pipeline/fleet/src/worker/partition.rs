@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Counts, Outbox, Task};
-use adaparl_kafka::Topic;
 use adaparl_kafka::producing::json;
+use adaparl_kafka::{Message, Topic};
 use adaparl_schemas::{Record, SensorEvent, SmolStr};
 
 use super::bookmark::{Bookmark, Span};
@@ -47,7 +47,7 @@ pub struct Partition {
     pub committed: Option<i64>,
     pub is_flowing: bool,
     pub outbox: Outbox,
-    pub detours: Vec<Detour>,
+    pub diverted: Vec<Diverted>,
     /// Who has been erased, and when that was asked for.
     pub erased: BTreeMap<SmolStr, i64>,
     /// The aborted actions of the input that is in doubt.
@@ -59,11 +59,24 @@ pub struct Partition {
 }
 
 /// An input record that the task did not get, on its way elsewhere.
-pub struct Detour {
+pub struct Diverted {
     pub topic: Topic,
     pub partition: i32,
     pub key: Option<Vec<u8>>,
     pub value: Vec<u8>,
+}
+
+impl Diverted {
+    /// A sensor event that was written to another partition than its user's, which is `home`.
+    pub fn to_its_partition(message: &Message, home: i32) -> Self {
+        let (key, value) =
+            (message.key().map(<[u8]>::to_vec), message.payload().unwrap_or_default().to_vec());
+        Self { topic: Topic::SensorEvents, partition: home, key, value }
+    }
+
+    pub fn dead_letter(value: Vec<u8>) -> Self {
+        Self { topic: Topic::DeadLetters, partition: 0, key: None, value }
+    }
 }
 
 pub fn now_ms() -> i64 {
@@ -80,7 +93,7 @@ impl Partition {
     ) -> Self {
         let (number, mark, unsaved) =
             (stored.log.number, stored.log.mark.unwrap_or_default(), stored.task.unsaved());
-        let resend = |request: SensorEvent| Detour {
+        let resend = |request: SensorEvent| Diverted {
             topic: Topic::SensorEvents,
             partition: number,
             key: Some(request.user.as_bytes().to_vec()),
@@ -108,7 +121,7 @@ impl Partition {
             committed: stored.committed(),
             is_flowing: false,
             outbox: Outbox::default(),
-            detours: stored.skipped_requests().map(resend).collect(),
+            diverted: stored.skipped_requests().map(resend).collect(),
             erased: BTreeMap::new(),
             aborted: Released::default(),
             regime,
@@ -128,8 +141,14 @@ impl Partition {
         self.new_rules.is_some() && self.takes_input()
     }
 
+    /// Whether the user with this key has been erased since the last commit.
+    pub fn has_just_erased(&self, key: Option<&[u8]>) -> bool {
+        !self.erased.is_empty()
+            && str::from_utf8(key.unwrap_or_default()).is_ok_and(|user| self.erased.contains_key(user))
+    }
+
     pub fn outputs(&self) -> usize {
-        self.outbox.iter().len() + self.detours.len()
+        self.outbox.iter().len() + self.diverted.len()
     }
 
     /// The task's counts at the last call, and now.
@@ -202,7 +221,7 @@ impl Partition {
             self.outbox = Outbox::default();
         }
         self.outbox.clear();
-        self.detours.clear();
+        self.diverted.clear();
         self.erased.clear();
         if self.next >= self.last.retry_until {
             self.aborted = Released::default();

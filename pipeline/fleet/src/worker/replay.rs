@@ -9,7 +9,6 @@ use adaparl_edge::{Delivery, Edge, Outbox, Standing, Task};
 use adaparl_kafka::codec::Decoder;
 use adaparl_kafka::{Error, KafkaConfig, REMEDY, Scanner, Topic};
 use adaparl_schemas::{Decision, Record};
-use rdkafka::Message;
 
 use super::changelog::Changelog;
 use super::intake::Intake;
@@ -68,7 +67,7 @@ pub fn replay(
                 return Ok(());
             }
             if records.is_multiple_of(RECORDS_PER_MARK) {
-                sweep.mark(&task.unsaved(), offset, message.timestamp().to_millis().unwrap_or_default());
+                sweep.mark(&task.unsaved(), offset, message.timestamp().unwrap_or_default());
             }
             records = records.wrapping_add(1);
             while let Some((user, _)) = ahead.pop_if(|(_, saved)| **saved <= offset) {

@@ -14,11 +14,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use adaparl_kafka::codec::Decoder;
-use adaparl_kafka::{Error, Scanner, Topic};
+use adaparl_kafka::{Error, Message, Scanner, Topic};
 use adaparl_schemas::{Action, Observation, Record, SmolStr, partition_of};
 use foldhash::{HashMap, HashSet};
-use rdkafka::Message;
-use rdkafka::message::BorrowedMessage;
 
 use super::batch::MAX_RECORDS;
 
@@ -52,7 +50,7 @@ impl Released {
         {
             // An action's timestamp is never before its step.
             let start = uncommitted.offset_at(Topic::Actions, number, earliest)?;
-            let each = |message: &BorrowedMessage| {
+            let each = |message: &Message| {
                 if let Ok(Action { user, step, time, action }) = decoder.decode(message.payload())
                     && steps.contains(&(user.clone(), time))
                 {
@@ -74,7 +72,7 @@ fn waiting_steps(
 ) -> Result<HashSet<(SmolStr, i64)>, Error> {
     let mut decoder = Decoder::new(&scanner.cluster.config, Observation::format())?;
     let (mut steps, goes_on) = (HashSet::default(), Cell::new(true));
-    let each = |message: &BorrowedMessage| {
+    let each = |message: &Message| {
         steps.extend(
             decoder.decode(message.payload()).ok().map(|found: Observation| (found.user, found.time)),
         );

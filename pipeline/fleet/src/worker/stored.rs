@@ -4,7 +4,6 @@ use adaparl_edge::{Edge, Task};
 use adaparl_kafka::offsets::Committed;
 use adaparl_kafka::{Error, REMEDY, Scanner, Ticks, Topic};
 use adaparl_schemas::SensorEvent;
-use rdkafka::Message;
 
 use super::changelog::Changelog;
 use super::{Plan, bookmark, replay};

@@ -3,13 +3,12 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use adaparl_kafka::client::{self, Logged};
 use adaparl_kafka::codec::Framer;
-use adaparl_kafka::{Cluster, Error, KafkaConfig, Ticks, Topic};
+use adaparl_kafka::producing::Producer;
+use adaparl_kafka::{Cluster, Error, KafkaConfig, Outgoing, Ticks, Topic, client};
 use adaparl_runtime::WallClock;
 use adaparl_schemas::{Event, Record, SensorEvent, SmolStr};
 use rdkafka::ClientConfig;
-use rdkafka::producer::{BaseProducer, BaseRecord};
 
 /// How far a live tick may be ahead of the broker's clock.
 pub const MAX_LEAD_MS: i64 = 60_000;
@@ -28,7 +27,7 @@ pub fn are_live(cluster: &Cluster) -> bool {
 }
 
 pub struct Ticker {
-    producer: BaseProducer<Logged>,
+    producer: Producer,
     topic: String,
     framer: Framer,
     clock: WallClock,
@@ -44,12 +43,14 @@ impl Ticker {
         let defaults = [
             ("enable.idempotence", "false"),
             ("message.timeout.ms", "5000"),
+            // No limit but that age, so that a worker never waits for room.
+            ("queue.buffering.max.messages", "0"),
             ("linger.ms", "0"),
             ("compression.type", "none"),
             ("delivery.report.only.error", "true"),
         ];
         Ok(Self {
-            producer: client::producer(config, &defaults).create_with_context(Logged::default())?,
+            producer: Producer::new(&client::producer(config, &defaults))?,
             topic: config.topic(Topic::SensorEvents),
             framer: Framer::new(config, Topic::SensorEvents, SensorEvent::format())?,
             clock: WallClock::default(),
@@ -66,17 +67,19 @@ impl Ticker {
         }
         let time = self.clock.now();
         self.written = Some(self.written.as_ref().map_or(time, |written| *written.start())..=time);
-        let (tick, mut buffer) =
-            (SensorEvent { user: SmolStr::default(), time, body: Event::Tick {} }.encode(), Vec::new());
-        let tick = self.framer.frame(&tick, &mut buffer);
+        let tick = SensorEvent { user: SmolStr::default(), time, body: Event::Tick {} }.encode();
+        let tick = self.framer.frame(&tick);
         for partition in partitions {
-            if let Err((error, _)) = self
-                .producer
-                .send(BaseRecord::to(&self.topic).partition(partition).key(Ticks::KEY).payload(tick))
-            {
+            let record = Outgoing {
+                partition: Some(partition),
+                key: Some(Ticks::KEY),
+                value: Some(&tick),
+                ..Outgoing::default()
+            };
+            if let Err(error) = self.producer.to(&self.topic).and_then(|topic| topic.send(record)) {
                 tracing::warn!(partition, "a tick was not written: {error}");
             }
-            self.producer.poll(Duration::ZERO);
+            self.producer.serve();
         }
         self.next = now + self.interval;
         self.next

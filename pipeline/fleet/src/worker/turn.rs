@@ -3,102 +3,80 @@
 use std::time::{Duration, Instant};
 
 use adaparl_edge::{Delivery, Topic as Destination};
-use adaparl_kafka::{Error, Ticks, Topic, client, offsets};
+use adaparl_kafka::{Error, Ticks, client, offsets};
 use adaparl_runtime::Refusal;
 use adaparl_runtime::status::{Metric, Status};
 use adaparl_schemas::BENCH_MARK;
+use rdkafka::TopicPartitionList;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{Message, TopicPartitionList};
 
 use super::intake::Taken;
-use super::partition::{Detour, Partition, now_ms};
+use super::partition::{Diverted, Partition, now_ms};
+use super::ticks::Ticker;
 use super::{Worker, bookmark};
 
-/// Records that are taken between two looks at the clock.
-const RECORDS_PER_TURN: usize = 128;
+const MISPLACED: &str =
+    "moving records to their users' partitions: their producer should use the murmur2 partitioner";
 
 impl Worker {
-    /// Whether more input may be waiting.
-    pub(super) fn take_some(&mut self, now: Instant, patience: Duration) -> Result<bool, Error> {
-        for taken in 0..RECORDS_PER_TURN {
-            let Some(message) = self.member.poll(if taken == 0 { patience } else { Duration::ZERO })? else {
-                return Ok(false);
-            };
-            let wanted =
-                |partition: &&mut Partition| partition.is_flowing && message.offset() >= partition.next;
-            let Some(partition) = self.running.get_mut(&message.partition()).filter(wanted) else { continue };
+    /// Gives one poll's records to their partitions' tasks. Returns whether there were any, so that more may be waiting.
+    pub(super) fn take_some(&mut self, patience: Duration) -> Result<bool, Error> {
+        let poll = self.member.poll(patience)?;
+        let (now, mut taken, mut has_too_many_refusals) = (Instant::now(), 0, false);
+        for message in poll.records() {
+            let message = message?;
+            let Some(partition) = self.running.get_mut(&message.partition()) else { continue };
+            if !partition.is_flowing || message.offset() < partition.next {
+                continue;
+            }
             let key = message.key();
             // An erasure names the offsets where its transaction ends, so its user's next life must wait for another.
-            let is_erased = |key| str::from_utf8(key).is_ok_and(|user| partition.erased.contains_key(user));
-            if !partition.erased.is_empty() && key.is_some_and(is_erased) {
+            if has_too_many_refusals || partition.has_just_erased(key) {
                 self.member.pause(partition.number);
                 partition.is_flowing = false;
                 self.batch.seal(now);
-                break;
+                continue;
             }
 
             let before = partition.outputs();
             let aborted = |step| partition.aborted.action(key.unwrap_or_default(), step);
-            let how = Some(Delivery {
+            let how = Delivery {
                 sent: (!partition.aborted.is_empty()).then_some(&aborted),
                 needs_enrolment: partition.regime.needs_enrolment,
                 ..Delivery::default()
-            });
-            let refusal = match self.intake.take(
-                &message,
-                partition.task.as_mut(),
-                how,
-                &mut partition.outbox,
-            ) {
-                Taken::Done => None,
-                Taken::Erased { user, time } => {
-                    partition.erased.insert(user, time);
-                    self.batch.add(now, 1);
-                    None
-                }
-                Taken::Misplaced(home) => {
-                    if !std::mem::replace(&mut self.has_forwarded, true) {
-                        tracing::warn!(
-                            "moving records to their users' partitions: their producer should use the murmur2 partitioner"
-                        );
-                    }
-                    let (key, value) =
-                        (key.map(<[u8]>::to_vec), message.payload().unwrap_or_default().to_vec());
-                    partition.detours.push(Detour {
-                        topic: Topic::SensorEvents,
-                        partition: home,
-                        key,
-                        value,
-                    });
-                    None
-                }
-                Taken::Early { time, lead } => {
-                    let (seconds, ticker) = (lead / 1000, self.ticker.as_ref());
-                    if key == Some(Ticks::KEY) && ticker.is_some_and(|ticker| ticker.may_have_written(time)) {
-                        return Err(Error::ClockAhead(seconds));
-                    }
-                    let reason = format!(
-                        "the tick is {seconds} s ahead of the broker's clock, and kafka.ticks is \"live\""
-                    );
-                    Some(Refusal { reason, is_harmless: true })
-                }
-                Taken::Refused(refusal) => Some(refusal),
             };
+            let refusal =
+                match self.intake.take(&message, partition.task.as_mut(), Some(how), &mut partition.outbox) {
+                    Taken::Done => None,
+                    Taken::Erased { user, time } => {
+                        partition.erased.insert(user, time);
+                        self.batch.add(now, 1);
+                        None
+                    }
+                    Taken::Misplaced(home) => {
+                        self.misplaced_warning.call_once(|| tracing::warn!("{MISPLACED}"));
+                        partition.diverted.push(Diverted::to_its_partition(&message, home));
+                        None
+                    }
+                    Taken::Early { time, lead } => {
+                        Some(refuse_early_tick(self.ticker.as_ref(), key, time, lead)?)
+                    }
+                    Taken::Refused(refusal) => Some(refusal),
+                };
             partition.next = message.offset() + 1;
-            partition.input_time = partition.input_time.max(message.timestamp().to_millis());
-            self.status.add(Metric::Records, 1);
+            partition.input_time = partition.input_time.max(message.timestamp());
+            taken += 1;
             if let Some(refusal) = refusal {
-                let value = self.dead_letters.letter(&message, &refusal);
-                partition.detours.push(Detour { topic: Topic::DeadLetters, partition: 0, key: None, value });
+                partition.diverted.push(Diverted::dead_letter(self.dead_letters.letter(&message, &refusal)));
                 if self.dead_letters.check_rate().is_err() {
+                    has_too_many_refusals = true;
                     self.batch.seal(now);
-                    break;
                 }
             }
-            // The first record may have been waited for.
-            self.batch.add(if taken == 0 { Instant::now() } else { now }, partition.outputs() - before);
+            self.batch.add(now, partition.outputs() - before);
         }
-        Ok(true)
+        self.status.add(Metric::Records, taken);
+        Ok(!poll.is_empty())
     }
 
     pub(super) fn commit(&mut self) -> Result<(), Error> {
@@ -154,7 +132,7 @@ impl Worker {
     /// Forgets each partition whose offset has moved without our knowing.
     fn verify(&mut self) -> Result<(), KafkaError> {
         let owned = self.member.list(self.running.keys().copied());
-        for (number, committed) in offsets::committed(&self.member.consumer, owned)? {
+        for (number, committed) in offsets::committed(self.member.consumer(), owned)? {
             let offset = committed.map(|(offset, _)| offset);
             if self.running.get(&number).is_some_and(|partition| partition.committed != offset) {
                 self.forget(number);
@@ -163,6 +141,22 @@ impl Worker {
         self.is_verified = true;
         Ok(())
     }
+}
+
+/// Why a tick is refused that is `lead` milliseconds ahead of the broker's clock. If it is this worker's own, the error
+/// stops the worker.
+fn refuse_early_tick(
+    ticker: Option<&Ticker>,
+    key: Option<&[u8]>,
+    time: i64,
+    lead: i64,
+) -> Result<Refusal, Error> {
+    let seconds = lead / 1000;
+    if key == Some(Ticks::KEY) && ticker.is_some_and(|ticker| ticker.may_have_written(time)) {
+        return Err(Error::ClockAhead(seconds));
+    }
+    let reason = format!("the tick is {seconds} s ahead of the broker's clock, and kafka.ticks is \"live\"");
+    Ok(Refusal { reason, is_harmless: true })
 }
 
 /// A replayed step's due time is not the wall clock's, so only `live` ones have a latency.

@@ -16,7 +16,8 @@ fn steps(readings: &[(i64, &str)], arrival: impl Fn(usize) -> i64) -> Vec<i64> {
         let reading = Reading { sensor: sensor.into(), role: None, value: Value::Switch(place % 3 > 0) };
         let event = SensorEvent { user: "flat".into(), time, body: Event::Reading(reading) };
         let how = Delivery { moves_time: Some(arrival(place)), ..Delivery::default() };
-        task.deliver(b"flat", &event.encode(), how, &mut out).unwrap();
+        task.deliver(b"flat", adaparl_edge::Input::Event(event.clone(), &event.encode()), how, &mut out)
+            .unwrap();
     }
     out.iter().map(|output| Observation::decode(output.value.unwrap()).unwrap().time / STEP).collect()
 }

@@ -186,7 +186,7 @@ fn last_ticks(rig: &Rig) -> HashMap<String, i64> {
     let mut reader = Reader::<SensorEvent>::alone(&rig.config, Start::Earliest).unwrap();
     let (mut ticks, mut heard) = (HashMap::new(), Instant::now());
     while ticks.is_empty() || heard.elapsed() < QUIET {
-        if let Some(event) = reader.poll(Duration::from_millis(100)).unwrap() {
+        for event in reader.poll(Duration::from_millis(100)).unwrap() {
             heard = Instant::now();
             ticks.extend(matches!(event.body, Event::Tick {}).then(|| (event.user().to_owned(), event.time)));
         }

@@ -53,7 +53,7 @@ impl Fleet {
     fn readings(&self, last: impl Fn(&Reading) -> bool) -> Vec<(i64, Reading)> {
         let (mut reader, mut readings) = (Reader::alone(&self.kafka, Start::Earliest).unwrap(), Vec::new());
         eventually("a reading", || {
-            while let Some(SensorEvent { time, body, .. }) = reader.poll(Duration::from_millis(50)).unwrap() {
+            for SensorEvent { time, body, .. } in reader.poll(Duration::from_millis(50)).unwrap() {
                 let Event::Reading(reading) = body else { continue };
                 readings.push((time, reading.clone()));
                 if last(&reading) {
