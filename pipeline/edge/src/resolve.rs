@@ -22,9 +22,40 @@ pub struct Resolution {
     pub left_out: Vec<BadSetting>,
 }
 
+/// The lowest layer, in the forms that make it cheap to put others above it.
+pub(crate) struct FleetLayer {
+    config: EdgeConfig,
+    keys: Keys,
+    policy_keys: Keys,
+}
+
+impl FleetLayer {
+    pub fn new(config: &EdgeConfig) -> Self {
+        let keys = Keys::of(config);
+        Self { config: config.clone(), policy_keys: keys.clone().only(is_of_policy), keys }
+    }
+
+    /// The config with `layers` above it.
+    fn under(&self, layers: &[Keys]) -> Result<EdgeConfig, BadSetting> {
+        let stacked = |lowest: &Keys| layers.iter().fold(lowest.clone(), Keys::under);
+        // Most people have only their own times, and a restart resolves everyone's. So the other tables are not read again.
+        if layers.iter().flat_map(Keys::iter).all(|(key, _)| is_of_policy(key)) {
+            return Ok(EdgeConfig {
+                policy: stacked(&self.policy_keys).read("policy")?,
+                ..self.config.clone()
+            });
+        }
+        Ok(stacked(&self.keys).read("")?)
+    }
+}
+
+fn is_of_policy(key: &str) -> bool {
+    key.starts_with("policy.")
+}
+
 /// `layers` lie above `fleet`, the last on top. `build` checks a config, and makes what it is needed for.
 pub(crate) fn resolve<T>(
-    fleet: &Keys,
+    fleet: &FleetLayer,
     layers: &[Keys],
     build: impl Fn(&EdgeConfig) -> Result<T, BadSetting>,
 ) -> (T, Resolution) {
@@ -52,14 +83,14 @@ pub(crate) fn resolve<T>(
     (built, Resolution { left_out, ..resolution })
 }
 
-fn stack(fleet: &Keys, layers: &[Keys]) -> Result<(EdgeConfig, Vec<BadSetting>), BadSetting> {
+fn stack(fleet: &FleetLayer, layers: &[Keys]) -> Result<(EdgeConfig, Vec<BadSetting>), BadSetting> {
     static KNOWN: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(personal_keys);
     for (key, _) in layers.iter().flat_map(Keys::iter) {
         let is_personal = KNOWN.iter().any(|known| known == key);
         BadSetting::unless(is_personal, format_args!("{key:?}"), "is no key that a person can have")?;
     }
-    let mut config: EdgeConfig = layers.iter().fold(fleet.clone(), Keys::under).read("")?;
-    let level = |key: &str| layers.iter().rposition(|layer| layer.get(&format!("policy.{key}")).is_some());
+    let mut config = fleet.under(layers)?;
+    let level = |key: &str| layers.iter().rposition(|layer| layer.get(key).is_some());
     let moved = separate_times(&mut config.policy, level);
     Ok((config, moved))
 }
@@ -76,7 +107,7 @@ fn separate_times(policy: &mut PolicyConfig, level: impl Fn(&str) -> Option<usiz
             ),
         ))
     };
-    let (wake, bed) = (level("wake"), level("bed"));
+    let (wake, bed) = (level("policy.wake"), level("policy.bed"));
     if policy.wake == policy.bed && wake != bed {
         note(if wake < bed { "wake" } else { "bed" }, policy.wake);
         if wake < bed {
@@ -86,8 +117,9 @@ fn separate_times(policy: &mut PolicyConfig, level: impl Fn(&str) -> Option<usiz
         }
     }
     let (wake, wake_level) =
-        policy.weekend_wake.map_or((policy.wake, wake), |time| (time, level("weekend_wake")));
-    let (bed, bed_level) = policy.weekend_bed.map_or((policy.bed, bed), |time| (time, level("weekend_bed")));
+        policy.weekend_wake.map_or((policy.wake, wake), |time| (time, level("policy.weekend_wake")));
+    let (bed, bed_level) =
+        policy.weekend_bed.map_or((policy.bed, bed), |time| (time, level("policy.weekend_bed")));
     if wake == bed && wake_level != bed_level {
         note(if wake_level < bed_level { "weekend_wake" } else { "weekend_bed" }, wake);
         if wake_level < bed_level {

@@ -26,7 +26,7 @@ use crate::apps::thermostat::HolidayConfig;
 use crate::cache::Cache;
 use crate::error::check_name;
 use crate::learn::Setup;
-use crate::resolve::resolve;
+use crate::resolve::{FleetLayer, resolve};
 use crate::{
     BadRecord, BadSetting, EdgeConfig, LocalTime, Personal, PolicyConfig, PolicyName, Resolution, SecretKey,
     Zone, time_zone,
@@ -40,7 +40,7 @@ pub(crate) struct Context<A> {
     pub app: Arc<A>,
     pub config: EdgeConfig,
     /// The same, as the layer below every home's.
-    keys: Keys,
+    layer: FleetLayer,
     /// For users with no settings of their own.
     fleet: Arc<Profile<A>>,
     profiles: Cache<Vec<u8>, Profile<A>>,
@@ -58,15 +58,14 @@ pub(crate) struct Profile<A> {
 type Resolved<A> = (Arc<Profile<A>>, Option<Zone>);
 
 impl<A: App> Profile<A> {
-    fn new(config: &EdgeConfig) -> Result<Self, BadSetting> {
-        let app = Arc::new(A::new(config)?);
+    fn new(config: &EdgeConfig, app: Arc<A>) -> Result<Self, BadSetting> {
         Ok(Self { setup: Setup::new(&config.policy, (app.shape(), app.allowed()), app.planner())?, app })
     }
 }
 
 impl<A: App> Context<A> {
     pub fn new(config: &EdgeConfig, key: SecretKey) -> Result<Self, BadSetting> {
-        let fleet = Arc::new(Profile::<A>::new(config)?);
+        let fleet = Arc::new(Profile::new(config, Arc::new(A::new(config)?))?);
         config.learner.check()?;
         config.canary.check()?;
         let is_nobodys = config.thermostat.holiday.end(&TimeZone::UTC)?.is_none();
@@ -83,15 +82,29 @@ impl<A: App> Context<A> {
             Setup::new(&policy, (app.shape(), app.allowed()), app.planner())
                 .map_err(|bad| BadSetting::new("canary.policy", bad.problem))?;
         }
-        Ok(Self { app, keys: Keys::of(&config), config, fleet, profiles: Cache::new(PROFILES), zone, key })
+        Ok(Self {
+            app,
+            layer: FleetLayer::new(&config),
+            config,
+            fleet,
+            profiles: Cache::new(PROFILES),
+            zone,
+            key,
+        })
     }
 
     /// What `personal` comes to, above the policy of a `canary`.
     pub fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> (Profile<A>, Resolution) {
         let [home, own] = personal.layers().unwrap_or_default();
         let canary = Keys::from_iter(canary.map(|name| ("policy.name", name.as_str().into())));
-        resolve(&self.keys, &[canary, home, own], |config| {
-            time_zone(&config.time_zone).and_then(|_| Profile::new(config))
+        resolve(&self.layer, &[canary, home, own], |config| {
+            time_zone(&config.time_zone)?;
+            // Of the application's settings, a person can have only the thermostat's.
+            let is_the_fleets = config.thermostat == self.config.thermostat;
+            Profile::new(
+                config,
+                if is_the_fleets { Arc::clone(&self.app) } else { Arc::new(A::new(config)?) },
+            )
         })
     }
 
