@@ -104,6 +104,8 @@ impl Senses {
             }
             return index;
         }
+        // A home rarely gains a sensor, and a worker holds a million homes.
+        self.sensors.reserve_exact(1);
         self.sensors.push(sensor);
         self.sensors.len() - 1
     }

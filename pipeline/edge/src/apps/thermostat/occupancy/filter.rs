@@ -94,6 +94,7 @@ impl Occupancy {
         }
         let index = known.unwrap_or_else(|| {
             self.forget(sensor);
+            self.switches.reserve_exact(1);
             self.switches.push(Switch::new(sensor, role, on, now));
             self.switches.len() - 1
         });
