@@ -72,6 +72,19 @@ const RESPELLINGS: &[(&str, &str)] = &[
     ("th ", " "),
 ];
 
+/// `2026-01-05T07:30:00.250Z` and its kin. Nearly every program writes these, and jiff's own parser reads them several
+/// times faster than a format does. `None` leaves the text to the formats, which also say what is wrong with it.
+fn iso_8601(text: &str) -> Option<Stamp> {
+    const SECONDS_END: usize = "2026-01-05T07:30:00".len();
+    let (start, rest) = text.as_bytes().split_at_checked(SECONDS_END)?;
+    if (start[4], start[7], start[13], start[16]) != (b'-', b'-', b':', b':') {
+        return None;
+    }
+    let fraction = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    let (local, zone) = text.split_at_checked(SECONDS_END + fraction)?;
+    with_zone(local.parse().ok()?, zone).ok()
+}
+
 /// The formats of one file. They are chosen at its first time, and again only where a time does not fit them.
 #[derive(Default)]
 pub(super) struct Format {
@@ -86,6 +99,9 @@ impl Format {
     }
 
     pub fn parse(&mut self, text: &str) -> Result<Stamp, TimeError> {
+        if let Some(stamp) = iso_8601(text) {
+            return Ok(stamp);
+        }
         match self.parse_exactly(text) {
             Err(TimeError::Spelling) => {
                 let mut plain =
