@@ -18,9 +18,9 @@ pub(crate) const BATCH_ROWS: usize = 1024;
 const GROUP_ROWS: usize = 8 * BATCH_ROWS;
 
 /// One data set's rows as a whole Parquet file, with `footer` beside the format's version.
-pub fn encode<R: Row>(rows: &[R], footer: &Footer) -> Result<Bytes, Error> {
+pub fn encode<'a, R: Row>(rows: impl IntoIterator<Item = &'a R>, footer: &Footer) -> Result<Bytes, Error> {
     let mut writer = RowWriter::new(Vec::new(), footer)?;
-    rows.iter().try_for_each(|row| writer.push(row))?;
+    rows.into_iter().try_for_each(|row| writer.push(row))?;
     Ok(writer.finish()?.into())
 }
 

@@ -33,8 +33,8 @@ const MAINTENANCE_PAUSE: Duration = Duration::from_secs(10);
 /// Adopting an archive of format 1 reads a whole partition's files between two polls.
 pub const LONGEST_TURN: Duration = Duration::from_secs(3600);
 
-/// With this many rows in memory, they do not wait for their time.
-const MAX_WAITING_ROWS: usize = 500_000;
+/// Once the waiting rows take this much memory, as on a backlog, they do not wait for their time.
+const MAX_WAITING_BYTES: usize = 32 << 20;
 
 pub struct Archiver<R> {
     member: Member,
@@ -71,7 +71,7 @@ impl<R: Archived> Archiver<R> {
         let cluster = Arc::new(Cluster::connect(config)?);
         let longest_turn = LONGEST_TURN.as_millis().to_string();
         let settings =
-            client::consumer(config, R::COMPONENT.name(), &[("max.poll.interval.ms", &longest_turn)]);
+            client::stage_consumer(config, R::COMPONENT.name(), &[("max.poll.interval.ms", &longest_turn)]);
         Ok(Self {
             feeds: BTreeMap::new(),
             refused: BTreeSet::new(),
@@ -99,7 +99,7 @@ impl<R: Archived> Archiver<R> {
         let (mut next_chores, wait) =
             (Instant::now(), self.target.longest_wait.saturating_sub(2 * CHORES_INTERVAL));
         while !stop.load(Relaxed) {
-            let is_full = self.waiting_rows >= MAX_WAITING_ROWS;
+            let is_full = self.waiting_rows * size_of::<(i64, R)>() >= MAX_WAITING_BYTES;
             if is_full || Instant::now() >= next_chores {
                 let outcome =
                     self.chores(if is_full { Duration::ZERO } else { wait }).and_then(|()| self.maintain());

@@ -133,7 +133,7 @@ impl<R: Row> Stream<R> {
                 self.remove(&entry.name);
             }
         }
-        self.write_days(rows, written_at.unwrap_or_else(now))?;
+        self.write_days(&rows, written_at.unwrap_or_else(now))?;
         self.commit()
     }
 }

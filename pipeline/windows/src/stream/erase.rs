@@ -174,7 +174,7 @@ impl<R: Row> Stream<R> {
         self.manifest.files.iter_mut().find(|listed| listed.name == entry.name)
     }
 
-    pub(super) fn without_erased(&self, rows: &[(i64, R)]) -> Vec<R> {
+    pub(super) fn without_erased<'a>(&self, rows: &'a [(i64, R)]) -> Vec<&'a R> {
         let mut ends = HashMap::new();
         for Erasure { user_hash, before_offset, .. } in &self.manifest.erasures {
             ends.entry(user_hash).and_modify(|end| *end = *before_offset.max(end)).or_insert(*before_offset);
@@ -185,7 +185,7 @@ impl<R: Row> Stream<R> {
             let end = || ends.get(&crate::user_hash(user)).copied().flatten();
             ends.is_empty() || Some(*offset) >= *by_user.entry(user.clone()).or_insert_with(end)
         };
-        rows.iter().filter(is_kept).map(|(_, row)| row.clone()).collect()
+        rows.iter().filter(is_kept).map(|(_, row)| row).collect()
     }
 
     pub(super) fn forget_finished_erasures(&mut self) {

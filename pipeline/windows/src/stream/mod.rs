@@ -132,7 +132,7 @@ impl<R: Row> Stream<R> {
             return Ok(());
         }
         self.note_times(rows.iter());
-        self.write_days(rows, now())?;
+        self.write_days(&rows, now())?;
         self.commit()
     }
 
@@ -171,8 +171,12 @@ impl<R: Row> Stream<R> {
     }
 
     /// Writes a file for each UTC day, sorted by user so that a reader of one skips the other row groups.
-    fn write_days(&mut self, rows: Vec<R>, written_at: i64) -> Result<(), Error> {
-        let mut days = BTreeMap::<_, Vec<R>>::new();
+    fn write_days<'a>(
+        &mut self,
+        rows: impl IntoIterator<Item = &'a R>,
+        written_at: i64,
+    ) -> Result<(), Error> {
+        let mut days = BTreeMap::<_, Vec<&R>>::new();
         rows.into_iter().for_each(|row| days.entry(layout::day_of(row.key().1)).or_default().push(row));
         self.check_turn()?;
         for (day, mut rows) in days {
@@ -186,7 +190,7 @@ impl<R: Row> Stream<R> {
                 written_at,
                 ..Entry::default()
             };
-            self.write(entry, encode(&rows, &self.manifest.footer())?)?;
+            self.write(entry, encode(rows, &self.manifest.footer())?)?;
         }
         Ok(())
     }
