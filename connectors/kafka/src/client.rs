@@ -11,7 +11,7 @@ use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::producer::{DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 
-use crate::KafkaConfig;
+use crate::{KafkaConfig, Ticks};
 
 /// How long one request may take.
 pub const REQUEST: Duration = Duration::from_secs(10);
@@ -107,6 +107,20 @@ pub fn consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> Client
         ("fetch.wait.max.ms", "100"),
     ];
     settings(config, &[exact, defaults])
+}
+
+/// A consumer for a stage, which may meet a backlog at any time, and under live ticks is idle for most of it.
+pub fn stage_consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> ClientConfig {
+    // Small fetches keep a backlog out of memory, and spread a batch over the partitions.
+    let mut settings = vec![("max.partition.fetch.bytes", "65536"), ("queued.min.messages", "30000")];
+    // Answering each small fetch at once is most of what a live fleet costs, in the worker and in the broker. So the
+    // broker waits for half a tick, or until it has nearly one partition's worth, which on a backlog is at once.
+    let wait = (config.tick_ms / 2).clamp(1, 250).to_string();
+    if config.ticks == Ticks::Live {
+        settings.extend([("fetch.min.bytes", "60000"), ("fetch.wait.max.ms", &wait)]);
+    }
+    settings.extend(defaults);
+    consumer(config, group, &settings)
 }
 
 /// The error's code, if it has one.

@@ -50,10 +50,7 @@ const LONGEST_HANDOVER: Duration = Duration::from_secs(20);
 const CHORES_INTERVAL: Duration = Duration::from_millis(25);
 const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
 
-const CONSUMER_SETTINGS: [(&str, &str); 3] = [
-    // Small fetches keep a backlog out of memory, and spread a batch over the partitions.
-    ("max.partition.fetch.bytes", "65536"),
-    ("queued.min.messages", "30000"),
+const CONSUMER_SETTINGS: [(&str, &str); 1] = [
     // Also the longest rebalance. A restarted broker can wait all of it for members that have gone.
     ("max.poll.interval.ms", "60000"),
 ];
@@ -132,7 +129,7 @@ impl Worker {
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
         let regimes = Arc::new(Regimes::new(Arc::clone(&cluster), plan.stage, edge, fleet)?);
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
-        let mut settings = client::consumer(config, plan.component.name(), &CONSUMER_SETTINGS);
+        let mut settings = client::stage_consumer(config, plan.component.name(), &CONSUMER_SETTINGS);
         if is_clock {
             ticks::announce(&mut settings);
         }
