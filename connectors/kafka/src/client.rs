@@ -79,6 +79,15 @@ pub fn settings(config: &KafkaConfig, defaults: &[Settings]) -> ClientConfig {
             client.set(key, value);
         }
     }
+    // An OpenSSL that is built in does not know where this system keeps its certificates. librdkafka can look for them.
+    let is_told = ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
+    if cfg!(feature = "self-contained") && !is_told {
+        for [location, pem] in [["ssl.ca.location", "ssl.ca.pem"], ["https.ca.location", "https.ca.pem"]] {
+            if client.get(location).is_none() && client.get(pem).is_none() {
+                client.set(location, "probe");
+            }
+        }
+    }
     client
 }
 
