@@ -8,7 +8,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
 
 from .broker import PARTITIONS, Broker
-from .programs import RELEASE, STREAMS, Failure
+from .programs import DIST, RELEASE, RELEASED, RELEASED_VERSION, STREAMS, Failure
 
 # The peers' codec. Keep it that of connectors/kafka/src/client.rs.
 COMPRESSION = "lz4"
@@ -42,6 +42,9 @@ class Contender:
     policy: str = "adaparl"
     # What follows the user's id in a changelog's key.
     key_suffix = b""
+    program = DIST / "adaparl"
+    # Writes the learners and the observations.
+    backlog = RELEASE / "backlog"
 
     @property
     def name(self) -> str:
@@ -69,7 +72,26 @@ class Contender:
             "--set=kafka.ticks=log",
             f"--set=kafka.commit_ms={self.commit_ms}",
         ]
-        return [RELEASE / "adaparl", "serve", "--stage", "decide", *fleet]
+        return [self.program, "serve", "--stage", "decide", *fleet]
+
+
+class Installed(Contender):
+    """What a plain `cargo install` builds."""
+
+    program = RELEASE / "adaparl"
+
+    @property
+    def name(self) -> str:
+        return "cargo-install"
+
+
+class Released(Contender):
+    program = RELEASED / "adaparl"
+    backlog = RELEASED / "backlog"
+
+    @property
+    def name(self) -> str:
+        return RELEASED_VERSION
 
 
 class Floor(Contender):

@@ -12,7 +12,7 @@ from typing import Any
 
 import duckdb
 
-from .programs import ENVIRONMENT, RELEASE, ROOT, Failure, run, say
+from .programs import DIST, ENVIRONMENT, ROOT, Failure, run, say
 from .sizes import Sizes
 
 INPUTS = ROOT / ".dev" / "bench-inputs"
@@ -48,7 +48,7 @@ def timed(job: Callable[[Path], object], repeats: int) -> dict[str, float]:
 
 def write_events(path: Path, rows: int) -> None:
     # A home gives well over a thousand rows, so there are homes to spare.
-    command = [str(RELEASE / "adaparl"), "simulate", f"--set=sim.users={rows // 1000}"]
+    command = [str(DIST / "adaparl"), "simulate", f"--set=sim.users={rows // 1000}"]
     with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE) as homes, path.open("wb") as file:
         written = sum(bool(file.write(line)) for line in itertools.islice(homes.stdout or [], rows + 1))
         homes.kill()
@@ -66,7 +66,7 @@ def replay(sizes: Sizes) -> dict[str, Any]:
             database.read_csv(str(events)).write_parquet(str(out))
 
     def under(policy: str) -> dict[str, float]:
-        command = [RELEASE / "adaparl", "run", events, "--no-audit", "--policy", policy, "--out"]
+        command = [DIST / "adaparl", "run", events, "--no-audit", "--policy", policy, "--out"]
         return timed(lambda out: run(*command, out), sizes.repeats)
 
     ours = {policy: under(policy) for policy in ("adaparl", "schedule")}
@@ -76,7 +76,7 @@ def replay(sizes: Sizes) -> dict[str, Any]:
 def audit(sizes: Sizes) -> dict[str, Any]:
     def under(policy: str) -> dict[str, float]:
         simulate = [
-            RELEASE / "adaparl",
+            DIST / "adaparl",
             "run",
             "--no-audit",
             "--policy",
@@ -85,6 +85,6 @@ def audit(sizes: Sizes) -> dict[str, Any]:
         ]
         folder = cached(f"{policy}-{sizes.audited_users}", lambda path: run(*simulate, "--out", path))
         say(f"auditing {sizes.audited_users:,} users under {policy}")
-        return timed(lambda out: run(RELEASE / "adaparl", "audit", folder, "--out", out), 1)
+        return timed(lambda out: run(DIST / "adaparl", "audit", folder, "--out", out), 1)
 
     return {policy: under(policy) for policy in ("adaparl", "schedule")}

@@ -1,10 +1,9 @@
-"""A live fleet under this build and under the first release, with the same readings from outside."""
+"""A live fleet under this build and under the last release, with the same readings from outside."""
 
 import csv
 import io
 import itertools
 import json
-import os
 import random
 import subprocess
 import time
@@ -19,35 +18,14 @@ from confluent_kafka import Producer
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
 from .broker import PARTITIONS, Broker
-from .programs import ENVIRONMENT, RELEASE, ROOT, Failure, run, say
+from .programs import DIST, ENVIRONMENT, RELEASED, RELEASED_COMMIT, ROOT, Failure, build_released, run, say
 from .sizes import Sizes
 from .trial import cpu_seconds
 
-RELEASED_COMMIT = "317b10a"
 STEP_SECONDS = 360
 WRITTEN = ["sensor-events", "observations", "actions", "decisions", "infer-changelog", "decide-changelog"]
-# How long each build's `ingest` lets readings gather.
-LINGER_MS = {"released": 5, "adaparl": 50, "schedule": 50}
-
-
-def released_binary() -> Path:
-    """The one that RELEASED_ADAPARL names, or else built from the history."""
-    if given := os.environ.get("RELEASED_ADAPARL"):
-        return Path(given)
-    if not (folder := ROOT / ".dev" / "released").exists():
-        run("git", "clone", "--no-checkout", ROOT, folder)
-        run("git", "-C", folder, "checkout", RELEASED_COMMIT)
-    say("building the first release")
-    run(
-        "cargo",
-        "build",
-        "--release",
-        "--manifest-path",
-        folder / "Cargo.toml",
-        "--target-dir",
-        folder / "target",
-    )
-    return folder / "target" / "release" / "adaparl"
+# How long `ingest` lets readings gather.
+LINGER_MS = 50
 
 
 def long(number: int) -> bytes:
@@ -57,7 +35,7 @@ def long(number: int) -> bytes:
 
 
 class Readings:
-    """Those of simulated homes, in the first release's format, which both builds read."""
+    """Those of simulated homes, in the last release's format, which both builds read."""
 
     def __init__(self) -> None:
         schema = json.loads(
@@ -67,7 +45,7 @@ class Readings:
             fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO")
         )
         homes, parsed = 16, fastavro.parse_schema(schema)
-        table = run(RELEASE / "adaparl", "simulate", f"--set=sim.users={homes}", "--set=sim.days=7")
+        table = run(DIST / "adaparl", "simulate", f"--set=sim.users={homes}", "--set=sim.days=7")
         rows = [row for row in csv.DictReader(table.splitlines()) if row["sensor"]]
         times = [datetime.fromisoformat(row["time"]).timestamp() for row in rows]
         self.per_home_second = len(rows) / homes / (max(times) - min(times))
@@ -97,11 +75,10 @@ def measure(broker: Broker, name: str, binary: Path, readings: Readings, sizes: 
     settings = [f"kafka.prefix={prefix}", f"kafka.partitions={PARTITIONS}", "time_zone=UTC"]
     flags = ["--brokers", broker.address, *(f"--set={setting}" for setting in settings)]
     run(binary, "topics", *flags)
-    own = {"partitioner": "murmur2_random", "linger.ms": LINGER_MS[name], "compression.type": "lz4"}
+    own = {"partitioner": "murmur2_random", "linger.ms": LINGER_MS, "compression.type": "lz4"}
     producer = Producer(broker.client | own | {"queue.buffering.max.messages": 0, "enable.idempotence": True})
     topics = [f"{prefix}.{topic}" for topic in WRITTEN]
-    policy = "--policy=" + ("schedule" if name == "schedule" else "adaparl")
-    command = [str(binary), "serve", "--stage=infer,decide", policy, *flags]
+    command = [str(binary), "serve", "--stage=infer,decide", "--policy=schedule", *flags]
     worker = psutil.Popen(command, env=ENVIRONMENT | {"ADAPARL_LOG": "warn"}, stdout=subprocess.DEVNULL)
 
     def live(seconds: float) -> None:
@@ -151,10 +128,7 @@ def measure(broker: Broker, name: str, binary: Path, readings: Readings, sizes: 
 
 
 def fleet(broker: Broker, sizes: Sizes) -> dict[str, Any]:
-    binaries = {
-        "released": released_binary(),
-        "adaparl": RELEASE / "adaparl",
-        "schedule": RELEASE / "adaparl",
-    }
+    build_released()
+    binaries = {"released": RELEASED / "adaparl", "schedule": DIST / "adaparl"}
     readings = Readings()
     return {name: measure(broker, name, binary, readings, sizes) for name, binary in binaries.items()}

@@ -7,8 +7,8 @@ from typing import Any
 
 from . import work
 from .broker import Broker
-from .contenders import SNAPSHOT_EVERY, Contender, Floor, KafkaStreams, Quix, is_user
-from .programs import Failure, say
+from .contenders import SNAPSHOT_EVERY, Contender, Floor, Installed, KafkaStreams, Quix, Released, is_user
+from .programs import Failure, build_released, say
 from .sizes import Sizes
 from .trial import Trial, bench, trial
 
@@ -55,7 +55,10 @@ def same_work(broker: Broker, sizes: Sizes) -> Figures:
 
 def throughput(broker: Broker, sizes: Sizes) -> Figures:
     figures, sums = {}, {}
-    ours = [Contender(policy=policy) for policy in [*POLICIES, "routine"]]
+    ours = [Contender(policy=policy) for policy in [*POLICIES, "routine"]] + [Installed()]
+    if sizes.with_last_release:
+        build_released()
+        ours.append(Released())
     for contender in [
         *ours,
         KafkaStreams(),
@@ -66,7 +69,7 @@ def throughput(broker: Broker, sizes: Sizes) -> Figures:
         backlog = sizes.quix_backlog if isinstance(contender, Quix) else sizes.backlog
         with trial(broker, contender, sizes.users, backlog) as running:
             figures[contender.name] = asdict(running.throughput())
-            if contender.policy == "adaparl" and not isinstance(contender, Floor):
+            if contender.policy == "adaparl" and not isinstance(contender, Floor | Released):
                 actions = broker.records(running.topic("actions"), range(1))
                 sums[contender.name] = [zlib.crc32(record.value() or b"") for record in actions]
     # A shorter backlog is the start of a longer one.

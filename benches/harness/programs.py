@@ -9,7 +9,15 @@ from pathlib import Path
 
 BENCHES = Path(__file__).resolve().parents[1]
 ROOT = BENCHES.parent
-RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve() / "release"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+# What `cargo install` builds, and the harness's own programs.
+RELEASE = TARGET / "release"
+# The build of the packages, with link-time optimisation. Every figure is of this one unless it says otherwise.
+DIST = TARGET / "dist"
+# The last release, beside which this one is measured. RELEASED_PROGRAMS may name a folder with its `adaparl` and `backlog`.
+RELEASED_VERSION, RELEASED_COMMIT = "0.2.0", "4eccdcc"
+RELEASED_SOURCE = ROOT / ".dev" / f"released-{RELEASED_VERSION}"
+RELEASED = Path(os.environ.get("RELEASED_PROGRAMS", RELEASED_SOURCE / "target" / "release"))
 STREAMS = BENCHES / "kafka-streams"
 
 # The user's own config must not reach the contenders. Every user here is simulated, so the key is no secret.
@@ -45,4 +53,23 @@ def run(*command: object, allowed: int = 0, **variables: str) -> str:
 def build() -> None:
     say("building")
     run("cargo", "build", "--release", "--workspace", "--manifest-path", ROOT / "Cargo.toml")
+    run(
+        "cargo",
+        "build",
+        "--profile=dist",
+        "--features=self-contained",
+        "--manifest-path",
+        ROOT / "Cargo.toml",
+    )
     run("mvn", "-B", "-q", "-f", STREAMS / "pom.xml", "compile")
+
+
+def build_released() -> None:
+    if (RELEASED / "adaparl").exists():
+        return
+    say(f"building {RELEASED_VERSION}")
+    if not RELEASED_SOURCE.exists():
+        run("git", "clone", "--no-checkout", ROOT, RELEASED_SOURCE)
+        run("git", "-C", RELEASED_SOURCE, "checkout", RELEASED_COMMIT)
+    manifest, target = RELEASED_SOURCE / "Cargo.toml", RELEASED_SOURCE / "target"
+    run("cargo", "build", "--release", "--workspace", "--manifest-path", manifest, "--target-dir", target)

@@ -20,6 +20,7 @@ class Sizes:
     replay_rows: int
     audited_users: int
     repeats: int
+    with_last_release: bool
 
 
 FULL = Sizes(
@@ -38,6 +39,7 @@ FULL = Sizes(
     replay_rows=10_000_000,
     audited_users=60,
     repeats=3,
+    with_last_release=True,
 )
 QUICK = Sizes(
     users=100_000,
@@ -55,4 +57,5 @@ QUICK = Sizes(
     replay_rows=1_000_000,
     audited_users=10,
     repeats=1,
+    with_last_release=False,
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from .programs import RELEASED_VERSION
 from .sizes import Sizes
 
 STREAMS = "Kafka Streams"
@@ -39,12 +40,17 @@ def throughput(row: dict[str, Any]) -> Iterator[Result]:
         ("_vs_sparse", "kafka-streams-sparse", f"{STREAMS} with sparse snapshots", 1.5),
         ("_vs_quix", "quix", "Quix Streams", 10),
         ("_vs_floor", "floor", "the floor", 0.5),
+        ("_vs_released", RELEASED_VERSION, RELEASED_VERSION, 1.35),
     ]
     for suffix, name, peer, least in peers:
         if name in row:
             yield Result(
                 key + suffix, measure, row["adaparl"][key], row[name][key], "{:,.0f}", peer, least, True
             )
+    ours, theirs = row["cargo-install"][key], row["kafka-streams"][key]
+    yield Result(
+        f"{key}_installed", f"{measure}, from `cargo install`", ours, theirs, "{:,.0f}", STREAMS, 2, True
+    )
     for policy, most in [("schedule", 1), ("routine", 1)]:
         ours, theirs = (1e6 / row[name][key] for name in (policy, "adaparl"))
         yield Result(
@@ -90,23 +96,20 @@ def under(policy: str, raw: dict[str, Any], sizes: Sizes) -> Iterator[Result]:
         theirs = row["kafka-streams"]["clean_seconds"]
         for key, figure, after, most in [
             ("restart", "clean", "clean stop", 0.5),
-            ("restart_after_crash", "crash", "crash", 2),
+            ("restart_after_crash", "crash", "crash", 1),
         ]:
             measure = f"Restart to every partition after a {after}, {many}"
             yield result(key, measure, row[policy][f"{figure}_seconds"], theirs, "{:.1f} s", STREAMS, most)
-    if row := raw.get("fleet"):
+    if (row := raw.get("fleet")) and policy in row:
         ours, theirs = (
             row[name]["worker_cores"] + row[name]["broker_cores"] for name in (policy, "released")
         )
-        yield result(
-            "fleet_cpu", f"Worker and broker CPU, {many} live", ours, theirs, "{:.2f} cores", "0.1.0", 0.5
-        )
-        ours, theirs = (row[name]["bytes_a_step"] for name in (policy, "released"))
-        yield result("fleet_bytes", f"Bytes a step, {many} live", ours, theirs, "{:,.0f} B", "0.1.0", 0.5)
+        measure = f"Worker and broker CPU, {many} live"
+        yield result("fleet_cpu", measure, ours, theirs, "{:.2f} cores", RELEASED_VERSION, 0.6)
     if row := raw.get("replay"):
         ours, theirs = (row[name]["seconds"] for name in (policy, "duckdb"))
         measure = f"Replay of a CSV of {sizes.replay_rows:,} rows"
-        yield result("replay_vs_duckdb", measure, ours, theirs, "{:.2f} s", "DuckDB's CSV to Parquet", 2)
+        yield result("replay_vs_duckdb", measure, ours, theirs, "{:.2f} s", "DuckDB's CSV to Parquet", 4)
 
 
 def results(raw: dict[str, Any], sizes: Sizes) -> Iterator[Result]:

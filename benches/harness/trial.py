@@ -16,7 +16,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from .broker import PARTITIONS, Broker
 from .contenders import Contender, Place
-from .programs import ENVIRONMENT, RELEASE, Failure, run, say
+from .programs import DIST, ENVIRONMENT, Failure, run, say
 
 STALL_SECONDS = 120
 LOOK_SECONDS = 0.02
@@ -92,7 +92,7 @@ class Trial:
             60 if self.contender.policy == "routine" else 21,
         ]
         made = run(
-            RELEASE / "backlog", "--brokers", self.broker.address, "--prefix", self.prefix, *sizes, *lives
+            self.contender.backlog, "--brokers", self.broker.address, "--prefix", self.prefix, *sizes, *lives
         )
         return int(json.loads(made)["next_step"])
 
@@ -193,7 +193,7 @@ class Trial:
 def bench(broker: Broker, policy: str, *arguments: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as out:
         run(
-            RELEASE / "adaparl",
+            DIST / "adaparl",
             "bench",
             "--brokers",
             broker.address,
