@@ -126,6 +126,13 @@ fn texts(column: &ArrayRef, clock: &Clock) -> Result<StringRecord, ArrowError> {
             .map_err(|cause| ArrowError::CastError(cause.to_string()))
     };
     match column.data_type() {
+        // Most columns are strings, and need no formatter.
+        DataType::Utf8 => {
+            return Ok(column.as_string::<i32>().iter().map(Option::unwrap_or_default).collect());
+        }
+        DataType::LargeUtf8 => {
+            return Ok(column.as_string::<i64>().iter().map(Option::unwrap_or_default).collect());
+        }
         DataType::Timestamp(_, zone) if zone.is_some() || clock.is_instant || clock.zone.is_some() => {
             let millis = cast(column, &DataType::Timestamp(TimeUnit::Millisecond, zone.clone()))?;
             let zone = clock.zone.as_deref().or(zone.as_deref()).and_then(own_zone);
