@@ -136,6 +136,7 @@ pub fn stage_consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> 
 pub fn code(error: &KafkaError) -> Option<Code> {
     match error {
         KafkaError::Transaction(error) => Some(error.code()),
+        KafkaError::PartitionEOF(_) => Some(Code::PartitionEOF),
         other => other.rdkafka_error_code(),
     }
 }
