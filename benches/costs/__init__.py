@@ -1,0 +1,1 @@
+"""What benches/features runs."""
