@@ -57,7 +57,10 @@ fn audited(device: &Device, users: impl Iterator<Item = u64>, days: usize) -> Au
 }
 
 fn alone(device: &Device, users: &[u64]) -> Vec<UserScore> {
-    users[..LONE].par_iter().map(|&user| audited(device, user..=user, DAYS).scores()[0].clone()).collect()
+    users[..LONE]
+        .par_iter()
+        .map(|&user| audited(device, user..=user, DAYS).scores().unwrap()[0].clone())
+        .collect()
 }
 
 fn mean(scores: &[&UserScore]) -> f64 {
@@ -74,15 +77,14 @@ fn leaking(devices: &[Device]) -> Figures {
         let (truth, users) =
             (device.true_advantage(), Vec::from_iter((0..FLEET).filter(|&user| device.leaks_for(user))));
         let (report, lone) = (audited(device, 0..FLEET, DAYS), alone(device, &users));
-        let own = Vec::from_iter(
-            report.scores().iter().filter(|score| device.leaks_for(score.user.parse().unwrap())),
-        );
+        let scores = report.scores().unwrap();
+        let own = Vec::from_iter(scores.iter().filter(|score| device.leaks_for(score.user.parse().unwrap())));
         // Users of one kind of life share a long-run figure.
         let of_kind = |kind| {
             audited(device, users.iter().copied().filter(|user| user / 3 % 3 == kind).take(1), LONG_RUN)
         };
         let long_runs: Vec<f64> =
-            (0..3).into_par_iter().map(|kind| mean(&[&of_kind(kind).scores()[0]])).collect();
+            (0..3).into_par_iter().map(|kind| mean(&[&of_kind(kind).scores().unwrap()[0]])).collect();
         let holds = |score: &UserScore| {
             let long_run = long_runs[score.user.parse::<usize>().unwrap() / 3 % 3];
             score
@@ -136,8 +138,8 @@ fn harmless(devices: &[Device]) -> Figures {
             device.property,
             device.chain,
             outcome.name(),
-            called.count(report.scores().iter().map(is_called)),
-            passes.count(report.scores().iter().map(has_passed)),
+            called.count(report.scores().unwrap().iter().map(is_called)),
+            passes.count(report.scores().unwrap().iter().map(has_passed)),
             called_alone.count(lone.iter().map(is_called)),
             passes_alone.count(lone.iter().map(has_passed)),
         );

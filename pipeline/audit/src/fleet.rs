@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::attacks::{Peers, Pool};
 use crate::input::{self, Input, Predictions};
@@ -46,8 +46,9 @@ fn score_all(
     let results = Mutex::new(Results::new(Scope::of(options), options.provenance.clone()));
     let found = each_scored(sources, peers, options, &|scored, users| {
         let mut results = lock(&results);
-        results.add(scored, options.secret.as_deref());
+        results.add(scored, options.secret.as_deref())?;
         progress(Progress { scored: results.scores.len(), users });
+        Ok(())
     })?;
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     results.provenance.inputs.extend(found.inputs);
@@ -61,12 +62,16 @@ fn each_scored(
     sources: &[input::Source],
     peers: &Peers,
     options: &Options,
-    each: &(dyn Fn(Scored, usize) + Sync),
+    each: &(dyn Fn(Scored, usize) -> Result<(), Error> + Sync),
 ) -> Result<input::Found, Error> {
+    let failure = OnceLock::new();
     let work = |queue: Arc<Mutex<Receiver<Job>>>| {
         while let Ok(Job { log, external, users }) = { lock(&queue).recv() } {
             let knowledge = Knowledge { user: &log.user, peers, external: &external };
-            each(Scored::new(&log, Depth::Full, knowledge), users);
+            if let Err(error) = each(Scored::new(&log, Depth::Full, knowledge), users) {
+                failure.get_or_init(|| error);
+                break;
+            }
         }
     };
     let mut predictions =
@@ -88,11 +93,14 @@ fn each_scored(
         };
         input::read(sources, options, &mut wanted, &mut |log, users| {
             let external = predictions.as_mut().map(|all| all.of(&log)).transpose()?.unwrap_or_default();
-            // Sending fails only once every worker has panicked, which the end of the scope reports.
+            // Sending fails only once every worker has failed or panicked, which is reported after the scope.
             sender.send(Job { log, external, users }).ok();
             Ok(())
         })
     })?;
+    if let Some(error) = failure.into_inner() {
+        return Err(error);
+    }
     if let Some(user) = unseen.first() {
         return Err(Error::input("--user", format!("the input has no user {user:?}")));
     }

@@ -81,16 +81,27 @@ impl Serialize for Word {
     }
 }
 
-/// The words of the application that was audited: by its config, or else by its measures.
-pub(crate) fn vocabulary(scores: &[UserScore], provenance: &Provenance) -> Vocabulary {
-    let named =
-        |words: &Vocabulary| provenance.config.as_ref().is_some_and(|config| config["app"] == words.app);
-    let measured = |words: &Vocabulary| {
-        scores.iter().any(|score| score.figures.utility.get(&words.summaries[0]).is_some())
-    };
-    // A config names the thermostat also when it names nothing.
-    let chosen = Vocabulary::ALL.into_iter().skip(1).find(named);
-    chosen.or_else(|| Vocabulary::ALL.into_iter().find(measured)).unwrap_or(Vocabulary::THERMOSTAT)
+/// For each of [`Vocabulary::ALL`], whether some user has that application's main measure.
+#[derive(Default)]
+pub(crate) struct Measured([bool; Vocabulary::ALL.len()]);
+
+impl Measured {
+    pub fn add(&mut self, score: &UserScore) {
+        for (is_measured, words) in self.0.iter_mut().zip(Vocabulary::ALL) {
+            *is_measured |=
+                words.summaries.first().and_then(|main| score.figures.utility.get(main)).is_some();
+        }
+    }
+
+    /// The words of the application that was audited: by its config, or else by its measures.
+    pub fn vocabulary(&self, provenance: &Provenance) -> Vocabulary {
+        let named =
+            |words: &Vocabulary| provenance.config.as_ref().is_some_and(|config| config["app"] == words.app);
+        let measured = self.0.iter().position(|&is_measured| is_measured).map(|place| Vocabulary::ALL[place]);
+        // A config names the thermostat also when it names nothing.
+        let chosen = Vocabulary::ALL.into_iter().skip(1).find(named);
+        chosen.or(measured).unwrap_or(Vocabulary::THERMOSTAT)
+    }
 }
 
 /// What the audited people are called.
@@ -103,7 +114,9 @@ pub(crate) enum Noun {
 
 impl Noun {
     pub fn of(scores: &[UserScore], provenance: &Provenance) -> Self {
-        Self::in_words(&vocabulary(scores, provenance))
+        let mut measured = Measured::default();
+        scores.iter().for_each(|score| measured.add(score));
+        Self::in_words(&measured.vocabulary(provenance))
     }
 
     pub fn in_words(words: &Vocabulary) -> Self {

@@ -100,14 +100,15 @@ pub enum Column {
     Number(Vec<Option<f64>>),
 }
 
-/// Writes `rows` as a Parquet table. `columns` turns any slice of them into the same named columns.
-pub fn write_table<R>(
+/// Writes `rows` as a Parquet table. `columns` turns any slice of them into the same named columns. It is given
+/// about a thousand rows at a time, so a row may be a mere pointer to values that would not all fit in memory.
+pub fn write_table<R, E: From<Error>>(
     sink: impl Write + Send,
     rows: &[R],
-    columns: impl Fn(&[R]) -> Vec<(&'static str, Column)>,
-) -> Result<(), Error> {
+    columns: impl Fn(&[R]) -> Result<Vec<(&'static str, Column)>, E>,
+) -> Result<(), E> {
     let batch = |rows| {
-        let arrays = columns(rows).into_iter().map(|(name, column)| {
+        let arrays = columns(rows)?.into_iter().map(|(name, column)| {
             let array: ArrayRef = match column {
                 Column::Text(values) => Arc::new(StringArray::from(values)),
                 Column::Integer(values) => Arc::new(Int64Array::from(values)),
@@ -115,13 +116,14 @@ pub fn write_table<R>(
             };
             (name, array, true)
         });
-        crate::row::batch_of(arrays.collect())
+        Ok::<_, E>(crate::row::batch_of(arrays.collect()))
     };
     let options = crate::writer::options(&Footer::new());
-    let mut writer = ArrowWriter::try_new_with_options(sink, batch(&[]).schema(), options)?;
+    let mut writer =
+        ArrowWriter::try_new_with_options(sink, batch(&[])?.schema(), options).map_err(Error::from)?;
     for rows in rows.chunks(crate::writer::BATCH_ROWS) {
-        writer.write(&batch(rows))?;
+        writer.write(&batch(rows)?).map_err(Error::from)?;
     }
-    writer.close()?;
+    writer.close().map_err(Error::from)?;
     Ok(())
 }

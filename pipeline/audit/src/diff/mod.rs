@@ -57,13 +57,13 @@ struct Side<Policies = BTreeSet<String>> {
 }
 
 impl Side {
-    fn of(results: &Results) -> Self {
-        let dates = || results.scores.iter().filter_map(|score| score.figures.dates).flatten();
+    fn of(results: &Results, scores: &[UserScore]) -> Self {
+        let dates = || scores.iter().filter_map(|score| score.figures.dates).flatten();
         Self {
-            users: results.scores.len(),
-            leaks: results.scores.iter().filter(|score| score.figures.verdict == Verdict::Leaks).count(),
+            users: scores.len(),
+            leaks: scores.iter().filter(|score| score.figures.verdict == Verdict::Leaks).count(),
             dates: dates().min().zip(dates().max()).map(Into::into),
-            policies: results.scores.iter().filter_map(|score| score.policy.clone()).collect(),
+            policies: scores.iter().filter_map(|score| score.policy.clone()).collect(),
             view: results.scope.view,
             simulated: results.provenance.simulated,
             is_incomplete: results.account.left_out.iter().any(|part| part.material),
@@ -84,10 +84,12 @@ impl Diff {
             return Err(Error::input(place, "they are about different secrets: choose one with --secret"));
         }
         let secret = secret.or(new.secret.take()).or(old.secret.take());
-        old.scores.iter_mut().chain(&mut new.scores).for_each(|score| score.judge(secret.as_deref()));
-        let earlier = BTreeMap::from_iter(old.scores.iter().map(|score| (&score.user, score)));
+        let mut old_scores = old.read_scores()?;
+        let mut new_scores = new.read_scores()?;
+        old_scores.iter_mut().chain(&mut new_scores).for_each(|score| score.judge(secret.as_deref()));
+        let earlier = BTreeMap::from_iter(old_scores.iter().map(|score| (&score.user, score)));
         let pairs =
-            Vec::from_iter(new.scores.iter().filter_map(|score| Some((*earlier.get(&score.user)?, score))));
+            Vec::from_iter(new_scores.iter().filter_map(|score| Some((*earlier.get(&score.user)?, score))));
         if pairs.is_empty() {
             let cause =
                 "they have no user in common; a log that names none takes its file's name, or --as-user";
@@ -133,7 +135,8 @@ impl Diff {
         let is_heated =
             pairs.iter().any(|(_, new)| new.figures.utility.get(&Summary::TIME_IN_COMFORT).is_some());
         let has_two_houses = is_heated && matches!(houses, [Some(old), Some(new)] if old != new);
-        let (sides, lines) = ([&old, &new].map(Side::of), || advantages.iter().map(|change| &change.line));
+        let sides = [Side::of(&old, &old_scores), Side::of(&new, &new_scores)];
+        let lines = || advantages.iter().map(|change| &change.line);
         // A state that few users have cannot say much, and does not stand in the way.
         let common = || lines().filter(|line| 2 * line.users >= pairs.len());
         let outcome = match () {
@@ -150,10 +153,10 @@ impl Diff {
         };
         let finding = Finding {
             outcome,
-            noun: Noun::of(&new.scores, &new.provenance),
+            noun: Noun::of(&new_scores, &new.provenance),
             tolerance,
             paired: pairs.len(),
-            unpaired: old.scores.len() + new.scores.len() - 2 * pairs.len(),
+            unpaired: old_scores.len() + new_scores.len() - 2 * pairs.len(),
             is_incomplete: sides.iter().any(|side| side.is_incomplete),
             has_two_houses,
         };

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 pub(crate) use self::finding::Finding;
 use self::finding::{Failure, Place};
+use self::fleet::Bounds;
 use self::user::Doubt;
 pub use self::user::GateOutcome;
 use crate::account::Account;
@@ -49,50 +50,125 @@ pub struct Gate {
 impl Gate {
     /// `None` if the options set no limit.
     pub fn new(scores: &[UserScore], options: &Options, account: &Account) -> Option<Self> {
-        let (limit, secret, is_fleet) =
-            (options.max_advantage?, options.secret.as_deref(), options.gate == GateRule::Fleet);
+        let mut tally = GateTally::new(options, scores.len())?;
+        scores.iter().for_each(|score| tally.add(score));
+        Some(tally.decide(Noun::of(scores, &options.provenance), account))
+    }
+}
+
+/// What a gate needs of its users, taken from one score at a time so that no whole score is held.
+pub(crate) struct GateTally<'a> {
+    options: &'a Options,
+    limit: f64,
+    fleet_size: usize,
+    /// Each user's outcome, if they were the only one.
+    alone: Vec<GateOutcome>,
+    /// The users who fail alone.
+    failed: Vec<FailedUser>,
+    /// How many users have each of [`Doubt::ALL`].
+    doubts: [usize; Doubt::ALL.len()],
+    /// The users whose leak is found, and estimated to be above the limit.
+    suspects: usize,
+    /// The users whose thermostat's own readings leak, if any were scored.
+    device_leaks: Option<usize>,
+    /// `None` unless the gate is on the fleet.
+    bounds: Option<Bounds>,
+}
+
+struct FailedUser {
+    index: usize,
+    /// Whether they fail even allowing for the number of users.
+    is_shown_above: bool,
+    place: Place,
+    state: Option<String>,
+}
+
+impl<'a> GateTally<'a> {
+    /// `None` if the options set no limit. `fleet_size` is the number of users who will be added.
+    pub fn new(options: &'a Options, fleet_size: usize) -> Option<Self> {
+        Some(Self {
+            options,
+            limit: options.max_advantage?,
+            fleet_size,
+            alone: Vec::with_capacity(fleet_size),
+            failed: Vec::new(),
+            doubts: [0; Doubt::ALL.len()],
+            suspects: 0,
+            device_leaks: None,
+            bounds: (options.gate == GateRule::Fleet).then(Bounds::default),
+        })
+    }
+
+    pub fn add(&mut self, score: &UserScore) {
+        let limit = self.limit;
+        let secret = self.options.secret.as_deref();
+        let outcome = score.gate(limit, secret);
+        if outcome == GateOutcome::Failed {
+            let (place, state) = place_of(score, limit, secret);
+            self.failed.push(FailedUser {
+                index: self.alone.len(),
+                is_shown_above: fleet::is_shown_above(score, self.fleet_size, limit, secret),
+                place,
+                state: state.map(str::to_owned),
+            });
+        }
+        self.alone.push(outcome);
+        if let Some(doubt) = user::doubt(score, limit, secret) {
+            self.doubts[doubt as usize] += 1;
+        }
+        if score.figures.advantages(secret).into_iter().any(|it| user::leaks_too_much(it, limit)) {
+            self.suspects += 1;
+        }
+        if let Some(device) = &score.device {
+            *self.device_leaks.get_or_insert(0) += usize::from(device.verdict == Verdict::Leaks);
+        }
+        if let Some(bounds) = &mut self.bounds {
+            bounds.add(score, limit, secret);
+        }
+    }
+
+    pub fn decide(self, noun: Noun, account: &Account) -> Gate {
+        let Self {
+            options, limit, fleet_size, alone: mut users, failed: mut failed_users, mut doubts, ..
+        } = self;
+        let secret = options.secret.as_deref();
+        let bounds = self.bounds.as_ref();
+        let is_fleet = bounds.is_some();
         let unread =
             Vec::from_iter(account.left_out.iter().filter(|part| part.material).map(ToString::to_string));
-        let alone = Vec::from_iter(scores.iter().map(|score| score.gate(limit, secret)));
-        let count = |users: &[GateOutcome], outcome| users.iter().filter(|&&user| user == outcome).count();
-        let may_be_chance =
-            is_fleet && !fleet::are_too_many(count(&alone, GateOutcome::Failed), scores.len(), LEVEL);
-        let of_user = |(score, &outcome): (&UserScore, &GateOutcome)| match outcome {
-            GateOutcome::Failed
-                if may_be_chance && !fleet::is_shown_above(score, scores.len(), limit, secret) =>
-            {
-                GateOutcome::Undecided
+        let may_be_chance = is_fleet && !fleet::are_too_many(failed_users.len(), fleet_size, LEVEL);
+        if may_be_chance {
+            for user in failed_users.extract_if(.., |user| !user.is_shown_above) {
+                users[user.index] = GateOutcome::Undecided;
             }
-            GateOutcome::Passed if !unread.is_empty() => GateOutcome::Undecided,
-            outcome => outcome,
-        };
-        let users = Vec::from_iter(scores.iter().zip(&alone).map(of_user));
+        }
+        if !unread.is_empty() {
+            for user in users.iter_mut().filter(|user| **user == GateOutcome::Passed) {
+                *user = GateOutcome::Undecided;
+            }
+        }
         let [passed, failed, undecided] = [GateOutcome::Passed, GateOutcome::Failed, GateOutcome::Undecided]
-            .map(|outcome| count(&users, outcome));
+            .map(|outcome| users.iter().filter(|&&user| user == outcome).count());
 
-        let places = scores.iter().zip(&users).filter(|(_, outcome)| **outcome == GateOutcome::Failed);
-        let places = Vec::from_iter(places.map(|(score, _)| place_of(score, limit, secret)));
+        let places = Vec::from_iter(failed_users.iter().map(|user| (user.place, user.state.as_deref())));
         let (place, state) = places
             .first()
             .filter(|first| places.iter().all(|place| place == *first))
             .copied()
             .unwrap_or((Place::Overall, None));
-        let pooled = || is_fleet.then(|| fleet::pooled_failure(scores, limit, secret)).flatten();
+        let pooled = || bounds?.pooled_failure(limit);
         let failure = (failed > 0).then_some(Failure::Users(failed, place)).or_else(pooled);
 
-        let mean_high = is_fleet.then(|| fleet::mean_high(scores, limit, secret));
-        let mut doubts = [0; Doubt::ALL.len()];
-        for doubt in scores.iter().filter_map(|score| user::doubt(score, limit, secret)) {
+        let mean_high = bounds.map(Bounds::mean_high);
+        if mean_high.is_some_and(|high| high <= limit) {
             // A fleet's mean allows for every doubt that more days would settle.
-            doubts[doubt as usize] +=
-                usize::from(mean_high.is_none_or(|high| high > limit) || doubt <= Doubt::UnknownZone);
+            for doubt in Doubt::ALL.into_iter().filter(|&doubt| doubt > Doubt::UnknownZone) {
+                doubts[doubt as usize] = 0;
+            }
         }
-        let is_suspect = |score: &&UserScore| {
-            score.figures.advantages(secret).into_iter().any(|it| user::leaks_too_much(it, limit))
-        };
-        let suspects = Some(scores.iter().filter(is_suspect).count())
-            .filter(|&some| is_fleet && fleet::are_too_many(some, scores.len(), TEST_LEVEL));
-        let is_in_doubt = scores.is_empty()
+        let suspects =
+            Some(self.suspects).filter(|&some| is_fleet && fleet::are_too_many(some, fleet_size, TEST_LEVEL));
+        let is_in_doubt = fleet_size == 0
             || !unread.is_empty()
             || mean_high > Some(limit)
             || suspects.is_some()
@@ -103,23 +179,21 @@ impl Gate {
             None => GateOutcome::Passed,
         };
 
-        let smallest_leak_caught = is_fleet.then(|| fleet::smallest_caught(scores, secret)).flatten();
-        let devices = Vec::from_iter(scores.iter().filter_map(|score| score.device.as_ref()));
+        let smallest_leak_caught = bounds.and_then(Bounds::smallest_caught);
         let finding = Finding {
             outcome,
             limit,
-            noun: Noun::of(scores, &options.provenance),
-            users: scores.len(),
+            noun,
+            users: fleet_size,
             failure,
             doubts,
             suspects,
             fleet: mean_high.map(|high| (high, smallest_leak_caught)),
-            share_high: fleet::share_high(failed + undecided, scores.len()),
+            share_high: fleet::share_high(failed + undecided, fleet_size),
             is_sample: options.shard.is_some_and(|shard| shard.count > 1),
-            device_leaks: (!devices.is_empty())
-                .then(|| devices.iter().filter(|device| device.verdict == Verdict::Leaks).count()),
+            device_leaks: self.device_leaks,
         };
-        Some(Self {
+        Gate {
             outcome,
             rule: options.gate,
             max_advantage: limit,
@@ -132,7 +206,7 @@ impl Gate {
             message: finding.words(secret, state, &unread),
             users,
             finding,
-        })
+        }
     }
 }
 

@@ -75,9 +75,9 @@ pub(crate) fn merge(parts: &[(Tables, String)], options: &Options) -> Result<Res
             let details = batch.texts(DETAILS_COLUMN)?;
             for row in 0..batch.row_count() {
                 let score = serde_json::from_str(details.get(row).unwrap_or_default());
-                results
-                    .scores
-                    .push(score.map_err(|_| Error::input(tables.place(&name), "not an audit's scores"))?);
+                results.add_score(
+                    score.map_err(|_| Error::input(tables.place(&name), "not an audit's scores"))?,
+                )?;
             }
         }
     }

@@ -1,20 +1,18 @@
 //! What to change, by the conclusion, the application and the policy in use.
 
-use super::findings::{Conclusion, SMALL};
+use super::findings::Conclusion;
 use super::summary::Cohort;
-use crate::attacks::Attacker;
 use crate::{GateOutcome, Verdict, View};
 
 /// Commands and keys stand between backticks.
 pub(super) fn advice(conclusion: &Conclusion) -> Vec<String> {
-    let Conclusion { verdict, gate, fleet, secret, .. } = *conclusion;
+    let Conclusion { verdict, gate, fleet, leaks, .. } = *conclusion;
     let outcome = gate.map(|gate| gate.outcome);
-    let is_small = conclusion.leaking().flat_map(|score| score.advantages(secret)).all(|it| it.value < SMALL);
     let sentence = match (verdict, outcome) {
         (Verdict::Leaks, Some(GateOutcome::Passed)) => {
             "The leak is within your limit. Keep the gate in place."
         }
-        (Verdict::Leaks, None) if is_small => {
+        (Verdict::Leaks, None) if !leaks.is_any_large => {
             "The leak is real but small. Choose a limit, and hold it with `--max-advantage`."
         }
         (Verdict::Leaks, _) if conclusion.view == View::Device => {
@@ -72,20 +70,18 @@ fn remedies(conclusion: &Conclusion) -> Vec<String> {
         ],
     };
     // One user's clue may be chance, so it takes a quarter of those who leak.
-    let mut clues = Vec::from_iter(conclusion.leaking().filter_map(|score| score.clue));
-    clues.sort_unstable();
-    let leaking = conclusion.leaking().count();
-    let shared = clues.chunk_by(|a, b| a == b).filter(|same| 4 * same.len() >= leaking);
-    let shows_housemate =
-        conclusion.leaking().any(|score| score.best_attacker.as_deref() == Some(Attacker::Housemate.name()));
-    let housemate = shows_housemate
+    let leaking = conclusion.fleet.totals.leaks;
+    let shared = conclusion.leaks.clues.iter().filter(|(_, users)| 4 * **users >= leaking);
+    let housemate = conclusion
+        .leaks
+        .shows_housemate
         .then_some("One user's actions show another's state. Protect everyone who shares a device.");
     let price = policy.map(|_| "`adaparl compare` shows what each policy costs.");
     whose
         .as_deref()
         .into_iter()
         .chain(main)
-        .chain(shared.filter_map(|same| same[0].remedy()))
+        .chain(shared.filter_map(|(clue, _)| clue.remedy()))
         .chain(housemate)
         .chain(price)
         .map(str::to_owned)

@@ -4,14 +4,14 @@ use adaparl_report::{percent, thousands};
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::summary::Summary;
-use crate::score::is_any_above;
+use super::leaks::Leaks;
+use super::summary::{Summary, Totals};
 use crate::stats::LEVEL;
 use crate::words::Noun;
 use crate::{Gate, GateOutcome, PolicyFacts, Provenance, UserScore, Verdict, View};
 
 /// From this advantage on, a state is said to be given away.
-const GIVEN_AWAY: f64 = 0.5;
+pub(super) const GIVEN_AWAY: f64 = 0.5;
 
 /// One user whose advantage is surely above this is no false alarm, however large the fleet.
 pub(super) const SMALL: f64 = 0.1;
@@ -34,7 +34,7 @@ pub(super) struct Findings {
 pub(super) struct Conclusion<'a> {
     pub verdict: Verdict,
     pub fleet: &'a Summary,
-    pub scores: &'a [UserScore],
+    pub leaks: &'a Leaks,
     pub worst: Option<&'a UserScore>,
     pub gate: Option<&'a Gate>,
     pub secret: Option<&'a str>,
@@ -66,17 +66,15 @@ pub(super) fn promises(fleet: &Summary, ours: &[PolicyFacts], provenance: &Prove
     in_use.filter_map(promise).collect()
 }
 
-pub(super) fn fleet_verdict(scores: &[UserScore], gate: Option<&Gate>, secret: Option<&str>) -> Verdict {
-    let with = |verdict| scores.iter().filter(|score| score.figures.verdict == verdict).count() as u64;
-    let (leaks, tested) = (with(Verdict::Leaks), with(Verdict::Leaks) + with(Verdict::NoLeakFound));
+pub(super) fn fleet_verdict(totals: &Totals, is_beyond_doubt: bool, gate: Option<&Gate>) -> Verdict {
+    let leaks = totals.leaks as u64;
+    let tested = leaks + totals.no_leak_found as u64;
     let Some(by_chance) = Binomial::new(FALSE_ALARMS, tested).ok().filter(|_| tested > 0) else {
         return Verdict::InsufficientData;
     };
     let too_many = leaks > 0 && by_chance.sf(leaks - 1) < 2.0 * FALSE_ALARMS;
-    let beyond_doubt =
-        scores.iter().any(|score| is_any_above(&score.advantages(secret), SMALL, LEVEL / tested as f64));
     let failed = gate.is_some_and(|gate| gate.outcome == GateOutcome::Failed);
-    if too_many || beyond_doubt || failed { Verdict::Leaks } else { Verdict::NoLeakFound }
+    if too_many || is_beyond_doubt || failed { Verdict::Leaks } else { Verdict::NoLeakFound }
 }
 
 /// What the headline says. It is `Copy`, so it holds no text, and the statement can share it with the report.
@@ -187,10 +185,6 @@ impl Certainty {
 }
 
 impl Conclusion<'_> {
-    pub fn leaking(&self) -> impl Iterator<Item = &UserScore> {
-        self.scores.iter().filter(|score| score.figures.verdict == Verdict::Leaks)
-    }
-
     pub fn headline_and_certainty(&self) -> (Headline, Certainty) {
         let (fleet, totals) = (self.fleet, &self.fleet.totals);
         let headline = Headline {
@@ -203,10 +197,7 @@ impl Conclusion<'_> {
             set_apart: fleet.users_set_apart,
             inferred: fleet.inferred_users,
             leaks: totals.leaks,
-            given_away: self
-                .leaking()
-                .filter(|score| score.exposure(self.secret) >= Some(GIVEN_AWAY))
-                .count(),
+            given_away: self.leaks.given_away,
             no_leak_found: totals.no_leak_found,
             zone_guessed: fleet.zone_guessed_users,
             device_leaks: fleet.device.map_or(0, |device| device.leaks),

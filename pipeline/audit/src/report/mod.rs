@@ -4,12 +4,16 @@ mod advice;
 mod calendar;
 mod findings;
 mod html;
+mod judged;
+mod leaks;
+mod rank;
+mod score_file;
 mod scores;
 mod statement;
 mod summary;
+mod tally;
 mod terminal;
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -18,14 +22,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::findings::{Conclusion, Findings, fleet_verdict};
+use self::judged::Judged;
+use self::leaks::Leaks;
+use self::rank::Rank;
+use self::score_file::{ScoreFile, StoredScore};
 pub(crate) use self::scores::DETAILS_COLUMN;
 use self::statement::Statement;
 use self::summary::Summary;
+use self::tally::FleetTally;
+use crate::gate::GateTally;
 use crate::score::{PlotData, Scored};
-use crate::words::vocabulary;
-use crate::{
-    Account, Error, Gate, GateOutcome, GateRule, Options, Provenance, Shard, UserScore, Verdict, View,
-};
+use crate::words::{Measured, Noun};
+use crate::{Account, Error, Gate, GateRule, Options, Provenance, Shard, UserScore, View};
 
 pub(crate) const SCORES_FILE: &str = "scores.parquet";
 pub(crate) const JSON_FILE: &str = "report.json";
@@ -74,12 +82,13 @@ pub(crate) struct Results {
     pub scope: Scope,
     pub provenance: Provenance,
     pub account: Account,
-    pub scores: Vec<UserScore>,
+    file: ScoreFile,
+    pub scores: Vec<StoredScore>,
     pub plots: Vec<PlotData>,
     /// The one that an earlier audit was about.
     pub secret: Option<String>,
-    /// For each of the plots that `add` kept, its user's place in `scores`.
-    drawn: Vec<usize>,
+    /// For each of the plots that `add` kept, its user's rank and id.
+    drawn: Vec<(Rank, String)>,
 }
 
 impl Results {
@@ -88,6 +97,7 @@ impl Results {
             scope,
             provenance,
             account: Account::default(),
+            file: ScoreFile::new(),
             scores: Vec::new(),
             plots: Vec::new(),
             secret: None,
@@ -96,28 +106,84 @@ impl Results {
     }
 
     /// Keeps a user's score, and the pictures too while the user is among the worst.
-    pub fn add(&mut self, mut scored: Scored, secret: Option<&str>) {
+    pub fn add(&mut self, mut scored: Scored, secret: Option<&str>) -> Result<(), Error> {
         scored.score.judge(secret);
-        let place = self
-            .drawn
-            .partition_point(|&drawn| worst_first(&self.scores[drawn], &scored.score, secret).is_lt());
+        let rank = Rank::of(&scored.score, secret);
+        let place = self.drawn.partition_point(|(drawn, user)| {
+            drawn.worst_first(rank).then_with(|| user.cmp(&scored.score.user)).is_lt()
+        });
         if place < DRAWN_USERS {
-            self.drawn.insert(place, self.scores.len());
+            self.drawn.insert(place, (rank, scored.score.user.clone()));
             self.plots.insert(place, scored.plot());
             self.drawn.truncate(DRAWN_USERS);
             self.plots.truncate(DRAWN_USERS);
         }
-        self.scores.push(scored.score);
+        self.add_score(scored.score)
+    }
+
+    /// Keeps a user's score alone.
+    pub fn add_score(&mut self, score: UserScore) -> Result<(), Error> {
+        self.scores.push(self.file.append(score)?);
+        Ok(())
+    }
+
+    /// Reads every score into memory, in the order in which they were added.
+    pub fn read_scores(&self) -> Result<Vec<UserScore>, Error> {
+        self.scores.iter().map(|stored| self.file.read(stored)).collect()
     }
 }
 
-/// By the advantage of users who have a verdict, then by the verdict, then by name.
-fn worst_first(a: &UserScore, b: &UserScore, secret: Option<&str>) -> Ordering {
-    let exposure = |score: &UserScore| {
-        let advantage = score.exposure(secret).unwrap_or(-1.0);
-        (score.figures.verdict != Verdict::InsufficientData, advantage, score.figures.verdict)
-    };
-    exposure(b).partial_cmp(&exposure(a)).unwrap_or(Ordering::Equal).then_with(|| a.user.cmp(&b.user))
+/// What a first reading of the scores finds. The fleet's figures take a second one, since they count verdicts,
+/// and a user's verdict depends on the gate, which depends on all users.
+struct FirstReading {
+    gate: Option<Gate>,
+    /// Each user's rank, before the gate has its say.
+    ranks: Vec<Rank>,
+    words: adaparl_schemas::Vocabulary,
+}
+
+impl FirstReading {
+    fn of(results: &Results, options: &Options) -> Result<Self, Error> {
+        let Results { file, scores, .. } = results;
+        let secret = options.secret.as_deref();
+        let mut gate = GateTally::new(options, scores.len());
+        let mut ranks = Vec::with_capacity(scores.len());
+        let mut measured = Measured::default();
+        let mut states = BTreeSet::new();
+        let mut is_secret_known = false;
+        for score in (Judged { file, scores, secret, gate: None }).read_all() {
+            let score = score?;
+            if let Some(gate) = &mut gate {
+                gate.add(&score);
+            }
+            ranks.push(Rank::of(&score, secret));
+            measured.add(&score);
+            is_secret_known |= secret.is_some_and(|secret| score.figures.state(secret).is_some());
+            states.extend(score.figures.states.into_iter().map(|state| state.state));
+        }
+        // One shard may lack a state that the fleet has.
+        if let Some(secret) = secret
+            && !is_secret_known
+            && results.scope.shard.is_none()
+            && scores.iter().any(|score| !score.never_heard)
+        {
+            let states = states.into_iter().take(crate::log::MAX_STATES).collect();
+            return Err(Error::UnknownSecret { secret: secret.to_owned(), states });
+        }
+        let words = measured.vocabulary(&results.provenance);
+        let gate = gate.map(|gate| gate.decide(Noun::in_words(&words), &results.account));
+        Ok(Self { gate, ranks, words })
+    }
+}
+
+/// The scores of the users whom the report lists: those who failed the gate, and then the others, by rank and id.
+fn worst_users(judged: Judged, ranks: &[Rank]) -> Result<Vec<UserScore>, Error> {
+    let mut ranked = Vec::from_iter(0..ranks.len());
+    // The sort is stable, and the users are already in the order of their ids.
+    ranked.sort_by(|&a, &b| {
+        judged.has_failed(b).cmp(&judged.has_failed(a)).then_with(|| ranks[a].worst_first(ranks[b]))
+    });
+    ranked.into_iter().take(LISTED_USERS).map(|index| judged.read(index)).collect()
 }
 
 /// An audit's result. It serialises as `report.json`, and displays as the summary for a terminal.
@@ -142,10 +208,12 @@ pub struct AuditReport {
     #[serde(rename = "portraits")]
     plots: Vec<PlotData>,
     #[serde(skip)]
-    scores: Vec<UserScore>,
+    file: ScoreFile,
+    #[serde(skip)]
+    scores: Vec<StoredScore>,
     /// Those who have nothing to leak. They are in no figure, and hold no gate.
     #[serde(skip)]
-    set_apart: Vec<UserScore>,
+    set_apart: Vec<StoredScore>,
 }
 
 impl AuditReport {
@@ -154,48 +222,39 @@ impl AuditReport {
     /// The name of the page that can be passed on.
     pub const STATEMENT_FILE: &str = "statement.html";
 
-    pub(crate) fn new(results: Results, options: &Options) -> Result<Self, Error> {
-        let Results { scope, provenance, account, mut scores, plots, .. } = results;
+    pub(crate) fn new(mut results: Results, options: &Options) -> Result<Self, Error> {
         let secret = options.secret.as_deref();
-        scores.sort_by(|a, b| a.user.cmp(&b.user));
+        results.scores.sort_by(|a, b| a.user.cmp(&b.user));
         let is_apart =
-            |score: &mut UserScore| options.has_nothing_to_leak(score.never_heard, score.policy.as_deref());
-        let set_apart = Vec::from_iter(scores.extract_if(.., is_apart));
-        // One shard may lack a state that the fleet has.
-        if let Some(secret) = secret.filter(|_| scope.shard.is_none())
-            && scores.iter().any(|score| !score.never_heard)
-            && scores.iter().all(|score| score.figures.state(secret).is_none())
-        {
-            let states: BTreeSet<_> =
-                scores.iter().flat_map(|score| &score.figures.states).map(|s| &s.state).collect();
-            let states = states.into_iter().take(crate::log::MAX_STATES).cloned().collect();
-            return Err(Error::UnknownSecret { secret: secret.to_owned(), states });
+            |score: &mut StoredScore| options.has_nothing_to_leak(score.never_heard, score.policy.as_deref());
+        let set_apart = Vec::from_iter(results.scores.extract_if(.., is_apart));
+        let FirstReading { gate, mut ranks, words } = FirstReading::of(&results, options)?;
+        let Results { scope, provenance, account, file, scores, plots, .. } = results;
+
+        let judged = Judged { file: &file, scores: &scores, secret, gate: gate.as_ref() };
+        for (index, rank) in ranks.iter_mut().enumerate() {
+            rank.verdict = judged.verdict(index, rank.verdict);
         }
-        scores.iter_mut().for_each(|score| score.judge(secret));
-        let gate =
-            Gate::new(&scores, &Options { provenance: provenance.clone(), ..options.clone() }, &account);
-        // A gate at a small limit can fail a user on evidence that the verdict would have put down to chance.
-        for (score, outcome) in scores.iter_mut().zip(gate.iter().flat_map(|gate| &gate.users)) {
-            if *outcome == GateOutcome::Failed {
-                score.figures.verdict = Verdict::Leaks;
-            }
-        }
-        let has_failed =
-            |index: usize| gate.as_ref().is_some_and(|gate| gate.users[index] == GateOutcome::Failed);
-        let mut ranked: Vec<usize> = (0..scores.len()).collect();
-        ranked.sort_by(|&a, &b| {
-            has_failed(b).cmp(&has_failed(a)).then_with(|| worst_first(&scores[a], &scores[b], secret))
-        });
-        let worst_users =
-            Vec::from_iter(ranked.into_iter().take(LISTED_USERS).map(|index| scores[index].clone()));
+        let worst_users = worst_users(judged, &ranks)?;
         let plot = |score: &UserScore| plots.iter().find(|plot| plot.user == score.user).cloned();
         let plots = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
 
-        let fleet = Summary::new(&scores, &set_apart, secret, vocabulary(&scores, &provenance));
+        let tested = ranks.iter().filter(|rank| rank.has_verdict()).count();
+        let mut tally = FleetTally::default();
+        let mut leaks = Leaks::default();
+        for score in judged.read_all() {
+            let score = score?;
+            tally.add(&score, secret);
+            leaks.add(&score, secret, tested);
+        }
+        for stored in &set_apart {
+            tally.add_set_apart(&file.read(stored)?);
+        }
+        let fleet = Summary::new(tally, secret, words);
         let conclusion = Conclusion {
-            verdict: fleet_verdict(&scores, gate.as_ref(), secret),
+            verdict: fleet_verdict(&fleet.totals, leaks.is_beyond_doubt, gate.as_ref()),
             fleet: &fleet,
-            scores: &scores,
+            leaks: &leaks,
             worst: worst_users.first(),
             gate: gate.as_ref(),
             secret,
@@ -228,15 +287,25 @@ impl AuditReport {
             scope,
             provenance,
             plots,
+            file,
             scores,
             set_apart,
         };
         Ok(Self { statement: Statement::new(&report, (headline, certainty), options).page()?, ..report })
     }
 
-    /// Every user's score, in the order of their ids.
-    pub fn scores(&self) -> &[UserScore] {
-        &self.scores
+    /// Reads every user's score into memory, in the order of their ids. Each takes some 20 KB.
+    pub fn scores(&self) -> Result<Vec<UserScore>, Error> {
+        self.judged().read_all().collect()
+    }
+
+    fn judged(&self) -> Judged<'_> {
+        Judged {
+            file: &self.file,
+            scores: &self.scores,
+            secret: self.secret.as_deref(),
+            gate: self.gate.as_ref(),
+        }
     }
 
     /// What a reader should know about the inputs.

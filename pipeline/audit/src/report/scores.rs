@@ -6,6 +6,7 @@ use adaparl_schemas::Summary;
 use adaparl_windows::{Column, write_table};
 
 use super::AuditReport;
+use super::score_file::StoredScore;
 use crate::{Advantage, Error, Figures, GateOutcome, UserScore};
 
 /// The whole score as JSON, with each state and each period. Shards are merged from it.
@@ -52,23 +53,42 @@ pub(super) const USER_MEASURES: [Measure<UserScore>; 3] = [
 ];
 
 struct Row<'a> {
-    score: &'a UserScore,
+    score: UserScore,
     gate: Option<GateOutcome>,
     secret: Option<&'a str>,
 }
 
+/// A user's place among those of a report.
+#[derive(Clone, Copy)]
+enum Place {
+    Scored(usize),
+    SetApart(usize),
+}
+
 pub(super) fn write(sink: impl Write + Send, report: &AuditReport) -> Result<(), Error> {
-    let gate = |index: usize| report.gate.as_ref().map(|gate| gate.users[index]);
-    let row = |(index, score)| Row { score, gate: gate(index), secret: report.secret.as_deref() };
-    let apart =
-        report.set_apart.iter().map(|score| Row { score, gate: None, secret: report.secret.as_deref() });
-    let mut rows = Vec::from_iter(report.scores.iter().enumerate().map(row).chain(apart));
-    rows.sort_by_key(|row| &row.score.user);
-    Ok(write_table(sink, &rows, columns)?)
+    let stored = |place: Place| -> &StoredScore {
+        match place {
+            Place::Scored(index) => &report.scores[index],
+            Place::SetApart(index) => &report.set_apart[index],
+        }
+    };
+    let scored = (0..report.scores.len()).map(Place::Scored);
+    let mut places = Vec::from_iter(scored.chain((0..report.set_apart.len()).map(Place::SetApart)));
+    places.sort_by_key(|&place| &stored(place).user);
+    let secret = report.secret.as_deref();
+    let row = |&place: &Place| -> Result<Row, Error> {
+        Ok(match place {
+            Place::Scored(index) => {
+                Row { score: report.judged().read(index)?, gate: report.judged().outcome(index), secret }
+            }
+            Place::SetApart(_) => Row { score: report.file.read(stored(place))?, gate: None, secret },
+        })
+    };
+    write_table(sink, &places, |places| Ok(columns(&places.iter().map(row).collect::<Result<Vec<_>, _>>()?)))
 }
 
 fn columns(rows: &[Row]) -> Vec<(&'static str, Column)> {
-    let scores = || rows.iter().map(|row| row.score);
+    let scores = || rows.iter().map(|row| &row.score);
     let of_secret = |get: fn(Advantage) -> Option<f64>| {
         Column::Number(
             rows.iter().map(|row| get(row.score.figures.advantage_for(Some(row.secret?))?)).collect(),

@@ -7,11 +7,11 @@ use jiff::civil::Date;
 use serde::Serialize;
 use statrs::statistics::{Data, OrderStatistics};
 
-use super::scores::{Getter, USER_MEASURES, measures};
+use super::tally::{CohortTally, FleetTally, StateTally, Tally};
 use crate::log::MAX_STATES;
 use crate::score::mean;
 use crate::words::Noun;
-use crate::{Continuity, FALSE_ALARMS, Figures, Roc, StateFigures, UserScore, Verdict, WholeDays};
+use crate::{Continuity, FALSE_ALARMS, Roc, Verdict, WholeDays};
 
 pub(super) const HISTOGRAM_BINS: usize = 20;
 
@@ -28,8 +28,7 @@ pub(super) struct Spread {
 }
 
 impl Spread {
-    fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
-        let values: Vec<f64> = values.collect();
+    fn of(values: Vec<f64>) -> Option<Self> {
         let (users, mean) = (values.len(), mean(values.iter().copied())?);
         let mut values = Data::new(values);
         let [min, p05, median, p95, max] = [0.0, 0.05, 0.5, 0.95, 1.0].map(|share| values.quantile(share));
@@ -168,48 +167,25 @@ impl WholeDaysSummary {
 }
 
 impl Summary {
-    pub fn new(
-        scores: &[UserScore],
-        set_apart: &[UserScore],
-        secret: Option<&str>,
-        words: adaparl_schemas::Vocabulary,
-    ) -> Self {
-        let mut totals = Totals::new(&scores.iter().map(|score| &score.figures).collect::<Vec<_>>());
-        let spread =
-            |(name, get): (_, fn(&UserScore) -> _)| Some((name, Spread::of(scores.iter().filter_map(get))?));
-        totals.figures.extend(USER_MEASURES.into_iter().filter_map(spread));
-        let mut advantage_histogram = [0; HISTOGRAM_BINS];
-        for advantage in scores.iter().filter_map(|score| score.figures.advantage_for(secret)) {
-            advantage_histogram
-                [((advantage.value * HISTOGRAM_BINS as f64) as usize).min(HISTOGRAM_BINS - 1)] += 1;
-        }
-        let periods = grouped(
-            scores.iter().flat_map(|score| &score.periods).map(|period| (period.index, &period.figures)),
-        );
-        let total = |count: fn(&Continuity) -> u64| scores.iter().map(|score| count(&score.continuity)).sum();
-        let signals = scores.iter().flat_map(|score| &score.signals);
-        let signals = spreads(signals.filter_map(|it| Some((it.signal.clone(), it.advantage_for(secret)?))));
-        let mut signals: Vec<_> =
-            signals.into_iter().map(|(signal, advantage)| SignalSummary { signal, advantage }).collect();
+    pub fn new(tally: FleetTally, secret: Option<&str>, words: adaparl_schemas::Vocabulary) -> Self {
+        let FleetTally { absences, devices, recognitions, .. } = tally;
+        let signals = spreads(tally.signals).into_iter();
+        let mut signals =
+            Vec::from_iter(signals.map(|(signal, advantage)| SignalSummary { signal, advantage }));
         signals.sort_by(|a, b| b.advantage.mean.total_cmp(&a.advantage.mean));
-        let absences = || scores.iter().filter_map(|score| score.figures.absence(secret));
-        let cohorts =
-            grouped(scores.iter().filter_map(|score| Some((score.policy.clone()?, &score.figures))));
-        let cohort = |(policy, users): (String, Vec<&Figures>)| Cohort {
+        let cohort = |(policy, cohort): (String, CohortTally)| Cohort {
             policy,
-            advantage: Spread::of(users.iter().filter_map(|user| Some(user.advantage_for(secret)?.value))),
-            totals: Totals::new(&users),
+            advantage: Spread::of(cohort.advantages),
+            totals: Totals::new(cohort.whole_time),
         };
-        let curves = Vec::from_iter(absences().filter_map(|state| state.roc));
+        let curves = absences.curves;
         let curve = |side: fn(&Roc) -> &[f32; FALSE_ALARMS.len()]| {
             std::array::from_fn(|point| {
                 mean(curves.iter().map(|roc| side(roc)[point].into())).unwrap_or_default()
             })
         };
-        let devices = Vec::from_iter(scores.iter().filter_map(|score| score.device.as_deref()));
-        let recognitions = || scores.iter().chain(set_apart).filter_map(|score| score.recognition);
         Self {
-            totals,
+            totals: Totals::new(tally.whole_time),
             noun: Noun::in_words(&words),
             words,
             roc: (!curves.is_empty()).then(|| RocSummary {
@@ -217,67 +193,51 @@ impl Summary {
                 clock: curve(|roc| &roc.clock),
                 attack: curve(|roc| &roc.attack),
             }),
-            device: (!devices.is_empty()).then(|| Device {
-                users: devices.len(),
-                leaks: devices.iter().filter(|device| device.verdict == Verdict::Leaks).count(),
-                advantage: mean(
-                    devices.iter().filter_map(|device| Some(device.advantage_for(secret)?.value)),
-                ),
+            device: (devices.users > 0).then(|| Device {
+                users: devices.users,
+                leaks: devices.leaks,
+                advantage: mean(devices.advantages.iter().copied()),
             }),
             linkability: Linkability {
-                linkability: mean(recognitions().map(|it| it.hit)),
-                linkability_by_chance: mean(recognitions().map(|it| 1.0 / it.candidates as f64)),
+                linkability: mean(recognitions.iter().map(|it| it.hit)),
+                linkability_by_chance: mean(recognitions.iter().map(|it| 1.0 / it.candidates as f64)),
             },
-            zone_guessed_users: scores.iter().filter(|score| score.zone_guessed).count(),
-            policies: cohorts.into_iter().map(cohort).collect(),
-            never_heard_users: scores.iter().chain(set_apart).filter(|score| score.never_heard).count(),
-            users_set_apart: set_apart.len(),
-            unknown_steps: scores.iter().chain(set_apart).map(|score| score.unknown_steps).sum(),
-            inferred_users: scores.iter().filter(|score| score.inferred && words.infers_states).count(),
-            secret_advantage: secret
-                .and_then(|_| Spread::of(absences().filter_map(|state| Some(state.auc_advantage?.value)))),
+            zone_guessed_users: tally.zone_guessed_users,
+            policies: tally.cohorts.into_iter().map(cohort).collect(),
+            never_heard_users: tally.never_heard_users,
+            users_set_apart: tally.users_set_apart,
+            unknown_steps: tally.unknown_steps,
+            inferred_users: if words.infers_states { tally.inferred_users } else { 0 },
+            secret_advantage: secret.and(Spread::of(absences.advantages)),
             signals,
-            has_absences: absences().next().is_some(),
-            whole_days: WholeDaysSummary::new(
-                &absences().filter_map(|state| state.whole_days).collect::<Vec<_>>(),
-            ),
-            estimates: spreads(scores.iter().flat_map(|score| score.estimates.clone())),
-            labelled_users: scores.iter().filter(|score| score.labelled).count(),
-            modelled_users: scores.iter().filter(|score| score.figures.utility.modelled).count(),
-            attackers: spreads(scores.iter().flat_map(|score| score.attackers.iter().cloned())),
-            advantage_histogram,
-            continuity: Continuity {
-                gaps: total(|c| c.gaps),
-                missing_steps: total(|c| c.missing_steps),
-                repeats: total(|c| c.repeats),
-                unmatched: total(|c| c.unmatched),
-            },
-            periods: periods.values().map(|figures| Totals::new(figures)).collect(),
+            has_absences: absences.users > 0,
+            whole_days: WholeDaysSummary::new(&absences.whole_days),
+            estimates: spreads(tally.estimates),
+            labelled_users: tally.labelled_users,
+            modelled_users: tally.modelled_users,
+            attackers: spreads(tally.attackers),
+            advantage_histogram: tally.advantage_histogram,
+            continuity: tally.continuity,
+            periods: tally.periods.into_values().map(Totals::new).collect(),
         }
     }
 }
 
 impl Totals {
-    fn new(users: &[&Figures]) -> Self {
-        let with = |verdict| users.iter().filter(|figures| figures.verdict == verdict).count();
-        let dates = || users.iter().filter_map(|figures| figures.dates).flatten();
-        let spread =
-            |(name, get): (_, Getter)| Some((name, Spread::of(users.iter().copied().filter_map(get))?));
-        let scored = users.iter().filter(|figures| !figures.states.is_empty()).count();
-        let states =
-            grouped(users.iter().flat_map(|figures| &figures.states).map(|state| (&state.state, state)));
-        let mut states: Vec<StateSummary> =
-            states.values().map(|own| StateSummary::new(own, scored)).collect();
+    fn new(tally: Tally) -> Self {
+        let with = |verdict| tally.verdicts.get(&verdict).copied().unwrap_or(0);
+        let summary = |(name, state)| StateSummary::new(name, state, tally.users_with_states);
+        let mut states = Vec::from_iter(tally.states.into_iter().map(summary));
         states.sort_by_key(|state| Reverse(state.auc_advantage.map(|advantage| advantage.mean.to_bits())));
         states.truncate(MAX_STATES);
         Self {
-            users: users.len(),
-            steps: users.iter().map(|figures| figures.steps).sum(),
-            dates: dates().min().zip(dates().max()).map(Into::into),
+            users: tally.verdicts.values().sum(),
+            steps: tally.steps,
+            dates: tally.dates,
             leaks: with(Verdict::Leaks),
             no_leak_found: with(Verdict::NoLeakFound),
             insufficient_data: with(Verdict::InsufficientData),
-            figures: measures().filter_map(spread).collect(),
+            figures: spreads(tally.figures),
             states,
         }
     }
@@ -309,25 +269,19 @@ impl StateSummary {
     }
 
     /// Its share is over `all` users, also those who are never in it, so that shares add up.
-    fn new(users: &[&StateFigures], all: usize) -> Self {
-        let spread =
-            |get: fn(&StateFigures) -> Option<f64>| Spread::of(users.iter().copied().filter_map(get));
+    fn new(state: String, mut tally: StateTally, all: usize) -> Self {
+        tally.share.resize(all, 0.0);
         Self {
-            state: users[0].state.clone(),
-            share: Spread::of(users.iter().map(|state| state.share).chain(std::iter::repeat(0.0)).take(all)),
-            clock_auc: spread(|state| state.clock_auc),
-            attack_auc: spread(|state| state.attack_auc),
-            auc_advantage: spread(|state| Some(state.auc_advantage?.value)),
+            state,
+            share: Spread::of(tally.share),
+            clock_auc: Spread::of(tally.clock_auc),
+            attack_auc: Spread::of(tally.attack_auc),
+            auc_advantage: Spread::of(tally.auc_advantage),
         }
     }
 }
 
-fn spreads(values: impl Iterator<Item = (String, f64)>) -> BTreeMap<String, Spread> {
-    grouped(values).into_iter().filter_map(|(key, all)| Some((key, Spread::of(all.into_iter())?))).collect()
-}
-
-fn grouped<K: Ord, V>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
-    let mut groups = BTreeMap::<K, Vec<V>>::new();
-    pairs.for_each(|(key, value)| groups.entry(key).or_default().push(value));
-    groups
+/// A figure that no user has is left out.
+fn spreads<Name: Ord>(figures: BTreeMap<Name, Vec<f64>>) -> BTreeMap<Name, Spread> {
+    figures.into_iter().filter_map(|(name, values)| Some((name, Spread::of(values)?))).collect()
 }

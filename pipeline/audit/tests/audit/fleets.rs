@@ -80,7 +80,7 @@ fn one_shared_trip_makes_no_housemates() {
         actions[9 * DAY..10 * DAY].iter_mut().filter(|_| user == 0).for_each(|action| *action = 12.0);
         actions
     });
-    assert!(audited(&log, &fleet_gate()).scores()[1].attackers.is_empty());
+    assert!(audited(&log, &fleet_gate()).scores().unwrap()[1].attackers.is_empty());
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn what_is_given_goes_to_the_baseline_and_hides_no_real_leak() {
         audited_table(&table(leaks), &options)
     };
     assert_eq!([outcome(&audit(false, "ignore")), outcome(&audit(true, "given"))], [Failed, Failed]);
-    assert_eq!(audit(false, "given").scores()[0].figures.verdict, Verdict::NoLeakFound);
+    assert_eq!(audit(false, "given").scores().unwrap()[0].figures.verdict, Verdict::NoLeakFound);
 }
 
 #[test]
@@ -170,8 +170,9 @@ fn a_users_scores_are_the_same_alone_in_a_shard_and_in_the_whole_audit() {
     let log = log_of(5, 14, |_, life| {
         life.each(|_, away, draw| set_point(if draw < 0.3 { away } else { draw > 0.65 }))
     });
-    let of_u1 =
-        |options: Options| audited(&log, &options).scores().iter().find(|score| score.user == "u1").cloned();
+    let of_u1 = |options: Options| {
+        audited(&log, &options).scores().unwrap().iter().find(|score| score.user == "u1").cloned()
+    };
     let whole = of_u1(Options::default());
     assert_eq!(of_u1(Options { users: vec!["u1".into()], ..Options::default() }), whole);
     assert_eq!(

@@ -106,7 +106,7 @@ fn with_no_whole_day_away_holidays_are_untested() {
 fn other_homes_teach_an_attacker() {
     let home = |user| lines(&format!("u{user}"), &Life::new(user, 14).decisions(shows_state));
     let accuracy = |log: String| {
-        let attackers = audited(&log, &Options::default()).scores()[0].attackers.clone();
+        let attackers = audited(&log, &Options::default()).scores().unwrap()[0].attackers.clone();
         attackers.into_iter().find(|(name, _)| name == "other_homes").map(|(_, accuracy)| accuracy)
     };
     assert_eq!(accuracy(home(0)), None);
@@ -145,7 +145,7 @@ fn only_the_named_users_are_scored_and_a_mistyped_one_is_refused() {
         let options = Options { users: vec![user.to_owned()], ..Options::default() };
         adaparl_audit::audit(&[folder.path().join("log.csv")], &options, &|_| ())
     };
-    assert_eq!(Vec::from_iter(only("b").unwrap().scores().iter().map(|score| &score.user)), ["b"]);
+    assert_eq!(Vec::from_iter(only("b").unwrap().scores().unwrap().iter().map(|score| &score.user)), ["b"]);
     assert!(only("c").unwrap_err().to_string().contains("no user \"c\""));
 }
 
