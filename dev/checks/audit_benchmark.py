@@ -24,6 +24,9 @@ from fleet_benchmark import cpu_seconds, peak_bytes
 from pyarrow.fs import LocalFileSystem
 
 SAMPLE, DAYS = 800, 28
+HOMES = 200_000
+# The most that merging so many homes' scores may take.
+MERGE_BYTES = 10**9
 
 
 def cost(folder, arguments):
@@ -78,12 +81,14 @@ def measure(folder, homes):
     yield f"the audit takes {seconds / 3600:.1f} of {deadline / 3600:.0f} hours", seconds < deadline
     for part, used in [("a shard", reading + merged // shards), ("the merge", merged)]:
         yield f"{part} takes {used >> 20} of {memory >> 20} MiB", used < memory
+    allowed = MERGE_BYTES * max(homes, HOMES) // HOMES
+    yield f"the merge takes {merged // homes} bytes a home, of {allowed // homes}", merged <= allowed
     print(f"a report takes {sum(it.stat().st_size for it in (folder / 'report').iterdir()) >> 20} MiB")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        findings = list(measure(Path(name), int(sys.argv[1]) if sys.argv[1:] else 200_000))
+        findings = list(measure(Path(name), int(sys.argv[1]) if sys.argv[1:] else HOMES))
     for finding, holds in findings:
         print(finding if holds else f"{finding}: PAST ITS LIMIT")
     sys.exit(not all(holds for _, holds in findings))
