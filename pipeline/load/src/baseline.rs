@@ -36,6 +36,7 @@ impl Baseline {
         let report: BenchReport = serde_json::from_slice(text).map_err(|cause| {
             format!("it is no bench.json that records its conditions ({cause}): make a new baseline")
         })?;
+        let conditions = Conditions { varied_homes: report.conditions.varied_homes, ..conditions.clone() };
         let (Value::Object(old), new) = (json!(report.conditions), json!(conditions)) else {
             unreachable!("a struct")
         };
@@ -48,6 +49,11 @@ impl Baseline {
         } else {
             Err(format!("it cannot be compared: {}", differences.join("; ")))
         }
+    }
+
+    /// Whether its homes were [varied](Conditions::varied_homes). Those of the run that it judges must be made alike.
+    pub fn has_varied_homes(&self) -> bool {
+        self.0.conditions.varied_homes
     }
 
     /// Sets a new report beside it.

@@ -4,6 +4,7 @@ use adaparl_edge::{Cadence, Stage};
 use adaparl_kafka::{KafkaConfig, Writer};
 use adaparl_schemas::{Action, Event, Observation, Observed, SensorEvent, SmolStr, TIME_RANGE};
 
+use crate::homes::own_times;
 use crate::{Error, Lives, Mix};
 
 /// Users who repeat the last day of a few homes.
@@ -52,6 +53,27 @@ impl Crowd {
     /// Fills a stage's empty changelog, so that every user starts with the state of a life.
     pub fn seed(&self, config: &KafkaConfig, stage: Stage) -> Result<(), Error> {
         self.lives.seed(config, stage, (0..self.mix.users()).map(|user| self.id(user)))
+    }
+
+    /// Gives every user their own times of waking and bed, before their first step.
+    pub fn set_own_times(&self, entry: &Entry) -> Result<(), Error> {
+        if !self.fits_the_calendar(0) {
+            return Err(Error::PastTheCalendar);
+        }
+        let time = self.first_step * self.lives.step_length;
+        for number in 0..self.mix.users() {
+            let user = self.id(number);
+            let settings = Box::new(own_times(number));
+            match entry {
+                Entry::Infer(writer) => {
+                    writer.send(&SensorEvent { user, time, body: Event::Settings(settings) })
+                }
+                Entry::Decide(writer) => {
+                    writer.send(&Observation { user, time, body: Observed::Settings(settings) })
+                }
+            }?;
+        }
+        entry.flush()
     }
 
     /// Erases every user, as far as the stages behind `entry` know them.

@@ -23,7 +23,8 @@ pub(crate) const START_PATIENCE: Duration = Duration::from_secs(120);
 /// After the last action, the reader waits this long for repeats.
 const AFTERMATH: Duration = Duration::from_millis(300);
 
-const FIRST_STEPS: u64 = 1000;
+/// Enough to reach every partition.
+const LEAST_FIRST_STEPS: u64 = 1000;
 
 /// One run's load.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,19 +61,20 @@ pub struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    /// Returns once some first steps have got their actions, and so the workers are ready.
+    /// Returns once at least `first_steps` untimed steps have got their actions, and so the workers are ready.
     pub fn start(
         config: &KafkaConfig,
         stage: Stage,
         crowd: &'a Crowd,
+        first_steps: u64,
         is_interrupted: &'a (dyn Fn() -> bool + Sync),
     ) -> Result<Self, Error> {
         let (entry, actions) = (Entry::connect(config, stage)?, Reader::alone(config, Start::Latest)?);
         let mut generator =
             Self { crowd, entry, actions, answered: Vec::new(), next_place: 0, is_interrupted };
         let (none, timed) = (Duration::ZERO, Duration::from_millis(250));
-        let pace =
-            Pace { per_second: FIRST_STEPS as f64 / timed.as_secs_f64(), warm_up: none, timed, stall: none };
+        let per_second = first_steps.max(LEAST_FIRST_STEPS) as f64 / timed.as_secs_f64();
+        let pace = Pace { per_second, warm_up: none, timed, stall: none };
         let first = generator.run_with(pace, START_PATIENCE)?;
         if first.lost > 0 { Err(Error::NoAnswer) } else { Ok(generator) }
     }

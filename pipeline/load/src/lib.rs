@@ -4,8 +4,10 @@
 //! place gives the time when it was due.
 
 mod baseline;
+mod contention;
 mod crowd;
 mod generator;
+mod homes;
 mod live;
 mod lives;
 mod mix;
@@ -15,8 +17,10 @@ mod search;
 mod tally;
 
 pub use baseline::{Baseline, Gate};
+pub use contention::Contention;
 pub use crowd::{Crowd, Entry};
 pub use generator::{Generator, Pace};
+pub use homes::Naming;
 pub use lives::Lives;
 pub use mix::Mix;
 pub use report::{BenchReport, Conditions, Latency, Run, Second, Verdict};

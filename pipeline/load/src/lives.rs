@@ -11,7 +11,8 @@ use adaparl_sim::{SimConfig, Simulation};
 use adaparl_sources::Source;
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::homes::Entities;
+use crate::{Error, Naming};
 
 /// Their snapshots fill more than lz4's 64 KiB window, so that it never meets a copy.
 const LIVES: u64 = 256;
@@ -40,9 +41,21 @@ pub(crate) struct Moment {
 impl Lives {
     /// Simulates enough homes for `users`.
     pub fn simulate(edge: &Edge, users: u64, days: u32, seed: u64) -> Result<Self, Error> {
+        Self::simulate_named(edge, users, days, seed, Naming::AsGiven)
+    }
+
+    /// Simulates enough homes for `users`, with sensors that are named by `naming`.
+    pub fn simulate_named(
+        edge: &Edge,
+        users: u64,
+        days: u32,
+        seed: u64,
+        naming: Naming,
+    ) -> Result<Self, Error> {
         Self::check(edge)?;
         let homes = SimConfig { users: Some(users.min(LIVES) as u32), days, ..SimConfig::default() };
-        Self::of(&Source::Simulated(Simulation::new(&homes, edge.config(), edge.shape(), seed, None)?), edge)
+        let simulation = Simulation::new(&homes, edge.config(), edge.shape(), seed, None)?;
+        Self::of(&Source::Simulated(simulation), edge, naming)
     }
 
     fn check(edge: &Edge) -> Result<(), BadSetting> {
@@ -51,9 +64,10 @@ impl Lives {
     }
 
     /// Runs the first homes of a source to their ends.
-    pub fn of(source: &Source, edge: &Edge) -> Result<Self, Error> {
+    pub fn of(source: &Source, edge: &Edge, naming: Naming) -> Result<Self, Error> {
         Self::check(edge)?;
-        let (live, homes) = (|index| Life::live(source, index, edge), source.users().min(LIVES as usize));
+        let live = |index| Life::live(source, index, edge, naming);
+        let homes = source.users().min(LIVES as usize);
         let mut lives: Vec<Life> = (0..homes).into_par_iter().map(live).collect::<Result<_, _>>()?;
         lives.retain(|life| !life.last_day.is_empty());
         if lives.is_empty() {
@@ -97,12 +111,21 @@ impl Lives {
 }
 
 impl Life {
-    fn live(source: &Source, index: usize, edge: &Edge) -> Result<Self, adaparl_runtime::Error> {
+    fn live(
+        source: &Source,
+        index: usize,
+        edge: &Edge,
+        naming: Naming,
+    ) -> Result<Self, adaparl_runtime::Error> {
         let (mut feed, mut pipeline) = (source.feed(index, edge.shape()), Pipeline::new(edge));
         let (mut events, mut released, mut moments) = (Vec::new(), Vec::new(), VecDeque::new());
+        let mut entities = Entities::default();
         while feed.next_step(&mut events)? {
             // Real homes have no labels.
             events.retain(|event| !matches!(event.body, Event::Label { .. }));
+            if naming == Naming::HomeAssistant {
+                events.iter_mut().for_each(|event| entities.rename(&mut event.body));
+            }
             events.iter().try_for_each(|event| pipeline.submit(event, &mut released))?;
             released.drain(..).for_each(|step| feed.apply(step.action.action));
             for observation in pipeline.observations().iter().cloned() {

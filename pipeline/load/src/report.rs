@@ -6,7 +6,7 @@ use adaparl_report::thousands;
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
-use crate::{Capacity, Gate};
+use crate::{Capacity, Contention, Gate};
 
 /// A benchmark's conditions and its runs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,6 +40,9 @@ pub struct Conditions {
     pub users: u64,
     /// `simulated`, or the hashes of the recordings.
     pub load: String,
+    /// Whether the users had their own times, and the roles of simulated sensors were left to be guessed.
+    #[serde(default)]
+    pub varied_homes: bool,
     /// How long the users had been learning.
     pub age_days: u32,
     /// The share of the steps that went to the hot users.
@@ -112,6 +115,8 @@ pub struct Run {
     pub worker_cpu_seconds: Option<f64>,
     /// That worker's resident memory at the end.
     pub worker_memory_bytes: Option<u64>,
+    /// What else used the generator's machine, where the system tells.
+    pub contention: Option<Contention>,
     /// From the start of the warm-up.
     pub timeline: Vec<Second>,
 }
@@ -142,7 +147,7 @@ impl Latency {
     }
 }
 
-pub(crate) const COLUMNS: [&str; 13] = [
+pub(crate) const COLUMNS: [&str; 14] = [
     "offered/s",
     "achieved/s",
     "verdict",
@@ -156,9 +161,42 @@ pub(crate) const COLUMNS: [&str; 13] = [
     "repeated",
     "CPU µs/step",
     "memory MB",
+    "others' CPU %",
 ];
 
+impl Verdict {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Kept => "kept",
+            Self::OverLimit => "over limit",
+            Self::Overloaded => "overloaded",
+            Self::NotExact => "not exact",
+        }
+    }
+}
+
 impl Run {
+    /// Marks a kept rate as over the limit, unless its p99 is within `limit_ms`.
+    pub fn hold_to(&mut self, limit_ms: f64) {
+        if self.verdict == Verdict::Kept && self.latency_ms.as_ref().is_none_or(|ms| ms.p99 > limit_ms) {
+            self.verdict = Verdict::OverLimit;
+        }
+    }
+
+    /// Its result in one line, for while the benchmark goes on.
+    pub fn summary(&self) -> String {
+        let achieved = thousands(self.achieved_per_second.round() as u64);
+        let mut line = format!("{}: achieved {achieved} a second", self.verdict.words());
+        if let Some(ms) = &self.latency_ms {
+            line += &format!(", p50 {:.1} ms, p99 {:.1} ms", ms.p50, ms.p99);
+        }
+        if let Some(busy) = self.contention.filter(|contention| contention.is_busy) {
+            line +=
+                &format!(", on a busy machine: other processes took {:.0}% of its CPU", busy.others_percent);
+        }
+        line
+    }
+
     pub(crate) fn cells(&self) -> Vec<String> {
         let latencies = self.latency_ms.as_ref().map(|ms| [ms.p50, ms.p90, ms.p99, ms.p999, ms.max]);
         let cost = self.worker_cpu_seconds.map(|seconds| 1e6 * seconds / self.steps as f64);
@@ -166,10 +204,11 @@ impl Run {
         let rates =
             [self.offered_per_second, self.achieved_per_second].map(|rate| thousands(rate.round() as u64));
         let mut cells = Vec::from(rates);
-        cells.push(["kept", "over limit", "overloaded", "not exact"][self.verdict as usize].to_owned());
+        cells.push(self.verdict.words().to_owned());
         cells.extend((0..5).map(|index| tenths(latencies.map(|all| all[index]))));
         cells.extend([self.max_lag, self.lost, self.repeated].map(thousands));
         cells.extend([cost, self.worker_memory_bytes.map(|bytes| bytes as f64 / 1e6)].map(tenths));
+        cells.push(self.contention.map_or("-".to_owned(), |shares| format!("{:.0}", shares.others_percent)));
         cells
     }
 }
@@ -198,6 +237,8 @@ impl BenchReport {
                 )
             }));
         }
+        let contention = Vec::from_iter(self.runs.iter().filter_map(|run| run.contention));
+        findings.extend(Contention::warning(&contention));
         findings.extend(
             self.runs
                 .iter()

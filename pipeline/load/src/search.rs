@@ -39,20 +39,16 @@ impl Capacity {
     }
 }
 
-/// Searches `repeats` times. `offer` runs a rate. Gives every run too, in their order.
+/// Searches `repeats` times. `offer` runs a rate, and [holds it to the limit](Run::hold_to). Gives every run too, in their order.
 pub fn search<E>(
     conditions: &Conditions,
-    (limit_ms, repeats): (f64, u32),
+    repeats: u32,
     step_seconds: f64,
     mut offer: impl FnMut(f64) -> Result<Run, E>,
 ) -> Result<(Capacity, Vec<Run>), E> {
     let (mut runs, mut found) = (Vec::new(), Vec::<f64>::new());
     let mut passes = |rate: f64| {
-        let mut run = offer(rate)?;
-        if run.verdict == Verdict::Kept && run.latency_ms.as_ref().is_none_or(|ms| ms.p99 > limit_ms) {
-            run.verdict = Verdict::OverLimit;
-        }
-        runs.push(run);
+        runs.push(offer(rate)?);
         Ok(runs[runs.len() - 1].verdict == Verdict::Kept)
     };
     for _ in 0..repeats {

@@ -125,6 +125,7 @@ impl<'a> Tally<'a> {
             latency_ms: Latency::of(&self.microseconds),
             worker_cpu_seconds: None,
             worker_memory_bytes: None,
+            contention: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `adaparl bench`.
 
+mod machine;
 mod trial;
 
 use std::path::PathBuf;
@@ -11,14 +12,16 @@ use adaparl_edge::{Edge, SecretKey, Stage};
 use adaparl_fleet::Fleet;
 use adaparl_kafka::topics;
 use adaparl_load::{
-    Baseline, BenchReport, Conditions, Crowd, Entry, Error, Generator, Lives, Mix, Pace, Run, Verdict, search,
+    Baseline, BenchReport, Conditions, Crowd, Entry, Error, Generator, Lives, Mix, Naming, Pace, Run,
+    Verdict, search,
 };
 use adaparl_schemas::BENCH_MARK;
 use adaparl_windows::StagedFile;
 use anyhow::Result;
 use clap::value_parser;
 
-use self::trial::{Trial, machine};
+use self::machine::CpuWatch;
+use self::trial::Trial;
 use crate::config::{self, Config};
 use crate::exit::bad_input;
 use crate::inputs::{Inputs, ReadFlags};
@@ -135,6 +138,11 @@ impl Args {
         }
     }
 
+    /// Users who have had steps before keep the settings that they have.
+    fn sets_own_times(&self, conditions: &Conditions) -> bool {
+        conditions.varied_homes && self.first_step.is_none()
+    }
+
     fn conditions(
         &self,
         config: &Config,
@@ -149,6 +157,7 @@ impl Args {
             policy: config.edge.policy.name().to_string(),
             users: self.users,
             load: recorded.map_or("simulated".to_owned(), hashes),
+            varied_homes: true,
             age_days: if self.attach { 0 } else { self.age_days },
             hot_percent: self.hot_percent,
             live: self.live,
@@ -164,7 +173,7 @@ impl Args {
             warm_up: self.warm_up,
             rates: if self.live { Vec::new() } else { self.rate.clone() },
             max_p99_ms: self.max_p99_ms.map(f64::from),
-            machine: machine(),
+            machine: machine::describe(),
         })
     }
 }
@@ -205,18 +214,26 @@ fn benchmark(args: &Args, config: &Config, mix: Mix) -> Result<BenchReport> {
         .then(|| Inputs::open(&args.input, &args.read, config, edge.shape()))
         .transpose()?;
     let fleet = args.attach.then(|| Fleet::connect(kafka, &edge)).transpose()?;
-    let conditions = args.conditions(config, recorded.as_ref(), fleet.as_ref())?;
+    let mut conditions = args.conditions(config, recorded.as_ref(), fleet.as_ref())?;
     let read_baseline = |path: &PathBuf| {
         let text = std::fs::read(path).map_err(|cause| cause.to_string());
         text.and_then(|text| Baseline::read(&text, &conditions))
             .map_err(|cause| bad_input(format!("--baseline {}: {cause}", path.display())))
     };
     let baseline = args.baseline.as_ref().map(read_baseline).transpose()?;
+    if baseline.as_ref().is_some_and(|baseline| !baseline.has_varied_homes()) {
+        eprintln!(
+            "The baseline's homes had no times of their own and gave their sensors' roles, so these do too"
+        );
+        conditions.varied_homes = false;
+    }
 
     let lives = match &recorded {
-        Some(inputs) => Lives::of(&inputs.source, &edge)?,
+        Some(inputs) => Lives::of(&inputs.source, &edge, Naming::AsGiven)?,
         None => {
-            Lives::simulate(&edge, args.users, if args.attach { 2 } else { args.age_days }, config.run.seed)?
+            let days = if args.attach { 2 } else { args.age_days };
+            let naming = if conditions.varied_homes { Naming::HomeAssistant } else { Naming::AsGiven };
+            Lives::simulate_named(&edge, args.users, days, config.run.seed, naming)?
         }
     };
     let unique = format!("{:x}", jiff::Timestamp::now().as_microsecond() % (1 << 32));
@@ -232,6 +249,10 @@ fn benchmark(args: &Args, config: &Config, mix: Mix) -> Result<BenchReport> {
         None => {
             let trial = Trial::new(config, &format!("bench-{unique}"), args.live)?;
             stages.iter().try_for_each(|&stage| crowd.seed(&trial.kafka, stage))?;
+            // Before the worker starts, since a live one decides everyone's first step at once.
+            if args.sets_own_times(&conditions) {
+                crowd.set_own_times(&Entry::connect(&trial.kafka, stages[0])?)?;
+            }
             trial.start_worker(config, stage_names)?;
             measure(args, (config, &edge), &crowd, Some(&trial), conditions)?
         }
@@ -240,6 +261,9 @@ fn benchmark(args: &Args, config: &Config, mix: Mix) -> Result<BenchReport> {
             // A run of that name may have been killed, or told to keep its users.
             if args.name.is_some() && args.first_step.is_none() {
                 erase()?;
+            }
+            if args.sets_own_times(&conditions) {
+                crowd.set_own_times(&Entry::connect(kafka, stages[0])?)?;
             }
             let report = measure(args, (config, &edge), &crowd, None, conditions);
             let is_settled = args.keep || erase().is_ok() && fleet.catch_up(stages)?;
@@ -269,7 +293,10 @@ fn measure(
         None => error.into(),
     };
     let with_usage = |run: &mut dyn FnMut() -> Result<Run, Error>| {
-        let (before, mut run) = (trial.and_then(Trial::usage), run().map_err(explain)?);
+        let before = trial.and_then(Trial::usage);
+        let watch = CpuWatch::start();
+        let mut run = run().map_err(explain)?;
+        run.contention = watch.stop();
         if let Some((before, after)) = before.zip(trial.and_then(Trial::usage)) {
             run.worker_cpu_seconds = Some((after.cpu - before.cpu).as_secs_f64());
             run.worker_memory_bytes = Some(after.memory_bytes);
@@ -283,20 +310,23 @@ fn measure(
         crowd.wait_for_the_present(kafka, &is_interrupted).map_err(explain)?;
         vec![with_usage(&mut || crowd.live(kafka, [warm_up, timed], &is_interrupted))?]
     } else {
-        let mut generator =
-            Generator::start(kafka, args.stages().0[0], crowd, &is_interrupted).map_err(explain)?;
+        // A worker plans a user's programme at their first step, which a running fleet has long behind it.
+        let first_steps = if args.sets_own_times(&conditions) { args.users } else { 0 };
+        let mut generator = Generator::start(kafka, args.stages().0[0], crowd, first_steps, &is_interrupted)
+            .map_err(explain)?;
         let mut offer = |rate: f64| {
             eprintln!("Offering {rate} steps a second");
-            with_usage(&mut || generator.run(args.pace(rate)))
+            let mut run = with_usage(&mut || generator.run(args.pace(rate)))?;
+            if let Some(limit) = conditions.max_p99_ms {
+                run.hold_to(limit);
+            }
+            eprintln!("  {}", run.summary());
+            anyhow::Ok(run)
         };
         let runs = match conditions.max_p99_ms {
-            Some(limit) => {
-                let (found, runs) = search(
-                    &conditions,
-                    (limit, args.repeats),
-                    edge.shape().step_length as f64 / 1000.0,
-                    offer,
-                )?;
+            Some(_) => {
+                let step_seconds = edge.shape().step_length as f64 / 1000.0;
+                let (found, runs) = search(&conditions, args.repeats, step_seconds, offer)?;
                 capacity = Some(found);
                 runs
             }

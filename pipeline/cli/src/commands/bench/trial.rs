@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use adaparl_kafka::{KafkaConfig, Ticks, topics};
 use anyhow::{Context, Result};
-use sysinfo::{CpuRefreshKind, Pid, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessesToUpdate, System};
 use tempfile::NamedTempFile;
 
 use crate::config::{Config, FleetConfig};
@@ -22,18 +22,6 @@ pub struct Trial {
 pub struct Usage {
     pub cpu: Duration,
     pub memory_bytes: u64,
-}
-
-/// The processor, and the memory.
-pub fn machine() -> String {
-    let mut system = System::new();
-    system.refresh_cpu_list(CpuRefreshKind::nothing());
-    system.refresh_memory();
-    let (cores, brand) = (
-        std::thread::available_parallelism().map_or(1, usize::from),
-        system.cpus().first().map_or("", |cpu| cpu.brand()),
-    );
-    format!("{cores} cores of {}, {:.0} GiB", brand.trim(), system.total_memory() as f64 / f64::from(1 << 30))
 }
 
 impl Trial {

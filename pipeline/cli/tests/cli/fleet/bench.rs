@@ -44,6 +44,36 @@ fn it_loads_workers_that_run_already_with_a_sweep() {
 }
 
 #[test]
+fn each_rate_is_told_as_it_comes_and_a_baseline_without_the_newer_fields_is_read() {
+    let (sandbox, flags) = (Sandbox::new(), broker::flags(&broker::config(broker::shared())));
+    let bench = format!("bench --users 40 --warm-up 0 --age-days 2 --rate 100,200 --seconds 1 {flags}");
+    let printed = sandbox.run(&format!("{bench} --out out"));
+    let (_, after_first) = printed.split_once("Offering 100 steps").unwrap();
+    let (between, _) = after_first.split_once("Offering 200 steps").unwrap();
+    assert!(between.contains("achieved") && between.contains("p99"), "{printed}");
+
+    let mut old = report(&sandbox);
+    assert_eq!(old.as_object_mut().unwrap().remove("varied_homes").unwrap(), true);
+    for run in old["runs"].as_array_mut().unwrap() {
+        let contention = run.as_object_mut().unwrap().remove("contention").unwrap();
+        assert!(contention["others_percent"].as_f64().is_some_and(|share| share <= 100.0), "{contention}");
+    }
+    std::fs::write(sandbox.path("old.json"), old.to_string()).unwrap();
+    std::fs::remove_dir_all(sandbox.path("out")).unwrap();
+    sandbox.run(&format!("{bench} --baseline old.json --tolerance 100000 --out out"));
+    assert_eq!(report(&sandbox)["varied_homes"], false);
+}
+
+#[test]
+fn its_users_have_times_of_their_own() {
+    let rig = Rig::new(broker::shared(), "");
+    let _worker = rig.start("serve --stage infer,decide");
+    rig.run(&format!("{SMALL} --attach --name flat --keep --rate 100 --seconds 1"));
+    let stored = rig.run("user export bench~flat-0000007");
+    assert!(stored.contains("policy.weekend_wake"), "{stored}");
+}
+
+#[test]
 fn a_load_that_cannot_be_made_is_refused() {
     let sandbox = Sandbox::new();
     assert!(sandbox.exits(2, "bench --users 5 --hot-percent 50").contains("fewer than --users"));
