@@ -16,6 +16,7 @@ pub mod guard;
 mod key;
 mod learn;
 mod outbox;
+mod packed;
 mod personal;
 pub mod preferences;
 mod resolve;

@@ -7,6 +7,7 @@ use super::Resolved;
 use super::history::StepHistory;
 use crate::apps::App;
 use crate::learn::Learner;
+use crate::packed::Packed;
 use crate::personal::Texts;
 use crate::store::Stored;
 use crate::{Personal, Shape};
@@ -16,12 +17,12 @@ use crate::{Personal, Shape};
 pub(super) struct User<A: App> {
     pub last_step: Option<i64>,
     pub history: StepHistory,
-    settings: Option<Box<Settings>>,
+    settings: Option<Packed<Settings>>,
     pub learner: Learner,
     /// Only while the real world ignores our actions.
     pub model: Option<Box<A::Model>>,
     /// The home's keys, which lie below `settings`.
-    home: Option<Box<Texts>>,
+    home: Option<Packed<Texts>>,
     /// What the two come to, once that has been worked out.
     #[serde(skip)]
     pub resolved: Option<Box<Resolved<A>>>,
@@ -43,14 +44,15 @@ impl<A: App> User<A> {
     /// Their settings and their home's, if there are any.
     pub fn personal(&self) -> Option<Personal> {
         (self.settings.is_some() || self.home.is_some()).then(|| Personal {
-            home: self.home.as_deref().cloned().unwrap_or_default(),
-            own: self.settings.as_deref().cloned().unwrap_or_default(),
+            home: self.home.as_ref().map(Packed::unpack).unwrap_or_default(),
+            own: self.settings.as_ref().map(Packed::unpack).unwrap_or_default(),
         })
     }
 
     pub fn set_personal(&mut self, Personal { home, own }: Personal) {
-        self.settings = (own != Settings::default()).then(|| Box::new(own));
-        (self.home, self.resolved) = ((!home.is_empty()).then(|| Box::new(home)), None);
+        self.settings = (own != Settings::default()).then(|| Packed::new(&own));
+        self.home = (!home.is_empty()).then(|| Packed::new(&home));
+        self.resolved = None;
     }
 }
 
@@ -74,7 +76,7 @@ struct SettingsV1 {
 
 impl<A: App> Stored for User<A> {
     type V1 = UserV1;
-    type V2 = (Option<i64>, StepHistory, Option<Box<Settings>>, Learner, Option<Box<A::Model>>);
+    type V2 = (Option<i64>, StepHistory, Option<Packed<Settings>>, Learner, Option<Box<A::Model>>);
 
     fn from_v2((last_step, history, settings, learner, model): Self::V2) -> Self {
         Self { last_step, history, settings, learner, model, home: None, resolved: None }
@@ -83,7 +85,7 @@ impl<A: App> Stored for User<A> {
     fn from_v1(UserV1 { last_step, settings, learner }: UserV1) -> Self {
         let settings = settings.map(
             |SettingsV1 { policy, zeta, lambda_percent, p, budget_bits, stand_in, time_zone }| {
-                Box::new(Settings {
+                Packed::new(&Settings {
                     policy,
                     zeta,
                     lambda_percent,
