@@ -59,7 +59,10 @@ pub(super) struct Element<'a> {
 impl<'a> Element<'a> {
     /// A field is looked for in the element, and then in the message.
     pub fn field(&self, path: &str) -> Option<&'a Value> {
-        field(self.own, path).or_else(|| field(self.message, path))
+        match field(self.own, path) {
+            None if !std::ptr::eq(self.own, self.message) => field(self.message, path),
+            found => found,
+        }
     }
 
     /// `None` if it is missing, null or empty.
@@ -105,7 +108,18 @@ impl Mapping {
 }
 
 pub(super) fn field<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
-    object.get(path).or_else(|| path.split('.').try_fold(object, |inner, part| inner.get(part)))
+    match member(object, path) {
+        None if path.contains('.') => path.split('.').try_fold(object, member),
+        found => found,
+    }
+}
+
+/// Most messages have a handful of fields, and comparing their names is cheaper than hashing one.
+fn member<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
+    match object.as_object()? {
+        few if few.len() <= 16 => few.iter().find(|(key, _)| *key == name).map(|(_, value)| value),
+        many => many.get(name),
+    }
 }
 
 /// A copy of `object` in which the field at `path`, if there is one, has another value.

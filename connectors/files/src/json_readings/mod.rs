@@ -63,7 +63,9 @@ type Origin = (SmolStr, i64);
 impl JsonReadings {
     /// Reads a message, or an array of them. `key` and `stamp` are those of the record.
     pub fn read(&self, json: &Value, (key, stamp): (Option<&str>, i64)) -> Outcome {
-        let mut reader = Reader { how: self, key, stamp, outcome: Outcome::default() };
+        // Most records hold one reading, and `import` keeps many of them waiting.
+        let outcome = Outcome { events: Vec::with_capacity(1), ..Outcome::default() };
+        let mut reader = Reader { how: self, key, stamp, outcome };
         let refused = match json {
             Value::Array(messages) => array(messages.iter().filter_map(|message| reader.message(message))),
             message => reader.message(message),
