@@ -118,10 +118,13 @@ pub fn consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> Client
     settings(config, &[exact, defaults])
 }
 
+/// For a consumer that may meet a backlog. They keep it out of memory, and spread a batch over the partitions.
+pub const SMALL_FETCHES: [(&str, &str); 2] =
+    [("max.partition.fetch.bytes", "65536"), ("queued.min.messages", "30000")];
+
 /// A consumer for a stage, which may meet a backlog at any time, and under live ticks is idle for most of it.
 pub fn stage_consumer(config: &KafkaConfig, group: &str, defaults: Settings) -> ClientConfig {
-    // Small fetches keep a backlog out of memory, and spread a batch over the partitions.
-    let mut settings = vec![("max.partition.fetch.bytes", "65536"), ("queued.min.messages", "30000")];
+    let mut settings = SMALL_FETCHES.to_vec();
     // Answering each small fetch at once is most of what a live fleet costs, in the worker and in the broker. So the
     // broker waits for half a tick, or until it has nearly one partition's worth, which on a backlog is at once.
     let wait = (config.tick_ms / 2).clamp(1, 250).to_string();

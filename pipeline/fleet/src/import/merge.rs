@@ -91,7 +91,8 @@ impl<T> Merge<T> {
         source: Topic,
         marks: Vec<Bookmark>,
     ) -> Result<Self, Error> {
-        let settings = client::consumer(config, group, &[("enable.partition.eof", "true")]);
+        let own = [&client::SMALL_FETCHES[..], &[("enable.partition.eof", "true")]].concat();
+        let settings = client::consumer(config, group, &own);
         let (inbox, topic) = (Inbox::new(&settings)?, config.topic(source));
         inbox.assign(&topic, (0..).zip(marks.iter().map(|mark| Offset::Offset(mark.next_offset))))?;
         let queues = marks.into_iter().map(Queue::at).collect();
