@@ -34,7 +34,7 @@ const MAINTENANCE_PAUSE: Duration = Duration::from_secs(10);
 pub const LONGEST_TURN: Duration = Duration::from_secs(3600);
 
 /// Once the waiting rows take this much memory, as on a backlog, they do not wait for their time.
-const MAX_WAITING_BYTES: usize = 32 << 20;
+const MAX_WAITING_BYTES: usize = 16 << 20;
 
 pub struct Archiver<R> {
     member: Member,
