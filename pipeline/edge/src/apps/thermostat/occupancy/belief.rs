@@ -197,19 +197,24 @@ impl Belief {
             };
             (from, to, rate * factor)
         });
-        let changes = || {
-            unseen.iter().chain(&past_the_door).map(|&(from, to, rate)| (from as usize, to as usize, rate))
-        };
 
         let against = levels.against(model);
         let mut out = against;
-        changes().for_each(|(from, _, rate)| out[from] += rate);
+        // Two loops of fixed length, which the compiler unrolls. It does not unroll a chain of the two.
+        let mut leave = |(from, _, rate): (Phase, Phase, f32)| out[from as usize] += rate;
+        unseen.into_iter().for_each(&mut leave);
+        past_the_door.into_iter().for_each(leave);
         let kept = out.map(|rate| decay(rate * hours));
         let left: [f32; PHASES] = from_fn(|phase| self.0[phase] * (1.0 - kept[phase]));
         // What changes phase spends half of the time in the new one.
         let lasted = against.map(|rate| decay(rate * hours / 2.0));
         let mut next: [f32; PHASES] = from_fn(|phase| self.0[phase] * kept[phase]);
-        changes().for_each(|(from, to, rate)| next[to] += left[from] * rate / out[from] * lasted[to]);
+        let mut arrive = |(from, to, rate): (Phase, Phase, f32)| {
+            let (from, to) = (from as usize, to as usize);
+            next[to] += left[from] * rate / out[from] * lasted[to];
+        };
+        unseen.into_iter().for_each(&mut arrive);
+        past_the_door.into_iter().for_each(arrive);
         self.set(next);
     }
 
