@@ -13,6 +13,7 @@ mod pmv;
 mod room;
 mod senses;
 mod senses_v1;
+mod sensors;
 mod taste;
 mod weekly;
 

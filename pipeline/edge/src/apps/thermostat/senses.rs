@@ -1,6 +1,6 @@
 //! All that `infer` keeps about one home.
 
-use adaparl_schemas::{Feedback, Role, SmolStr};
+use adaparl_schemas::{Feedback, Role};
 use serde::{Deserialize, Serialize};
 
 use super::comfort::Comfort;
@@ -8,6 +8,7 @@ use super::heartbeat::Heartbeat;
 use super::input::{Input, Signal};
 use super::occupancy::{Diagnosis, Model, Occupancy, likeliest};
 use super::room::Room;
+use super::sensors::{Sensor, Sensors};
 use super::weekly::Weekly;
 use super::{DeviceMode, State};
 use crate::LocalTime;
@@ -18,7 +19,7 @@ const MAX_SENSORS: usize = 256;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Senses {
-    pub(super) sensors: Vec<Sensor>,
+    pub(super) sensors: Sensors,
     pub(super) occupancy: Occupancy,
     pub(super) room: Room,
     /// The thermostat's mode and its set-point in Celsius, as a guard last saw them.
@@ -26,17 +27,6 @@ pub(crate) struct Senses {
     /// Only for a home that is, or may be, under `routine`.
     pub(super) weekly: Option<Box<Weekly>>,
     pub(super) heartbeat: Heartbeat,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Sensor {
-    name: SmolStr,
-    pub role: Role,
-    /// Its last reading's own time and value, by which a redelivery is known.
-    dated: i64,
-    pub value: f32,
-    /// When it last spoke.
-    pub heard: i64,
 }
 
 impl Senses {
@@ -50,8 +40,8 @@ impl Senses {
             Signal::Control(basis) => f32::from(basis as u8),
             Signal::Shown(mode, celsius) => celsius.unwrap_or(f32::from(mode as u8)),
         };
-        let known = self.sensors.iter().position(|sensor| sensor.name == name);
-        let before = known.map(|index| &self.sensors[index]);
+        let found = self.sensors.find(&name);
+        let before = found.map(|(_, sensor)| sensor);
         if before.is_some_and(|sensor| arrival.repeats(sensor.dated, sensor.value == value)) {
             return Sensed::Repeat;
         }
@@ -62,7 +52,8 @@ impl Senses {
         let (dated, value) = later.unwrap_or((dated, value));
         // Home Assistant's `person` is someone, and no tablet that lies at home.
         let is_a_person = role == Role::Presence && name.starts_with("person.");
-        let index = self.keep(known, Sensor { name, role, dated, value, heard: now });
+        let known = found.map(|(index, sensor)| (index, sensor.role));
+        let index = self.keep(known, Sensor { name: &name, role, dated, value, heard: now });
         // A switch that says the same again is polled.
         let is_polled = role.is_switch() && before_value == Some(0.0) && value == 0.0;
         if is_polled || matches!(role, Role::Temperature | Role::Humidity | Role::Energy) {
@@ -94,24 +85,32 @@ impl Senses {
         std::iter::once(&mut self.occupancy).chain(self.weekly.as_mut().and_then(|weekly| weekly.filter(now)))
     }
 
-    fn keep(&mut self, known: Option<usize>, sensor: Sensor) -> usize {
-        let full = self.sensors.len() >= MAX_SENSORS;
-        let quietest = || (0..self.sensors.len()).min_by_key(|&index| self.sensors[index].heard);
-        if let Some(index) = known.or_else(|| full.then(quietest)?) {
-            let before = std::mem::replace(&mut self.sensors[index], sensor);
-            if known.is_none() || before.role != self.sensors[index].role {
-                self.filters(self.sensors[index].heard).for_each(|filter| filter.forget(index as u8));
+    /// Stores a reading, and gives its sensor's number. `known` is the number and the role that it had before.
+    fn keep(&mut self, known: Option<(usize, Role)>, sensor: Sensor<&str>) -> usize {
+        let (index, has_changed_meaning) = match known {
+            Some((index, role)) => {
+                self.sensors.update(index, sensor);
+                (index, role != sensor.role)
             }
-            return index;
+            None => {
+                let is_full = self.sensors.len() >= MAX_SENSORS;
+                let quietest = self.sensors.iter().enumerate().min_by_key(|(_, sensor)| sensor.heard);
+                let index = match quietest {
+                    Some((index, _)) if is_full => index,
+                    _ => self.sensors.len(),
+                };
+                self.sensors.insert(index, sensor);
+                (index, is_full)
+            }
+        };
+        if has_changed_meaning {
+            self.filters(sensor.heard).for_each(|filter| filter.forget(index as u8));
         }
-        // A home rarely gains a sensor, and a worker holds a million homes.
-        self.sensors.reserve_exact(1);
-        self.sensors.push(sensor);
-        self.sensors.len() - 1
+        index
     }
 
     pub(super) fn redate(&mut self, moved: &dyn Fn(i64) -> i64) {
-        self.sensors.iter_mut().for_each(|sensor| sensor.heard = moved(sensor.heard));
+        self.sensors.redate(moved);
         self.occupancy.redate(moved);
         self.weekly.iter_mut().for_each(|weekly| weekly.redate(moved));
         self.room.redate(moved);
@@ -146,7 +145,7 @@ impl Senses {
 pub fn diagnose(export: &serde_json::Value) -> Option<Diagnosis> {
     let senses = Senses::deserialize(export.get("senses")?).ok()?;
     let name = |number| {
-        senses.sensors.get(usize::from(number)).map(|sensor| sensor.name.clone()).unwrap_or_default()
+        senses.sensors.iter().nth(usize::from(number)).map(|sensor| sensor.name.into()).unwrap_or_default()
     };
     let mut diagnosis = senses.occupancy.diagnose(Model::fitted(), name);
     diagnosis.is_unknown |= senses.occupancy.time().is_some_and(|now| senses.has_stopped(now));

@@ -7,7 +7,8 @@ use super::DeviceMode;
 use super::occupancy::v1::{Level, Rules};
 use super::occupancy::v2::OccupancyV2;
 use super::room::Room;
-use super::senses::{Senses, Sensor};
+use super::senses::Senses;
+use super::sensors::{Sensor, Sensors};
 use crate::store::Stored;
 
 #[derive(Deserialize)]
@@ -20,7 +21,7 @@ pub(crate) struct SensesV1 {
 
 impl Stored for Senses {
     type V1 = SensesV1;
-    type V2 = (Vec<Sensor>, OccupancyV2, Room, Option<(DeviceMode, Option<f32>)>);
+    type V2 = (Sensors, OccupancyV2, Room, Option<(DeviceMode, Option<f32>)>);
 
     /// `infer` did not keep a person's own policy, so it may be `routine`.
     fn from_v2((sensors, occupancy, room, shown): Self::V2) -> Self {
@@ -48,7 +49,7 @@ impl Stored for Senses {
             releases: *releases,
         }));
         Self {
-            sensors: sensors.into_iter().map(|(sensor, _)| sensor).collect(),
+            sensors: Vec::from_iter(sensors.into_iter().map(|(sensor, _)| sensor)).into(),
             occupancy,
             room,
             weekly: Some(Box::default()),
