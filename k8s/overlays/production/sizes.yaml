@@ -1,7 +1,7 @@
 # Every size of this overlay, for 200,000 homes under `schedule`. Kafka's are in storage/production/cluster.yaml,
 # and the replicas of ingest, guard and cloud in components/standby.
 # dev/checks/fleet_benchmark.py holds each process against them with every home, as when it is the last one left.
-# dev/checks/audit_benchmark.py does so for the audit, whose last pod holds every home's scores.
+# dev/checks/audit_benchmark.py does so for the audit, whose last pod merges every home's scores.
 # There is no CPU limit, which would slow a restore.
 apiVersion: apps/v1
 kind: Deployment
@@ -92,8 +92,8 @@ spec:
                 - { name: SHARDS, value: "4" }
                 - { name: RAYON_NUM_THREADS, value: "2" }
               resources:
-                requests: { cpu: "2", memory: 5Gi }
-                limits: { memory: 6Gi }
+                requests: { cpu: "2", memory: 1Gi }
+                limits: { memory: 2Gi }
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
