@@ -52,7 +52,9 @@ def test_a_quiet_day_among_contacts_is_neither_sleep_nor_an_absence(adaparl, rep
     ]
     steps, printed = replay(rows)
     up = steps[steps.label.isin(["relaxed", "working"])]
-    assert (up.state == "away").mean() < 0.1 and (up.state == "sleeping").mean() < 0.1
+    assert (up.state == "away").mean() < 0.15 and (up.state == "sleeping").mean() < 0.1
+    # The mistakes are those of the days in which the home learns how quiet it is.
+    assert (up[at(10 * 24) :].state == "away").mean() < 0.02
     assert "cannot tell rest from sleep" in printed and "cannot tell rest from sleep" in adaparl(
         "sensors", "home.csv"
     )
