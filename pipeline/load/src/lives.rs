@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use adaparl_edge::{AppName, BadSetting, DAY, Edge, Outbox, Stage};
-use adaparl_fleet::Seeder;
+use adaparl_fleet::{FleetRecord, Seeder};
 use adaparl_kafka::KafkaConfig;
 use adaparl_runtime::Pipeline;
 use adaparl_schemas::{Event, Observation, SensorEvent, SmolStr};
@@ -99,6 +99,9 @@ impl Lives {
         users: impl Iterator<Item = SmolStr>,
     ) -> Result<(), Error> {
         // Lives are dealt out within each partition, which keeps copies as far apart as they can be.
+        // A fleet that has snapshots and no record would be taken for one of release 0.1.0, and get its defaults.
+        let (_, settings) = FleetRecord::read_with_settings(config)?;
+        FleetRecord::replace_settings(config, &settings, &settings)?;
         let (mut seeder, life) =
             (Seeder::start(config, stage)?, |rank| &self.lives[rank as usize % self.lives.len()]);
         for user in users {
