@@ -86,10 +86,9 @@ def check(ours: Work, theirs: Work, peer: str, decisions: int) -> None:
     require(ours.snapshots.keys() == theirs.snapshots.keys(), "other users have snapshots")
     for user, actions in ours.actions.items():
         whose = user.decode()
+        for pair in zip(ours.decisions[user], theirs.decisions.get(user, []), strict=False):
+            a, b = (fields("decision", record) for record in pair)
+            require(alike(a, b, 1e-9), f"{whose} has the decision {b[1:]} in place of {a[1:]}")
         require(actions == theirs.actions.get(user), f"{whose} has other actions")
-        a, b = (
-            [x for one in w.decisions.get(user, []) for x in fields("decision", one)] for w in (ours, theirs)
-        )
-        require(alike(a, b, 1e-9), f"{whose} has other decisions")
         a, b = (snapshot_fields(work.snapshots[user]) for work in (ours, theirs))
         require(alike(a, b, 1e-6), f"{whose} has another snapshot")

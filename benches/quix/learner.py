@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from .noise import below, draws, share
 
 STATES, ACTIONS, AWAY = 4, 21, 1
+# The actions within the default margin of the Awake and Asleep temperatures: 61 to 73 °F.
+FIRST_ALLOWED, LAST_ALLOWED = 1, 13
 LOWEST_FAHRENHEIT, USUAL_OUTDOOR_CELSIUS, SET_BACK_MARGIN = 60.0, 10.0, 1.2
 ALPHA, GAMMA, ZETA, LAMBDA_PERCENT = 0.01, 0.001, 0.6, 80.0
 EPSILON_MAX, EPSILON_MIN, EPSILON_DECAY, MEMORY_STEPS = 0.9, 0.1, 0.01, 14_400
@@ -20,7 +22,8 @@ Sums = NDArray[np.float64]
 
 @njit(cache=True)
 def set_back_reward(action: int, outdoor: float) -> float:
-    lowest, highest = (LOWEST_FAHRENHEIT - 32) / 1.8, (LOWEST_FAHRENHEIT + ACTIONS - 1 - 32) / 1.8
+    lowest = (LOWEST_FAHRENHEIT + FIRST_ALLOWED - 32) / 1.8
+    highest = (LOWEST_FAHRENHEIT + LAST_ALLOWED - 32) / 1.8
     cheapest = min(max(USUAL_OUTDOOR_CELSIUS if math.isnan(outdoor) else outdoor, lowest), highest)
     distance = (LOWEST_FAHRENHEIT + action - 32) / 1.8 - cheapest
     return 1.0 if abs(0.5 * distance / SET_BACK_MARGIN) <= 0.5 else -1.0
@@ -30,17 +33,19 @@ def set_back_reward(action: int, outdoor: float) -> float:
 def learn(q: Values, state: int, action: int, reward: float, leak_bits: float, next_state: int) -> None:
     shaped = reward if math.isnan(leak_bits) else (1 - ZETA) * reward - ZETA * leak_bits
     value = np.float64(q[state, action])
-    q[state, action] = value + ALPHA * (shaped + GAMMA * np.float64(q[next_state].max()) - value)
+    best = np.float64(q[next_state, FIRST_ALLOWED : LAST_ALLOWED + 1].max())
+    q[state, action] = value + ALPHA * (shaped + GAMMA * best - value)
 
 
 @njit(cache=True)
 def choose(row: Values, updates: int, seed: bytes) -> tuple[int, bool]:
     """The action, and whether it explores."""
     words = draws(seed)
+    allowed = row[FIRST_ALLOWED : LAST_ALLOWED + 1]
     if share(words) < EPSILON_MIN + (EPSILON_MAX - EPSILON_MIN) * math.exp(-EPSILON_DECAY * updates):
-        return int(below(words, ACTIONS)), True
-    tied = np.flatnonzero(row == row.max())
-    return int(tied[below(words, len(tied))]), False
+        return FIRST_ALLOWED + int(below(words, len(allowed))), True
+    tied = np.flatnonzero(allowed == allowed.max())
+    return FIRST_ALLOWED + int(tied[below(words, len(tied))]), False
 
 
 @njit(cache=True)

@@ -55,9 +55,9 @@ def read_long(record: bytes, at: int) -> tuple[int, int]:
 
 OBSERVATION, DECISION = header("private/observation"), header("private/decision")
 ACTION = header("public/action")
-ENVELOPE = header("private/snapshot") + long(2) + string(b"thermostat")
+ENVELOPE = header("private/snapshot") + long(3) + string(b"thermostat")
 ENVELOPE += long(STATES) + long(ACTIONS) + long(STEP_SECONDS)
-STATE_NAMES = [string(name) for name in (b"sleeping", b"away", b"working", b"relaxed")]
+STATE_NAMES = [b"\2" + string(name) for name in (b"sleeping", b"away", b"working", b"relaxed")]
 # No quiz, not modelled, the policy, the reason and no zone or device, by whether the action explores.
 ENDS = [b"\0\0\2" + string(b"adaparl") + b"\2" + string(why) + bytes(4) for why in (b"learnt", b"explored")]
 SCRATCH = np.zeros(2048, np.uint8)

@@ -92,4 +92,4 @@ def advance(
     at = write_varints(out, at, (1, state, action, int(mi_bits >= lambda_bits)))
     if mi_bits >= lambda_bits:
         at = write_floats(out, at, leak)
-    return write_varints(out, at, (0, 0)), action, explored, reward, mi_bits, lambda_bits
+    return write_varints(out, at, (0, 0, 0)), action, explored, reward, mi_bits, lambda_bits

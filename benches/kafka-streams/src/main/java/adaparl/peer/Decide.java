@@ -95,7 +95,7 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
             return seen.reward;
         }
         double outdoors = Double.isNaN(seen.outdoorCelsius) ? USUAL_OUTDOOR_CELSIUS : seen.outdoorCelsius;
-        double cheapest = Math.min(Math.max(outdoors, celsius(0)), celsius(Learner.ACTIONS - 1));
+        double cheapest = Math.min(Math.max(outdoors, celsius(Learner.FIRST_ALLOWED)), celsius(Learner.LAST_ALLOWED));
         return Math.abs(0.5 * (celsius(learner.action) - cheapest) / SET_BACK_MARGIN) <= 0.5 ? 1 : -1;
     }
 

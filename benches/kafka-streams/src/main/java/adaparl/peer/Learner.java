@@ -6,6 +6,8 @@ import java.util.stream.IntStream;
 /** pipeline/edge/src/learn under the adaparl policy. One object serves every user of a task in turn. */
 final class Learner {
     static final int STATES = 4, ACTIONS = 21, CELLS = STATES * ACTIONS;
+    /** The actions within the default margin of the Awake and Asleep temperatures: 61 to 73 °F. */
+    static final int FIRST_ALLOWED = 1, LAST_ALLOWED = 13;
 
     private static final double ALPHA = 0.01, GAMMA = 0.001, ZETA = 0.6, LAMBDA_PERCENT = 80;
     private static final double EPSILON_MAX = 0.9, EPSILON_MIN = 0.1, EPSILON_DECAY = 0.01;
@@ -52,14 +54,14 @@ final class Learner {
     private int choose(Noise noise) {
         explored = noise.share() < EPSILON_MIN + (EPSILON_MAX - EPSILON_MIN) * Math.exp(-EPSILON_DECAY * updates);
         if (explored) {
-            return noise.below(ACTIONS);
+            return FIRST_ALLOWED + noise.below(LAST_ALLOWED - FIRST_ALLOWED + 1);
         }
         float best = best(state);
         int tied = 0;
-        for (int each = 0; each < ACTIONS; each++) {
+        for (int each = FIRST_ALLOWED; each <= LAST_ALLOWED; each++) {
             tied += q[state * ACTIONS + each] == best ? 1 : 0;
         }
-        for (int each = 0, pick = noise.below(tied); ; each++) {
+        for (int each = FIRST_ALLOWED, pick = noise.below(tied); ; each++) {
             if (q[state * ACTIONS + each] == best && pick-- == 0) {
                 return each;
             }
@@ -68,7 +70,7 @@ final class Learner {
 
     private float best(int row) {
         float best = -Float.MAX_VALUE;
-        for (int cell = row * ACTIONS; cell < (row + 1) * ACTIONS; cell++) {
+        for (int cell = row * ACTIONS + FIRST_ALLOWED; cell <= row * ACTIONS + LAST_ALLOWED; cell++) {
             best = q[cell] > best ? q[cell] : best;
         }
         return best;

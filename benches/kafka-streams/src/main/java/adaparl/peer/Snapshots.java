@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 
 /** adaparl's snapshot of a user with no settings of their own: an Avro envelope around a postcard body. */
 final class Snapshots {
-    private static final int VERSION = 2;
+    private static final int VERSION = 3;
     private static final byte NONE = 0, SOME = 1;
     private static final byte[] ENVELOPE = envelope();
 
@@ -39,7 +39,8 @@ final class Snapshots {
         learner.state = in.get();
         learner.action = in.get();
         learner.leakBits = Wire.optional(in);
-        Wire.require(in.get() == NONE && in.get() == NONE && !in.hasRemaining(), "no plan and no modelled house");
+        Wire.require(in.get() == NONE && in.get() == NONE, "no plan and no modelled house");
+        Wire.require(in.get() == NONE && !in.hasRemaining(), "no settings of the home");
     }
 
     byte[] write(Learner learner) {
@@ -60,7 +61,7 @@ final class Snapshots {
         } else {
             body.put(SOME).putDouble(learner.leakBits);
         }
-        body.put(NONE).put(NONE);
+        body.put(NONE).put(NONE).put(NONE);
         return Wire.written(Wire.putSigned(out.clear().put(ENVELOPE), body.position()).put(body.flip()));
     }
 
