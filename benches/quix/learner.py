@@ -15,9 +15,29 @@ LOWEST_FAHRENHEIT, USUAL_OUTDOOR_CELSIUS, SET_BACK_MARGIN = 60.0, 10.0, 1.2
 ALPHA, GAMMA, ZETA, LAMBDA_PERCENT = 0.01, 0.001, 0.6, 80.0
 EPSILON_MAX, EPSILON_MIN, EPSILON_DECAY, MEMORY_STEPS = 0.9, 0.1, 0.01, 14_400
 
+# The ends of each state's default comfortable range, in Celsius. An empty home has none.
+COOLEST = (np.array([63.1, math.nan, 65.5, 69.1]) - 32) / 1.8
+WARMEST = (np.array([71.56, math.nan, 73.78, 74.86]) - 32) / 1.8
+
+# The room's temperature, and how much warmer than its range the person likes each state.
+Room = tuple[float, tuple[float, float, float, float]]
 Values = NDArray[np.float32]
 Counts = NDArray[np.int64]
 Sums = NDArray[np.float64]
+
+
+@njit(cache=True)
+def vote(state: int, room: Room) -> float:
+    """Where the room's temperature lies in a state's range, whose ends are at ±0.5."""
+    celsius, warmth = room
+    middle = (COOLEST[state] + WARMEST[state]) / 2
+    return float((celsius - warmth[state] - middle) / (WARMEST[state] - COOLEST[state]))
+
+
+@njit(cache=True)
+def comfort_reward(state: int, room: Room, measured: float) -> float:
+    felt = vote(state, room)
+    return measured if math.isnan(felt) else 1.0 if abs(felt) <= 0.5 else -1.0
 
 
 @njit(cache=True)

@@ -16,6 +16,7 @@ from .snapshot import advance
 SCHEMAS = Path(__file__).resolve().parents[2] / "schemas"
 STEP_SECONDS = 360
 DOUBLE, SOME_DOUBLE, STREAM_NAME = struct.Struct("<d"), struct.Struct("<Bd"), struct.Struct("<xq")
+WARMTH = struct.Struct("<3f")
 
 
 class Outputs(NamedTuple):
@@ -77,17 +78,20 @@ def decide(secret: bytes, user: bytes, record: bytes, snapshot: bytes | None) ->
     label, at, unions = record[label_at:at], at + 1, []
     for _ in range(5):
         unions.append(record[at : (at := at + (9 if record[at] else 1))])
-    measured, pmv, _room, outdoor, energy = unions
+    measured, pmv, celsius, outdoor, energy = unions
+    sleeping, working, relaxed = WARMTH.unpack_from(record, at)
+    room = number(celsius), (sleeping, 0.0, working, relaxed)
 
     step = time // (STEP_SECONDS * 1000)
     seed = blake3(STREAM_NAME.pack(step) + user, key=secret).digest()
-    size, action, explored, reward, mi_bits, lambda_bits = advance(
-        snapshot or b"", len(ENVELOPE), seed, step, state, number(measured), number(outdoor), SCRATCH
+    size, action, explored, reward, mi_bits, lambda_bits, vote = advance(
+        snapshot or b"", len(ENVELOPE), seed, step, state, number(measured), number(outdoor), room, SCRATCH
     )
     if not size:
         return None
     fields = name + long(step) + record[time_at:body_at] + DOUBLE.pack(LOWEST_FAHRENHEIT + action)
     earned = b"\0" if math.isnan(reward) else SOME_DOUBLE.pack(2, reward)
+    pmv = pmv if math.isnan(vote) else SOME_DOUBLE.pack(2, vote)
     bits = SOME_DOUBLE.pack(2, mi_bits) + SOME_DOUBLE.pack(2, lambda_bits)
     decision = b"".join(
         (DECISION, fields, STATE_NAMES[state], label, earned, bits, pmv, energy, ENDS[explored])

@@ -7,7 +7,19 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from .learner import ACTIONS, AWAY, STATES, bound, choose, count, learn, set_back_reward
+from .learner import (
+    ACTIONS,
+    AWAY,
+    STATES,
+    Room,
+    bound,
+    choose,
+    comfort_reward,
+    count,
+    learn,
+    set_back_reward,
+    vote,
+)
 
 Buffer = NDArray[np.uint8]
 
@@ -49,12 +61,20 @@ def write_floats(out: Buffer, at: int, floats: NDArray[Any]) -> int:
 
 @njit(cache=True)
 def advance(
-    snapshot: bytes, at: int, seed: bytes, step: int, state: int, measured: float, outdoor: float, out: Buffer
-) -> tuple[int, int, bool, float, float, float]:
+    snapshot: bytes,
+    at: int,
+    seed: bytes,
+    step: int,
+    state: int,
+    measured: float,
+    outdoor: float,
+    room: Room,
+    out: Buffer,
+) -> tuple[int, int, bool, float, float, float, float]:
     """Reads the body whose length is at `at`, and writes the next to `out`.
 
     Gives that one's size, which is 0 for a repeated step, the action, whether it explores,
-    the reward, the information and λ.
+    the reward, the information, λ and the person's vote.
     """
     values, cells = np.zeros(CELLS, np.float32), np.zeros(CELLS, np.int64)
     q, counts = values.reshape(STATES, ACTIONS), cells.reshape(STATES, ACTIONS)
@@ -63,7 +83,7 @@ def advance(
     if len(snapshot):
         zigzag, at = read_varint(snapshot, read_varint(snapshot, at)[1] + 1)
         if step <= zigzag >> 1:
-            return 0, 0, False, math.nan, math.nan, math.nan
+            return 0, 0, False, math.nan, math.nan, math.nan, math.nan
         first_zigzag, at = read_varint(snapshot, at)
         if snapshot[at] or snapshot[at + 1] or snapshot[at + 2] != ACTIONS:
             raise ValueError("expected a thermostat's learner with one run of steps and no settings")
@@ -76,7 +96,10 @@ def advance(
         if snapshot[at + 3]:
             read_floats(snapshot, at + 4, leak)
         if step - 1 == zigzag >> 1:
-            reward = set_back_reward(last_action, outdoor) if last_state == AWAY else measured
+            if last_state == AWAY:
+                reward = set_back_reward(last_action, outdoor)
+            else:
+                reward = comfort_reward(last_state, room, measured)
         if not math.isnan(reward):
             learn(q, last_state, last_action, reward, leak[0], state)
             updates += 1
@@ -92,4 +115,12 @@ def advance(
     at = write_varints(out, at, (1, state, action, int(mi_bits >= lambda_bits)))
     if mi_bits >= lambda_bits:
         at = write_floats(out, at, leak)
-    return write_varints(out, at, (0, 0, 0)), action, explored, reward, mi_bits, lambda_bits
+    return (
+        write_varints(out, at, (0, 0, 0)),
+        action,
+        explored,
+        reward,
+        mi_bits,
+        lambda_bits,
+        vote(state, room),
+    )

@@ -3,6 +3,7 @@ package adaparl.peer;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.apache.kafka.streams.processor.api.Processor;
 import org.apache.kafka.streams.processor.api.ProcessorContext;
@@ -23,6 +24,9 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
             Stream.of("sleeping", "away", "working", "relaxed").map(Wire::string).toArray(byte[][]::new);
     private static final int AWAY = 1;
     private static final double LOWEST_FAHRENHEIT = 60, USUAL_OUTDOOR_CELSIUS = 10, SET_BACK_MARGIN = 1.2;
+    /** The ends of each state's default comfortable range, in Celsius. An empty home has none. */
+    private static final double[] COOLEST = inCelsius(63.1, Double.NaN, 65.5, 69.1),
+            WARMEST = inCelsius(71.56, Double.NaN, 73.78, 74.86);
 
     private final Observation seen = new Observation();
     /** Only with sparse snapshots. Nothing replays the input, so a crash loses what they have learnt since. */
@@ -77,7 +81,8 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
         Wire.putOptional(out, reward);
         Wire.putOptional(out, learner.miBits);
         Wire.putOptional(out, learner.lambdaBits);
-        Wire.putOptional(out, seen.pmv);
+        double vote = vote(seen.state);
+        Wire.putOptional(out, Double.isNaN(vote) ? seen.pmv : vote);
         Wire.putOptional(out, seen.energyKwh).put((byte) 0).put((byte) 0); // No quiz; not modelled.
         out.put(SOME).put(POLICY).put(SOME).put(learner.explored ? EXPLORED : LEARNT).putInt(0); // No zone or device.
         context.forward(new Record<>(user, Wire.written(out), seen.time), "decisions");
@@ -92,11 +97,22 @@ final class Decide implements Processor<byte[], byte[], byte[], byte[]> {
     /** What the last action earned. An empty home earns by keeping near to the air outside. */
     private double reward() {
         if (learner.state != AWAY) {
-            return seen.reward;
+            double vote = vote(learner.state);
+            return Double.isNaN(vote) ? seen.reward : Math.abs(vote) <= 0.5 ? 1 : -1;
         }
         double outdoors = Double.isNaN(seen.outdoorCelsius) ? USUAL_OUTDOOR_CELSIUS : seen.outdoorCelsius;
         double cheapest = Math.min(Math.max(outdoors, celsius(Learner.FIRST_ALLOWED)), celsius(Learner.LAST_ALLOWED));
         return Math.abs(0.5 * (celsius(learner.action) - cheapest) / SET_BACK_MARGIN) <= 0.5 ? 1 : -1;
+    }
+
+    /** Where the room's temperature lies in a state's range, whose ends are at ±0.5. */
+    private double vote(int state) {
+        double middle = (COOLEST[state] + WARMEST[state]) / 2;
+        return (seen.roomCelsius - seen.warmth[state] - middle) / (WARMEST[state] - COOLEST[state]);
+    }
+
+    private static double[] inCelsius(double... fahrenheit) {
+        return DoubleStream.of(fahrenheit).map(degrees -> (degrees - 32) / 1.8).toArray();
     }
 
     private static double celsius(int action) {

@@ -12,7 +12,9 @@ final class Observation {
     int state;
     /** Where the label's union lies in the record. A decision carries the same bytes. */
     int labelStart, labelLength;
-    double reward, pmv, outdoorCelsius, energyKwh;
+    double reward, pmv, roomCelsius, outdoorCelsius, energyKwh;
+    /** By state: how much warmer than their range the person likes it. */
+    final float[] warmth = new float[Learner.STATES];
 
     void read(byte[] user, byte[] record) {
         ByteBuffer in = Wire.after(HEADER, record);
@@ -29,8 +31,11 @@ final class Observation {
         reward = Wire.optional(in);
         Wire.require(!(Math.abs(reward) > 1), "a reward from -1 to 1");
         pmv = Wire.optional(in);
-        Wire.optional(in); // The room's temperature.
+        roomCelsius = Wire.optional(in);
         outdoorCelsius = Wire.optional(in);
         energyKwh = Wire.optional(in);
+        warmth[0] = in.getFloat();
+        warmth[2] = in.getFloat();
+        warmth[3] = in.getFloat();
     }
 }
