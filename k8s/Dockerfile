@@ -1,8 +1,8 @@
 # From the repository's root: docker build -f k8s/Dockerfile -t adaparl:0.3.0 .
 
 # The binary needs a C library that is no older than the one it was built with, so both are the same Debian release.
-ARG BUILD_IMAGE=docker.io/library/rust:1-bookworm
-ARG RUN_IMAGE=docker.io/library/debian:bookworm-slim
+ARG BUILD_IMAGE=rust:1-bookworm
+ARG RUN_IMAGE=debian:bookworm-slim
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /source
