@@ -12,7 +12,7 @@ const LEARNING_RATE: f32 = 0.3;
 const PENALTY: f32 = 5.0;
 /// Added to each row's curvature, so that a few surprises of a sure clock do not decide a tree.
 const LEAST_CURVATURE: f32 = 0.02;
-/// What a feature, and each leaf of a tree, must gain, in what chance would give them.
+/// The gain that a feature, and each leaf of a tree, must reach, as a multiple of the gain expected by chance.
 const FEATURE_COST: f32 = 3.5;
 const SPLIT_COST: f32 = 0.7;
 /// Each screening admits this many features, and at most `PER_FAMILY` windows of one view.
@@ -22,7 +22,7 @@ const PER_FAMILY: usize = 3;
 /// A row to learn from.
 #[derive(Clone, Copy)]
 pub(super) struct Example {
-    /// Its place in the columns.
+    /// The example's row in the columns.
     pub index: u32,
     /// Examples of different groups, such as weeks or users, are independent.
     pub group: u8,
@@ -49,8 +49,8 @@ impl<'a> Column<'a> {
         Self { bins, persistence: (product(1) / product(0).max(1.0)).max(0.0) }
     }
 
-    /// How many times as much it gains by chance as it would on independent rows, given the gradients' persistence
-    /// (Bartlett, 1935). Without this, any slow feature would beat a weak leak.
+    /// How many times more a column gains by chance than it would on independent rows, given the gradients'
+    /// autocorrelation (Bartlett, 1935). Without this correction, any slow feature would beat a weak leak.
     fn inflation(&self, gradients: f32) -> f32 {
         let both = (self.persistence * gradients).min(0.95);
         (1.0 + both) / (1.0 - both)
@@ -112,7 +112,7 @@ impl Model {
         Self(trees)
     }
 
-    /// What it adds to the log odds of each of `rows`.
+    /// What the model adds to the log odds of each of `rows`.
     pub fn evidence<'a>(&self, column: impl Fn(usize) -> &'a [u8], rows: &[u32]) -> Vec<f32> {
         let (mut sums, mut leaves) = (vec![0.0; rows.len()], vec![0u8; rows.len()]);
         for tree in &self.0 {

@@ -6,7 +6,7 @@
 use crate::series::{ActionSeries, DAY_SECONDS, FOLDS, Secret, Series, Split, Step, spread_over};
 use crate::stats::log_odds;
 
-/// Of five minutes each.
+/// The number of five-minute slots in a day.
 const SLOTS: usize = 288;
 /// Each kernel's reach in slots, how much one weekday counts for another, and how much for the weekend.
 const KERNELS: [(usize, f32, f32); 6] =

@@ -7,7 +7,7 @@ use crate::log::Act;
 use crate::series::{ActionSeries, Series};
 use crate::stats::CELLS;
 
-/// Each half needs two days.
+/// The fewest days that a fingerprint can be tested on: two for each half of the log.
 const MIN_DAYS: usize = 4;
 
 /// Whether the second half of a user's log is matched with their own first half.
@@ -23,10 +23,13 @@ pub struct Recognition {
 pub(super) struct Fingerprint(Vec<(String, Vec<f32>)>);
 
 impl Fingerprint {
-    /// That of the first half of the days, or the second.
+    /// The fingerprint of the first half of the days if `half` is 0, and otherwise of the second.
     pub fn of(series: &Series, half: usize) -> Option<Self> {
         let days = Vec::from_iter(series.actions.days());
-        let middle = days.get(days.len() / 2).filter(|_| days.len() >= MIN_DAYS)?.start;
+        if days.len() < MIN_DAYS {
+            return None;
+        }
+        let middle = days.get(days.len() / 2)?.start;
         let rows = [0..middle, middle..series.actions.rows()][half].clone();
         let of_signal = |signal: &ActionSeries| {
             let cell =

@@ -1,4 +1,5 @@
-//! The learner on a user's own other weeks, and the baseline that it starts from.
+//! Trains the boosted learner on a user's own other weeks, by blocked cross-validation. It starts from the baseline
+//! of the clock, so it learns only what the actions add.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -129,7 +130,8 @@ impl<'a, 'c> Baseline<'a, 'c> {
         learnt
     }
 
-    /// Each starts from a clock that has seen neither its own fold nor those that the split holds out.
+    /// The training examples. Each starts from a clock that has seen neither its own fold nor those that the split
+    /// holds out.
     fn examples(&self, bank: &Bank, range: &Range<usize>, split: Split) -> Vec<Example> {
         let steps = &self.series.steps;
         let is_taught =

@@ -28,7 +28,7 @@ pub(crate) use self::planted::planted;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attacker {
     OwnWeeks,
-    /// The same, within one season of a long log.
+    /// The learner on the user's own weeks, within one season of a long log.
     OwnSeason,
     OtherHomes,
     Level,
@@ -39,7 +39,7 @@ pub(crate) enum Attacker {
 }
 
 impl Attacker {
-    /// Each with its name in scores and reports, and what it does.
+    /// Every attacker, with its name in scores and reports and a description.
     pub const ALL: [(Self, &str, &str); 8] = [
         (Self::OwnWeeks, "own_weeks", "Has learnt from the user's other weeks"),
         (Self::OwnSeason, "own_season", "Has learnt from other weeks of the same season"),
@@ -72,7 +72,7 @@ pub enum Clue {
     Copies,
     /// When messages are sent, or are not.
     Timing,
-    /// Any of those, at another time.
+    /// Any other kind of feature, with a delay or a lead.
     Delay,
 }
 

@@ -60,7 +60,8 @@ impl<'a> Lesson<'a> {
 }
 
 impl OtherHomes {
-    /// From so many `examples` of each teacher's. It learns the features and the states that a tenth of the teachers share.
+    /// Trains on this many `examples` from each teacher, using the features and the states that a tenth of the
+    /// teachers share.
     pub fn train(lessons: &[Lesson], examples: usize) -> Self {
         let least = (lessons.len() / 10).max(2);
         let keys = Vec::from_iter(
@@ -116,7 +117,7 @@ impl OtherHomes {
         Some(model.evidence(column, rows))
     }
 
-    /// The same for each state, at a teacher's steps.
+    /// For each state, what a group's model adds to the log odds at a teacher's steps.
     pub fn evidence_in(&self, group: usize, lesson: &Lesson) -> Vec<(String, Vec<f32>)> {
         let (columns, rows) = (lesson.in_order(&self.keys), Vec::from_iter(0..lesson.steps.len() as u32));
         self.models
@@ -130,8 +131,8 @@ impl OtherHomes {
 fn examples_for(lessons: &[Lesson], chosen: &[Vec<usize>], state: &str, group: usize) -> Vec<Example> {
     let (mut examples, mut first) = (Vec::new(), 0);
     for (rank, (lesson, chosen)) in lessons.iter().zip(chosen).enumerate() {
-        if let Some(place) =
-            lesson.series.states.iter().position(|own| own == state).filter(|_| rank % GROUPS != group)
+        if rank % GROUPS != group
+            && let Some(place) = lesson.series.states.iter().position(|own| own == state)
         {
             examples.extend((first..).zip(chosen).map(|(index, &step)| Example {
                 index,
@@ -146,7 +147,7 @@ fn examples_for(lessons: &[Lesson], chosen: &[Vec<usize>], state: &str, group: u
     examples
 }
 
-/// In order, the items that come at least so often, and how often.
+/// The items that occur at least `least` times, in order, each with its count.
 fn shared<T: Ord>(items: impl Iterator<Item = T>, least: usize) -> impl Iterator<Item = (T, usize)> {
     let mut counts = BTreeMap::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);

@@ -17,7 +17,7 @@ use crate::stats::{Cells, Grid, Trial, log_odds};
 
 /// The users among whom housemates are sought and homes are recognised.
 const MEMBERS: usize = 512;
-/// Those of them who teach the model, and whose actions are swapped in.
+/// The most members who teach the model, and whose actions are swapped in.
 const TEACHERS: usize = 64;
 /// What is kept of a teacher's log and of any other member's, and how many steps a teacher gives.
 const TEACHERS_ROWS: usize = 110_000;
@@ -51,7 +51,7 @@ struct Member {
 pub(crate) struct Peers {
     members: BTreeMap<Id, Member>,
     taught: OtherHomes,
-    /// The same from actions with a planted leak, for the positive control.
+    /// The model that is taught on actions with a planted leak, for the positive control.
     controls: OtherHomes,
     /// The log odds of each state by the hour, at weekends after weekdays, among teachers who have a truth.
     habits: BTreeMap<String, [f32; 48]>,
@@ -70,7 +70,10 @@ impl Pool {
 
     pub fn add(&mut self, log: &Log) {
         let is_alone = self.members.len() == 1 && log.times.len() > TEACHERS_ROWS;
-        let Some(member) = self.members.get_mut(&id(&log.user)).filter(|_| !is_alone) else { return };
+        if is_alone {
+            return;
+        }
+        let Some(member) = self.members.get_mut(&id(&log.user)) else { return };
         let mut series = Series::new(log);
         member.fingerprint = Fingerprint::of(&series, 0);
         if log.times.len() > TEACHERS_ROWS {
@@ -101,7 +104,8 @@ impl Pool {
     }
 
     pub fn train(mut self) -> Peers {
-        let teachers = Vec::from_iter(self.teachers.values().filter(|_| self.teachers.len() > 1));
+        let teachers =
+            if self.teachers.len() > 1 { Vec::from_iter(self.teachers.values()) } else { Vec::new() };
         let lessons_of = |&series| {
             let (clock, signal) = (Clock::fit(series), planted(series, 0.2));
             let baselines = Baseline::all(series, &clock);

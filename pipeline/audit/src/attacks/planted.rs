@@ -1,4 +1,4 @@
-//! The leak that a positive control plants in a user's actions.
+//! A positive control: plants a leak of known size in a user's actions, to check that the attacker would see one.
 
 use crate::series::{ActionSeries, Series};
 
@@ -13,7 +13,8 @@ pub(crate) fn planted(series: &Series, size: f64) -> ActionSeries {
         // Multiples of the golden ratio spread the spells evenly over days and hours.
         let spell = actions.time[row].div_euclid(SPELL_MILLIS) as u32;
         let is_shown = f64::from(spell.wrapping_mul(0x9E37_79B9)) < share * f64::from(u32::MAX);
-        match series.truth[row].filter(|_| is_shown) {
+        let shown_state = if is_shown { series.truth[row] } else { None };
+        match shown_state {
             // The states take turns below and above all other actions.
             Some(state) => {
                 actions.symbols as f64

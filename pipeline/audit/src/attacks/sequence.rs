@@ -4,7 +4,7 @@
 use super::bank::BINS;
 use crate::series::{ActionSeries, FOLDS, Secret, Split, Step};
 
-/// Of weekdays, and then of weekends.
+/// The 24 hours of a weekday, followed by the 24 of a day at the weekend.
 const HOURS: usize = 48;
 
 /// A weight for each pair of sides of the secret, outside and inside: at the last row, and at this one.

@@ -1,4 +1,5 @@
-//! The bounds behind a gate on a whole fleet.
+//! Confidence bounds for a gate on a whole fleet: Student's t for the mean advantage, a binomial test for counts of
+//! users, Bonferroni's correction for the worst user, and the bound of Clopper and Pearson (1934) for a share.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +25,7 @@ pub(super) fn are_too_many(some: usize, all: usize, rate: f64) -> bool {
 pub(super) struct Bounds {
     /// Each user's advantage, or 0 if it is unknown.
     advantages: Vec<f64>,
-    /// Those of the users whose whole days can be pooled.
+    /// The figures on whole days, for each user whose days can be pooled.
     whole_days: Vec<WholeDays>,
     /// Each user's advantage and its high end, for each state, and under `None` for the secret or the whole state.
     questions: BTreeMap<Option<String>, Vec<[f64; 2]>>,
@@ -50,7 +51,7 @@ impl Bounds {
         }
     }
 
-    /// What fails a fleet in which no one user has: their mean, or their whole days pooled.
+    /// Tests a fleet in which no single user has failed, by the users' mean and by their whole days pooled.
     pub fn pooled_failure(&self, limit: f64) -> Option<Failure> {
         let fleet_size = self.advantages.len();
         let values = || self.advantages.iter().copied();
@@ -105,7 +106,7 @@ pub(super) fn is_shown_above(score: &UserScore, users: usize, limit: f64, secret
     is_any_above(&score.advantages(secret), limit, LEVEL / users as f64)
 }
 
-/// What a user counts for in the mean whose estimate cannot be taken as it stands.
+/// The least advantage that a user counts for in the mean. It is above 0 if their estimate is in doubt.
 fn least_assumed(score: &UserScore, limit: f64, secret: Option<&str>) -> f64 {
     match doubt(score, limit, secret) {
         None | Some(Doubt::WideInterval) => 0.0,

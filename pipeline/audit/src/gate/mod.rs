@@ -1,4 +1,6 @@
-//! A limit on the advantage, which every user or the fleet must keep.
+//! The gate: tests a log against a limit on the advantage, for every user or for the fleet. As in a non-inferiority
+//! test, passing needs a confidence bound within the limit. Data that show neither a pass nor a failure leave the
+//! gate undecided.
 
 mod finding;
 mod fleet;
@@ -38,7 +40,7 @@ pub struct Gate {
     pub smallest_leak_caught: Option<f64>,
     /// A 95% bound on the share of users who are above the limit. Whoever is not shown to keep it counts.
     pub share_high: f64,
-    /// The same in words.
+    /// The outcome and its reasons, in words.
     pub message: String,
     /// Each user's outcome.
     #[serde(skip)]
@@ -219,10 +221,12 @@ fn place_of<'a>(score: &'a UserScore, limit: f64, secret: Option<&str>) -> (Plac
         part.is_some_and(|part| part.advantages(secret).into_iter().map(Some).any(is_above))
     };
     let figures = &score.figures;
-    let mut states = figures.states.iter().chain(&figures.rare_states).filter(|_| secret.is_none());
+    let mut states = figures.states.iter().chain(&figures.rare_states);
     if is_above(figures.advantage_for(secret)) {
         (Place::Overall, None)
-    } else if let Some(state) = states.find(|state| is_above(state.auc_advantage)) {
+    } else if secret.is_none()
+        && let Some(state) = states.find(|state| is_above(state.auc_advantage))
+    {
         (Place::OneState, Some(&state.state))
     } else if is_in(Some(figures)) {
         (Place::WholeDays, None)

@@ -1,4 +1,5 @@
-//! What a gate makes of one user.
+//! The gate for one user: compares the confidence intervals of their advantages with the limit, and checks that the
+//! attacker saw a planted leak (a positive control).
 
 use serde::Serialize;
 
@@ -56,7 +57,7 @@ impl Doubt {
         ]
     };
 
-    /// It follows "for 2 of 3 users,".
+    /// The reason in words, as a clause that follows "For 2 of 3 users,".
     pub fn reason(self) -> &'static str {
         match self {
             Self::NoTruth => {

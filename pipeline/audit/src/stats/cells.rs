@@ -1,4 +1,5 @@
-//! Values by day and quarter of an hour, so that any day's states pair quickly with any day's, or anyone's, actions.
+//! Bins values by day and quarter of an hour, so that one day's states can be correlated quickly with the actions
+//! of any day or user. Usual patterns are removed by backfitting (Hastie and Tibshirani, 1990).
 
 use std::ops::Range;
 
@@ -7,12 +8,12 @@ use jiff::civil::Date;
 use super::{dot, lanes_sum};
 use crate::series::{Series, Step};
 
-/// In a day.
+/// The number of cells, or quarters of an hour, in a day.
 pub(crate) const CELLS: usize = 96;
 /// Values that the eavesdropper is given are grouped into at most this many.
 const GIVEN_GROUPS: usize = 8;
 
-/// A cell with no step holds 0.
+/// One value for each quarter of an hour of each day. A cell with no step holds 0.
 #[derive(Clone)]
 pub(crate) struct Cells {
     dates: Vec<Date>,
@@ -48,8 +49,8 @@ impl<'a> Grid<'a> {
         }
     }
 
-    /// The same of a value for every step, less all that is usual at its time of the week and beside what the
-    /// eavesdropper is given. The groups' means are removed in turn, which is backfitting.
+    /// The cells of `value`, less what is usual at that time of the week and for the values that the eavesdropper
+    /// is given. The groups' means are removed in turn, which is backfitting.
     pub fn unusual(&self, value: impl Fn(usize, &Step) -> f32) -> Cells {
         let (series, steps) = (self.0, &self.0.steps);
         let mut cells = self.cells(steps.iter().enumerate().map(|(place, step)| (step, value(place, step))));
@@ -83,7 +84,7 @@ impl<'a> Grid<'a> {
         cells
     }
 
-    /// What other cells hold at each step.
+    /// The value of `cells` at each of this user's steps, or 0 on a date that `cells` lacks.
     pub fn at_steps(&self, cells: &Cells) -> Vec<f32> {
         let of_day = Vec::from_iter(self.0.days.iter().map(|day| cells.dates.binary_search(&day.date).ok()));
         let value = |step: &Step| {
@@ -102,7 +103,7 @@ impl Cells {
         &self.values[day * CELLS..][..CELLS]
     }
 
-    /// Some of the days, about their own mean.
+    /// The cells of some days, centred on their own mean.
     pub fn part(&self, days: Range<usize>) -> Self {
         let mut values = self.values[days.start * CELLS..days.end * CELLS].to_vec();
         values.iter_mut().filter(|value| value.abs() < 1e-4).for_each(|value| *value = 0.0);
@@ -119,7 +120,7 @@ impl Cells {
         Self { dates: self.dates.clone(), values: self.values.iter().map(|value| -value).collect() }
     }
 
-    /// Without the multiple of `other` that fits best.
+    /// The residuals of a least-squares regression on `other`.
     pub fn less_fit_of(mut self, other: &Self) -> Self {
         let slope =
             dot(&self.values, &other.values) / dot(&other.values, &other.values).max(f32::MIN_POSITIVE);
@@ -142,7 +143,7 @@ impl Cells {
         Self { dates: self.dates.clone(), values: self.values.iter().enumerate().map(weighted).collect() }
     }
 
-    /// The sums of both on each date that both have.
+    /// The daily sums of these cells and of `other`, on each date that both have.
     pub fn daily_sums(&self, other: &Self) -> Vec<[f64; 2]> {
         let both = |(day, date)| {
             Some(
@@ -153,13 +154,14 @@ impl Cells {
         self.dates.iter().enumerate().filter_map(both).collect()
     }
 
-    /// On the dates that both have, unless those are few.
+    /// The correlation with `other` on the dates that both have. `None` if those are too few, or either side is all
+    /// 0.
     pub fn correlation(&self, other: &Self) -> Option<f32> {
         self.shifted_correlation(other, (1, 0))
     }
 
-    /// The same, once each of the other's days has been replaced by the one at `stride` times its place, plus `shift`.
-    /// It is taken over the cells in which we are not 0.
+    /// The correlation with `other` after its days are reordered: day `d` is replaced by day `stride * d + shift`,
+    /// wrapping round. Only the cells in which `self` is not 0 count.
     pub fn shifted_correlation(&self, other: &Self, (stride, shift): (usize, usize)) -> Option<f32> {
         let (mut days, mut sums, mut theirs) = (0, [0.0; 3], 0);
         for (day, date) in self.dates.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! Joint counts of true states and something seen.
+//! A contingency table of true states against something seen, such as clusters. It gives the plug-in mutual
+//! information, and the best matching of the two by the Hungarian method (Kuhn, 1955).
 
 use ndarray::{Array2, Axis};
 use pathfinding::prelude::{Matrix, kuhn_munkres};

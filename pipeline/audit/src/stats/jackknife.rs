@@ -1,4 +1,5 @@
-//! Intervals for an advantage, by leaving out whole days: the jackknife of the log of a ratio of errors.
+//! Confidence intervals for an advantage, by the delete-a-group jackknife (Quenouille, 1956; Tukey, 1958). Whole
+//! days are left out in turn, and the statistic is the ratio of the attacker's errors to the clock's.
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -34,7 +35,7 @@ impl Advantage {
         self.p_value.is_some_and(|p| p <= TEST_LEVEL)
     }
 
-    /// The low end, if it may be too high with the chance `level` in place of 2.5%.
+    /// The lower confidence bound at the one-sided `level`, in place of the usual 2.5%.
     pub(crate) fn low_at(&self, level: f64) -> Option<f64> {
         let [low, _] = self.interval?;
         if self.p_value > Some(level * TEST_LEVEL / LEVEL) {
@@ -109,7 +110,7 @@ fn inflation(values: &[f64]) -> f64 {
     ((1.0 + persistence) / (1.0 - persistence)).sqrt()
 }
 
-/// The correlation of each value with the next, as far as it is positive.
+/// The autocorrelation at lag 1, or 0 if that is negative.
 pub(super) fn persistence(values: &[f64]) -> f64 {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     let products = |lag: usize| {
@@ -119,12 +120,13 @@ pub(super) fn persistence(values: &[f64]) -> f64 {
 }
 
 impl Ratio {
-    /// With its log multiplied by `factor` if it is a gain, and its variance too.
+    /// Scales the log of the ratio by `factor` if the ratio is a gain. Its variance is scaled by `factor` in any
+    /// case.
     pub fn magnified(self, factor: f64) -> Self {
         Self { value: self.value.min(self.value.powf(factor)), error: self.error * factor.sqrt() }
     }
 
-    /// `days` is how many groups bear on the question.
+    /// Converts the ratio to an advantage with its interval. `days` is how many groups bear on the question.
     pub fn advantage(self, days: usize) -> Advantage {
         let avoided = |ratio: f64| (1.0 - ratio).clamp(0.0, 1.0);
         let interval = (days >= MIN_GROUPS).then(|| {

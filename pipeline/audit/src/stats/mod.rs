@@ -1,4 +1,5 @@
-//! Estimates, tests and intervals that respect how much neighbouring rows have in common.
+//! The auditor's statistics. Neighbouring steps are strongly correlated, so tests and intervals work on whole days:
+//! a permutation test finds a leak, and a block jackknife bounds its size.
 
 mod cells;
 mod contingency;
@@ -16,12 +17,13 @@ pub(crate) use stacking::stacked;
 
 /// The chance that a 95% interval misses on one side.
 pub(crate) const LEVEL: f64 = 0.025;
-/// The level of the test. It is what five weeks allow: the true pairing of days must then beat all 30 others.
+/// The significance level of the permutation test. It is the least that five weeks of data allow: the true pairing
+/// of days must then beat all 30 others.
 pub(crate) const TEST_LEVEL: f64 = 1.0 / 30.0;
 /// With fewer users, their spread says too little to bound a mean by.
 pub(crate) const MIN_USERS_FOR_SPREAD: usize = 8;
 
-/// Nobody is taken to be surer than this.
+/// Smooths a probability before its log odds are taken, so that they stay finite at 0 and 1.
 const DOUBT: f32 = 0.002;
 
 pub(crate) fn log_odds(chance: f32) -> f32 {

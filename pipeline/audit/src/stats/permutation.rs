@@ -21,7 +21,8 @@ const OVERWHELMING: f64 = 100.0;
 /// One attacker's fit, and its fit at each shift.
 pub(crate) struct Trial {
     pub correlation: f32,
-    /// In standard deviations of them all. A shift at which nothing meets is NaN.
+    /// The fit of the true pairing, standardised among all fits, as `shifted` is. A shift with no correlation is
+    /// NaN.
     own: f64,
     shifted: Vec<f64>,
     /// The chance of so good a fit, by Student's t.
@@ -53,7 +54,7 @@ impl Trial {
     }
 }
 
-/// Other orders of so many days, each as a stride and a shift.
+/// The reorderings of `days` days that make up the null distribution, each as a stride and a shift.
 fn shifts(days: usize) -> Vec<(usize, usize)> {
     // Whole weeks are left out: the states less their weekly pattern fit those worse than chance.
     let mut shifts = Vec::from_iter((1..days).filter(|shift| shift % 7 != 0).map(|shift| (1, shift)));
@@ -65,7 +66,7 @@ fn shifts(days: usize) -> Vec<(usize, usize)> {
     shifts
 }
 
-/// The chance that the best trials of some states, summed, fit so well by chance.
+/// The p-value of the sum, over some states, of each state's best trial.
 ///
 /// It is the rank among the shifts. Past the best of them, Student's t says how far, by Bonferroni's rule.
 pub(crate) fn p_value(states: &[&[Trial]]) -> f64 {
@@ -98,5 +99,8 @@ pub(crate) fn daily_p_value(states: &Cells, evidence: &Cells) -> Option<f64> {
     let both = persistence(&sums) * persistence(&left);
     let freedom = sums.len() as f64 * (1.0 - both) / (1.0 + both) - 3.0;
     let student = correlation * (freedom / (1.0 - correlation.powi(2)).max(1e-6)).sqrt();
-    StudentsT::new(0.0, 1.0, freedom).ok().filter(|_| student.is_finite()).map(|null| null.sf(student))
+    if !student.is_finite() {
+        return None;
+    }
+    StudentsT::new(0.0, 1.0, freedom).ok().map(|null| null.sf(student))
 }

@@ -1,4 +1,5 @@
-//! The ROC curve and the area under it, from histograms of log odds.
+//! Computes the ROC curve and the area under it from histograms of log odds. The area is the Mann-Whitney statistic
+//! (Hanley and McNeil, 1982).
 
 const RANKS: usize = 1024;
 
@@ -6,7 +7,7 @@ const RANKS: usize = 1024;
 #[derive(Clone)]
 pub(crate) struct Histogram(Vec<[f64; 2]>);
 
-/// The ranks widen towards both ends.
+/// The histogram's bin for some log odds. The bins widen towards both ends.
 fn rank(log_odds: f32) -> usize {
     let half = (RANKS / 2) as f32;
     ((half + half * log_odds / (log_odds.abs() + 4.0)) as usize).min(RANKS - 1)
@@ -17,7 +18,7 @@ impl Histogram {
         Self(vec![[0.0; 2]; RANKS])
     }
 
-    /// `inside` is 1 or 0, or the chance that the step is in the state.
+    /// Adds a step. `inside` is 1 if it is in the state and 0 if not, or else the chance that it is.
     pub fn add(&mut self, log_odds: f32, inside: f64) {
         let [outsides, insides] = &mut self.0[rank(log_odds)];
         (*outsides, *insides) = (*outsides + 1.0 - inside, *insides + inside);
@@ -52,7 +53,7 @@ impl Histogram {
         pairs
     }
 
-    /// The share of the steps inside that lie above all but a share of those outside. Ties are broken at random.
+    /// The true-positive rate at the false-positive rate `false_alarms`. Ties are broken at random.
     pub fn hits(&self, false_alarms: f64) -> f64 {
         let [outsides, insides] = self.totals();
         let (mut allowed, mut hits) = (false_alarms * outsides, 0.0);

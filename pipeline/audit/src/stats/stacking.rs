@@ -4,10 +4,10 @@
 use super::chance;
 use crate::series::{Answers, Secret, Step, spread_over};
 
-/// The weights are few, so this many answers fix them.
+/// The most answers that the weights are fitted on. The weights are few, so more are not needed.
 const SAMPLE: usize = 3000;
 const NEWTON_STEPS: usize = 10;
-/// The baseline may be too sure, and is never turned round.
+/// The least weight of the baseline. An overconfident baseline may be scaled down, but is never inverted.
 const LEAST_BASELINE: f32 = 0.2;
 
 /// The log odds of the secret at each of the `steps`.

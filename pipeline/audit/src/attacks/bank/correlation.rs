@@ -17,7 +17,7 @@ pub(super) struct Spectrum(Vec<Complex32>);
 pub(super) struct Correlation(Vec<Complex32>);
 
 impl Correlator {
-    /// For sequences of up to `slots` values.
+    /// Plans the transform for sequences of up to `slots` values.
     pub fn new(slots: usize) -> Self {
         Self { forward: Arc::new(Radix4::new((2 * slots).next_power_of_two(), FftDirection::Forward)) }
     }

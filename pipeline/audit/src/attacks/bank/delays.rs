@@ -24,7 +24,7 @@ const MOST_DELAYS: usize = 2;
 pub(super) struct Search {
     /// For each secret, its surprise at each row.
     surprises: Vec<Vec<f32>>,
-    /// The same on slots, with its spectrum, once a view is offered.
+    /// Each secret's surprise by slot, with its spectrum. It is computed when the first view is offered.
     targets: Vec<(Vec<f32>, Spectrum)>,
     /// For each secret: the highest peak, its source and its lag.
     peaks: Vec<(f32, usize, isize)>,
@@ -69,7 +69,8 @@ impl Search {
         }
     }
 
-    /// Each a source and a lag in slots, the strongest first. A positive lag is a delay.
+    /// The delays that were found, each as a source and a lag in slots, the strongest first. A positive lag is a
+    /// delay, and a negative one a lead.
     pub fn delays(mut self, frame: &Frame) -> Vec<(usize, isize)> {
         if let Some(last) = self.waiting.take() {
             self.correlate(frame, [&last, &last]);
@@ -134,7 +135,7 @@ fn self_normalised(first: &[f32], second: &[f32], lag: isize) -> f32 {
     f32::abs(sum) / f32::sqrt(squares).max(f32::MIN_POSITIVE)
 }
 
-/// Without its slow part. A holiday lines up with any long spell of actions at some lag, and says nothing of a delay.
+/// A high-pass filter. A holiday lines up with any long spell of actions at some lag, and says nothing of a delay.
 fn high_passed(frame: &Frame, values: &[f32]) -> Vec<f32> {
     let slow = Windows::new(frame, values, View::Level).around(3);
     values.iter().zip(slow).map(|(value, slow)| value - slow).collect()

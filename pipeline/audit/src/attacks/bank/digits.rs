@@ -14,11 +14,11 @@ pub(super) enum Digit {
     /// How many decimals the number has.
     Decimals,
     LastBits,
-    /// Counted from the last.
+    /// One digit, by its place counted from the last.
     Place(u8),
-    /// Of the number, in the smallest unit that the signal uses.
+    /// The remainder of the number, counted in the smallest unit that the signal uses.
     Remainder(u8),
-    /// The same of its difference to the last row.
+    /// The remainder of the number's difference from the last row, in that smallest unit.
     StepRemainder(u8),
 }
 
@@ -43,8 +43,10 @@ impl<'a> Digits<'a> {
             if let Act::Number(number) = *level { Some((number, decimals(number), 0)) } else { None }
         };
         let mut levels = Vec::from_iter(signal.levels.iter().map_while(number));
-        let most_decimals =
-            levels.iter().map(|level| level.1).max().filter(|_| levels.len() >= MIN_LEVELS)?;
+        if levels.len() < MIN_LEVELS {
+            return None;
+        }
+        let most_decimals = levels.iter().map(|level| level.1).max()?;
         let scale = 10f64.powi(most_decimals);
         levels.iter_mut().for_each(|level| level.2 = (level.0.abs() * scale).round() as i64);
         let unit = levels.iter().fold(0, |unit, level| gcd(level.2, unit)).max(1);

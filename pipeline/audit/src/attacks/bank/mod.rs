@@ -27,7 +27,7 @@ use crate::series::{ActionSeries, Series, spread_over};
 pub(super) const BINS: usize = 64;
 /// The learner is trained on all steps up to the first of these counts, and then on every third, up to the second.
 const SAMPLE: [usize; 2] = [3_400, 40_000];
-/// In a longer log, a feature's whole column is made again if the learner asks for it.
+/// The memory for whole columns. In a log that needs more, a column is made again when the learner asks for it.
 const KEPT_BYTES: usize = 64 << 20;
 
 /// What a feature is, in any user's bank.
@@ -51,7 +51,7 @@ struct Feature {
     key: Key,
     source: usize,
     family: usize,
-    /// In slots.
+    /// The feature's delay, in slots.
     lag: isize,
     sampled: Vec<u8>,
     whole: OnceLock<Vec<u8>>,
@@ -67,7 +67,7 @@ pub(crate) struct Bank<'a> {
 }
 
 impl<'a> Bank<'a> {
-    /// Of all that an eavesdropper sees. Delays are sought for the `baselines`' secrets.
+    /// The features of all that an eavesdropper sees. Delays are sought for the `baselines`' secrets.
     pub fn of_actions(series: &'a Series, baselines: &[Baseline]) -> Self {
         Self::new(series, sources::of_actions(series), baselines)
     }
@@ -76,7 +76,7 @@ impl<'a> Bank<'a> {
         Self::new(series, sources::of_signals(&Vec::from_iter(&series.given), &[]), baselines)
     }
 
-    /// Of the plain views of one signal that stands in for the series' own.
+    /// The features of the plain views of one signal, which stands in for the series' own.
     pub fn of_stand_in(series: &'a Series, signal: &'a ActionSeries) -> Self {
         Self::new(series, vec![Source::plain(signal)], &[])
     }
@@ -107,7 +107,9 @@ impl<'a> Bank<'a> {
             if !varies(&values) {
                 continue;
             }
-            if let Some(search) = search.as_deref_mut().filter(|_| view.shows_delays()) {
+            if let Some(search) = search.as_deref_mut()
+                && view.shows_delays()
+            {
                 search.offer(&self.frame, source, &values);
             }
             let (all, family) =
@@ -206,12 +208,12 @@ impl<'a> Bank<'a> {
         [Window::Mean(1), Window::Band(0, 2)].map(|window| self.at_steps(View::Unusual, window)).concat()
     }
 
-    /// The same for how unlike the usual day its day is.
+    /// For each signal and step, how much its day differs from the usual day.
     pub fn oddness(&self) -> Vec<Vec<f32>> {
         self.at_steps(View::Distance, Window::Day)
     }
 
-    /// The same for how much its day is pieced together from earlier ones.
+    /// For each signal and step, how much its day is pieced together from earlier days.
     pub fn likeness(&self) -> Vec<Vec<f32>> {
         self.at_steps(View::Replay, Window::Day)
     }

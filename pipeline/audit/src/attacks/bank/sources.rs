@@ -12,12 +12,12 @@ const NAMES: usize = 4;
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'a> {
     Signal(&'a ActionSeries),
-    /// The same, with only the views of its level.
+    /// A signal of which only the views of its level are taken.
     Plain(&'a ActionSeries),
     /// Whether the signal is at this level.
     Is(&'a ActionSeries, u32),
     Difference(&'a ActionSeries, &'a ActionSeries),
-    /// What a least-squares line in the second leaves of the first.
+    /// The residual of the first signal, after a least-squares regression on the second.
     Residual(&'a ActionSeries, &'a ActionSeries),
     /// The time since the last row.
     Wait(&'a ActionSeries),
@@ -34,7 +34,7 @@ pub(super) struct Source<'a> {
     pub clue: Option<Clue>,
 }
 
-/// Those of every signal and of the rows' times, unless they are a function of the clock.
+/// The sources of every signal and of the rows' times, unless they are a function of the clock.
 pub(super) fn of_actions(series: &Series) -> Vec<Source<'_>> {
     let (actions, mut sources) =
         (&series.actions, of_signals(&Vec::from_iter(series.signals()), &series.given));
@@ -70,9 +70,8 @@ pub(super) fn of_signals<'a>(signals: &[&'a ActionSeries], given: &'a [ActionSer
         };
         add("", Origin::Signal(signal), Some(place), None);
         let numbers = signal.levels.partition_point(|level| matches!(level, Act::Number(_)));
-        for (level, act) in
-            (0..).zip(&signal.levels).skip(numbers).filter(|_| numbers > 0 || signal.levels.len() > 2)
-        {
+        let levels: &[Act] = if numbers > 0 || signal.levels.len() > 2 { &signal.levels } else { &[] };
+        for (level, act) in (0..).zip(levels).skip(numbers) {
             match *act {
                 Act::Name(name) if (level as usize) < numbers + NAMES => {
                     add(

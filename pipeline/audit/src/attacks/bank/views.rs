@@ -17,7 +17,7 @@ pub(super) enum View {
     Level,
     /// The level less its median at that time of day.
     Unusual,
-    /// The size of that.
+    /// The absolute value of [`Unusual`](Self::Unusual).
     Distance,
     /// What a first-order autoregression leaves of it, which undoes the lag of a room or a filter.
     Innovation,
@@ -274,7 +274,8 @@ impl<'a> Readings<'a> {
         })
     }
 
-    /// In slots. The last two are the sharpest peaks of an autocorrelation: of exact copies, and of near ones.
+    /// One of the lags at which the signal is compared with itself, in slots. The last two are the sharpest peaks
+    /// of an autocorrelation: of exact copies, and of near ones.
     fn lag(&self, which: u8) -> usize {
         let (frame, count) = (self.frame, self.frame.slots.count());
         let points: Vec<Complex32> = match (which, self.origin) {

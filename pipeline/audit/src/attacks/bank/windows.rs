@@ -92,7 +92,7 @@ impl<'a> Windows<'a> {
         })
     }
 
-    /// In rows.
+    /// How far a window of this scale reaches, in rows.
     fn reach(&self, scale: usize) -> usize {
         let half_a_day = (43_200_000 / self.frame.actions.cadence.covering).clamp(24, 4096) as f32;
         half_a_day.powf(scale as f32 / (SCALES - 1) as f32).round() as usize
