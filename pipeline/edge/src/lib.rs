@@ -40,5 +40,5 @@ pub use personal::{Personal, change_of, personal_keys, texts_of, zone_keys};
 pub use resolve::Resolution;
 pub use stages::{erasure_key, is_erasure_key};
 pub use store::Unsaved;
-pub use task::{Activity, Delivery, Edge, Input, Stage, Standing, Task};
+pub use task::{Activity, Delivery, Edge, Input, Stage, Task, UserStatus};
 pub use zone::{Zone, time_zone};

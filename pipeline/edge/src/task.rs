@@ -27,7 +27,7 @@ pub enum Stage {
 
 /// What a stage knows of a user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Standing {
+pub enum UserStatus {
     /// Nothing.
     Unknown,
     /// It keeps state for them.
@@ -146,7 +146,7 @@ pub trait Task: Send {
     fn user_count(&self) -> u64;
 
     /// What it knows of one user.
-    fn standing(&self, user: &str) -> Standing;
+    fn user_status(&self, user: &str) -> UserStatus;
 
     /// All that is kept about one user, for that user to see.
     fn export(&self, user: &str) -> Option<serde_json::Value>;

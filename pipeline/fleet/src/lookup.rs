@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use adaparl_edge::{Delivery, Edge, Outbox, Personal, Stage, Standing, Task, erasure_key};
+use adaparl_edge::{Delivery, Edge, Outbox, Personal, Stage, Task, UserStatus, erasure_key};
 use adaparl_kafka::{Cluster, Error, Message, Scanner, Topic};
 use adaparl_schemas::{SmolStr, partition_of};
 
@@ -11,8 +11,8 @@ use crate::erasure::Ledger;
 use crate::worker::Plan;
 use crate::worker::changelog::Changelog;
 use crate::worker::intake::{Intake, Taken};
-use crate::worker::replay::replay;
-use crate::worker::sweep::Sweep;
+use crate::worker::recovery::recover;
+use crate::worker::snapshots::SnapshotSchedule;
 
 /// Some users of one partition, as of the stage's last commit.
 pub struct Current {
@@ -45,7 +45,13 @@ impl Current {
         for (user, snapshot) in snapshots {
             task.restore(user.as_bytes(), snapshot.as_deref())?;
         }
-        replay(scanner, &mut log, (edge, task.as_mut()), &mut Sweep::new(&scanner.cluster.config), || true)?;
+        recover(
+            scanner,
+            &mut log,
+            (edge, task.as_mut()),
+            &mut SnapshotSchedule::new(&scanner.cluster.config),
+            || true,
+        )?;
         Ok(Self {
             task,
             next_offset: log.mark.map_or(0, |mark| mark.next_offset),
@@ -95,14 +101,14 @@ pub fn by_partition(users: &[SmolStr], count: i32) -> BTreeMap<i32, Vec<usize>> 
 }
 
 /// What a stage will know of each of `users` once it has read all of its input.
-pub fn standings(
+pub fn user_statuses(
     cluster: &Arc<Cluster>,
     edge: &Edge,
     stage: Stage,
     users: &[SmolStr],
-) -> Result<Vec<Standing>, Error> {
+) -> Result<Vec<UserStatus>, Error> {
     let scanner = Scanner::new(Arc::clone(cluster), Plan::of(stage).component.name())?;
-    let mut standings = vec![Standing::Unknown; users.len()];
+    let mut user_statuses = vec![UserStatus::Unknown; users.len()];
     for (partition, indices) in by_partition(users, cluster.partitions(Topic::SensorEvents)?) {
         let own = indices.iter().map(|&index| &users[index]);
         let keys: HashSet<_> = own.flat_map(|user| [user.clone(), erasure_key(user)]).collect();
@@ -113,13 +119,13 @@ pub fn standings(
             seen.extend(message.key().and_then(|key| keys.get(str::from_utf8(key).ok()?)));
         })?;
         for index in indices {
-            standings[index] = match current.task.standing(&users[index]) {
-                Standing::Unknown if seen.contains(&users[index]) => Standing::Known { last_step: None },
-                standing => standing,
+            user_statuses[index] = match current.task.user_status(&users[index]) {
+                UserStatus::Unknown if seen.contains(&users[index]) => UserStatus::Known { last_step: None },
+                user_status => user_status,
             };
         }
     }
-    Ok(standings)
+    Ok(user_statuses)
 }
 
 /// The settings that `users` will have once both stages have read all of their input.

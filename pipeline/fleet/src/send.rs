@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{BadSetting, Edge, Stage, Standing};
+use adaparl_edge::{BadSetting, Edge, Stage, UserStatus};
 use adaparl_kafka::{Cluster, Error, KafkaConfig, Reader, Start, Writer};
 use adaparl_runtime::send::Destination;
 use adaparl_schemas::{Action, Control, SensorEvent, SmolStr};
 use jiff::Timestamp;
 
-use crate::lookup::standings;
+use crate::lookup::user_statuses;
 use crate::worker::ticks;
 
 /// Readings older than this are a replay, and not a live home's.
@@ -45,14 +45,14 @@ impl ReplayTarget {
 impl Destination for ReplayTarget {
     type Error = Error;
 
-    fn prepare(&mut self, time: i64, users: &[SmolStr]) -> Result<Vec<Standing>, Error> {
+    fn prepare(&mut self, time: i64, users: &[SmolStr]) -> Result<Vec<UserStatus>, Error> {
         // A live tick would move the users to the present, between any two of the replay's steps.
         if (Timestamp::now().as_millisecond() - time).abs() > LIVE_SPAN_MS && ticks::are_live(&self.cluster) {
             let problem = "is \"live\" in a running worker, whose clock would overtake this replay: \
                            run `serve` with --set kafka.ticks=log, under another kafka.prefix";
             return Err(BadSetting::new("kafka.ticks", problem).into());
         }
-        standings(&self.cluster, &self.edge, Stage::Infer, users)
+        user_statuses(&self.cluster, &self.edge, Stage::Infer, users)
     }
 
     fn append(&mut self, event: &SensorEvent) -> Result<(), Error> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Activity, Edge, Personal, Stage, Standing};
+use adaparl_edge::{Activity, Edge, Personal, Stage, UserStatus};
 use adaparl_kafka::producing::{PlainProducer, json};
 use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Stamp, Topic, Writer};
 use adaparl_runtime::users::{Deployment, Reached, UserState};
@@ -33,17 +33,18 @@ pub struct Fleet {
 impl Deployment for Fleet {
     type Error = Error;
 
-    fn standings(&self, users: &[SmolStr]) -> Result<Vec<Standing>, Error> {
-        let mut standings = lookup::standings(&self.cluster, &self.edge, Stage::Infer, users)?;
+    fn user_statuses(&self, users: &[SmolStr]) -> Result<Vec<UserStatus>, Error> {
+        let mut user_statuses = lookup::user_statuses(&self.cluster, &self.edge, Stage::Infer, users)?;
         // Observations can come from elsewhere than `infer`.
-        let unknown = Vec::from_iter((0..users.len()).filter(|&index| standings[index] == Standing::Unknown));
+        let unknown =
+            Vec::from_iter((0..users.len()).filter(|&index| user_statuses[index] == UserStatus::Unknown));
         let ids = Vec::from_iter(unknown.iter().map(|&index| users[index].clone()));
-        for (index, standing) in
-            unknown.into_iter().zip(lookup::standings(&self.cluster, &self.edge, Stage::Decide, &ids)?)
+        for (index, user_status) in
+            unknown.into_iter().zip(lookup::user_statuses(&self.cluster, &self.edge, Stage::Decide, &ids)?)
         {
-            standings[index] = standing;
+            user_statuses[index] = user_status;
         }
-        Ok(standings)
+        Ok(user_statuses)
     }
 
     fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, Error> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Cadence, Edge, Standing};
+use adaparl_edge::{Cadence, Edge, UserStatus};
 use adaparl_schemas::{Action, Event, SensorEvent, SmolStr};
 
 use crate::{Error, Feed, Pipeline, Released};
@@ -15,7 +15,7 @@ pub trait Destination {
     type Error: From<Error>;
 
     /// Refuses a log that starts at `time`, or says how far it has come with each user.
-    fn prepare(&mut self, time: i64, users: &[SmolStr]) -> Result<Vec<Standing>, Self::Error>;
+    fn prepare(&mut self, time: i64, users: &[SmolStr]) -> Result<Vec<UserStatus>, Self::Error>;
 
     /// Appends to its sensor log.
     fn append(&mut self, event: &SensorEvent) -> Result<(), Self::Error>;
@@ -52,7 +52,7 @@ pub struct Sent {
 struct User {
     feed: Box<dyn Feed>,
     cadence: Cadence,
-    standing: Standing,
+    user_status: UserStatus,
     /// What is to be sent next: a step, or what follows the last one.
     events: Vec<SensorEvent>,
     has_step: bool,
@@ -68,16 +68,17 @@ impl User {
 
     /// The time up to which the fleet has no use for this user's events.
     fn horizon(&self) -> i64 {
-        match self.standing {
-            Standing::Known { last_step: Some(step) } => self.cadence.due(step),
-            Standing::Erased { at } => at,
+        match self.user_status {
+            UserStatus::Known { last_step: Some(step) } => self.cadence.due(step),
+            UserStatus::Erased { at } => at,
             _ => i64::MIN,
         }
     }
 
     /// Puts the ticks that the fleet has not had before the first step.
     fn bridge(&mut self, id: &SmolStr, max_gap: i64) {
-        let (Standing::Known { last_step: Some(last) }, Some(first)) = (self.standing, self.events.last())
+        let (UserStatus::Known { last_step: Some(last) }, Some(first)) =
+            (self.user_status, self.events.last())
         else {
             return;
         };
@@ -102,17 +103,17 @@ impl Sender {
     ) -> Result<Sent, D::Error> {
         let (mut ids, mut users, mut agenda) = (Vec::new(), Vec::new(), BinaryHeap::new());
         for (index, (id, feed)) in feeds.enumerate() {
-            let (cadence, standing) = (edge.shape().cadence(&id), Standing::Unknown);
+            let (cadence, user_status) = (edge.shape().cadence(&id), UserStatus::Unknown);
             let mut user =
-                User { feed, cadence, standing, events: Vec::new(), has_step: false, expected: None };
+                User { feed, cadence, user_status, events: Vec::new(), has_step: false, expected: None };
             user.advance()?;
             agenda.extend(user.events.last().map(|last| Reverse((last.time, index))));
             ids.push(id);
             users.push(user);
         }
         let Some(&Reverse((start, _))) = agenda.peek() else { return Ok(Sent::default()) };
-        for (user, standing) in users.iter_mut().zip(fleet.prepare(start, &ids)?) {
-            user.standing = standing;
+        for (user, user_status) in users.iter_mut().zip(fleet.prepare(start, &ids)?) {
+            user.user_status = user_status;
         }
 
         let mut pipeline = self.is_closed_loop.then(|| Pipeline::new(edge));
@@ -139,12 +140,12 @@ impl Sender {
                     pipeline.submit(&event, &mut released).map_err(Error::from)?;
                 }
                 let is_tick = u64::from(event.body == Event::Tick {});
-                match user.standing {
+                match user.user_status {
                     _ if event.time > horizon => {
                         fleet.append(&event)?;
                         (sent.events, sent.steps) = (sent.events + 1, sent.steps + is_tick);
                     }
-                    Standing::Erased { .. } => sent.erased += is_tick,
+                    UserStatus::Erased { .. } => sent.erased += is_tick,
                     _ => sent.past += is_tick,
                 }
             }

@@ -1,6 +1,6 @@
 //! People's state, settings and erasure, under any driver.
 
-use adaparl_edge::{Activity, Personal, Standing};
+use adaparl_edge::{Activity, Personal, UserStatus};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -39,7 +39,7 @@ pub trait Deployment {
     type Error;
 
     /// What it will know of each of `users` once it has read all of its input.
-    fn standings(&self, users: &[SmolStr]) -> Result<Vec<Standing>, Self::Error>;
+    fn user_statuses(&self, users: &[SmolStr]) -> Result<Vec<UserStatus>, Self::Error>;
 
     /// The settings that each of `users` will have by then.
     fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, Self::Error>;

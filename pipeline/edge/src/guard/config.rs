@@ -1,4 +1,4 @@
-//! A home's `thermostat` table.
+//! The guard's settings, as they are written in a home's `thermostat` table. [`Rules`](super::Rules) checks them.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,5 @@
-//! The learner's latest action and the cloud's latest control, and whether they can be used. Both are in Celsius.
+//! Keeps the learner's latest action and the cloud's answer to it, which is called a control. Stale, repeated and
+//! implausible controls are refused. Set-points are in Celsius.
 
 use std::ops::RangeInclusive;
 
@@ -32,7 +33,7 @@ pub(super) struct Proposal {
 }
 
 impl Controls {
-    /// False for a step that is older than the last.
+    /// Stores the learner's action. Returns false, and stores nothing, for the last step or one shortly before it.
     pub fn take_action(&mut self, rules: &Rules, due: i64, action: f64) -> bool {
         // A step far in the future must not shut out the real ones after it.
         let is_old = self
@@ -44,7 +45,8 @@ impl Controls {
         !is_old
     }
 
-    /// `None` if the control is stale, a repeat or implausible. Otherwise, whether someone was waiting for it.
+    /// Stores a control. Returns `None` if it is stale, a repeat or implausible, and otherwise whether someone was
+    /// waiting for it.
     pub fn take_control(&mut self, rules: &Rules, due: i64, value: f64, now: i64) -> Option<bool> {
         let timely = now - rules.control_life()..=now + CLOCK_SKEW;
         let is_superseded = self.control.is_some_and(|last| timely.contains(&last.due) && due <= last.due);
@@ -58,12 +60,17 @@ impl Controls {
             return None;
         }
         let last = self.control.replace(Proposal { due, set_point });
-        Some(last.is_some_and(|last| last.set_point != set_point) && std::mem::take(&mut self.is_awaited))
+        let has_changed = last.is_some_and(|last| last.set_point != set_point);
+        let was_awaited = has_changed && self.is_awaited;
+        if was_awaited {
+            self.is_awaited = false;
+        }
+        Some(was_awaited)
     }
 
-    /// Lets time pass, in a home that now plans for `season`. True if it planned for the other.
+    /// Moves to the time `now`, in a home that plans for `season`. Returns whether the season has changed.
     pub fn advance(&mut self, season: Season, now: i64) -> bool {
-        // After a clock that ran ahead, no control of then stands.
+        // If the clock was set back, a control from its future is dropped.
         self.control.take_if(|control| control.due > now + CLOCK_SKEW);
         let has_changed = self.season.replace(season).is_some_and(|before| before != season);
         self.replanned = if has_changed { Some(now) } else { self.replanned.map(|time| time.min(now)) };

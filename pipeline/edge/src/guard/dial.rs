@@ -1,4 +1,5 @@
-//! What is known of the thermostat itself, and how its echoes are told from a hand on its dial.
+//! The guard's model of the thermostat, or device shadow. It matches each report against recent writes, to tell the
+//! echo of a write from a change that a resident made by hand.
 
 use std::ops::RangeInclusive;
 
@@ -11,21 +12,22 @@ use crate::apps::thermostat::{DeviceMode, Season};
 const OFF: f64 = 7.3;
 /// An entity's set-point outside this, in Celsius, is in another unit than the config says.
 const PLAUSIBLE: RangeInclusive<f64> = 2.0..=45.0;
-/// A set-point that changes this near to a mode, a preset or a window came with that. They are separate messages.
+/// A set-point that changes within this many milliseconds of a mode, a preset or a window is taken to be caused by
+/// it. Devices report them in separate messages.
 pub(super) const TOGETHER: i64 = 2000;
 /// How long Home Assistant may take to restart, and then to start its automations.
 const RESTARTING: i64 = 10 * 60_000;
 const STARTING: i64 = 5000;
 /// For this long after a write, a device may still report its old set-point, or round ours its own way.
 const SETTLING: i64 = 10_000;
-/// The most by which it rounds, in Celsius.
+/// The most by which a device rounds a set-point, in Celsius.
 const ROUNDING: f64 = 0.56;
 /// A write with no echo is taken for lost after this long.
 const ECHO_TIMEOUT: i64 = 10 * 60_000;
 /// How many unanswered writes are kept, in case their echoes come late.
 const MAX_UNANSWERED: usize = 4;
 
-/// What a report came to.
+/// How a report from the device is interpreted.
 pub(super) enum Report {
     Nothing,
     /// Its mode or the like has changed, which explains a new set-point.
@@ -37,18 +39,19 @@ pub(super) enum Report {
     },
 }
 
-/// Set-points are in Celsius.
+/// What is known of one thermostat. Set-points are in Celsius.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Dial {
     pub mode: Option<DeviceMode>,
     pub is_unavailable: bool,
     pub has_open_window: bool,
     pub preset: Presets,
-    /// When any of those last changed.
+    /// When the mode, the availability, the window or the preset last changed.
     pub changed: Option<i64>,
     pub main: MainSetPoint,
     pub high: HighEnd,
-    /// Its Home Assistant restarts, which may reset it. From this time on it is written to, whatever it shows.
+    /// Set when Home Assistant restarts, which may reset the device. From this time on it is written to, whatever
+    /// it shows.
     pub rewrite_at: Option<i64>,
     /// Whether the guard has been offline, and so the blueprint may have written the fallback.
     pub was_offline: bool,
@@ -73,9 +76,9 @@ pub(super) struct MainSetPoint {
     last_write: Option<Write>,
     /// When a write was last confirmed.
     echoed: Option<i64>,
-    /// What it made of the last write, if it rounded that.
+    /// The set-point that the device showed after the last write, if it rounded that write.
     rounded: Option<f32>,
-    /// Oldest first.
+    /// The writes that the device has not yet echoed, oldest first.
     unanswered: Vec<Write>,
 }
 
@@ -97,7 +100,7 @@ fn is_recent(time: Option<i64>, span: i64, now: i64) -> bool {
 }
 
 impl MainSetPoint {
-    /// How far it has moved, unless that was our doing.
+    /// Takes a reported set-point. Returns how far it has moved, unless a write of the guard's explains that.
     fn take(&mut self, rules: &Rules, set_point: f64, now: i64) -> Option<f64> {
         let by =
             self.reported.replace(set_point).map(|before| set_point - before).filter(|by| by.abs() > 0.01);
@@ -107,7 +110,8 @@ impl MainSetPoint {
             self.echoed = Some(now);
             return None;
         }
-        let (write, is_settling) = (self.last_write, self.is_settling(now));
+        let write = self.last_write;
+        let is_settling = self.is_settling(now);
         // A device that has not moved may only be repeating itself, unless rounding must have left it where it was.
         let reach = if by.is_some() { ROUNDING } else { ROUNDING / 2.0 };
         let is_near = write.is_some_and(|write| (write.set_point - set_point).abs() <= reach);
@@ -116,7 +120,8 @@ impl MainSetPoint {
             self.unanswered.clear();
             return None;
         }
-        by.filter(|_| !(is_settling && write.is_some_and(|write| write.replaced == Some(set_point))))
+        let repeats_old_value = is_settling && write.is_some_and(|write| write.replaced == Some(set_point));
+        if repeats_old_value { None } else { by }
     }
 
     fn is_settling(&self, now: i64) -> bool {
@@ -130,11 +135,11 @@ impl MainSetPoint {
     pub fn shows(&self, rules: &Rules, set_point: f64) -> bool {
         let was_rounded =
             self.rounded.is_some() && self.rounded == self.reported.map(|celsius| celsius as f32);
-        let written = self.last_write.map(|write| write.set_point).filter(|_| was_rounded);
+        let written = if was_rounded { self.last_write.map(|write| write.set_point) } else { None };
         [self.reported, written].into_iter().flatten().any(|shown| rules.same(shown, set_point))
     }
 
-    /// What it shows, if that is what we last wrote.
+    /// The set-point that the guard last wrote, if the device shows it.
     fn ours(&self, rules: &Rules) -> Option<f64> {
         self.last_write.map(|write| write.set_point).filter(|&written| self.shows(rules, written))
     }
@@ -167,7 +172,8 @@ impl HighEnd {
             .filter(|by| by.abs() > 0.01);
         let is_echo =
             self.written.take_if(|written| (f64::from(*written) - high).abs() <= ROUNDING).is_some();
-        by.filter(|_| !(is_echo || is_settling && self.written.is_some()))
+        let awaits_echo = is_settling && self.written.is_some();
+        if is_echo || awaits_echo { None } else { by }
     }
 }
 
@@ -175,7 +181,7 @@ impl Presets {
     fn take(&mut self, rules: &Rules, named: Option<Preset>, main: &MainSetPoint, now: i64) {
         if let Some(preset) = named.filter(|&preset| Some(preset) != self.shown) {
             self.shown = Some(preset);
-            self.chosen = self.chosen.or(Some(now)).filter(|_| preset != Preset::Ordinary);
+            self.chosen = if preset == Preset::Ordinary { None } else { self.chosen.or(Some(now)) };
         }
         // The preset and the set-point are separate messages, and either may come first.
         let Some((preset, set_point)) = self.shown.zip(main.ours(rules)) else { return };
@@ -211,7 +217,7 @@ impl Dial {
             self.changed = Some(now);
         }
         let moved = main.and_then(|set_point| self.main.take(rules, set_point, now));
-        let high = celsius(status.high).filter(|_| self.is_range());
+        let high = if self.is_range() { celsius(status.high) } else { None };
         let high_moved = high.and_then(|high| self.high.take(high, self.main.is_settling(now)));
         self.preset.take(rules, status.preset, &self.main, now);
 
@@ -222,7 +228,8 @@ impl Dial {
         match moved.or(high_moved) {
             Some(by) if self.rewrite_at.is_none() && !is_recent(self.changed, TOGETHER, now) => {
                 self.main.unanswered.clear();
-                Report::Moved { to: main.filter(|_| moved.is_some()), is_warmer: by > 0.0 }
+                let to = if moved.is_some() { main } else { None };
+                Report::Moved { to, is_warmer: by > 0.0 }
             }
             _ => Report::Nothing,
         }
@@ -262,7 +269,7 @@ impl Dial {
         self.rewrite_at = Some(now + if is_online { STARTING } else { RESTARTING });
     }
 
-    /// Why it must not be written to, in a home whose controls are planned for `season`.
+    /// The reason not to write to the device, if there is one, in a home whose controls are planned for `season`.
     pub fn doubt(&self, rules: &Rules, season: Season) -> Option<Alert> {
         match (self.mode, self.main.reported) {
             _ if self.is_unavailable => Some(Alert::Unavailable),
@@ -288,13 +295,13 @@ impl Dial {
         Some(SetPoints { main: self.main.reported?, high: self.high.reported.map(f64::from) })
     }
 
-    /// Its set-points, once it has taken what was written to it.
+    /// The set-points that the device will show once it has taken the pending writes.
     pub fn expected(&self) -> Option<SetPoints> {
         let main = self.main.unanswered.last().map(|write| write.set_point).or(self.main.reported)?;
         Some(SetPoints { main, high: self.high.written.or(self.high.reported).map(f64::from) })
     }
 
-    /// Whether it has confirmed these, and nothing else is on its way to it.
+    /// Whether the device has confirmed `wanted`, and no other write is on its way to it.
     pub fn shows(&self, rules: &Rules, wanted: SetPoints) -> bool {
         let is_expected = self.expected().is_some_and(|expected| Self::same_high(rules, expected, wanted));
         let is_on_its_way =
@@ -319,7 +326,7 @@ impl Dial {
         self.was_offline &= !is_reachable;
     }
 
-    /// Notes a write and gives true, unless it is needless, or too soon and not urgent.
+    /// Notes a write and returns true. Returns false if the write is needless, or is too soon and not urgent.
     pub fn write(&mut self, rules: &Rules, wanted: SetPoints, is_urgent: bool, now: i64) -> bool {
         let is_waiting = !self.main.unanswered.is_empty() || self.high.written.is_some();
         let is_same =

@@ -1,4 +1,4 @@
-//! What a guard is told.
+//! The inputs of the guard's state machine: events, and the situation in which time passes.
 
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,7 @@ pub struct DeviceStatus {
     pub set_point: Option<f64>,
     /// The low end of its range.
     pub low: Option<f64>,
-    /// The high end.
+    /// The high end of its range.
     pub high: Option<f64>,
     /// What its own thermometer measures.
     pub room: Option<f64>,
@@ -92,11 +92,11 @@ pub enum Preset {
 pub struct Situation {
     /// What the household's settings say of this moment.
     pub plan: Plan,
-    /// If not, nothing is written.
+    /// Whether the device can be reached. If it cannot, nothing is written.
     pub is_reachable: bool,
-    /// Whether the contact of any of this valve's windows says so.
+    /// Whether the contact of any of this valve's windows says that it is open.
     pub is_window_open: bool,
-    /// Whether a phone or a tracker says so.
+    /// Whether a phone or a tracker says that someone is at home.
     pub is_someone_home: bool,
     /// Nobody will guard the home after this. So a window pause or a set-back is undone, and nothing else is written.
     pub is_stopping: bool,

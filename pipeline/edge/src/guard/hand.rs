@@ -1,4 +1,5 @@
-//! The hold that follows a turn of the dial. Set-points are in Celsius.
+//! Manual override: when a resident changes the set-point by hand, the guard holds their choice for `hold_minutes`.
+//! Set-points are in Celsius.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ pub(super) struct Hand {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Hold {
     pub since: i64,
-    /// What the hand chose, to go back to after a pause or a restart.
+    /// The set-points that the resident chose, to go back to after a pause or a restart.
     pub at: Option<SetPoints>,
 }
 
@@ -38,14 +39,14 @@ impl Hand {
         };
     }
 
-    /// The device's mode or the like has changed, so a turn of just now was none.
+    /// Cancels a turn of the dial that has only just come, because a change of mode, preset or window explains it.
     pub fn explain(&mut self, now: i64) {
         if let Some(turn) = self.turn.take_if(|turn| now - turn.time <= TOGETHER) {
             self.hold = turn.replaced;
         }
     }
 
-    /// Lets time pass, and gives a turn that nothing can explain any more.
+    /// Ends a hold that has expired. Returns a turn of the dial once it is too old for anything else to explain it.
     pub fn advance(&mut self, rules: &Rules, now: i64) -> Option<Turn> {
         self.hold = self.hold.map(|hold| Hold { since: hold.since.min(now), ..hold });
         self.hold.take_if(|hold| rules.hold.is_some_and(|length| now - hold.since >= length));

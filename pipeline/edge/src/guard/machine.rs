@@ -1,4 +1,5 @@
-//! One thermostat's guard: the events that it takes, and the state that it then goes to.
+//! The transition function of the guard's state machine. It takes events, and then goes to the state of highest
+//! priority whose condition holds.
 
 use adaparl_schemas::{Basis, Role};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use super::{Alert, DeviceStatus, GuardEvent, GuardOutput, GuardState, Holiday, P
 use crate::apps::thermostat::{DeviceMode, Season};
 use crate::clock::{DAY, MINUTE};
 
-/// An older vote is history that someone is posting, and no wish for now.
+/// A vote that is older than this is ignored: it is history that someone is uploading.
 const VOTE_LIFE: i64 = 15 * MINUTE;
 /// A preset that lasts longer raises an alert, since a turn of the dial can start one unnoticed.
 const LONGEST_PRESET: i64 = DAY;
@@ -47,7 +48,7 @@ pub struct Guard {
 /// What the learner was last told.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Told {
-    /// With the step that it was about, if it was "applied".
+    /// The basis of the rewards and, if the action was applied, the time when its step was due.
     basis: Option<(Basis, Option<i64>)>,
     shown: Option<(DeviceMode, Option<f32>)>,
 }
@@ -57,8 +58,10 @@ impl Guard {
     pub fn take(&mut self, rules: &Rules, event: GuardEvent, now: i64) -> bool {
         match event {
             GuardEvent::Restarted => {
-                // What it missed while it was down is nobody's silence, but a fallback goes on.
-                self.watch.since.take_if(|_| self.state != GuardState::Fallback);
+                // Time spent down does not count as silence of the sensor or the cloud, but a fallback goes on.
+                if self.state != GuardState::Fallback {
+                    self.watch.since = None;
+                }
                 self.dial.was_offline = true;
             }
             GuardEvent::StateLost => self.watch.state_lost = Some(now),
@@ -86,14 +89,21 @@ impl Guard {
             GuardEvent::Reported(status) => self.take_report(rules, status, now),
             GuardEvent::Hub { is_online } => self.dial.hub(is_online, now),
             GuardEvent::Resume => {
-                (self.hand, self.votes, self.watch.state_lost, self.is_urgent) =
-                    (Hand::default(), None, None, true);
+                self.end_overrides();
+                self.watch.state_lost = None;
                 self.window.dismiss();
                 self.presence.contradict();
             }
             GuardEvent::SettingsChanged => self.controls.is_awaited = true,
         }
         true
+    }
+
+    /// Ends any hold and any votes, and lets the next write skip the dwell.
+    fn end_overrides(&mut self) {
+        self.hand = Hand::default();
+        self.votes = None;
+        self.is_urgent = true;
     }
 
     fn measure(&mut self, rules: &Rules, thermometer: Thermometer, celsius: f64, now: i64) {
@@ -103,7 +113,7 @@ impl Guard {
     }
 
     /// Whether the device's set-point is one that the guard would write, or a hand would choose.
-    fn has_the_dial(&self, rules: &Rules) -> bool {
+    fn may_set_device(&self, rules: &Rules) -> bool {
         let dial = &self.dial;
         let minds_a_window = dial.has_open_window && !self.window.is_over();
         let is_left_alone = dial.is_off() || dial.preset.chosen.is_some() || minds_a_window;
@@ -125,11 +135,13 @@ impl Guard {
             }
         }
         // A write may be lost, so a vote starts from whichever lies further its way.
-        let unwritten = self.votes.filter(|_| self.is_urgent).map(|votes| votes.target);
+        let unwritten = if self.is_urgent { self.votes.map(|votes| votes.target) } else { None };
         let direction = if is_for_warmer { 1.0 } else { -1.0 };
         let candidates = [self.dial.reported(), unwritten.or(self.dial.expected())].into_iter().flatten();
         let current = candidates.max_by(|a, b| (direction * a.main).total_cmp(&(direction * b.main)));
-        if let Some(current) = current.filter(|_| self.has_the_dial(rules)) {
+        if let Some(current) = current
+            && self.may_set_device(rules)
+        {
             self.votes = Some(Votes::add(self.votes, (rules, season), is_for_warmer, current, now));
             self.is_urgent = true;
             self.presence.contradict();
@@ -138,9 +150,10 @@ impl Guard {
 
     /// A set-point that someone chose by hand starts a hold.
     fn take_report(&mut self, rules: &Rules, status: DeviceStatus, now: i64) {
-        let (mode, had_the_dial) = (self.dial.mode, self.has_the_dial(rules));
+        let mode = self.dial.mode;
+        let could_set_device = self.may_set_device(rules);
         match self.dial.report(rules, status, now) {
-            Report::Moved { to, is_warmer } if had_the_dial && self.has_the_dial(rules) => {
+            Report::Moved { to, is_warmer } if could_set_device && self.may_set_device(rules) => {
                 self.hand.turned(to, is_warmer, self.dial.reported(), now);
                 self.votes = None;
             }
@@ -152,7 +165,7 @@ impl Guard {
                 self.is_urgent = true;
             }
             // The dial has come back from "off". That starts no hold, but one that stands is for this set-point.
-            Report::Moved { .. } if self.has_the_dial(rules) => {
+            Report::Moved { .. } if self.may_set_device(rules) => {
                 self.hand.hold.iter_mut().for_each(|hold| hold.at = self.dial.reported());
             }
             Report::Moved { .. } | Report::Nothing => {}
@@ -172,15 +185,16 @@ impl Guard {
         self.window = self.window.after(rules, situation.is_window_open, self.dial.has_open_window, now);
         self.votes = self.votes.map(|votes| Votes { arrived: votes.arrived.min(now), ..votes });
         self.votes.take_if(|votes| rules.hold.is_some_and(|length| now - votes.arrived >= length));
-        // A new holiday is the household's latest word.
+        // A new holiday is the household's latest instruction, so it ends any hold and any votes.
         let holiday = situation
             .plan
             .holiday
             .map(|holiday| holiday.until)
             .filter(|&until| Holiday::can_last(until, now));
-        if std::mem::replace(&mut self.holiday, holiday) != holiday && holiday.is_some() {
-            (self.hand, self.votes, self.is_urgent) = (Hand::default(), None, true);
+        if holiday.is_some() && holiday != self.holiday {
+            self.end_overrides();
         }
+        self.holiday = holiday;
         let turn = self.hand.advance(rules, now);
         if turn.is_some() {
             self.presence.contradict();
@@ -189,12 +203,16 @@ impl Guard {
             self.presence = Presence::AsleepOrUnknown;
         }
 
-        let doubt = self.dial.doubt(rules, self.controls.season()).filter(|_| rules.applies());
+        let doubt = if rules.applies() { self.dial.doubt(rules, self.controls.season()) } else { None };
         let silence = self.watch.silence(rules, self.controls.control.map(|control| control.due), now);
         let before = self.state;
-        let called_for = self.called_for(rules, situation, doubt.is_some(), silence.is_some(), now);
-        self.state =
-            called_for.into_iter().flatten().find(|&next| before.may_become(next, now)).unwrap_or_default();
+        let candidate_states =
+            self.candidate_states(rules, situation, doubt.is_some(), silence.is_some(), now);
+        self.state = candidate_states
+            .into_iter()
+            .flatten()
+            .find(|&next| before.may_become(next, now))
+            .unwrap_or_default();
         self.is_urgent |= before.hurries_to(self.state);
 
         let has_to_undo = before.is_undone_by_a_stop() || before.lowers() && holiday.is_none();
@@ -202,7 +220,8 @@ impl Guard {
         let write = if may_write { self.write(rules, &situation.plan, now) } else { None };
         let is_heating = matches!(self.state.name(), "active" | "held" | "holiday" | "fallback")
             && self.dial.season() == Season::Heating;
-        self.watch.compare(self.dial.main.reported.filter(|_| is_heating), now);
+        let heated_to = if is_heating { self.dial.main.reported } else { None };
+        self.watch.compare(heated_to, now);
 
         let (basis, shown) = self.news(rules, now);
         let is_taste = |celsius: &f64| Role::Manual.range().is_some_and(|range| range.contains(celsius));
@@ -221,8 +240,8 @@ impl Guard {
         }
     }
 
-    /// The states whose conditions hold, the foremost first.
-    fn called_for(
+    /// The states whose conditions hold, in order of priority.
+    fn candidate_states(
         &self,
         rules: &Rules,
         situation: &Situation,
@@ -231,8 +250,9 @@ impl Guard {
         now: i64,
     ) -> [Option<GuardState>; 9] {
         let held_since = self.hand.hold.map(|hold| hold.since);
-        let airing = self.window.pause(held_since, now).filter(|_| !situation.is_stopping);
+        let airing = if situation.is_stopping { None } else { self.window.pause(held_since, now) };
         let is_followed = self.controls.has_fresh_action(rules, now) && !situation.is_stopping;
+        let set_back = if is_followed { self.presence.set_back(rules, now) } else { None };
         let holiday = situation.plan.holiday.filter(|holiday| Holiday::can_last(holiday.until, now));
         let on_holiday =
             |Holiday { until, ahead, .. }| match now < until - ahead[self.dial.season() as usize].1 {
@@ -248,10 +268,7 @@ impl Guard {
             held_since.map(|since| GuardState::Held { until: rules.hold.map(|length| since + length) }),
             holiday.map(on_holiday),
             is_silent.then_some(GuardState::Fallback),
-            self.presence
-                .set_back(rules, now)
-                .filter(|_| is_followed)
-                .map(|until| GuardState::SetBack { until }),
+            set_back.map(|until| GuardState::SetBack { until }),
         ]
     }
 
@@ -297,14 +314,13 @@ impl Guard {
         let reported = self.dial.main.reported;
         let mode = self.dial.mode.or(reported.map(|_| DeviceMode::Heating));
         let telling = Told {
-            basis: Some((basis, applied.filter(|_| basis == Basis::Measured))),
+            basis: Some((basis, if basis == Basis::Measured { applied } else { None })),
             shown: mode.map(|mode| (mode, reported.map(|celsius| celsius as f32))),
         };
         let told = std::mem::replace(&mut self.told, telling);
-        (
-            (told.basis != telling.basis).then_some(basis),
-            mode.filter(|_| told.shown != telling.shown).map(|mode| (mode, reported)),
-        )
+        let new_basis = (told.basis != telling.basis).then_some(basis);
+        let newly_shown = if told.shown == telling.shown { None } else { mode.map(|mode| (mode, reported)) };
+        (new_basis, newly_shown)
     }
 
     /// When the present step was due, if the device has confirmed the learner's own action for most of it.
@@ -316,11 +332,14 @@ impl Guard {
             .then_some(control.due)
     }
 
-    /// What another replica needs of it. The rest changes with every step, and the next one brings it again.
+    /// The part of the guard that another replica needs. The rest changes with every step, and the next step brings
+    /// it again.
     pub fn lasting(&self) -> Self {
         let mut lasting = Self { told: Told::default(), ..self.clone() };
         (lasting.controls.action, lasting.controls.control, lasting.watch.room) = (None, None, None);
-        lasting.watch.since.take_if(|_| self.state != GuardState::Fallback);
+        if self.state != GuardState::Fallback {
+            lasting.watch.since = None;
+        }
         lasting.dial.was_offline = false;
         lasting
     }
@@ -330,7 +349,7 @@ impl Guard {
         Self { controls: self.controls, holiday: self.holiday, is_urgent: true, ..Self::default() }
     }
 
-    /// Who had the thermostat when time last passed.
+    /// The state that the last call of [`advance`](Self::advance) chose.
     pub fn state(&self) -> GuardState {
         self.state
     }

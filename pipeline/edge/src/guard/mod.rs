@@ -1,9 +1,9 @@
-//! What may reach a thermostat, and when.
+//! The guard decides which set-points reach a thermostat, and when. It is a runtime safety monitor, written as a
+//! state machine without I/O.
 //!
 //! The guard stands after the cloud, so holds, votes, set-backs, holidays, fallbacks and dropped repeats leave no
-//! mark on the action topic. [`Guard`] is a finite state machine with no I/O, and time is an argument: it takes
-//! [`GuardEvent`]s, is in one [`GuardState`], and answers with a [`GuardOutput`]. `docs/homes.md` has its diagram and
-//! its safety rules.
+//! mark on the action topic. Time is an argument: a [`Guard`] takes [`GuardEvent`]s, is in one [`GuardState`], and
+//! answers with a [`GuardOutput`]. `docs/homes.md` has its diagram and its safety rules.
 
 mod config;
 mod controls;

@@ -1,4 +1,4 @@
-//! What a guard asks for, and what it tells the learner.
+//! The outputs of the guard's state machine: what to write, what to alert about, and what to tell the learner.
 
 use adaparl_schemas::{Basis, Event, Reading, Role, Shown, Value};
 
@@ -68,11 +68,11 @@ pub struct GuardOutput {
     pub shown: Option<(DeviceMode, Option<f64>)>,
     /// What to tell the learner that its rewards rest on from now on, as a [`basis_reading`].
     pub basis: Option<Basis>,
-    /// Who has the thermostat.
+    /// The guard's state, which says what decides the set-point.
     pub state: GuardState,
     /// The reason for [`GuardState::Standby`] or [`GuardState::Fallback`].
     pub cause: Option<Alert>,
-    /// The foremost thing that is wrong.
+    /// The most urgent alert, if anything is wrong.
     pub alert: Option<Alert>,
     /// Whether votes bound the set-point, and until when if they end by themselves.
     pub votes: Option<Option<i64>>,

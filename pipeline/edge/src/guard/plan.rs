@@ -1,4 +1,4 @@
-//! What a household's settings say of each moment, worked out behind the cloud. Temperatures are in Celsius.
+//! Works out a household's programme and holiday at each moment, without the cloud. Temperatures are in Celsius.
 //!
 //! The controls are planned for one season. The other season's set-points, and a holiday, come from here.
 
@@ -102,7 +102,7 @@ impl Programmes {
         &self.zone
     }
 
-    /// What they say at `now`.
+    /// What the household's settings say at `now`.
     pub fn plan(&self, now: i64) -> Plan {
         let clock = LocalTime::new(now, &self.zone);
         let programme = self.programmes.each_ref().map(|programme| programme.at(clock));

@@ -1,4 +1,4 @@
-//! What the latest decisions say of the person, for a home with a set-back or a boost.
+//! Tracks from the latest decisions whether the resident is away or up, for a home with a set-back or a boost.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub(super) enum Presence {
 }
 
 impl Presence {
-    /// After a decision for `state` that was `due`.
+    /// The presence after a decision for `state`, whose step was due at `due`.
     pub fn after(self, state: Option<State>, due: i64) -> Self {
         match (state, self) {
             (Some(State::Away) | None, Self::Contradicted) | (Some(State::Away), Self::AwaySince(_)) => self,
@@ -30,7 +30,7 @@ impl Presence {
         }
     }
 
-    /// Someone has voted, turned the dial or pressed Resume.
+    /// Ends an absence, because someone has voted, turned the dial or pressed Resume.
     pub fn contradict(&mut self) {
         if let Self::AwaySince(_) = self {
             *self = Self::Contradicted;

@@ -1,4 +1,5 @@
-//! What a guard enforces for one thermostat.
+//! The checked limits and timeouts that a guard enforces for one thermostat, and the clamping of set-points to
+//! them.
 
 use adaparl_schemas::Unit;
 use serde::{Deserialize, Serialize};
@@ -17,9 +18,9 @@ pub(super) const LONGEST_AIRING: i64 = DAY;
 /// The units on the two sides of a guard.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Units {
-    /// Of actions and controls.
+    /// The unit of actions and controls.
     pub actions: Unit,
-    /// Of the thermostat, and of the [`GuardConfig`].
+    /// The unit of the thermostat, and of the [`GuardConfig`].
     pub device: Unit,
 }
 
@@ -177,7 +178,8 @@ impl Rules {
             .to_celsius(steps(self.unit.from_celsius(celsius)).round().clamp(lowest, highest) * self.step)
     }
 
-    /// The same for both ends of a range, which are kept the gap apart. Thermostats refuse a narrow range.
+    /// Applies [`nearest`](Self::nearest) to both ends of a range and keeps them the gap apart, since thermostats
+    /// refuse a narrow range.
     pub(super) fn fit(&self, season: Season, wanted: SetPoints) -> SetPoints {
         let main = self.nearest(season, wanted.main);
         let Some(high) = wanted.high else { return SetPoints { main, high: None } };

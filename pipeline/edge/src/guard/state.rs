@@ -1,4 +1,4 @@
-//! The states of a guard, and the rule that every transition must keep.
+//! The states of the guard's state machine, and the safety invariant that every transition must keep.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,33 +6,33 @@ use super::plan::LONGEST_HOLIDAY;
 use super::presence::LONGEST_SET_BACK;
 use super::rules::LONGEST_AIRING;
 
-/// Who has the thermostat. Of those whose condition holds, the first is taken.
+/// What decides the thermostat's set-point. The guard is in the first of these states whose condition holds.
 ///
 /// Each state in which the guard itself lowers the heat carries the time at which it ends.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "`until` is when the state ends by itself")]
 pub enum GuardState {
-    /// Its owner: nothing is written.
+    /// Shadow mode: set-points are only proposed, and nothing is written.
     Shadow,
-    /// Its owner, since a set-point might do harm. An alert says why.
+    /// Nothing is written, since a set-point might do harm. An alert says why.
     Standby,
-    /// Nobody: it is switched off, and is left so.
+    /// The thermostat is switched off, and is left so.
     Off,
-    /// Whoever chose a preset such as Away.
+    /// Someone chose a preset such as Away, so nothing is written.
     Preset,
-    /// An open window.
+    /// Heating or cooling is paused for an open window.
     Airing { until: i64 },
-    /// Whoever changed it by hand.
+    /// A set-point that someone chose by hand is kept.
     Held { until: Option<i64> },
-    /// A holiday's floor.
+    /// The home is kept at a holiday's lowest temperature.
     Holiday { until: i64 },
     /// The Awake temperature, ahead of the return from a holiday.
     Returning { until: i64 },
     /// The fallback set-point, since the thermometer or the cloud is silent.
     Fallback,
-    /// The controls, set back for an empty home.
+    /// The cloud's controls are followed, with a set-back for an empty home.
     SetBack { until: i64 },
-    /// The controls.
+    /// The cloud's controls are followed.
     #[default]
     Active,
 }

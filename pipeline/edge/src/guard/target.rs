@@ -1,4 +1,4 @@
-//! What a guard writes in each state. Set-points are in Celsius.
+//! Chooses the set-point that a guard writes in each state. Set-points are in Celsius.
 
 use super::presence::Presence;
 use super::{Guard, GuardState, Plan, Rules, SetPoints};
@@ -66,14 +66,15 @@ impl Guard {
         }
     }
 
-    /// The control if it is planned for this season and can say what was typed, and otherwise the household's own programme.
+    /// The set-point that is asked for. It is the control, if that was planned for this season and an action can
+    /// express the household's temperature. Otherwise it is the household's own programme.
     fn asked(&self, plan: &Plan, season: Season) -> f64 {
         let falls_short = |control: f64| plan.last_action.is_some_and(|last| (control - last).abs() < 0.05);
         let control = self.controls.planned_for(season).filter(|&control| !falls_short(control));
         control.unwrap_or(plan.programme[season as usize])
     }
 
-    /// That, set back or boosted.
+    /// The set-point that is [asked for](Self::asked), after any set-back or boost.
     fn following(&self, rules: &Rules, plan: &Plan, season: Season, now: i64) -> f64 {
         let asked = self.asked(plan, season);
         let is_up = self.presence == Presence::Up && self.controls.has_fresh_action(rules, now);

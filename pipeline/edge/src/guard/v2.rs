@@ -1,4 +1,4 @@
-//! A guard as releases up to 0.2.0 stored it, and how it becomes today's.
+//! Migrates a guard from the format that releases up to 0.2.0 stored.
 
 use serde::Deserialize;
 
@@ -10,7 +10,7 @@ use super::window::Window;
 use super::{Guard, GuardState, Preset, Rules, SetPoints};
 use crate::apps::thermostat::DeviceMode;
 
-/// What outlasts a step of such a guard. The next step brings the rest again.
+/// The lasting part of a guard in the old format. The next step brings the rest again.
 #[derive(Deserialize)]
 pub struct GuardV2 {
     since: Option<i64>,
@@ -61,7 +61,8 @@ impl GuardV2 {
             DialV2 { told_mode, .. } => told_mode.then_some(DeviceMode::Heating),
         };
         // Which preset a write of ours brought was not stored. It is nearly always Eco.
-        let ours = old.main.reported.filter(|_| old.is_our_preset).map(|celsius| (Preset::Eco, celsius));
+        let ours =
+            if old.is_our_preset { old.main.reported.map(|celsius| (Preset::Eco, celsius)) } else { None };
         let dial = Dial {
             mode,
             is_unavailable: old.is_unavailable,

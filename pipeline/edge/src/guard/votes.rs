@@ -1,4 +1,4 @@
-//! What "too cold" and "too warm" ask for. Set-points are in Celsius.
+//! Turns votes of "too cold" and "too warm" into a floor or a ceiling on the set-point. Set-points are in Celsius.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,5 @@
-//! What a guard watches for: silence, a cold room, and heating that has no effect. Temperatures are in Celsius.
+//! The guard's watchdog. It detects a silent sensor or cloud by timeouts, a cold room by a threshold with
+//! hysteresis, and heating that has no effect. Temperatures are in Celsius.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +25,7 @@ pub(super) struct Watch {
     pub since: Option<i64>,
     /// When the room's temperature last came, and what it was.
     pub room: Option<(i64, f64)>,
-    /// By thermometer.
+    /// Whether the room is cold, according to each [`Thermometer`].
     is_cold: [bool; 2],
     /// Since when the room has been far below its set-point, and how warm it was then.
     behind: Option<(i64, f64)>,
@@ -68,7 +69,8 @@ impl Watch {
         self.behind.is_some_and(|(since, _)| now - since >= PATIENCE)
     }
 
-    /// Who has been silent for too long, where the last control was `due`.
+    /// The alert for a thermometer or a cloud that has been silent for too long. `due` is the time of the last
+    /// control.
     pub fn silence(&self, rules: &Rules, due: Option<i64>, now: i64) -> Option<Alert> {
         let since = self.since.unwrap_or(now);
         let quiet_for = |last: Option<i64>| now - last.unwrap_or(since).max(since);

@@ -1,4 +1,5 @@
-//! The pause for an open window, which ends after a limit even if the window is never heard to shut.
+//! Pauses the thermostat for an open window. The contact is debounced, and the pause ends after a limit even if the
+//! window is never heard to shut.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,7 @@ impl Window {
         let from = |since| Self::Open { since, until: since + rules.airing };
         match self {
             _ if !by_contact && !by_valve => Self::Shut,
-            // A valve has made sure already.
+            // A valve that detects an open window by itself needs no debouncing.
             Self::Shut if by_valve => from(now),
             Self::Shut => from(now + LEANING_OUT),
             Self::Open { since, .. } if since > now && by_valve => from(now),
@@ -47,7 +48,7 @@ impl Window {
         matches!(self, Self::Overdue | Self::Dismissed)
     }
 
-    /// The end of the pause, if it is on. A hand that came to the dial after the window was opened goes before it.
+    /// The end of the pause, if it is on. A manual change made after the window was opened overrides the pause.
     pub fn pause(self, held_since: Option<i64>, now: i64) -> Option<i64> {
         match self {
             Self::Open { since, until } if since <= now && held_since < Some(since - LEANING_OUT) => {

@@ -1,4 +1,4 @@
-//! When a reading counts, whatever its device's clock says.
+//! Gives each reading a time on the ticks' clock, even if its device's clock is wrong, by estimating clock skew.
 //!
 //! The log has no time of arrival, only the order of readings and ticks. So a reading keeps its own time
 //! where that can be true, and otherwise its clock's skew is estimated, which keeps the intervals between
@@ -14,7 +14,8 @@ use crate::clock::SECOND;
 
 /// How many wrong clocks one user may have at once.
 const MAX_SKEWS: usize = 4;
-/// As milliseconds these lie in 1970, and as seconds from 2001 on.
+/// Timestamps in this range are taken for seconds. As milliseconds they would lie in 1970, and as seconds they lie
+/// in 2001 or later.
 const UNIX_SECONDS: Range<i64> = 1_000_000_000..30_000_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ struct Placed {
     skew: i64,
 }
 
-/// A reading that has a time, and has changed nothing yet.
+/// A reading that has been given a time, and has not yet been accepted.
 pub(super) struct Pending {
     pub arrival: Arrival,
     placed: Placed,
@@ -58,7 +59,7 @@ impl Redating {
     }
 }
 
-/// The time of a clock that may count seconds.
+/// Converts a timestamp to milliseconds if it seems to be in seconds.
 pub(super) fn in_milliseconds(dated: i64) -> i64 {
     if UNIX_SECONDS.contains(&dated) { dated * SECOND } else { dated }
 }
@@ -66,7 +67,7 @@ pub(super) fn in_milliseconds(dated: i64) -> i64 {
 impl Arrivals {
     /// For a user whose earlier readings are not on record.
     pub fn with_unknown_past() -> Self {
-        Self { recent: RecentReadings::unknown(), ..Self::default() }
+        Self { recent: RecentReadings::saturated(), ..Self::default() }
     }
 
     /// The time of the latest reading since the last tick.
@@ -78,7 +79,7 @@ impl Arrivals {
         self.latest().map_or(*step.start(), |latest| latest.max(*step.start()))
     }
 
-    /// `step` is the one that is under way, once a tick has come.
+    /// Gives a time to a reading that its device has `dated`. `step` is the step under way, once a tick has come.
     pub fn place(
         &self,
         record: &[u8],

@@ -1,4 +1,5 @@
-//! Observations in; one action and one decision out for each.
+//! The `decide` stage: runs each user's policy on their observations, and writes one action and one decision for
+//! each.
 
 use std::sync::Arc;
 
@@ -12,8 +13,8 @@ use crate::apps::{App, Shape};
 use crate::learn::{Choice, Outlook, Turn};
 use crate::store::Store;
 use crate::{
-    BadRecord, BadSnapshot, Counts, Delivery, Edge, Input, LocalTime, Outbox, Personal, Stage, Standing,
-    Task, Unsaved, Zone,
+    BadRecord, BadSnapshot, Counts, Delivery, Edge, Input, LocalTime, Outbox, Personal, Stage, Task, Unsaved,
+    UserStatus, Zone,
 };
 
 pub(crate) struct Decide<A: App> {
@@ -51,7 +52,7 @@ impl<A: App> Decide<A> {
         let shape = context.app.shape();
         check(&estimate, shape)?;
         let Estimate { state, label, mut feedback, device, is_in_bed } = estimate;
-        let room_celsius = feedback.room_celsius.filter(|_| device.is_some());
+        let room_celsius = if device.is_some() { feedback.room_celsius } else { None };
         let step = time / shape.step_length;
         let user = self.users.edit(&id, || User::new(shape));
         if user.resolved.is_none() {
@@ -64,7 +65,8 @@ impl<A: App> Decide<A> {
         user.history.close(step, user.last_step, shape.step_length);
 
         // After a gap or an override, the feedback is not about the last action.
-        let follows = user.last_step.replace(step) == Some(step - 1) && feedback.basis != Basis::Overridden;
+        let follows = user.last_step == Some(step - 1) && feedback.basis != Basis::Overridden;
+        user.last_step = Some(step);
         let (Profile { app, setup }, zone) = user
             .resolved
             .as_deref()
@@ -74,12 +76,16 @@ impl<A: App> Decide<A> {
             Basis::Modelled => app.model(&mut user.model, last, &mut feedback),
             _ => user.model = None,
         }
-        let settled = last
-            .filter(|_| follows && state.is_some())
-            .and_then(|last| Some((last, app.reward(last, &feedback)?)));
+        let settled = match last {
+            Some(last) if follows && state.is_some() => {
+                app.reward(last, &feedback).map(|reward| (last, reward))
+            }
+            _ => None,
+        };
         let outlook = &Now { context, app, time, zone, feedback: &feedback };
         let (config, key, planner) = (&context.config.learner, &context.key, app.planner());
-        let (is_known, assumed) = (state.is_some(), state.unwrap_or(shape.assumed_state));
+        let is_known = state.is_some();
+        let assumed = state.unwrap_or(shape.assumed_state);
         let turn = Turn {
             user: &id,
             step,
@@ -95,7 +101,8 @@ impl<A: App> Decide<A> {
             planner,
             outlook,
         };
-        let (bits_before, week) = (user.learner.mi_bits(), user.learner.open_week());
+        let bits_before = user.learner.mi_bits();
+        let week = user.learner.open_week();
         let sent = how.sent.and_then(|sent| sent(step));
         let sent = sent.and_then(|value| shape.actions.iter().position(|&action| action == value));
         let outcome = user.learner.step(&turn, sent.map(|index| index as u8));
@@ -106,7 +113,7 @@ impl<A: App> Decide<A> {
         } else {
             Measures::default()
         };
-        // A week's answer is committed with its step, so that no replay, under whatever key, draws it again.
+        // A week's answer is committed with its step, so that no recovery, under whatever key, draws it again.
         if user.learner.open_week() != week {
             self.users.hurry(&id);
         }
@@ -165,7 +172,7 @@ impl<A: App> Outlook for Now<'_, A> {
     }
 }
 
-/// One NaN would ruin a Q table for good, so nothing touches state before this has passed.
+/// Validates an estimate before it touches any state, since one NaN would ruin a Q table for good.
 fn check(estimate: &Estimate, shape: &Shape) -> Result<(), BadRecord> {
     let states = shape.states.len();
     BadRecord::unless(
@@ -247,8 +254,10 @@ impl<A: App> Task for Decide<A> {
         self.users.get(user)?.personal()
     }
 
-    fn standing(&self, user: &str) -> Standing {
-        self.users.get(user).map_or(Standing::Unknown, |known| Standing::Known { last_step: known.last_step })
+    fn user_status(&self, user: &str) -> UserStatus {
+        self.users
+            .get(user)
+            .map_or(UserStatus::Unknown, |known| UserStatus::Known { last_step: known.last_step })
     }
 
     fn export(&self, user: &str) -> Option<serde_json::Value> {

@@ -1,4 +1,4 @@
-//! What `decide` keeps about one user.
+//! What `decide` keeps about one user, and the migrations from older snapshot formats.
 
 use adaparl_schemas::{Settings, SmolStr};
 use serde::{Deserialize, Serialize};
@@ -19,11 +19,11 @@ pub(super) struct User<A: App> {
     pub history: StepHistory,
     settings: Option<Packed<Settings>>,
     pub learner: Learner,
-    /// Only while the real world ignores our actions.
+    /// The application's simulation of the user's world. It exists only while the real world ignores the actions.
     pub model: Option<Box<A::Model>>,
-    /// The home's keys, which lie below `settings`.
+    /// The home's settings, which the user's own `settings` override.
     home: Option<Packed<Texts>>,
-    /// What the two come to, once that has been worked out.
+    /// A cache of the profile that results from `home` and `settings`.
     #[serde(skip)]
     pub resolved: Option<Box<Resolved<A>>>,
 }

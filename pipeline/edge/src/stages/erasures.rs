@@ -1,4 +1,5 @@
-//! Who was erased lately, so that a reading that was still on its way does not bring them back.
+//! Keeps a tombstone for each user who was erased lately, so that a reading still on its way does not bring them
+//! back.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +12,7 @@ use crate::{BadSnapshot, Outbox, Shape};
 
 /// Starts an erasure's key in the changelog. No user's id starts so.
 const PREFIX: &str = "\0";
-/// Longer than any queue holds a reading.
+/// How long an erasure is remembered. This is longer than any queue holds a reading.
 const KEPT: i64 = 30 * DAY;
 
 pub(super) struct Erasures {

@@ -1,7 +1,7 @@
-//! Which of a user's steps have been decided, so that none is decided twice.
+//! Keeps a user's decided steps as a set of intervals, so that no step is decided twice.
 //!
-//! Nothing tells a tick from a wrong clock from the first tick after a long outage, so both are obeyed.
-//! The steps that they leap over stay open, and a later tick among them brings the user back.
+//! A tick from a wrong clock looks the same as the first tick after a long outage, so both are obeyed. The steps
+//! that they skip stay open, and a later tick among those steps brings the user back to them.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,5 @@
-//! Sensor events in; one observation per user per step out, driven by ticks.
+//! The `infer` stage: turns sensor events into one observation for each user at each step. It works in event time,
+//! which ticks advance as watermarks do (Akidau et al., "The Dataflow Model", 2015).
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use crate::clock::MINUTE;
 use crate::store::Store;
 use crate::{
     Activity, BadRecord, BadSnapshot, Cadence, Counts, DAY, Delivery, Edge, Input, Outbox, Personal,
-    PolicyName, Stage, Standing, Task, Unsaved, Zone, personal,
+    PolicyName, Stage, Task, Unsaved, UserStatus, Zone, personal,
 };
 
 /// A record that moves time by more than this leaps, as after an outage: its date is more likely wrong.
@@ -36,7 +37,7 @@ pub(crate) struct Infer<A: App> {
     context: Arc<Context<A>>,
     users: Store<Timeline<A::Senses>>,
     erasures: Erasures,
-    /// Every user who gets steps, under a time that is not after their next one.
+    /// A timer queue of every user who gets steps, each under a time that is not after their next step.
     agenda: BTreeSet<(i64, SmolStr)>,
     /// The last tick for everyone, by which the agenda was drawn up.
     agenda_time: i64,
@@ -182,7 +183,7 @@ impl<A: App> Infer<A> {
         }
     }
 
-    /// The erasures are saved at once, so in a replay they are ahead of the input, and must stay as they are.
+    /// Forgets old erasures, except in a recovery. They are saved at once, so there they are ahead of the input.
     fn expire_erasures(&mut self, time: i64, out: &Outbox) {
         if !out.is_muted() {
             self.erasures.expire(time);
@@ -219,12 +220,16 @@ impl<A: App> Infer<A> {
 
     /// Ticks every user who is due, in an order that depends on nothing but their ids.
     fn tick_all(&mut self, time: i64, out: &mut Outbox) {
-        let waiting = match time < std::mem::replace(&mut self.agenda_time, time) {
-            true => BTreeSet::new(),
-            false => self.agenda.split_off(&(time + 1, SmolStr::default())),
+        let has_gone_back = time < self.agenda_time;
+        self.agenda_time = time;
+        let waiting = if has_gone_back {
+            BTreeSet::new()
+        } else {
+            self.agenda.split_off(&(time + 1, SmolStr::default()))
         };
+        let candidates = std::mem::replace(&mut self.agenda, waiting);
         let mut due = Vec::new();
-        for (_, id) in std::mem::replace(&mut self.agenda, waiting) {
+        for (_, id) in candidates {
             let (app, cadence) = (&*self.context.app, self.cadence(&id));
             let step = cadence.latest_step(time);
             let user = self.users.get(&id).filter(|user| user.gets_steps());
@@ -282,7 +287,8 @@ impl<A: App> Task for Infer<A> {
                 out.observe(Observation { user, time, body: Observed::Erase {} });
             }
             // Not even a dead letter may keep it.
-            _ if matches!(self.standing(&user), Standing::Erased { at } if in_milliseconds(time) <= at) => {
+            _ if matches!(self.user_status(&user), UserStatus::Erased { at } if in_milliseconds(time) <= at) =>
+            {
                 self.counts.erased_readings += 1;
             }
             Event::Enrolment(enrolment) => self.enrol(user, time, enrolment, out)?,
@@ -293,7 +299,9 @@ impl<A: App> Task for Infer<A> {
                 if settings.policy.as_deref().and_then(PolicyName::named) == Some(PolicyName::Routine) {
                     self.context.app.expect_routine(senses);
                 }
-                *known = zone.or(known.take().filter(|_| !personal::clears(&settings, "time_zone")));
+                if zone.is_some() || personal::clears(&settings, "time_zone") {
+                    *known = zone;
+                }
                 self.users.hurry(&user);
                 out.observe(Observation { user, time, body: Observed::Settings(settings) });
             }
@@ -382,10 +390,10 @@ impl<A: App> Task for Infer<A> {
         self.agenda.retain(|(_, user)| !is_removed(user));
     }
 
-    fn standing(&self, user: &str) -> Standing {
+    fn user_status(&self, user: &str) -> UserStatus {
         match self.users.get(user) {
-            Some(known) => Standing::Known { last_step: known.last_step() },
-            None => self.erasures.time_of(user).map_or(Standing::Unknown, |at| Standing::Erased { at }),
+            Some(known) => UserStatus::Known { last_step: known.last_step() },
+            None => self.erasures.time_of(user).map_or(UserStatus::Unknown, |at| UserStatus::Erased { at }),
         }
     }
 

@@ -1,4 +1,5 @@
-//! Readings that would move a user's time by a leap, held back until another reading confirms it.
+//! Rejects outliers among timestamps: a reading that would move a user's time by a leap is held back until another
+//! reading confirms it.
 //!
 //! Imported readings come with no ticks, so their own times move the steps. One mistyped date would then release
 //! months of actions, and leave no step for the true readings after it. A leap is true if the readings that follow
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::{DAY, HOUR};
 
-/// A shorter move is a night's or a working day's silence.
+/// A move of more than this is a leap. A shorter one may be a night's or a working day's silence.
 const LEAP: i64 = DAY;
 /// How far a device's clock may run ahead of the broker's.
 const CLOCK_ERROR: i64 = HOUR;
@@ -35,7 +36,7 @@ pub(super) fn enters_the_future(present: i64, time: i64, arrived: i64) -> bool {
     present <= horizon && horizon < time
 }
 
-/// Whether such a move needs to be confirmed.
+/// Whether a move from `present` to `time` is a leap, which another reading must confirm.
 pub(super) fn is_leap(present: i64, time: i64, arrived: i64) -> bool {
     (time - present).abs() > LEAP || enters_the_future(present, time, arrived)
 }
@@ -60,7 +61,8 @@ impl Leaps {
         misdated
     }
 
-    /// Whether the first leap has a second witness. Values that came in one message share a clock, and are one.
+    /// Whether a second reading confirms the first leap. Values that came in one message share a clock, so they
+    /// count as one.
     pub fn is_confirmed(&self) -> bool {
         let [first, later @ ..] = &*self.0 else { return false };
         self.0.len() >= MOST_HELD

@@ -1,4 +1,5 @@
-//! The two stages that keep state, written once for every application.
+//! The two stages that keep state: `infer` turns readings into observations, and `decide` turns those into actions.
+//! Both are deterministic state machines without I/O, and are generic over the application.
 
 mod arrivals;
 mod decide;
@@ -39,9 +40,9 @@ const PROFILES: usize = 1 << 16;
 pub(crate) struct Context<A> {
     pub app: Arc<A>,
     pub config: EdgeConfig,
-    /// The same, as the layer below every home's.
+    /// `config` as the lowest layer of settings, which each home's own settings override.
     layer: FleetLayer,
-    /// For users with no settings of their own.
+    /// The profile of users who have no settings of their own.
     fleet: Arc<Profile<A>>,
     profiles: Cache<Vec<u8>, Profile<A>>,
     zone: TimeZone,
@@ -54,7 +55,7 @@ pub(crate) struct Profile<A> {
     pub setup: Setup,
 }
 
-/// What one user's settings come to.
+/// One user's effective profile and time zone.
 type Resolved<A> = (Arc<Profile<A>>, Option<Zone>);
 
 impl<A: App> Profile<A> {
@@ -93,7 +94,7 @@ impl<A: App> Context<A> {
         })
     }
 
-    /// What `personal` comes to, above the policy of a `canary`.
+    /// Layers `personal` over the policy of a `canary` and the fleet's settings, and returns the resulting profile.
     pub fn resolve(&self, canary: Option<PolicyName>, personal: &Personal) -> (Profile<A>, Resolution) {
         let [home, own] = personal.layers().unwrap_or_default();
         let canary = Keys::from_iter(canary.map(|name| ("policy.name", name.as_str().into())));
@@ -108,8 +109,8 @@ impl<A: App> Context<A> {
         })
     }
 
-    /// `before` after an entry of the sensor log, unless that brings a key that cannot be used. Also gives the
-    /// contradictions that it brings, which are resolved.
+    /// Applies `event` to the settings `before`, and fails if it brings a key that cannot be used. Also returns the
+    /// contradictions that it brings, which have been resolved.
     pub fn changed(
         &self,
         before: &Personal,

@@ -1,7 +1,8 @@
-//! The readings of a user's last hour or two of activity, as a Bloom filter in two generations.
+//! Remembers the readings of a user's last hour or two of activity, in a Bloom filter (Bloom, 1970) of two
+//! generations.
 //!
-//! It tells a redelivery from a clock that was set back. A burst fills it, and it then takes
-//! any reading for one that came before, which is the safe mistake.
+//! It tells a redelivered reading from one whose clock was set back. A burst saturates the filter, which then takes
+//! every reading for one that came before. That is the safer mistake.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +21,7 @@ pub(super) struct RecentReadings {
     since: i64,
 }
 
-/// Three of the bits: the half, the byte and the mask of each.
+/// The three bits that a fingerprint sets, each as its half, its byte and its mask.
 fn places(fingerprint: u32) -> [(usize, usize, u8); 3] {
     [0, 9, 18]
         .map(|shift| (fingerprint >> shift) as usize)
@@ -28,8 +29,8 @@ fn places(fingerprint: u32) -> [(usize, usize, u8); 3] {
 }
 
 impl RecentReadings {
-    /// One by which anything may have come.
-    pub fn unknown() -> Self {
+    /// A saturated Bloom filter: every lookup answers yes.
+    pub fn saturated() -> Self {
         Self { current: [[u8::MAX; 32]; 2], ..Self::default() }
     }
 

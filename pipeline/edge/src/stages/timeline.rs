@@ -1,4 +1,4 @@
-//! One user in `infer`: what their ticks and readings make of time.
+//! What `infer` keeps about one user: their sensors' state, their enrolment, and how far their steps have come.
 
 use std::ops::RangeInclusive;
 
@@ -22,9 +22,9 @@ pub(super) struct Timeline<S> {
     arrivals: Arrivals,
     pub leaps: Leaps,
     pub enrolment: Enrolled,
-    /// It lies below `time_zone`, which is the person's own.
+    /// The home's time zone, which the user's own `time_zone` overrides.
     pub home_zone: Option<Zone>,
-    /// Kept once it is known, since it takes a hash.
+    /// A cache of the user's cadence, which takes a hash to compute.
     #[serde(skip)]
     pub cadence: Option<Cadence>,
 }

@@ -1,8 +1,8 @@
-//! When to commit.
+//! Decides when a worker commits: adaptive batching, with exponential backoff while commits fail.
 
 use std::time::{Duration, Instant};
 
-/// Records in and out, past which a batch does not wait for its interval.
+/// A batch with this many input and output records is committed without waiting for its interval.
 pub const MAX_RECORDS: usize = 50_000;
 
 /// Outputs wait this long for those of the other partitions, whose ticks and commits come at the same time.
@@ -17,15 +17,15 @@ const EVEN_INTERVAL: Duration = Duration::from_millis(200);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
 
-/// The work since the last commit. Outputs commit as soon as the input runs dry, but the dearer commits are
-/// the fewer are made, and on a backlog only one in each interval.
+/// The work since the last commit. Outputs are committed as soon as no input is waiting, but slower commits are
+/// spaced further apart. On a backlog there is one commit in each interval.
 pub struct Batch {
     interval: Duration,
     opened: Option<Instant>,
     first_output: Option<Instant>,
     records: usize,
     not_before: Instant,
-    /// The last wait, while commits fail.
+    /// The latest delay before a retry. `None` unless commits are failing.
     backoff: Option<Duration>,
 }
 
@@ -48,12 +48,12 @@ impl Batch {
         self.records += 1 + outputs;
     }
 
-    /// Makes it due before another record is taken.
+    /// Makes the batch due at once, so that it is committed before another record is taken.
     pub fn seal(&mut self, now: Instant) {
         self.add(now, MAX_RECORDS);
     }
 
-    /// When to commit, if no input is waiting by then, or else if some is.
+    /// When the batch should be committed, or `None` if it is empty. `is_idle` says that no input is waiting.
     pub fn due(&self, is_idle: bool) -> Option<Instant> {
         let opened = self.opened?;
         Some(match self.first_output {

@@ -1,13 +1,14 @@
-//! The changelog record that says what the snapshots before it add up to, and what they lack.
+//! The bookmark: a checkpoint record that every transaction adds to the changelog. It says how far the input was
+//! read, how many users there are, and which input a recovery must process again.
 //!
-//! A group's offsets expire and a changelog's records can be deleted. With a bookmark in every
-//! transaction, the first costs nothing and the second is noticed.
+//! A consumer group's offsets can expire, and a changelog's records can be deleted. With the bookmark, expired
+//! offsets do no harm and deleted records are noticed.
 
 use adaparl_edge::BadSnapshot;
 use adaparl_kafka::Error;
 use serde::{Deserialize, Serialize};
 
-/// Not UTF-8, so it is no user's key.
+/// The bookmark's key in the changelog. It is not UTF-8, so no user can have it.
 pub const KEY: &[u8] = b"\xFFbookmark";
 
 /// Committed with our offsets, which tells them from those that an operator has set.
@@ -33,7 +34,7 @@ pub struct Bookmark {
     pub partitions: i32,
     /// The latest timestamp among the input that was read, which tells the topic from a later one of its name.
     pub input_time: Option<i64>,
-    /// The input that some snapshots do not reflect.
+    /// The input that some snapshots do not reflect, which a recovery processes again.
     pub replay: Option<Span>,
     /// Changes when the input is made anew, so that older snapshots' offsets are not taken for its own.
     #[serde(default)]
@@ -43,7 +44,7 @@ pub struct Bookmark {
     pub retry_until: i64,
 }
 
-/// Offsets, from the first to the one after the last.
+/// A range of input offsets. It includes `from` and excludes `until`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Span {
     pub from: i64,
@@ -51,12 +52,12 @@ pub struct Span {
 }
 
 impl Bookmark {
-    /// The header of the snapshots that are written with it.
+    /// The record header for the snapshots that are committed with this bookmark.
     pub fn header(&self) -> String {
         format!("{}:{}", self.epoch, self.next_offset)
     }
 
-    /// The epoch and the offset in such a header.
+    /// Parses the epoch and the offset from a snapshot's [header](Self::header).
     pub fn read_header(header: &[u8]) -> Option<(i64, i64)> {
         let (epoch, offset) = str::from_utf8(header).ok()?.split_once(':')?;
         epoch.parse().ok().zip(offset.parse().ok())

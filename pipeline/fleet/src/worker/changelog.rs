@@ -1,4 +1,5 @@
-//! One partition of a stage's changelog, read to its end.
+//! Reads one partition of a stage's changelog to its end. As in Kafka Streams, the changelog is a compacted topic
+//! from which the users' state is restored.
 
 use adaparl_kafka::{Error, Scanner, headers};
 use adaparl_schemas::SmolStr;
@@ -8,7 +9,7 @@ use super::bookmark::{self, Bookmark};
 use super::rules::{self, Rules};
 use crate::erasure::Ledger;
 
-/// All but the snapshots themselves.
+/// What a changelog partition holds, apart from the snapshots themselves.
 pub struct Changelog {
     pub plan: Plan,
     pub number: i32,
@@ -22,8 +23,8 @@ pub struct Changelog {
 }
 
 impl Changelog {
-    /// Hands each snapshot and tombstone to `restore`, which says whether it wants that user. It is incomplete
-    /// if `is_wanted` has turned false.
+    /// Reads the partition, and hands each snapshot and tombstone to `restore`, which returns whether it wants that
+    /// user. The result is incomplete if `is_wanted` has turned false.
     pub fn read(
         scanner: &Scanner,
         (plan, number): (Plan, i32),

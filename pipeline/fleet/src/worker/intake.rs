@@ -1,8 +1,8 @@
-//! From a record on a topic to a task, or to where it belongs instead.
+//! Decodes and checks each input record. It then goes to the task, to another partition, or to the dead letters.
 
 use std::sync::Arc;
 
-use adaparl_edge::{BadRecord, Delivery, Input, Outbox, Stage, Standing, Task};
+use adaparl_edge::{BadRecord, Delivery, Input, Outbox, Stage, Task, UserStatus};
 use adaparl_kafka::codec::Decoder;
 use adaparl_kafka::{Error, KafkaConfig, Message, Ticks, headers};
 use adaparl_runtime::Refusal;
@@ -30,9 +30,11 @@ pub enum Taken {
         user: SmolStr,
         time: i64,
     },
-    /// It belongs in this partition. Left here, its user would exist twice, and an erasure would reach only one.
+    /// The record belongs in the given partition. If it were processed here, its user would exist twice, and an
+    /// erasure would reach only one copy.
     Misplaced(i32),
-    /// A tick from the future would silence its users until then. This one is `lead` ahead of the broker's clock.
+    /// A tick that is `lead` milliseconds ahead of the broker's clock. Obeying it would silence its users until
+    /// `time`.
     Early {
         time: i64,
         lead: i64,
@@ -51,7 +53,7 @@ impl Intake {
         Self { decoder: self.decoder.reporting_to(status), ..self }
     }
 
-    /// With no `how`, the record is passed over, unless it is a tick for everyone.
+    /// Delivers one record to `task`. If `how` is `None` the record is skipped, unless it is a tick for everyone.
     pub fn take(
         &mut self,
         message: &Message,
@@ -94,8 +96,8 @@ impl Intake {
         let key = message.key().unwrap_or_default();
         let value = self.decoder.normalize(check_size(message)?).map_err(Refusal::new)?;
         let event = SensorEvent::decode(value).map_err(BadRecord::from)?;
-        let (is_tick, is_erasure) =
-            (matches!(event.body, Event::Tick {}), matches!(event.body, Event::Erase {}));
+        let is_tick = matches!(event.body, Event::Tick {});
+        let is_erasure = matches!(event.body, Event::Erase {});
         if is_tick {
             // The broker's stamp is in the log, so every worker that reads the record judges it alike.
             let lead = message.timestamp().map_or(0, |stamp| event.time.saturating_sub(stamp));
@@ -104,7 +106,7 @@ impl Intake {
             }
             let is_for_everyone = event.user.is_empty();
             if is_for_everyone {
-                // A fleet that replays passes over the ticks that a live worker once wrote.
+                // A fleet on log ticks skips the ticks that a live worker once wrote.
                 if self.ticks == Ticks::Live || key != Ticks::KEY {
                     task.deliver(key, Input::Event(event, value), Delivery::default(), out)?;
                 }
@@ -117,7 +119,8 @@ impl Intake {
             return Ok(Taken::Misplaced(home));
         }
         if !is_tick && !is_erasure {
-            if task.user_count() >= self.room && !matches!(task.standing(&event.user), Standing::Known { .. })
+            if task.user_count() >= self.room
+                && !matches!(task.user_status(&event.user), UserStatus::Known { .. })
             {
                 return Err(no_room(self.room));
             }

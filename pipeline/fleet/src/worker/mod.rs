@@ -1,11 +1,12 @@
-//! `infer` or `decide` as one member of a consumer group.
+//! Runs `infer` or `decide` as one member of a Kafka consumer group. It is a consume-transform-produce loop, made
+//! exactly-once by transactions (KIP-98), in which the group's generation fences a former owner (KIP-447).
 //!
-//! Outputs gather in memory, a partition at a time, and a transaction is open only while they are
-//! written. So a lost partition is simply dropped, and a failed transaction simply tried again,
-//! once the group's offsets have shown that no one else has moved on.
+//! Each partition's outputs gather in memory, and a transaction is open only while they are written. So a lost
+//! partition can be dropped. A failed transaction is tried again, once the group's offsets have shown that no other
+//! worker has moved on.
 //!
-//! Snapshots are sparse. A partition that is given up in good order saves everyone first, so only a crash
-//! needs a replay.
+//! A commit does not save every user who has changed. After a crash, recovery processes the input since the
+//! snapshots again. A partition that is handed over in good order saves every user first, and needs no recovery.
 
 mod batch;
 pub mod bookmark;
@@ -13,13 +14,13 @@ pub mod changelog;
 pub mod intake;
 mod outputs;
 mod partition;
-pub mod replay;
+pub mod recovery;
 mod restore;
 mod retries;
 mod rules;
+pub mod snapshots;
 mod state;
 pub mod stored;
-pub mod sweep;
 pub mod ticks;
 mod turn;
 
@@ -38,13 +39,13 @@ use self::intake::Intake;
 use self::outputs::Outputs;
 use self::partition::Partition;
 use self::restore::{Restoration, Restorer};
-use self::rules::Regimes;
+use self::rules::SettingsFollower;
 use self::state::State;
 use self::ticks::Ticker;
 use crate::FleetSettings;
 use crate::dead_letters::DeadLetters;
 
-/// How long the group is kept waiting for revoked partitions' snapshots. The next owner replays the rest.
+/// How long the group is kept waiting for revoked partitions' snapshots. The next owner recovers the rest.
 const LONGEST_HANDOVER: Duration = Duration::from_secs(20);
 
 const CHORES_INTERVAL: Duration = Duration::from_millis(25);
@@ -100,7 +101,7 @@ pub struct Worker {
     batch: Batch,
     intake: Intake,
     dead_letters: DeadLetters,
-    regimes: Arc<Regimes>,
+    settings_follower: Arc<SettingsFollower>,
     restorer: Restorer,
     outputs: Outputs,
     transactions: Transactions,
@@ -108,7 +109,7 @@ pub struct Worker {
     status: Arc<Status>,
 }
 
-/// `kafka.snapshot_seconds`, or less where retention would take the input that a replay needs.
+/// `kafka.snapshot_seconds`, or less where retention would delete the input that a recovery needs.
 fn longest_unsaved_seconds(cluster: &Cluster, plan: Plan) -> Result<u32, Error> {
     cluster.partitions(plan.input)?;
     let safe = cluster.retention(plan.input)?.map_or(i64::MAX, |milliseconds| milliseconds / 2000);
@@ -127,7 +128,8 @@ impl Worker {
         let cluster = Arc::new(cluster);
         let partition_count =
             cluster.check(&[&[plan.input, plan.changelog, Topic::DeadLetters], plan.outputs].concat())?;
-        let regimes = Arc::new(Regimes::new(Arc::clone(&cluster), plan.stage, edge, fleet)?);
+        let settings_follower =
+            Arc::new(SettingsFollower::new(Arc::clone(&cluster), plan.stage, edge, fleet)?);
         let is_clock = plan.stage == Stage::Infer && config.ticks == Ticks::Live;
         let mut settings = client::stage_consumer(config, plan.component.name(), &CONSUMER_SETTINGS);
         if is_clock {
@@ -148,12 +150,12 @@ impl Worker {
             dead_letters: DeadLetters::new(config, Arc::clone(&status))?,
             restorer: Restorer::start(
                 Arc::clone(&cluster),
-                Arc::clone(&regimes),
+                Arc::clone(&settings_follower),
                 plan,
                 partition_count,
                 Arc::clone(&status),
             ),
-            regimes,
+            settings_follower,
             outputs: Outputs::new(Arc::clone(&cluster), plan)?,
             transactions: Transactions::new(config, status.name(), plan.outputs)?,
             ticker: is_clock.then(|| Ticker::new(config)).transpose()?,
@@ -173,7 +175,7 @@ impl Worker {
                 self.hand_over(now);
                 self.steer();
                 let owned = self.running.keys().chain(self.restoring.keys()).copied();
-                let ticker = self.ticker.as_mut().filter(|_| !self.is_stopping);
+                let ticker = if self.is_stopping { None } else { self.ticker.as_mut() };
                 let next_tick = ticker.map(|ticker| ticker.tick_if_due(now, owned));
                 next_chores = next_tick.into_iter().fold(now + CHORES_INTERVAL, Instant::min);
             }
@@ -226,11 +228,11 @@ impl Worker {
         Ok(())
     }
 
-    /// Has each partition under older settings save everyone, and then take the fleet's.
+    /// Moves each partition to the fleet's latest settings, once it has saved every user.
     fn follow_settings(&mut self) -> Result<(), Error> {
-        let latest = self.regimes.latest()?;
+        let latest = self.settings_follower.latest()?;
         for partition in
-            self.running.values_mut().filter(|partition| !Arc::ptr_eq(&partition.regime, &latest))
+            self.running.values_mut().filter(|partition| !Arc::ptr_eq(&partition.stage_settings, &latest))
         {
             partition.state = partition.state.outdated();
             if partition.state == State::Outdated && !partition.has_changed() {
@@ -275,7 +277,8 @@ impl Worker {
         }
     }
 
-    /// Lets input flow while commits succeed, and holds it back while they fail.
+    /// Applies backpressure: input is paused while commits fail, and resumed when they succeed. Also reports
+    /// whether the worker is ready.
     fn steer(&mut self) {
         let is_stuck = self.batch.is_stuck();
         for (&number, partition) in &mut self.running {
@@ -296,8 +299,10 @@ impl Worker {
         self.status.report(positions, has_joined && is_restored && !is_stuck);
     }
 
-    /// Moves offsets past transactions' markers. If one stayed behind, an idle partition would seem to
-    /// lag, and to have lost records once retention took the marker.
+    /// Moves offsets past transaction markers, schedules the commits that need no input, and updates the metrics.
+    ///
+    /// If an offset stayed behind a marker, an idle partition would seem to lag, and to have lost records once
+    /// retention deleted the marker.
     fn survey(&mut self, now: Instant) {
         for (number, position) in self.member.positions() {
             let behind = |partition: &&mut Partition| partition.is_flowing && partition.next < position;

@@ -1,4 +1,4 @@
-//! What one partition adds to a transaction.
+//! Writes one partition's share of a transaction: its outputs, snapshots, diverted records, erasures and bookmark.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

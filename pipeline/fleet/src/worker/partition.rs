@@ -1,4 +1,4 @@
-//! One partition's users, and what they have made since the last commit.
+//! One partition that a worker owns: its users, and the outputs that they have made since the last commit.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -11,18 +11,18 @@ use adaparl_kafka::{Message, Topic};
 use adaparl_schemas::{Record, SensorEvent, SmolStr};
 
 use super::bookmark::{Bookmark, Span};
-use super::retries::Released;
-use super::rules::Regime;
+use super::retries::SentActions;
+use super::rules::StageSettings;
+use super::snapshots::{MAX_FORCED_SNAPSHOTS, SnapshotSchedule};
 use super::state::State;
 use super::stored::Stored;
-use super::sweep::{MAX_UNPAID, Sweep};
 
 /// Kafka compacts only closed segments, and closes one only as it appends. So that an erased snapshot goes, an
 /// idle partition writes its bookmark again, at intervals that double after each erasure or restore.
 const REFRESH: RangeInclusive<Duration> = Duration::from_secs(2)..=Duration::from_secs(3600);
 
-/// An outbox that has held more is not kept: a backlog may come a partition at a time, and each would keep
-/// room for a whole batch.
+/// An outbox that has held more outputs than this is freed after the commit. A backlog may come one partition at a
+/// time, and each would otherwise keep memory for a whole batch.
 const KEPT_OUTPUTS: usize = 8192;
 
 pub struct Partition {
@@ -34,11 +34,11 @@ pub struct Partition {
     pub input_time: Option<i64>,
     /// The last bookmark, or for a new partition what it starts from.
     last: Bookmark,
-    sweep: Sweep,
+    snapshots: SnapshotSchedule,
     /// Whether the outbox has this commit's snapshots.
     is_prepared: bool,
     pub state: State,
-    /// Ours, until the changelog has them.
+    /// This worker's serialised rules, until they have been committed to the changelog.
     pub new_rules: Option<Vec<u8>>,
     /// When to commit even with no input, and how long after the last commit that is.
     refresh: Option<(Instant, Duration)>,
@@ -50,10 +50,10 @@ pub struct Partition {
     pub diverted: Vec<Diverted>,
     /// Who has been erased, and when that was asked for.
     pub erased: BTreeMap<SmolStr, i64>,
-    /// The aborted actions of the input that is in doubt.
-    pub aborted: Released,
+    /// The actions of aborted transactions, which must be repeated when their input is processed again.
+    pub aborted: SentActions,
     /// The settings that its task runs under.
-    pub regime: Arc<Regime>,
+    pub stage_settings: Arc<StageSettings>,
     pub last_action: Instant,
     counted: Counts,
 }
@@ -84,38 +84,39 @@ pub fn now_ms() -> i64 {
 }
 
 impl Partition {
-    /// `stored` has been replayed into `sweep`.
+    /// Makes a partition from `stored`, whose users have been recovered with `snapshots` as their schedule.
     pub fn new(
         stored: Stored,
-        mut sweep: Sweep,
+        mut snapshots: SnapshotSchedule,
         (next, partitions): (i64, i32),
-        regime: Arc<Regime>,
+        stage_settings: Arc<StageSettings>,
     ) -> Self {
-        let (number, mark, unsaved) =
-            (stored.log.number, stored.log.mark.unwrap_or_default(), stored.task.unsaved());
+        let number = stored.log.number;
+        let mark = stored.log.mark.unwrap_or_default();
+        let unsaved = stored.task.unsaved();
         let resend = |request: SensorEvent| Diverted {
             topic: Topic::SensorEvents,
             partition: number,
             key: Some(request.user.as_bytes().to_vec()),
             value: request.encode(),
         };
-        let has_our_rules = stored.log.rules.as_ref() == Some(&regime.rules);
+        let has_our_rules = stored.log.rules.as_ref() == Some(&stage_settings.rules);
         let state = match mark.replay {
             Some(span) if span.until != next || !has_our_rules => {
-                State::Unsettled { replayed_until: span.until }
+                State::Unsettled { recovered_until: span.until }
             }
             _ => State::Running,
         };
-        sweep.mark(&unsaved, next, now_ms());
+        snapshots.mark(&unsaved, next, now_ms());
         Self {
             number,
             next,
-            input_time: mark.input_time.filter(|_| mark.next_offset == next),
+            input_time: if mark.next_offset == next { mark.input_time } else { None },
             last: Bookmark { next_offset: next, partitions, ..mark },
-            sweep,
+            snapshots,
             is_prepared: false,
             state,
-            new_rules: (!has_our_rules && state == State::Running).then(|| json(&regime.rules)),
+            new_rules: (!has_our_rules && state == State::Running).then(|| json(&stage_settings.rules)),
             refresh: stored.next().map(|_| (Instant::now() + *REFRESH.start(), *REFRESH.start())),
             is_refreshing: false,
             committed: stored.committed(),
@@ -123,17 +124,18 @@ impl Partition {
             outbox: Outbox::default(),
             diverted: stored.skipped_requests().map(resend).collect(),
             erased: BTreeMap::new(),
-            aborted: Released::default(),
-            regime,
+            aborted: SentActions::default(),
+            stage_settings,
             last_action: Instant::now(),
             counted: stored.task.counts(),
             task: stored.task,
         }
     }
 
-    /// Has the input before the offset `until` repeat these actions.
-    pub fn repeat(&mut self, aborted: Released, until: i64) {
-        (self.aborted, self.last.retry_until) = (aborted, until);
+    /// Makes the input before the offset `until` repeat the `aborted` actions, instead of choosing new ones.
+    pub fn repeat(&mut self, aborted: SentActions, until: i64) {
+        self.aborted = aborted;
+        self.last.retry_until = until;
     }
 
     /// Whether it must commit its rules before it takes input. See [`retries`](super::retries).
@@ -161,11 +163,11 @@ impl Partition {
         self.state == State::Running
     }
 
-    /// Goes on under other settings. Everyone must have been saved, since a replay knows only one set of rules.
-    pub fn switch_to(&mut self, regime: Arc<Regime>) {
-        self.task.reconfigure(&regime.edge);
-        self.new_rules = Some(json(&regime.rules));
-        self.regime = regime;
+    /// Switches to other settings. Every user must have been saved, since a recovery knows only one set of rules.
+    pub fn switch_to(&mut self, stage_settings: Arc<StageSettings>) {
+        self.task.reconfigure(&stage_settings.edge);
+        self.new_rules = Some(json(&stage_settings.rules));
+        self.stage_settings = stage_settings;
         self.state = State::Running;
     }
 
@@ -177,7 +179,7 @@ impl Partition {
     /// Whether snapshots wait for a commit, with or without input.
     pub fn must_save(&self) -> bool {
         match self.takes_input() {
-            true => self.sweep.overdue(&self.task.unsaved(), now_ms()) > 0,
+            true => self.snapshots.overdue(&self.task.unsaved(), now_ms()) > 0,
             false => self.last.replay.is_some() || self.next != self.last.next_offset,
         }
     }
@@ -192,31 +194,37 @@ impl Partition {
 
     /// Adds the snapshots that are due. No input may follow until the commit has succeeded.
     pub fn prepare(&mut self) {
-        if !std::mem::replace(&mut self.is_prepared, true) {
-            let due = self.sweep.take_due(&self.task.unsaved(), now_ms());
-            self.task.save(if self.takes_input() { due } else { MAX_UNPAID }, &mut self.outbox);
+        if !self.is_prepared {
+            self.is_prepared = true;
+            let due = self.snapshots.take_due(&self.task.unsaved(), now_ms());
+            self.task.save(if self.takes_input() { due } else { MAX_FORCED_SNAPSHOTS }, &mut self.outbox);
         }
     }
 
     pub fn bookmark(&self) -> Bookmark {
-        let until = self.state.replayed_until().unwrap_or(self.next);
+        let until = self.state.recovered_until().unwrap_or(self.next);
         Bookmark {
             next_offset: self.next,
             users: self.task.user_count(),
             input_time: self.input_time,
-            replay: self.sweep.replay_start(&self.task.unsaved()).map(|from| Span { from, until }),
+            replay: self.snapshots.recovery_start(&self.task.unsaved()).map(|from| Span { from, until }),
             ..self.last
         }
     }
 
     pub fn mark_committed(&mut self) {
-        let last = self.refresh.filter(|_| self.erased.is_empty()).map_or(*REFRESH.start(), |(_, wait)| wait);
-        let wait =
-            if std::mem::take(&mut self.is_refreshing) { (2 * last).min(*REFRESH.end()) } else { last };
+        let last = match self.refresh {
+            Some((_, wait)) if self.erased.is_empty() => wait,
+            _ => *REFRESH.start(),
+        };
+        let wait = if self.is_refreshing { (2 * last).min(*REFRESH.end()) } else { last };
+        self.is_refreshing = false;
         self.refresh = Some((Instant::now() + wait, wait));
-        (self.last, self.committed) = (self.bookmark(), Some(self.next));
-        (self.is_prepared, self.new_rules) = (false, None);
-        self.sweep.mark(&self.task.unsaved(), self.next, now_ms());
+        self.last = self.bookmark();
+        self.committed = Some(self.next);
+        self.is_prepared = false;
+        self.new_rules = None;
+        self.snapshots.mark(&self.task.unsaved(), self.next, now_ms());
         if self.outputs() > KEPT_OUTPUTS {
             self.outbox = Outbox::default();
         }
@@ -224,7 +232,7 @@ impl Partition {
         self.diverted.clear();
         self.erased.clear();
         if self.next >= self.last.retry_until {
-            self.aborted = Released::default();
+            self.aborted = SentActions::default();
         }
     }
 }

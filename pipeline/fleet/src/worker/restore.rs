@@ -1,4 +1,4 @@
-//! Rebuilding partitions side by side, on threads of their own so that the others go on working.
+//! Restores newly assigned partitions on a thread pool, so that the running partitions go on working meanwhile.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
@@ -10,14 +10,14 @@ use adaparl_kafka::{Cluster, Error, Scanner, client};
 use adaparl_runtime::status::Status;
 
 use super::partition::Partition;
-use super::replay::replay;
-use super::retries::Released;
-use super::rules::Regimes;
+use super::recovery::recover;
+use super::retries::SentActions;
+use super::rules::SettingsFollower;
+use super::snapshots::SnapshotSchedule;
 use super::stored::Stored;
-use super::sweep::Sweep;
 use super::{Plan, bookmark};
 
-/// Each has a client, and its buffers.
+/// The most restoring threads. Each has its own Kafka client, with that client's buffers.
 const MAX_THREADS: usize = 8;
 const IDLE: Duration = Duration::from_secs(5);
 
@@ -31,14 +31,15 @@ pub struct Restoration(Slot);
 impl Restorer {
     pub fn start(
         cluster: Arc<Cluster>,
-        regimes: Arc<Regimes>,
+        settings_follower: Arc<SettingsFollower>,
         plan: Plan,
         partition_count: i32,
         status: Arc<Status>,
     ) -> Self {
         let (sender, jobs) = mpsc::channel();
 
-        let source = Arc::new(Source { cluster, regimes, plan, partition_count, status, jobs: jobs.into() });
+        let source =
+            Arc::new(Source { cluster, settings_follower, plan, partition_count, status, jobs: jobs.into() });
         for _ in 0..thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_THREADS) {
             let source = Arc::clone(&source);
             thread::spawn(move || source.work());
@@ -61,7 +62,7 @@ impl Restoration {
 
 struct Source {
     cluster: Arc<Cluster>,
-    regimes: Arc<Regimes>,
+    settings_follower: Arc<SettingsFollower>,
     plan: Plan,
     partition_count: i32,
     status: Arc<Status>,
@@ -95,7 +96,8 @@ impl Source {
         }
     }
 
-    /// Restores through any outage. `None` once the partition is not wanted.
+    /// Restores a partition, and retries for as long as Kafka is unavailable. `None` once the partition is not
+    /// wanted.
     fn persist(
         &self,
         scanner: &mut Option<Scanner>,
@@ -130,15 +132,22 @@ impl Source {
             Some(scanner) => scanner,
             none => none.insert(Scanner::new(Arc::clone(cluster), plan.component.name())?),
         };
-        let mut stored = Stored::read(scanner, &self.regimes.latest()?.edge, (*plan, number), &is_wanted)?;
-        let regime = self.regimes.no_older_than(stored.log.rules.as_ref())?;
-        stored.task.reconfigure(&regime.edge);
+        let mut stored =
+            Stored::read(scanner, &self.settings_follower.latest()?.edge, (*plan, number), &is_wanted)?;
+        let stage_settings = self.settings_follower.no_older_than(stored.log.rules.as_ref())?;
+        stored.task.reconfigure(&stage_settings.edge);
         if let Some(mark) = stored.log.mark.filter(|mark| mark.partitions != self.partition_count) {
             return Err(bookmark::repartitioned(cluster.config.topic(plan.input), mark.partitions));
         }
         stored.check(scanner)?;
-        let mut sweep = Sweep::new(&cluster.config);
-        replay(scanner, &mut stored.log, (&regime.edge, stored.task.as_mut()), &mut sweep, is_wanted)?;
+        let mut snapshots = SnapshotSchedule::new(&cluster.config);
+        recover(
+            scanner,
+            &mut stored.log,
+            (&stage_settings.edge, stored.task.as_mut()),
+            &mut snapshots,
+            is_wanted,
+        )?;
         if let changes @ 1.. = stored.task.unsaved().changes {
             tracing::info!(
                 partition = number,
@@ -151,12 +160,12 @@ impl Source {
             stored.next().map_or_else(|| cluster.span(plan.input, number).map(|(first, _)| first), Ok)?;
         let mut retry_until = stored.log.mark.map_or(0, |mark| mark.retry_until);
         if plan.stage == Stage::Decide
-            && stored.log.rules.as_ref().is_some_and(|rules| *rules != regime.rules)
+            && stored.log.rules.as_ref().is_some_and(|rules| *rules != stage_settings.rules)
         {
             retry_until = cluster.span(plan.input, number)?.1;
         }
-        let mut partition = Partition::new(stored, sweep, (next, self.partition_count), regime);
-        partition.repeat(Released::for_input(scanner, number, next..retry_until)?, retry_until);
+        let mut partition = Partition::new(stored, snapshots, (next, self.partition_count), stage_settings);
+        partition.repeat(SentActions::for_input(scanner, number, next..retry_until)?, retry_until);
         Ok(partition)
     }
 }

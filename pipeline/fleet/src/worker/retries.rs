@@ -1,4 +1,4 @@
-//! The actions of aborted transactions, which a retry must repeat.
+//! Finds the actions of aborted transactions, by reading with `read_uncommitted`, so that a retry can repeat them.
 //!
 //! The cloud can read aborted records. Under the same key and settings a retry draws the same action by itself.
 //! Under others it would draw a second sample of the same state, so it takes the aborted action instead.
@@ -22,9 +22,9 @@ use super::batch::MAX_RECORDS;
 
 /// Actions that have been written, by their users and steps.
 #[derive(Default)]
-pub struct Released(HashMap<SmolStr, Vec<(i64, f64)>>);
+pub struct SentActions(HashMap<SmolStr, Vec<(i64, f64)>>);
 
-impl Released {
+impl SentActions {
     pub fn add(&mut self, user: SmolStr, step: i64, action: f64) {
         self.0.entry(user).or_default().push((step, action));
     }
@@ -38,7 +38,7 @@ impl Released {
         steps.iter().rfind(|(own, _)| *own == step).map(|(_, action)| *action)
     }
 
-    /// Those that were written, committed or not, for the observations at these offsets.
+    /// Reads the actions that were written, committed or not, for the observations at these offsets.
     pub fn for_input(scanner: &Scanner, partition: i32, offsets: Range<i64>) -> Result<Self, Error> {
         let (cluster, mut released) = (&scanner.cluster, Self::default());
         let steps = waiting_steps(scanner, partition, offsets)?;

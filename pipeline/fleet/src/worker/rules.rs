@@ -1,4 +1,4 @@
-//! The settings that a partition runs under, and the changelog record that names them for a replay.
+//! The revision of the settings that a partition runs under, and the changelog record that names it for a recovery.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::record::settings::{FleetSettings, look_up, remember};
 
-/// Not UTF-8, so it is no user's key.
+/// The key of the [`Rules`] in the changelog. It is not UTF-8, so no user can have it.
 pub const KEY: &[u8] = b"\xFFrules";
 
 /// How the input since the snapshots was processed.
@@ -19,13 +19,13 @@ pub const KEY: &[u8] = b"\xFFrules";
 #[serde(default)]
 pub struct Rules {
     release: String,
-    /// Its fingerprint. `infer` draws no random number, and has none.
+    /// The fingerprint of the secret key. `infer` draws no random number, and has none.
     key: Option<String>,
-    /// That of the settings.
+    /// The revision of the settings.
     pub revision: u64,
-    /// By this, the settings are found in the fleet's topic.
+    /// The digest by which the settings are found in the fleet metadata.
     digest: String,
-    /// Release 0.2.0 wrote these two in its place.
+    /// Release 0.2.0 wrote `config` and `ticks` in place of a digest.
     #[serde(skip_serializing)]
     config: Option<Value>,
     #[serde(skip_serializing)]
@@ -42,7 +42,7 @@ impl Rules {
         self.release == env!("CARGO_PKG_VERSION") && self.key == Some(edge.key_fingerprint())
     }
 
-    /// The settings that it names, if they can be had.
+    /// The settings that these rules name, if they can still be found.
     pub fn settings(&self, cluster: &Arc<Cluster>) -> Result<Option<Arc<Document>>, Error> {
         let Some(config) = &self.config else { return look_up(cluster, &self.digest) };
         let keys = Keys::of(config).under(&Keys::from_iter([("kafka.ticks", json!(self.ticks))]));
@@ -51,7 +51,7 @@ impl Rules {
 }
 
 /// One revision of the settings, as one stage uses it.
-pub struct Regime {
+pub struct StageSettings {
     pub edge: Edge,
     pub rules: Rules,
     /// Whether readings are refused unless their user is enrolled.
@@ -59,7 +59,7 @@ pub struct Regime {
     settings: Arc<Document>,
 }
 
-impl Regime {
+impl StageSettings {
     fn new(config: &KafkaConfig, stage: Stage, keyed: &Edge, settings: Arc<Document>) -> Result<Self, Error> {
         let rules = Rules {
             release: env!("CARGO_PKG_VERSION").to_owned(),
@@ -73,15 +73,15 @@ impl Regime {
     }
 }
 
-/// The latest regime of a worker, which its restoring threads share.
-pub struct Regimes {
+/// Follows the fleet's settings, and holds their latest revision for a worker and its restoring threads.
+pub struct SettingsFollower {
     cluster: Arc<Cluster>,
     stage: Stage,
     fleet: FleetSettings,
-    latest: Mutex<(Follower, Arc<Regime>)>,
+    latest: Mutex<(Follower, Arc<StageSettings>)>,
 }
 
-impl Regimes {
+impl SettingsFollower {
     /// `keyed` has the secret key, and the settings that the worker was admitted with.
     pub fn new(
         cluster: Arc<Cluster>,
@@ -90,11 +90,11 @@ impl Regimes {
         fleet: FleetSettings,
     ) -> Result<Self, Error> {
         let changes = fleet.in_force.follow();
-        let first = Arc::new(Regime::new(&cluster.config, stage, keyed, fleet.in_force.get())?);
+        let first = Arc::new(StageSettings::new(&cluster.config, stage, keyed, fleet.in_force.get())?);
         Ok(Self { cluster, stage, fleet, latest: Mutex::new((changes, first)) })
     }
 
-    pub fn latest(&self) -> Result<Arc<Regime>, Error> {
+    pub fn latest(&self) -> Result<Arc<StageSettings>, Error> {
         let (changes, latest) = &mut *self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(settings) = changes.news() {
             let differences = latest.settings.in_force().differences(&settings.in_force());
@@ -103,13 +103,14 @@ impl Regimes {
                     "the fleet was changed as this worker started ({difference}): start it again"
                 )));
             }
-            *latest = Arc::new(Regime::new(&self.cluster.config, self.stage, &latest.edge, settings)?);
+            *latest = Arc::new(StageSettings::new(&self.cluster.config, self.stage, &latest.edge, settings)?);
         }
         Ok(Arc::clone(latest))
     }
 
-    /// The same, once it is no older than these rules, which a partition's last owner may have had first.
-    pub fn no_older_than(&self, rules: Option<&Rules>) -> Result<Arc<Regime>, Error> {
+    /// The latest revision, fetched anew if `rules` name a later one. A partition's last owner may have seen it
+    /// first.
+    pub fn no_older_than(&self, rules: Option<&Rules>) -> Result<Arc<StageSettings>, Error> {
         if rules.is_some_and(|rules| rules.revision > self.fleet.in_force.get().revision()) {
             self.fleet.refresh(&self.cluster)?;
         }

@@ -11,24 +11,25 @@
 //! ```
 //!
 //! Only a running partition takes input. In each other state it writes snapshots until every user has a current
-//! one, so that whatever comes next needs no replay.
+//! one, so that whatever comes next needs no recovery.
 
 /// Where a partition is in its life cycle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum State {
     /// It takes input.
     Running,
-    /// The fleet has newer settings. A replay knows only one set of them, so everyone is saved before the switch.
+    /// The fleet has newer settings. A recovery knows only one set of them, so every user is saved before the
+    /// switch.
     Outdated,
-    /// It was replayed under other settings, or up to another offset than the group's.
+    /// The partition was recovered under other settings, or up to another offset than the group's.
     Unsettled {
-        /// Where the replay ended.
-        replayed_until: i64,
+        /// The offset at which the recovery ended.
+        recovered_until: i64,
     },
     /// Another worker will get it.
     Leaving {
-        /// Where the replay ended, if the partition was unsettled.
-        replayed_until: Option<i64>,
+        /// The offset at which the recovery ended, if the partition was unsettled.
+        recovered_until: Option<i64>,
     },
 }
 
@@ -40,15 +41,15 @@ impl State {
 
     /// The state after the partition was revoked, or the worker was told to stop.
     pub fn leaving(self) -> Self {
-        Self::Leaving { replayed_until: self.replayed_until() }
+        Self::Leaving { recovered_until: self.recovered_until() }
     }
 
     /// The offset that the users' state reflects, where that may not be the partition's position.
-    pub fn replayed_until(self) -> Option<i64> {
+    pub fn recovered_until(self) -> Option<i64> {
         match self {
             Self::Running | Self::Outdated => None,
-            Self::Unsettled { replayed_until } => Some(replayed_until),
-            Self::Leaving { replayed_until } => replayed_until,
+            Self::Unsettled { recovered_until } => Some(recovered_until),
+            Self::Leaving { recovered_until } => recovered_until,
         }
     }
 
@@ -69,15 +70,15 @@ mod tests {
     #[test]
     fn new_settings_never_keep_a_partition_that_must_go() {
         assert_eq!(State::Running.outdated(), State::Outdated);
-        for state in [State::Unsettled { replayed_until: 7 }, State::Running.leaving()] {
+        for state in [State::Unsettled { recovered_until: 7 }, State::Running.leaving()] {
             assert_eq!(state.outdated(), state);
             assert!(state.ends_in_drop());
         }
     }
 
     #[test]
-    fn an_unsettled_partition_that_leaves_still_tells_its_next_owner_where_the_replay_ended() {
-        assert_eq!(State::Unsettled { replayed_until: 7 }.leaving().leaving().replayed_until(), Some(7));
-        assert_eq!(State::Outdated.leaving().replayed_until(), None);
+    fn an_unsettled_partition_that_leaves_still_tells_its_next_owner_where_recovery_ended() {
+        assert_eq!(State::Unsettled { recovered_until: 7 }.leaving().leaving().recovered_until(), Some(7));
+        assert_eq!(State::Outdated.leaving().recovered_until(), None);
     }
 }

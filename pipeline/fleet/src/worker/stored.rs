@@ -1,4 +1,4 @@
-//! What a stage has stored about one partition, and whether the topics still agree with it.
+//! Loads what a stage has stored about one partition, and detects lost data by comparing it with the topics.
 
 use adaparl_edge::{Edge, Task};
 use adaparl_kafka::offsets::Committed;
@@ -6,11 +6,11 @@ use adaparl_kafka::{Error, REMEDY, Scanner, Ticks, Topic};
 use adaparl_schemas::SensorEvent;
 
 use super::changelog::Changelog;
-use super::{Plan, bookmark, replay};
+use super::{Plan, bookmark, recovery};
 
 pub struct Stored {
     pub log: Changelog,
-    /// With the snapshots, before any replay.
+    /// A task that holds the snapshots, before any recovery.
     pub task: Box<dyn Task>,
     committed: Committed,
 }
@@ -29,7 +29,7 @@ pub enum Loss {
 }
 
 impl Stored {
-    /// It is incomplete if `is_wanted` has turned false.
+    /// Reads the group's offset and the changelog. The result is incomplete if `is_wanted` has turned false.
     pub fn read(
         scanner: &Scanner,
         edge: &Edge,
@@ -60,7 +60,7 @@ impl Stored {
 
     /// The erasures that may have been among the input that an operator has skipped.
     pub fn skipped_requests(&self) -> impl Iterator<Item = SensorEvent> {
-        self.log.erasures.requests().filter(|_| self.was_moved())
+        self.was_moved().then(|| self.log.erasures.requests()).into_iter().flatten()
     }
 
     pub fn loss(&self, scanner: &Scanner) -> Result<Option<Loss>, Error> {
@@ -82,8 +82,8 @@ impl Stored {
     fn is_input_newer(&self, scanner: &Scanner) -> Result<bool, Error> {
         let Some(mark) = self.log.mark else { return Ok(false) };
         // Deleting a topic deletes its offsets. Only then is a timestamp from another broker's clock worth the risk.
-        let Some(read_until) = mark.input_time.or(self.log.marked_at.filter(|_| self.committed.is_none()))
-        else {
+        let marked_at = if self.committed.is_none() { self.log.marked_at } else { None };
+        let Some(read_until) = mark.input_time.or(marked_at) else {
             return Ok(false);
         };
         let first = scanner.find(self.log.plan.input, self.log.number, 0, |_| true)?;
@@ -91,7 +91,8 @@ impl Stored {
     }
 
     fn has_lost_state(&self, scanner: &Scanner) -> Result<bool, Error> {
-        let (users, ours) = (self.task.user_count(), self.committed().filter(|_| !self.was_moved()));
+        let users = self.task.user_count();
+        let ours = if self.was_moved() { None } else { self.committed() };
         let has_had_records = |topic: Topic| {
             let (first, end) = scanner.cluster.span(topic, self.log.number)?;
             let find =
@@ -126,7 +127,7 @@ impl Stored {
             Loss::State => {
                 (changelog, "has lost some of its users' state: it was deleted, or not compacted".into())
             }
-            Loss::Replay => return replay::lost_input(scanner, input, self.log.number),
+            Loss::Replay => return recovery::lost_input(scanner, input, self.log.number),
             Loss::Input => {
                 (input, format!("no longer has the records that {} must read next", component.name()))
             }

@@ -1,4 +1,5 @@
-//! Live ticks: the wall clock, written into the sensor log.
+//! Writes live ticks: heartbeat records that carry the wall clock into the sensor log. Time is then part of the
+//! input, so a recovery sees the same times as the first run.
 
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};

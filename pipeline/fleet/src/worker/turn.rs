@@ -1,4 +1,5 @@
-//! A worker's turn: it takes records, and commits what came of them.
+//! One turn of the worker's poll loop: it processes records, and commits their outputs and offsets in one
+//! transaction.
 
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,9 @@ impl Worker {
     /// Gives one poll's records to their partitions' tasks. Returns whether there were any, so that more may be waiting.
     pub(super) fn take_some(&mut self, patience: Duration) -> Result<bool, Error> {
         let poll = self.member.poll(patience)?;
-        let (now, mut taken, mut has_too_many_refusals) = (Instant::now(), 0, false);
+        let now = Instant::now();
+        let mut taken = 0;
+        let mut has_too_many_refusals = false;
         for message in poll.records() {
             let message = message?;
             let Some(partition) = self.running.get_mut(&message.partition()) else { continue };
@@ -30,7 +33,8 @@ impl Worker {
                 continue;
             }
             let key = message.key();
-            // An erasure names the offsets where its transaction ends, so its user's next life must wait for another.
+            // An erasure names the offsets where its transaction ends, so later records of that user wait for the
+            // next one.
             if has_too_many_refusals || partition.has_just_erased(key) {
                 self.member.pause(partition.number);
                 partition.is_flowing = false;
@@ -42,7 +46,7 @@ impl Worker {
             let aborted = |step| partition.aborted.action(key.unwrap_or_default(), step);
             let how = Delivery {
                 sent: (!partition.aborted.is_empty()).then_some(&aborted),
-                needs_enrolment: partition.regime.needs_enrolment,
+                needs_enrolment: partition.stage_settings.needs_enrolment,
                 ..Delivery::default()
             };
             let refusal =
@@ -115,7 +119,7 @@ impl Worker {
                 &self.member.topic,
                 partition.number,
                 partition.next,
-                &bookmark::offset_note(partition.regime.rules.revision),
+                &bookmark::offset_note(partition.stage_settings.rules.revision),
             )?;
         }
         let write =
@@ -129,7 +133,7 @@ impl Worker {
         Ok(())
     }
 
-    /// Forgets each partition whose offset has moved without our knowing.
+    /// Drops each partition whose committed offset is not the one that this worker expects.
     fn verify(&mut self) -> Result<(), KafkaError> {
         let owned = self.member.list(self.running.keys().copied());
         for (number, committed) in offsets::committed(self.member.consumer(), owned)? {

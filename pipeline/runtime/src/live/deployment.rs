@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use adaparl_edge::{Activity, Personal, SecretKey, Standing};
+use adaparl_edge::{Activity, Personal, SecretKey, UserStatus};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use adaparl_settings::Document;
 use serde::de::DeserializeOwned;
@@ -84,7 +84,7 @@ impl LiveFolder {
 impl Deployment for LiveFolder {
     type Error = Error;
 
-    fn standings(&self, users: &[SmolStr]) -> Result<Vec<Standing>, Error> {
+    fn user_statuses(&self, users: &[SmolStr]) -> Result<Vec<UserStatus>, Error> {
         self.ask(&Request::Standings(users.to_vec()))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use adaparl_edge::cloud::Limits;
-use adaparl_edge::{Activity, BadSetting, Counts, Edge, Outbox, Personal, SecretKey, Stage, Standing};
+use adaparl_edge::{Activity, BadSetting, Counts, Edge, Outbox, Personal, SecretKey, Stage, UserStatus};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 use adaparl_windows::Archive;
 
@@ -174,10 +174,10 @@ impl LiveDriver {
         self.flush(&Archive::of_run(folder)?).map(drop)
     }
 
-    pub(super) fn standing(&self, user: &str) -> Standing {
+    pub(super) fn user_status(&self, user: &str) -> UserStatus {
         let pipeline = &mut lock(&self.memory).pipeline;
-        match pipeline.task(Stage::Decide).standing(user) {
-            Standing::Unknown => pipeline.task(Stage::Infer).standing(user),
+        match pipeline.task(Stage::Decide).user_status(user) {
+            UserStatus::Unknown => pipeline.task(Stage::Infer).user_status(user),
             known => known,
         }
     }
@@ -229,8 +229,8 @@ impl SensorLog for LiveDriver {
 
     fn erasure_times(&self, users: &[&str]) -> Vec<Option<i64>> {
         let pipeline = &mut lock(&self.memory).pipeline;
-        let time = |user: &&str| match pipeline.task(Stage::Infer).standing(user) {
-            Standing::Erased { at } => Some(at),
+        let time = |user: &&str| match pipeline.task(Stage::Infer).user_status(user) {
+            UserStatus::Erased { at } => Some(at),
             _ => None,
         };
         users.iter().map(time).collect()

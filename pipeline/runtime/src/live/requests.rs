@@ -35,7 +35,9 @@ pub(super) type Answer = serde_json::Value;
 impl Request {
     pub fn answer(&self, driver: &LiveDriver) -> Result<Answer, Error> {
         Ok(match self {
-            Self::Standings(users) => json!(Vec::from_iter(users.iter().map(|user| driver.standing(user)))),
+            Self::Standings(users) => {
+                json!(Vec::from_iter(users.iter().map(|user| driver.user_status(user))))
+            }
             Self::State(user) => json!(driver.state(user)),
             Self::Activity => json!(driver.activity()),
             Self::Personal(users) => json!(driver.personal_of(users)),

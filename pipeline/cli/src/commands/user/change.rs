@@ -1,6 +1,6 @@
 //! `user erase`, and whom a change is meant for.
 
-use adaparl_edge::Standing;
+use adaparl_edge::UserStatus;
 use adaparl_runtime::users::Reached;
 use adaparl_schemas::{Event, SmolStr};
 use anyhow::Result;
@@ -17,11 +17,11 @@ impl<D: Reachable> People<'_, D> {
         &self,
         ids: Vec<SmolStr>,
         advice: &str,
-        is_meant: impl Fn(&str, Standing) -> bool,
+        is_meant: impl Fn(&str, UserStatus) -> bool,
     ) -> Result<(Vec<SmolStr>, Result<()>)> {
         let (mut meant, mut unknown) = (Vec::new(), Vec::new());
-        for (standing, id) in self.deployment.standings(&ids)?.into_iter().zip(ids) {
-            if is_meant(&id, standing) { &mut meant } else { &mut unknown }.push(id);
+        for (user_status, id) in self.deployment.user_statuses(&ids)?.into_iter().zip(ids) {
+            if is_meant(&id, user_status) { &mut meant } else { &mut unknown }.push(id);
         }
         let others = if unknown.len() > 1 {
             format!(", nor about {} others", unknown.len() - 1)
@@ -34,8 +34,8 @@ impl<D: Reachable> People<'_, D> {
     /// Erasing again is no mistake.
     pub fn erase(&self, ids: Vec<SmolStr>) -> Result<()> {
         let archives = (self.archives)()?;
-        let (ids, outcome) =
-            self.sift(ids, "", |id, standing| standing != Standing::Unknown || archives.may_hold(id))?;
+        let (ids, outcome) = self
+            .sift(ids, "", |id, user_status| user_status != UserStatus::Unknown || archives.may_hold(id))?;
         if ids.is_empty() {
             return outcome;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adaparl_edge::apps::thermostat::HolidayConfig;
-use adaparl_edge::{Standing, change_of, personal_keys};
+use adaparl_edge::{UserStatus, change_of, personal_keys};
 use adaparl_home::sense::{BadHoliday, time_of_return};
 use adaparl_runtime::users::Reached;
 use adaparl_schemas::{Enrolment, Event, Settings, SmolStr};
@@ -42,8 +42,12 @@ fn with_time_of_return(keys: Keys, zone: &TimeZone) -> Result<Keys, BadHoliday> 
 
 /// Fails if a stage has refused to take one of these users on.
 pub fn check_known(deployment: &impl Reachable, ids: &[SmolStr]) -> Result<()> {
-    let standings = deployment.standings(ids)?;
-    match ids.iter().zip(standings).find(|(_, standing)| !matches!(standing, Standing::Known { .. })) {
+    let user_statuses = deployment.user_statuses(ids)?;
+    match ids
+        .iter()
+        .zip(user_statuses)
+        .find(|(_, user_status)| !matches!(user_status, UserStatus::Known { .. }))
+    {
         Some((id, _)) => bail!("the enrolment of {id} was refused: {WHY}"),
         None => Ok(()),
     }
@@ -109,8 +113,8 @@ impl<D: Reachable> People<'_, D> {
             }
         }
         let advice = ": for someone who has had no reading yet, add --new";
-        let (ids, outcome) =
-            self.sift(ids, advice, |_, standing| is_new || matches!(standing, Standing::Known { .. }))?;
+        let (ids, outcome) = self
+            .sift(ids, advice, |_, user_status| is_new || matches!(user_status, UserStatus::Known { .. }))?;
         if ids.is_empty() {
             return outcome;
         }

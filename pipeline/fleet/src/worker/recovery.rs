@@ -1,34 +1,37 @@
-//! Bringing snapshots up to date from the input that followed them. Nothing is written.
+//! Recovery after a crash: brings snapshots up to date by processing again the input that followed them. Nothing is
+//! written. This is log-based rollback recovery (Elnozahy et al., 2002), with the input topic as the log.
 //!
-//! A user is saved at once when they come or go. So the changelog has exactly the users who exist, and
-//! any record of another user, refused or since erased, is passed over.
+//! A user is saved at once when they are added or erased. So the changelog has exactly the users who exist, and a
+//! record of any other user, refused or since erased, is skipped.
 
 use std::cell::Cell;
 
-use adaparl_edge::{Delivery, Edge, Outbox, Standing, Task};
+use adaparl_edge::{Delivery, Edge, Outbox, Task, UserStatus};
 use adaparl_kafka::codec::Decoder;
 use adaparl_kafka::{Error, KafkaConfig, REMEDY, Scanner, Topic};
 use adaparl_schemas::{Decision, Record};
 
 use super::changelog::Changelog;
 use super::intake::Intake;
-use super::retries::Released;
-use super::sweep::Sweep;
+use super::retries::SentActions;
+use super::snapshots::SnapshotSchedule;
 
 /// How far the brokers' clocks may differ.
 const CLOCK_MARGIN_MS: i64 = 600_000;
 const RECORDS_PER_MARK: u32 = 4096;
 
-/// `task` holds the snapshots, and was made by `edge`, under which it also goes on.
-pub fn replay(
+/// Recovers the users of `task`, which holds their snapshots. The input is processed under the settings that the
+/// changelog names, where they can be found. Afterwards the task runs under `edge` again.
+pub fn recover(
     scanner: &Scanner,
     log: &mut Changelog,
     (edge, task): (&Edge, &mut dyn Task),
-    sweep: &mut Sweep,
+    snapshots: &mut SnapshotSchedule,
     is_wanted: impl Fn() -> bool,
 ) -> Result<(), Error> {
     let Some((mark, span)) = log.mark.and_then(|mark| Some((mark, mark.replay?))) else { return Ok(()) };
-    let (plan, number, offsets) = (log.plan, log.number, log.take_offsets());
+    let Changelog { plan, number, .. } = *log;
+    let offsets = log.take_offsets();
     if offsets.values().all(|&saved| saved >= span.until) {
         return Ok(());
     }
@@ -45,7 +48,7 @@ pub fn replay(
     let needs_enrolment = config.import.settings_topic.is_some();
     let sent = match plan.input {
         Topic::Observations if !is_faithful => sent_actions(scanner, (number, span.from), task, &is_wanted)?,
-        _ => Released::default(),
+        _ => SentActions::default(),
     };
 
     // A tick for everyone must not reach those whose snapshots have had it.
@@ -53,8 +56,10 @@ pub fn replay(
     ahead.sort_unstable_by_key(|(_, saved)| -**saved);
     task.suspend(&|user| offsets.get(user).is_some_and(|&saved| saved > span.from));
 
-    let (mut intake, mut out) = (Intake::new(&config, plan.stage, mark.partitions)?, Outbox::muted());
-    let (is_done, mut records) = (Cell::new(false), 0u32);
+    let mut intake = Intake::new(&config, plan.stage, mark.partitions)?;
+    let mut out = Outbox::muted();
+    let is_done = Cell::new(false);
+    let mut records = 0u32;
     scanner.scan_from(
         plan.input,
         number,
@@ -67,7 +72,7 @@ pub fn replay(
                 return Ok(());
             }
             if records.is_multiple_of(RECORDS_PER_MARK) {
-                sweep.mark(&task.unsaved(), offset, message.timestamp().unwrap_or_default());
+                snapshots.mark(&task.unsaved(), offset, message.timestamp().unwrap_or_default());
             }
             records = records.wrapping_add(1);
             while let Some((user, _)) = ahead.pop_if(|(_, saved)| **saved <= offset) {
@@ -88,7 +93,7 @@ pub fn replay(
     scanner.rest()?;
     ahead.iter().for_each(|(user, _)| task.resume(user));
     task.reconfigure(edge);
-    sweep.forgive(&task.unsaved());
+    snapshots.reset_change_count(&task.unsaved());
 
     if scanner.cluster.span(plan.input, number)?.0 > span.from {
         return Err(Error::Lost(format!("{}. {REMEDY}", lost_input(scanner, plan.input, number))));
@@ -101,22 +106,22 @@ pub fn lost_input(scanner: &Scanner, input: Topic, number: i32) -> String {
     format!("partition {number} of {topic} no longer has the records since its users' last snapshots")
 }
 
-/// Each user's steps since their snapshot, with the actions that were released. Another key or release
-/// would choose others, and credit them with rewards that they never earned.
+/// Reads the actions that were sent for each user since their snapshot. Another key or release would choose other
+/// actions, and credit those with rewards that they never earned.
 fn sent_actions(
     scanner: &Scanner,
     (number, from): (i32, i64),
     task: &dyn Task,
     is_wanted: impl Fn() -> bool,
-) -> Result<Released, Error> {
+) -> Result<SentActions, Error> {
     let first = scanner.find(Topic::Observations, number, from, |_| true)?.and_then(|stamp| stamp.timestamp);
     let start =
         scanner.offset_at(Topic::Decisions, number, first.map_or(0, |time| time - CLOCK_MARGIN_MS))?;
-    let (mut decoder, mut sent) =
-        (Decoder::new(&scanner.cluster.config, Decision::format())?, Released::default());
+    let mut decoder = Decoder::new(&scanner.cluster.config, Decision::format())?;
+    let mut sent = SentActions::default();
     scanner.scan_from(Topic::Decisions, number, start, is_wanted, |message| {
         let user = message.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
-        if let Standing::Known { last_step } = task.standing(user)
+        if let UserStatus::Known { last_step } = task.user_status(user)
             && let Ok(Decision { user, step, action, .. }) = decoder.decode(message.payload())
             && Some(step) > last_step
         {
