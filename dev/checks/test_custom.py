@@ -1,4 +1,4 @@
-"""A team with its own application follows docs/custom.md."""
+"""A team with its own application follows docs/tutorials/own-application.md and docs/custom.md."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from conftest import BINARY, ROOT
 from home_rig import Household
 from kafka_rig import START_MS, eventually, fleet, from_manual
 
-PAGE = "custom.md"
+PAGE = "tutorials/own-application.md"
 LAMP = (ROOT / "replay-data" / "lamp.toml").read_text()
 BEST = {"empty": 1, "reading": 4, "dining": 3, "film": 2}
 THERMOSTATS_WORDS = (
@@ -22,9 +22,9 @@ THERMOSTATS_WORDS = (
 
 
 def command(holding):
-    """A command of the manual, without the program's name."""
+    """A command of the manual, without the program's name or a redirection."""
     line = next(line for line in from_manual(PAGE, "sh", holding).splitlines() if holding in line)
-    return shlex.split(line, comments=True)[1:]
+    return shlex.split(line.partition(" 2> ")[0], comments=True)[1:]
 
 
 def assert_printed(printed, holding):
