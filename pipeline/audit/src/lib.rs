@@ -24,7 +24,7 @@ pub use diff::Diff;
 pub use error::Error;
 pub use fleet::{Progress, audit};
 pub use gate::{Gate, GateOutcome};
-pub use options::{GateRule, InputHash, Options, PolicyFacts, Provenance, Shard, View};
+pub use options::{GateRule, GuardFacts, InputHash, Options, PolicyFacts, Provenance, Shard, View};
 pub use report::AuditReport;
 pub use score::{
     Control, Depth, FALSE_ALARMS, Figures, Period, Roc, SignalFigures, StateFigures, UserScore, Utility,

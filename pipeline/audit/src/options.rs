@@ -37,6 +37,19 @@ pub struct Options {
     pub provenance: Provenance,
     /// What adaparl's policies say of themselves.
     pub policies: Vec<PolicyFacts>,
+    /// The guards of the live homes that the config names.
+    pub guards: Vec<GuardFacts>,
+}
+
+/// The settings with which one home's guard follows its residents, so that the advice can name them.
+#[derive(Debug, Clone)]
+pub struct GuardFacts {
+    /// The home's id.
+    pub user: String,
+    /// By how many degrees the set-point moves while everyone is away.
+    pub setback: Option<f64>,
+    /// The lowest set-point while someone is at home and up.
+    pub boost: Option<f64>,
 }
 
 /// What an audit is told of a policy that decisions may name.

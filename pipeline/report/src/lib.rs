@@ -22,7 +22,7 @@ pub enum Error {
 /// Renders a MiniJinja template, escaping every value that is not a chart.
 ///
 /// The template may `{% extends "page.html" %}` and fill the blocks `title` and `body`. It has the
-/// filters `percent`, `fixed(digits)` and `thousands`, which show a missing value as a dash.
+/// filters `percent`, `exact_percent`, `fixed(digits)` and `thousands`, which show a missing value as a dash.
 pub fn render(template: &str, context: Value) -> Result<String, Error> {
     render_with(template, &[], context)
 }
@@ -33,6 +33,7 @@ pub fn render_with(template: &str, imports: &[(&str, &str)], context: Value) -> 
     let mut pages = minijinja::Environment::new();
     pages.set_undefined_behavior(minijinja::UndefinedBehavior::Chainable);
     pages.add_filter("percent", move |share: Option<f64>| or_dash(share.map(percent)));
+    pages.add_filter("exact_percent", move |share: Option<f64>| or_dash(share.map(exact_percent)));
     pages.add_filter("thousands", move |count: Option<u64>| or_dash(count.map(thousands)));
     pages.add_filter("fixed", move |value: Option<f64>, digits: usize| {
         or_dash(value.map(|v| format!("{v:.digits$}")))
@@ -54,6 +55,11 @@ pub fn percent(share: f64) -> String {
         nearly_all @ 99.5..100.0 => format!("{:.1}%", nearly_all.min(99.9)),
         percent => format!("{percent:.0}%"),
     }
+}
+
+/// A share that someone chose, such as a limit, as a percentage with all its digits.
+pub fn exact_percent(share: f64) -> String {
+    format!("{}%", (1e8 * share).round() / 1e6)
 }
 
 /// A count with commas.

@@ -103,13 +103,27 @@ impl Line {
         self.interval.is_some_and(|[_, high]| high < -tolerance)
     }
 
+    /// The cells for a page, which has room for a unit in each. An interval whose ends print alike is one number.
+    pub fn page_cells(&self, state: Option<impl std::fmt::Display>) -> [String; 6] {
+        let [title, old, new, change, mut interval, users] = self.cells(state);
+        if let Some([low, high]) = self.interval.map(|ends| ends.map(|end| self.signed(end))) {
+            interval = if low == high { low } else { interval } + self.unit.unwrap_or(" points");
+        }
+        let unit = self.unit.unwrap_or("");
+        [title, old + unit, new + unit, change, interval, users]
+    }
+
+    fn signed(&self, value: f64) -> String {
+        match self.unit {
+            Some(_) => format!("{:+.2}", (100.0 * value).round() / 100.0 + 0.0),
+            None => format!("{:+}", (100.0 * value).round() + 0.0),
+        }
+    }
+
     /// Its title, the two means, the change, the interval and the number of users.
     pub fn cells(&self, state: Option<impl std::fmt::Display>) -> [String; 6] {
         let level = |value: f64| if self.unit.is_some() { format!("{value:.2}") } else { percent(value) };
-        let signed = |value: f64| match self.unit {
-            Some(_) => format!("{:+.2}", (100.0 * value).round() / 100.0 + 0.0),
-            None => format!("{:+}", (100.0 * value).round() + 0.0),
-        };
+        let signed = |value: f64| self.signed(value);
         [
             state.map_or(self.title.to_owned(), |state| format!("Advantage for “{state}”")),
             level(self.old),

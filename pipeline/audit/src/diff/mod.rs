@@ -15,9 +15,9 @@ use serde::Serialize;
 use self::change::{Change, Line, Pair, is_surely_higher};
 use self::statement::{Finding, Outcome, Statement};
 use crate::input::scores_in;
-use crate::report::Results;
+use crate::report::{Audited, Results, Subject};
 use crate::stats::LEVEL;
-use crate::words::Noun;
+use crate::words::{Measured, Noun};
 use crate::{Advantage, Error, Figures, PolicyFacts, UserScore, Verdict, View};
 
 /// What changed from one audit to another. It serialises as `diff.json`, and displays as the summary for a terminal.
@@ -46,6 +46,7 @@ pub struct Diff {
 
 #[derive(Debug, Serialize)]
 struct Side<Policies = BTreeSet<String>> {
+    audited: Audited,
     users: usize,
     leaks: usize,
     dates: Option<[Date; 2]>,
@@ -59,10 +60,15 @@ struct Side<Policies = BTreeSet<String>> {
 impl Side {
     fn of(results: &Results, scores: &[UserScore]) -> Self {
         let dates = || scores.iter().filter_map(|score| score.figures.dates).flatten();
+        let dates = dates().min().zip(dates().max()).map(Into::into);
+        let mut measured = Measured::default();
+        scores.iter().for_each(|score| measured.add(score));
+        let subject = Subject::of(results, &measured.vocabulary(&results.provenance));
         Self {
+            audited: Audited { subject, users: scores.len(), simulated: results.provenance.simulated, dates },
             users: scores.len(),
             leaks: scores.iter().filter(|score| score.figures.verdict == Verdict::Leaks).count(),
-            dates: dates().min().zip(dates().max()).map(Into::into),
+            dates,
             policies: scores.iter().filter_map(|score| score.policy.clone()).collect(),
             view: results.scope.view,
             simulated: results.provenance.simulated,

@@ -4,6 +4,7 @@ use adaparl_report::{Serde, context, percent};
 
 use super::change::{Change, Line};
 use super::{Diff, Side};
+use crate::report::IMPORTS;
 use crate::words::{Noun, Word};
 use crate::{Error, PolicyFacts};
 
@@ -67,10 +68,19 @@ impl Statement {
         let states = Vec::from_iter(diff.advantages.iter().filter_map(|change| change.state.as_deref()));
         let word = |state: &Option<String>| state.as_deref().map(|state| Word::of_state(state, &states));
         let side = |side: &Side| {
-            let Side { users, leaks, dates, view, simulated, is_incomplete, .. } = *side;
+            let Side { audited, users, leaks, dates, view, simulated, is_incomplete, .. } = *side;
             let policies =
                 side.policies.iter().enumerate().map(|(place, name)| Word::of_policy(name, place, ours));
-            Side { users, leaks, dates, view, simulated, is_incomplete, policies: policies.collect() }
+            Side {
+                audited,
+                users,
+                leaks,
+                dates,
+                view,
+                simulated,
+                is_incomplete,
+                policies: policies.collect(),
+            }
         };
         let lines =
             |changes: &Vec<Change>| changes.iter().map(|change| (change.line, word(&change.state))).collect();
@@ -86,20 +96,26 @@ impl Statement {
         let [advantages, others] = self
             .lines
             .each_ref()
-            .map(|lines| Serde(Vec::from_iter(lines.iter().map(|(line, state)| line.cells(*state)))));
-        let look = match self.finding.outcome {
-            Outcome::MoreForSome(_) | Outcome::More => "failed",
-            Outcome::TooLittleData | Outcome::CannotTell => "undecided",
-            Outcome::Less | Outcome::NoMore => "passed",
+            .map(|lines| Serde(Vec::from_iter(lines.iter().map(|(line, state)| line.page_cells(*state)))));
+        let (look, headline) = match self.finding.outcome {
+            Outcome::MoreForSome(_) | Outcome::More => ("failed", "The new actions leak more"),
+            Outcome::TooLittleData | Outcome::CannotTell => {
+                ("undecided", "The data cannot tell whether the new actions leak more")
+            }
+            Outcome::Less => ("passed", "The new actions leak less"),
+            Outcome::NoMore => ("neutral", "The new actions leak no more than the old"),
         };
         let context = context! {
-            look, advantages, others,
+            look, headline, advantages, others,
+            paired => self.finding.paired,
+            noun => Serde(self.finding.noun),
+            secret_name => Serde(self.secret),
             message => self.finding.words(),
             sides => Serde([("Old", &self.sides[0]), ("New", &self.sides[1])]),
             tolerance => self.finding.tolerance,
             secret => Serde(self.secret.map(Word::in_a_command)),
             version => env!("CARGO_PKG_VERSION"),
         };
-        Ok(adaparl_report::render(include_str!("../../templates/diff.html"), context)?)
+        Ok(adaparl_report::render_with(include_str!("../../templates/diff.html"), &IMPORTS, context)?)
     }
 }

@@ -47,8 +47,16 @@ pub(super) enum Place {
 
 impl Finding {
     /// `state` is the one that [`Place::OneState`] is about, and `unread` says what material part was not scored.
-    pub fn words(&self, secret: Option<&str>, state: Option<&str>, unread: &[String]) -> String {
-        let Self { limit, noun, users, .. } = *self;
+    /// `notation` writes the limit: a terminal has it as it was typed, and a page as a percentage.
+    pub fn words(
+        &self,
+        secret: Option<&str>,
+        state: Option<&str>,
+        unread: &[String],
+        notation: fn(f64) -> String,
+    ) -> String {
+        let Self { noun, users, .. } = *self;
+        let limit = notation(self.limit);
         let of_all = |some| noun.some_of(some, users);
         let what =
             secret.map_or("the advantage".to_owned(), |secret| format!("the advantage for {secret:?}"));
@@ -89,7 +97,7 @@ impl Finding {
             sentences.extend_from_slice(unread);
             sentences.extend(self.reasons());
         }
-        sentences.extend(self.reach());
+        sentences.extend(self.reach(notation));
         sentences.join(" ")
     }
 
@@ -107,7 +115,7 @@ impl Finding {
     }
 
     /// What the gate is about, and what it could not have seen.
-    fn reach(&self) -> impl Iterator<Item = String> {
+    fn reach(&self, notation: fn(f64) -> String) -> impl Iterator<Item = String> {
         let noun = self.noun;
         let sample = self.is_sample.then(|| {
             format!(
@@ -124,11 +132,13 @@ impl Finding {
         let control =
             self.fleet.filter(|_| self.failure.is_none()).and_then(|(_, smallest)| match smallest {
                 Some(0.0) => None,
-                Some(size) => {
-                    Some(format!("In a typical {noun}'s actions, the attacker saw a planted leak of {size}."))
-                }
+                Some(size) => Some(format!(
+                    "In a typical {noun}'s actions, the attacker saw a planted leak of {}.",
+                    notation(size)
+                )),
                 None => Some(format!(
-                    "In a typical {noun}'s actions, the attacker missed even a planted leak of 0.8."
+                    "In a typical {noun}'s actions, the attacker missed even a planted leak of {}.",
+                    notation(0.8)
                 )),
             });
         let device = self.device_leaks.map(|leaks| match leaks {

@@ -42,6 +42,9 @@ pub struct Gate {
     pub share_high: f64,
     /// The outcome and its reasons, in words.
     pub message: String,
+    /// The message for a page, which gives the limit as a percentage.
+    #[serde(skip)]
+    pub(crate) banner: String,
     /// Each user's outcome.
     #[serde(skip)]
     pub users: Vec<GateOutcome>,
@@ -205,7 +208,8 @@ impl<'a> GateTally<'a> {
             mean_advantage_high: mean_high,
             smallest_leak_caught,
             share_high: finding.share_high,
-            message: finding.words(secret, state, &unread),
+            message: finding.words(secret, state, &unread, |limit| limit.to_string()),
+            banner: finding.words(secret, state, &unread, adaparl_report::exact_percent),
             users,
             finding,
         }

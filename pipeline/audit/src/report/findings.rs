@@ -1,9 +1,12 @@
 //! The one conclusion that the headline, the advice and the gate share, and what it means in plain words.
 
+use std::collections::BTreeMap;
+
 use adaparl_report::{percent, thousands};
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
+use super::audited::{Audited, Subject};
 use super::leaks::Leaks;
 use super::summary::{Summary, Totals};
 use crate::stats::LEVEL;
@@ -21,6 +24,7 @@ const FALSE_ALARMS: f64 = 2.0 * LEVEL;
 
 #[derive(Debug, Serialize)]
 pub(super) struct Findings {
+    pub audited: Audited,
     /// The fleet's verdict, which allows for the false alarms among many users.
     pub verdict: Verdict,
     pub headline: String,
@@ -36,6 +40,9 @@ pub(super) struct Conclusion<'a> {
     pub fleet: &'a Summary,
     pub leaks: &'a Leaks,
     pub worst: Option<&'a UserScore>,
+    /// By how much that user's action differs in each state.
+    pub shifts: Option<&'a BTreeMap<String, f64>>,
+    pub subject: Subject,
     pub gate: Option<&'a Gate>,
     pub secret: Option<&'a str>,
     pub provenance: &'a Provenance,
@@ -165,10 +172,10 @@ impl Certainty {
             (self.headline, Vec::new());
         if let Some([low, high]) = self.interval.map(|ends| ends.map(percent)) {
             let whose = if users > 1 { format!("The most exposed {noun}'s") } else { "The".into() };
-            let about = secret.map(|secret| format!(" for “{secret}”")).unwrap_or_default();
-            sentences.push(format!(
-                "{whose} advantage{about} lies between {low} and {high}, with 95% confidence."
-            ));
+            let about = secret.map_or("the whole state".to_owned(), |secret| format!("“{secret}”"));
+            let place =
+                if low == high { format!("is {low}") } else { format!("lies between {low} and {high}") };
+            sentences.push(format!("{whose} advantage for {about} {place}, with 95% confidence."));
         }
         if verdict != Verdict::InsufficientData {
             sentences.push(format!("Attackers were scored on days that they never saw. Of simulated {noun}s with no leak, long absences included, up to about one in 20 is flagged."));
@@ -218,15 +225,17 @@ impl Conclusion<'_> {
         };
         let rough =
             if self.verdict == Verdict::InsufficientData { "As a rough figure, someone" } else { "Someone" };
-        let removed = match totals.figures.get("advantage").filter(|spread| spread.users > 1) {
-            Some(spread) => format!(
-                "between {} and {} of those mistakes, depending on the {}",
-                percent(spread.min),
-                percent(spread.max),
-                self.fleet.noun
-            ),
-            None => format!("{} of those mistakes", percent(advantage)),
-        };
+        let removed =
+            match totals.figures.get("advantage").filter(|spread| percent(spread.min) != percent(spread.max))
+            {
+                Some(spread) => format!(
+                    "between {} and {} of those mistakes, depending on the {}",
+                    percent(spread.min),
+                    percent(spread.max),
+                    self.fleet.noun
+                ),
+                None => format!("{} of those mistakes", percent(advantage)),
+            };
         let mut sentences = vec![format!(
             "{rough} who sees the actions names the state {} of the time. The clock alone is wrong {} of the time, \
              and the actions remove {removed}.",

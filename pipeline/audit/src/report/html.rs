@@ -8,12 +8,14 @@ use adaparl_schemas::Vocabulary;
 
 use super::AuditReport;
 use super::calendar::{calendar, state_colours};
+use super::findings::SMALL;
+use super::rank::Exposure;
 use super::summary::{HISTOGRAM_BINS, Summary};
 use crate::attacks::Attacker;
 use crate::score::PlotData;
-use crate::{Error, UserScore};
+use crate::{Advantage, Error, GateOutcome, UserScore, Verdict};
 
-pub(super) const IMPORTS: [(&str, &str); 2] = [
+pub(crate) const IMPORTS: [(&str, &str); 2] = [
     ("user.html", include_str!("../../templates/user.html")),
     ("fleet.html", include_str!("../../templates/fleet.html")),
 ];
@@ -21,6 +23,49 @@ pub(super) const IMPORTS: [(&str, &str); 2] = [
 fn meanings(report: &AuditReport) -> BTreeMap<&str, String> {
     let states = report.fleet.totals.states.iter().map(|state| state.state.as_str());
     states.filter_map(|state| Some((state, report.fleet.noun.meaning(state)?))).collect()
+}
+
+/// Chooses the badges of verdicts. Finding no leak looks good only where the interval also rules a large one out.
+#[derive(Clone, Copy)]
+struct Badges<'a> {
+    secret: Option<&'a str>,
+    /// The gate's limit, or with no gate a small advantage.
+    ceiling: f64,
+}
+
+impl Badges<'_> {
+    const NOT_RULED_OUT: &'static str = "not_ruled_out";
+
+    fn of(self, verdict: Verdict, shown: Option<Advantage>) -> &'static str {
+        let interval = shown.and_then(|advantage| advantage.interval);
+        let is_ruled_out = interval.is_some_and(|[low, high]| low <= 0.0 && high <= self.ceiling);
+        if verdict == Verdict::NoLeakFound && !is_ruled_out { Self::NOT_RULED_OUT } else { verdict.name() }
+    }
+
+    fn of_user(self, score: &UserScore) -> &'static str {
+        let verdict = score.figures.verdict;
+        if verdict == Verdict::NoLeakFound && score.advantage_high(self.secret) > self.ceiling {
+            return Self::NOT_RULED_OUT;
+        }
+        self.of(verdict, Exposure::of(score, self.secret).map(|it| it.advantage))
+    }
+
+    /// The colour of the findings.
+    fn of_fleet(self, report: &AuditReport) -> &'static str {
+        let is_open = match &report.gate {
+            Some(gate) => gate.outcome == GateOutcome::Undecided,
+            None => {
+                report.account.left_out.iter().any(|part| part.material)
+                    || report.fleet.zone_guessed_users > 0
+                    || report
+                        .worst_users
+                        .iter()
+                        .any(|score| self.of_user(score) != Verdict::NoLeakFound.name())
+            }
+        };
+        let verdict = report.findings.verdict;
+        if verdict == Verdict::NoLeakFound && is_open { Self::NOT_RULED_OUT } else { verdict.name() }
+    }
 }
 
 pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
@@ -36,22 +81,35 @@ pub(super) fn render(report: &AuditReport) -> Result<String, Error> {
     let actions = Vec::from_iter(
         report.fleet.words.action_names.iter().copied().chain(listed.filter_map(|name| name.as_str())),
     );
+    let ceiling = report.gate.as_ref().map_or(SMALL, |gate| gate.max_advantage);
+    let badges = Badges { secret: report.secret.as_deref(), ceiling };
     let drawn = report.plots.iter().filter_map(|plot| {
-        Some(user(plot, report.worst_users.iter().find(|score| score.user == plot.user)?, &all, &actions))
+        Some(user(
+            plot,
+            report.worst_users.iter().find(|score| score.user == plot.user)?,
+            &all,
+            &actions,
+            badges,
+        ))
     });
     let attackers = Attacker::ALL.into_iter().filter_map(|(attacker, key, name)| {
         let accuracy = report.fleet.attackers.get(key);
         (accuracy.is_some() || attacker == Attacker::OwnWeeks)
             .then(|| context! { name, accuracy => Serde(accuracy) })
     });
-    let ranking =
+    let advantages =
         report.worst_users.iter().map(|score| score.figures.advantage_for(report.secret.as_deref()));
     let context = context! {
         noun => Serde(report.fleet.noun),
         words => Serde(report.fleet.words),
         meanings => Serde(meanings(report)),
         outcomes => Serde(Vec::from_iter(report.worst_users.iter().map(outcome))),
-        ranking => Serde(ranking.collect::<Vec<_>>()),
+        advantages => Serde(advantages.collect::<Vec<_>>()),
+        badges => Serde(Vec::from_iter(report.worst_users.iter().map(|score| badges.of_user(score)))),
+        tone => badges.of_fleet(report),
+        ceiling,
+        banner => Serde(report.gate.as_ref().map(|gate| &gate.banner)),
+        step_seconds => Serde(report.step_seconds()),
         drawn => drawn.collect::<Result<Vec<_>, _>>()?,
         attackers => attackers.collect::<Vec<_>>(),
         by_period => by_period(&report.fleet).html()?,
@@ -78,7 +136,7 @@ fn by_period(fleet: &Summary) -> Chart {
         trace("k-means", "clustering_accuracy", colour::BLUE, Mark::LineWithPoints),
         trace("k-means, unrelated actions", "clustering_accuracy_null", colour::AMBER, Mark::LineWithPoints),
     ];
-    Chart { x: Axis::whole("Period"), y: Axis::share("Right"), traces }
+    Chart { x: Axis::whole("Period"), y: Axis::share("Time guessed right"), traces }
 }
 
 fn roc(fleet: &Summary) -> Chart {
@@ -131,14 +189,26 @@ fn named(label: &str, actions: &[&str]) -> String {
     Vec::from_iter(label.split(' ').map(name)).join(" ")
 }
 
-fn user(plot: &PlotData, score: &UserScore, all_states: &[&str], actions: &[&str]) -> Result<Value, Error> {
+fn user(
+    plot: &PlotData,
+    score: &UserScore,
+    all_states: &[&str],
+    actions: &[&str],
+    badges: Badges,
+) -> Result<Value, Error> {
     let states: Vec<&str> = score.figures.states.iter().map(|state| state.state.as_str()).collect();
     let colours = state_colours(&states, all_states);
     let days = &plot.calendar;
     let [truth, clusters, attack] =
         [&days.truth, &days.clusters, &days.attack].map(|lines| calendar(days, lines, &colours));
     let shades = Vec::from_iter((0..days.shades.len()).map(|index| colour::shade(index, days.shades.len())));
+    let periods = score.periods.iter().map(|period| {
+        let advantage = period.figures.advantage_for(badges.secret);
+        context! { advantage => Serde(advantage), badge => badges.of(period.figures.verdict, advantage) }
+    });
     Ok(context! {
+        badge => badges.of_user(score),
+        periods => periods.collect::<Vec<_>>(),
         actions => calendar(days, &days.actions, &shades),
         shades => Serde(Vec::from_iter(shades.iter().map(ToString::to_string).zip(days.shades.iter().map(|label| named(label, actions))))),
         score => Serde(score),

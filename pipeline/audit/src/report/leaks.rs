@@ -6,7 +6,7 @@ use super::findings::{GIVEN_AWAY, SMALL};
 use crate::attacks::Attacker;
 use crate::score::is_any_above;
 use crate::stats::LEVEL;
-use crate::{Clue, UserScore, Verdict};
+use crate::{Clue, GuardFacts, UserScore, Verdict, View};
 
 #[derive(Default)]
 pub(super) struct Leaks {
@@ -20,9 +20,24 @@ pub(super) struct Leaks {
     pub shows_housemate: bool,
     /// How many of the users who leak have each clue.
     pub clues: BTreeMap<Clue, usize>,
+    /// The set-backs, in degrees, of the homes whose thermostat's own readings leak.
+    pub setbacks: Vec<f64>,
+    /// The boosts of the same homes.
+    pub boosts: Vec<f64>,
 }
 
 impl Leaks {
+    /// Notes how the user's guard follows them, if their thermostat's own readings leak.
+    pub fn add_guard(&mut self, score: &UserScore, view: View, guards: &[GuardFacts]) {
+        let device = if view == View::Device { Some(&score.figures) } else { score.device.as_deref() };
+        if device.is_some_and(|device| device.verdict == Verdict::Leaks)
+            && let Some(guard) = guards.iter().find(|guard| guard.user == score.user)
+        {
+            self.setbacks.extend(guard.setback.filter(|&degrees| degrees > 0.0));
+            self.boosts.extend(guard.boost);
+        }
+    }
+
     /// `tested` is the number of users in the whole fleet who have a verdict.
     pub fn add(&mut self, score: &UserScore, secret: Option<&str>, tested: usize) {
         let advantages = score.advantages(secret);

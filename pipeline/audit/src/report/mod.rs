@@ -1,6 +1,7 @@
 //! The report: its data, its words, and its files.
 
 mod advice;
+mod audited;
 mod calendar;
 mod findings;
 mod html;
@@ -9,24 +10,28 @@ mod leaks;
 mod rank;
 mod score_file;
 mod scores;
+mod shift;
 mod statement;
 mod summary;
 mod tally;
 mod terminal;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use adaparl_windows::StagedFile;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::audited::{Audited, Subject};
 use self::findings::{Conclusion, Findings, fleet_verdict};
+pub(crate) use self::html::IMPORTS;
 use self::judged::Judged;
 use self::leaks::Leaks;
-use self::rank::Rank;
+use self::rank::{Exposure, Rank};
 use self::score_file::{ScoreFile, StoredScore};
 pub(crate) use self::scores::DETAILS_COLUMN;
+pub(crate) use self::shift::shifts;
 use self::statement::Statement;
 use self::summary::Summary;
 use self::tally::FleetTally;
@@ -137,6 +142,8 @@ impl Results {
 /// and a user's verdict depends on the gate, which depends on all users.
 struct FirstReading {
     gate: Option<Gate>,
+    /// By policy, the gate of each cohort as if it had been audited alone.
+    cohort_gates: BTreeMap<String, Gate>,
     /// Each user's rank, before the gate has its say.
     ranks: Vec<Rank>,
     words: adaparl_schemas::Vocabulary,
@@ -147,6 +154,15 @@ impl FirstReading {
         let Results { file, scores, .. } = results;
         let secret = options.secret.as_deref();
         let mut gate = GateTally::new(options, scores.len());
+        let mut cohort_sizes = BTreeMap::<&str, usize>::new();
+        for policy in scores.iter().filter_map(|score| score.policy.as_deref()) {
+            *cohort_sizes.entry(policy).or_default() += 1;
+        }
+        let mut cohort_gates = BTreeMap::from_iter(
+            cohort_sizes
+                .into_iter()
+                .filter_map(|(policy, size)| Some((policy.to_owned(), GateTally::new(options, size)?))),
+        );
         let mut ranks = Vec::with_capacity(scores.len());
         let mut measured = Measured::default();
         let mut states = BTreeSet::new();
@@ -154,6 +170,9 @@ impl FirstReading {
         for score in (Judged { file, scores, secret, gate: None }).read_all() {
             let score = score?;
             if let Some(gate) = &mut gate {
+                gate.add(&score);
+            }
+            if let Some(gate) = score.policy.as_ref().and_then(|policy| cohort_gates.get_mut(policy)) {
                 gate.add(&score);
             }
             ranks.push(Rank::of(&score, secret));
@@ -171,8 +190,9 @@ impl FirstReading {
             return Err(Error::UnknownSecret { secret: secret.to_owned(), states });
         }
         let words = measured.vocabulary(&results.provenance);
-        let gate = gate.map(|gate| gate.decide(Noun::in_words(&words), &results.account));
-        Ok(Self { gate, ranks, words })
+        let decide = |gate: GateTally| gate.decide(Noun::in_words(&words), &results.account);
+        let cohort_gates = cohort_gates.into_iter().map(|(policy, gate)| (policy, decide(gate))).collect();
+        Ok(Self { gate: gate.map(decide), cohort_gates, ranks, words })
     }
 }
 
@@ -197,6 +217,8 @@ pub struct AuditReport {
     fleet: Summary,
     /// Those who failed the gate come first.
     worst_users: Vec<UserScore>,
+    /// For each of those, the advantage that ranks them.
+    exposures: Vec<Option<Exposure>>,
     /// What a shell would run to repeat the audit, if that is known.
     command: Option<String>,
     /// The page that can be passed on.
@@ -228,7 +250,8 @@ impl AuditReport {
         let is_apart =
             |score: &mut StoredScore| options.has_nothing_to_leak(score.never_heard, score.policy.as_deref());
         let set_apart = Vec::from_iter(results.scores.extract_if(.., is_apart));
-        let FirstReading { gate, mut ranks, words } = FirstReading::of(&results, options)?;
+        let FirstReading { gate, cohort_gates, mut ranks, words } = FirstReading::of(&results, options)?;
+        let subject = Subject::of(&results, &words);
         let Results { scope, provenance, account, file, scores, plots, .. } = results;
 
         let judged = Judged { file: &file, scores: &scores, secret, gate: gate.as_ref() };
@@ -237,7 +260,7 @@ impl AuditReport {
         }
         let worst_users = worst_users(judged, &ranks)?;
         let plot = |score: &UserScore| plots.iter().find(|plot| plot.user == score.user).cloned();
-        let plots = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
+        let plots: Vec<PlotData> = worst_users.iter().filter_map(plot).take(DRAWN_USERS).collect();
 
         let tested = ranks.iter().filter(|rank| rank.has_verdict()).count();
         let mut tally = FleetTally::default();
@@ -246,16 +269,19 @@ impl AuditReport {
             let score = score?;
             tally.add(&score, secret);
             leaks.add(&score, secret, tested);
+            leaks.add_guard(&score, scope.view, &options.guards);
         }
         for stored in &set_apart {
             tally.add_set_apart(&file.read(stored)?);
         }
-        let fleet = Summary::new(tally, secret, words);
+        let fleet = Summary::new(tally, secret, words, &cohort_gates);
         let conclusion = Conclusion {
             verdict: fleet_verdict(&fleet.totals, leaks.is_beyond_doubt, gate.as_ref()),
             fleet: &fleet,
             leaks: &leaks,
             worst: worst_users.first(),
+            shifts: plots.first().filter(|plot| plot.user == worst_users[0].user).map(|plot| &plot.shifts),
+            subject,
             gate: gate.as_ref(),
             secret,
             provenance: &provenance,
@@ -265,6 +291,12 @@ impl AuditReport {
         };
         let (headline, certainty) = conclusion.headline_and_certainty();
         let findings = Findings {
+            audited: Audited {
+                subject,
+                users: fleet.totals.users,
+                simulated: provenance.simulated,
+                dates: fleet.totals.dates,
+            },
             verdict: conclusion.verdict,
             headline: headline.words(secret),
             learns: conclusion.learns(),
@@ -283,6 +315,7 @@ impl AuditReport {
             account,
             secret: options.secret.clone(),
             fleet,
+            exposures: worst_users.iter().map(|score| Exposure::of(score, secret)).collect(),
             worst_users,
             scope,
             provenance,
@@ -306,6 +339,10 @@ impl AuditReport {
             secret: self.secret.as_deref(),
             gate: self.gate.as_ref(),
         }
+    }
+
+    fn step_seconds(&self) -> Option<u64> {
+        self.findings.audited.subject.step_seconds(self.provenance.config.as_ref())
     }
 
     /// What a reader should know about the inputs.

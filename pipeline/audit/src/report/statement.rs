@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use adaparl_report::{Serde, context};
+use adaparl_report::{Serde, context, exact_percent};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::findings::{Certainty, Headline};
 use super::html::IMPORTS;
 use super::summary::{Cohort, Device, Linkability, RocSummary, Spread, StateSummary, Totals};
-use super::{AuditReport, command};
+use super::{AuditReport, Audited, command};
 use crate::gate::Finding;
 use crate::words::{Noun, Word};
 use crate::{Error, GateRule, Options, View};
@@ -34,6 +34,8 @@ pub(super) struct Statement {
 
 #[derive(Debug, Clone, Copy, Serialize)]
 struct Scope {
+    audited: Audited,
+    step_seconds: Option<u64>,
     noun: Noun,
     words: adaparl_schemas::Vocabulary,
     view: View,
@@ -74,6 +76,9 @@ impl Statement {
         let cohort = |(place, own): (usize, &Cohort)| Cohort {
             policy: Word::of_policy(&own.policy, place, &options.policies),
             advantage: own.advantage,
+            advantage_interval: own.advantage_interval,
+            intervals: own.intervals.clone(),
+            gate: own.gate,
             totals: totals(&own.totals),
         };
         Self {
@@ -92,6 +97,8 @@ impl Statement {
                 linkability: fleet.linkability,
             },
             scope: Scope {
+                audited: report.findings.audited,
+                step_seconds: report.step_seconds(),
                 noun: fleet.noun,
                 words: fleet.words,
                 view: scope.view,
@@ -113,8 +120,9 @@ impl Statement {
         let secret = self.secret.map(|secret| secret.to_string());
         let unread =
             Vec::from_iter(self.scope.is_material.then(|| "A part of the input was not scored.".to_owned()));
-        let gate = self.gate.map(|(finding, ..)| {
-            context! { outcome => finding.outcome.name(), message => finding.words(secret.as_deref(), None, &unread) }
+        let gate = self.gate.map(|(finding, rule, max_advantage)| {
+            let message = finding.words(secret.as_deref(), None, &unread, exact_percent);
+            context! { outcome => finding.outcome.name(), message, rule => Serde(rule), max_advantage }
         });
         let states = self.fleet.totals.states.iter().map(|state| state.state.to_string());
         let meanings = BTreeMap::from_iter(

@@ -1,6 +1,5 @@
 //! The fleet's figures, whose size does not grow with its users.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
@@ -10,8 +9,9 @@ use statrs::statistics::{Data, OrderStatistics};
 use super::tally::{CohortTally, FleetTally, StateTally, Tally};
 use crate::log::MAX_STATES;
 use crate::score::mean;
+use crate::stats::{LEVEL, MIN_USERS_FOR_SPREAD, student};
 use crate::words::Noun;
-use crate::{Continuity, FALSE_ALARMS, Roc, Verdict, WholeDays};
+use crate::{Continuity, FALSE_ALARMS, Gate, GateOutcome, Roc, Verdict, WholeDays};
 
 pub(super) const HISTOGRAM_BINS: usize = 20;
 
@@ -99,7 +99,7 @@ pub(super) struct Summary {
     pub estimates: BTreeMap<String, Spread>,
     /// Each attacker's mean accuracy, over the users for whom it had something to read.
     pub attackers: BTreeMap<String, Spread>,
-    /// Users by the advantage that ranks them, in twentieths from 0 to 1.
+    /// Users by their advantage for the secret, or with none for the whole state, in twentieths from 0 to 1.
     pub advantage_histogram: [usize; HISTOGRAM_BINS],
     pub continuity: Continuity,
     /// Each user's first period, each user's second, and so on.
@@ -111,8 +111,49 @@ pub(super) struct Cohort<Name = String> {
     pub policy: Name,
     /// For the secret, or with none for the whole state.
     pub advantage: Option<Spread>,
+    /// The 95% interval of the mean advantage.
+    pub advantage_interval: Option<[f64; 2]>,
+    /// The 95% intervals of the means of the application's own figures, such as comfort and energy.
+    pub intervals: BTreeMap<&'static str, [f64; 2]>,
+    /// What the gate would say of this cohort alone.
+    pub gate: Option<GateOutcome>,
     #[serde(flatten)]
     pub totals: Totals<Name>,
+}
+
+impl Cohort {
+    fn new(policy: String, tally: CohortTally, gate: Option<&Gate>) -> Self {
+        // As in a fleet's gate, each end is as far as the users' own intervals or their spread put it.
+        let users = tally.advantages.len();
+        let between = if users >= MIN_USERS_FOR_SPREAD { margin_of_mean(&tally.advantages) } else { None };
+        let [below, above] =
+            tally.squared_margins.map(|squares| (squares.sqrt() / users as f64).max(between.unwrap_or(0.0)));
+        let advantage = Spread::of(tally.advantages);
+        let interval = |summary: adaparl_schemas::Summary| {
+            let values = tally.whole_time.figures.get(summary.name)?;
+            let middle = mean(values.iter().copied())?;
+            let margin = margin_of_mean(values)?;
+            let least = if summary.name == adaparl_schemas::Summary::MEAN_REWARD.name { -1.0 } else { 0.0 };
+            let most = summary.best.unwrap_or(f64::INFINITY);
+            Some((summary.name, [(middle - margin).max(least), (middle + margin).min(most)]))
+        };
+        Self {
+            policy,
+            advantage,
+            advantage_interval: advantage.map(|it| [(it.mean - below).max(0.0), (it.mean + above).min(1.0)]),
+            intervals: adaparl_schemas::Summary::ALL.into_iter().filter_map(interval).collect(),
+            gate: gate.map(|gate| gate.outcome),
+            totals: Totals::new(tally.whole_time),
+        }
+    }
+}
+
+/// Half the width of Student's 95% interval for the mean. It takes two values.
+fn margin_of_mean(values: &[f64]) -> Option<f64> {
+    let count = values.len();
+    (count > 1).then(|| {
+        student(count, LEVEL) * statrs::statistics::Statistics::std_dev(values) / (count as f64).sqrt()
+    })
 }
 
 /// The users' mean ROC curve, for the secret or with none for their absence.
@@ -167,16 +208,20 @@ impl WholeDaysSummary {
 }
 
 impl Summary {
-    pub fn new(tally: FleetTally, secret: Option<&str>, words: adaparl_schemas::Vocabulary) -> Self {
+    pub fn new(
+        tally: FleetTally,
+        secret: Option<&str>,
+        words: adaparl_schemas::Vocabulary,
+        cohort_gates: &BTreeMap<String, Gate>,
+    ) -> Self {
         let FleetTally { absences, devices, recognitions, .. } = tally;
         let signals = spreads(tally.signals).into_iter();
         let mut signals =
             Vec::from_iter(signals.map(|(signal, advantage)| SignalSummary { signal, advantage }));
         signals.sort_by(|a, b| b.advantage.mean.total_cmp(&a.advantage.mean));
-        let cohort = |(policy, cohort): (String, CohortTally)| Cohort {
-            policy,
-            advantage: Spread::of(cohort.advantages),
-            totals: Totals::new(cohort.whole_time),
+        let cohort = |(policy, cohort): (String, CohortTally)| {
+            let gate = cohort_gates.get(&policy);
+            Cohort::new(policy, cohort, gate)
         };
         let curves = absences.curves;
         let curve = |side: fn(&Roc) -> &[f32; FALSE_ALARMS.len()]| {
@@ -228,7 +273,8 @@ impl Totals {
         let with = |verdict| tally.verdicts.get(&verdict).copied().unwrap_or(0);
         let summary = |(name, state)| StateSummary::new(name, state, tally.users_with_states);
         let mut states = Vec::from_iter(tally.states.into_iter().map(summary));
-        states.sort_by_key(|state| Reverse(state.auc_advantage.map(|advantage| advantage.mean.to_bits())));
+        let exposure = |state: &StateSummary| state.auc_advantage.map_or(-1.0, |advantage| advantage.mean);
+        states.sort_by(|a, b| exposure(b).total_cmp(&exposure(a)));
         states.truncate(MAX_STATES);
         Self {
             users: tally.verdicts.values().sum(),

@@ -58,6 +58,8 @@ pub(super) struct StateTally {
 #[derive(Default)]
 pub(super) struct CohortTally {
     pub advantages: Vec<f64>,
+    /// The summed squares of the distances from each advantage to the low end of its interval, and to the high end.
+    pub squared_margins: [f64; 2],
     pub whole_time: Tally,
 }
 
@@ -95,7 +97,14 @@ impl FleetTally {
         }
         if let Some(policy) = &score.policy {
             let cohort = self.cohorts.entry(policy.clone()).or_default();
-            cohort.advantages.extend(advantage);
+            if let Some(advantage) = score.figures.advantage_for(secret) {
+                cohort.advantages.push(advantage.value);
+                for (sum, end) in
+                    cohort.squared_margins.iter_mut().zip(advantage.interval.unwrap_or([0.0, 1.0]))
+                {
+                    *sum += (end - advantage.value).powi(2);
+                }
+            }
             cohort.whole_time.add(&score.figures);
         }
         for signal in &score.signals {

@@ -33,6 +33,9 @@ pub struct PlotData {
     pub pmv_histogram: Vec<u64>,
     /// The last five weeks by day and hour.
     pub calendar: Calendar,
+    /// For each state whose action differs steadily from the others' at the same hour, the median difference.
+    #[serde(default)]
+    pub shifts: std::collections::BTreeMap<String, f64>,
 }
 
 /// States by day and time of day: a string for each day, with a character for each cell.
@@ -67,6 +70,8 @@ impl PlotData {
         }
         let mut pmv_histogram = vec![0; VOTE_BINS];
         for vote in values(&adaparl_schemas::Summary::TIME_IN_COMFORT, series, &series.days) {
+            // A vote of exactly 0.5 is comfortable, so it belongs to the bin below.
+            let vote = if vote == 0.5 { 0.49 } else { vote };
             pmv_histogram[(((vote + 3.0) / 6.0 * VOTE_BINS as f64) as usize).min(VOTE_BINS - 1)] += 1;
         }
         let clustering = Clustering::new(series, &series.days);
@@ -76,6 +81,7 @@ impl PlotData {
             lambda_bits: curve(series, |fact| fact.lambda_bits),
             inertia: clustering.inertia.clone(),
             pmv_histogram,
+            shifts: crate::report::shifts(series),
             calendar: Calendar::new(series, &clustering, guesses),
         }
     }

@@ -1,6 +1,6 @@
 //! What a report says.
 
-use adaparl_audit::{Options, PolicyFacts, Provenance};
+use adaparl_audit::{GuardFacts, Options, PolicyFacts, Provenance, View};
 use serde_json::json;
 
 use crate::logs::{audited, gate, json, lines, page};
@@ -90,6 +90,38 @@ fn advice_fits_the_application() {
             ..Options::default()
         };
         assert!(json(&audited(&log, &options))["findings"]["advice"].to_string().contains(policy));
+    }
+}
+
+#[test]
+fn advice_names_a_set_back_that_shows_in_a_log() {
+    let set_back = |life: &mut Life| {
+        life.each(|step, away, _| f64::from(step % DAY > DAY / 2) + if away { 16.0 } else { 20.0 })
+    };
+    let report = json(&audited(&lines("a", &Life::new(0, 14).decisions(set_back)), &Options::default()));
+    let cause = report["findings"]["advice"][0].as_str().unwrap();
+    assert!(
+        cause.contains("“away”, the action is typically 4 lower") && cause.contains("set-back"),
+        "{cause}"
+    );
+}
+
+#[test]
+fn advice_names_the_guards_set_back_and_not_the_policy_in_use() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut rows = Life::new(0, 14).decisions(programme);
+    for row in &mut rows {
+        (row.user, row.policy) = ("flat".into(), Some("schedule".into()));
+        row.device_mode = Some("heating".into());
+        row.device_set_point = Some(if row.state.as_deref() == Some("away") { 16.0 } else { 20.0 });
+    }
+    adaparl_windows::Archive::of_run(folder.path()).unwrap().append(&rows).unwrap();
+    for view in [View::Actions, View::Device] {
+        let guards = vec![GuardFacts { user: "flat".into(), setback: Some(4.0), boost: None }];
+        let options = Options { policies: policies(), guards, view, ..Options::default() };
+        let report = json(&adaparl_audit::audit(&[folder.path().to_owned()], &options, &|_| ()).unwrap());
+        let advice = report["findings"]["advice"].to_string();
+        assert!(advice.contains("A set-back of 4 degrees") && !advice.contains("schedule"), "{advice}");
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use adaparl_audit::{
-    AuditReport, GateOutcome, GateRule, InputHash, Options, PolicyFacts, Provenance, Shard, View,
+    AuditReport, GateOutcome, GateRule, GuardFacts, InputHash, Options, PolicyFacts, Provenance, Shard, View,
 };
 use adaparl_edge::{AppName, PolicyName, Promise};
 use adaparl_files::parse_time;
@@ -130,6 +130,7 @@ pub fn run(args: Args, flags: &config::Args) -> Result<ExitCode> {
             secret,
             provenance,
             policies: policies(),
+            guards: guards(&paths, flags, &config),
         },
     )?;
     publish(&report, &out_dir::create(out.as_deref())?, json)
@@ -190,6 +191,21 @@ pub fn provenance(inputs: &Inputs, config: &Config) -> Result<Provenance> {
 
 fn recorded(config: &Config) -> Result<serde_json::Value> {
     Ok(serde_json::to_value(config.recorded())?)
+}
+
+/// The guards of the homes that a live run's folder keeps, or else of those in the config. They only sharpen the
+/// advice, so an audit goes on without them if the folder's own cannot be read.
+fn guards(paths: &[PathBuf], flags: &config::Args, config: &Config) -> Vec<GuardFacts> {
+    let live_folder = paths.iter().find(|path| adaparl_runtime::live::has_run_in(path));
+    let kept = live_folder.and_then(|folder| flags.load_with_services(folder).ok());
+    let homes = kept.as_ref().unwrap_or(config).live.homes.iter();
+    homes
+        .map(|(user, home)| GuardFacts {
+            user: user.clone(),
+            setback: home.thermostat.setback,
+            boost: home.thermostat.boost,
+        })
+        .collect()
 }
 
 /// What each policy says of itself.
