@@ -1,8 +1,10 @@
 //! The comparison's pictures.
 
+use std::ops::RangeInclusive;
+
 use adaparl_edge::{Parameter, PolicyName};
 use adaparl_report::colour::{AMBER, BLUE, Colour, GREEN, GREY, PALETTE, RED};
-use adaparl_report::{Axis, Chart, Mark, Trace, Value, context};
+use adaparl_report::{Axis, Chart, Mark, Trace, Value, context, percent};
 use adaparl_schemas::Summary;
 
 use crate::Error;
@@ -53,8 +55,26 @@ fn sweep(trials: &[Trial], policy: PolicyName, parameter: Parameter) -> Vec<(f64
     points
 }
 
+/// The costs that a chart shows: all, unless a few outliers would crowd the rest into under half of the axis.
+///
+/// An outlier lies beyond Tukey's outer fences, three interquartile ranges from the quartiles.
+fn shown_range(mut costs: Vec<f64>) -> RangeInclusive<f64> {
+    let all = f64::MIN..=f64::MAX;
+    costs.sort_by(f64::total_cmp);
+    let count = costs.len();
+    if count < 8 {
+        return all;
+    }
+    let [lower, upper] = [costs[count / 4], costs[count - 1 - count / 4]];
+    let fences = lower - 3.0 * (upper - lower)..=upper + 3.0 * (upper - lower);
+    let inside = Vec::from_iter(costs.iter().copied().filter(|cost| fences.contains(cost)));
+    let span = |sorted: &[f64]| sorted[sorted.len() - 1] - sorted[0];
+    let are_few = 8 * (count - inside.len()) <= count;
+    if are_few && span(&inside) < 0.5 * span(&costs) { fences } else { all }
+}
+
 /// Rows of charts: each measure of privacy against utility, then against energy.
-pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Value>>, Error> {
+pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Value>, Error> {
     let on_secret = format!("The strongest attacker, on “{}”", secret.unwrap_or_default());
     let leaks: [(&str, &str, Field); 3] = [
         ("k-means, the paper's attacker", "accuracy", |m| m.clustering_accuracy),
@@ -65,8 +85,10 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
     let costs: [(Axis, Field); 2] =
         [(utility, Measures::utility), (Axis::new("kWh of heat a day"), |m| m.get(&Summary::ENERGY))];
 
+    let shown = |cost: Field| shown_range(trials.iter().filter_map(|trial| cost(&trial.mean)).collect());
     let chart = |(x, cost): &(Axis, Field), &(title, y, leak): &(&str, &str, Field)| {
-        let point = |mean: &Measures| cost(mean).zip(leak(mean));
+        let shown = shown(*cost);
+        let point = |mean: &Measures| cost(mean).filter(|cost| shown.contains(cost)).zip(leak(mean));
         let (mut lines, mut dots) = (Vec::new(), Vec::new());
         for trial in as_configured(trials) {
             let policy = trial.setting.policy.name();
@@ -78,7 +100,14 @@ pub fn trade_offs(trials: &[Trial], secret: Option<&str>) -> Result<Vec<Vec<Valu
         }
         titled(title, x.clone(), Axis::share(y), [lines, dots].concat())
     };
-    costs.iter().map(|cost| leaks.iter().map(|leak| chart(cost, leak)).collect()).collect()
+    let row = |cost: &(Axis, Field)| {
+        let shown = shown(cost.1);
+        let is_off = |trial: &&Trial| (cost.1)(&trial.mean).is_some_and(|cost| !shown.contains(&cost));
+        let off_chart = Vec::from_iter(trials.iter().filter(is_off).map(|trial| trial.setting.name.as_str()));
+        let pictures = leaks.iter().map(|leak| chart(cost, leak)).collect::<Result<Vec<_>, Error>>()?;
+        Ok(context! { pictures, off_chart => off_chart.join("; ") })
+    };
+    costs.iter().map(row).collect()
 }
 
 /// For each parameter, what it does to the two attackers and to utility.
@@ -164,13 +193,11 @@ pub fn information(trials: &[Trial]) -> Result<Vec<Value>, Error> {
     pictured.enumerate().map(chart).collect()
 }
 
-/// For each policy, the first users' votes together.
+/// For each policy, the votes behind its time in comfort.
 pub fn histograms(trials: &[Trial]) -> Result<Vec<Value>, Error> {
     let bars = |trial: &Trial| {
-        let users: Vec<&Curves> = trial.users.iter().filter_map(|user| user.curves.as_ref()).collect();
-        let share =
-            |bin: usize| users.iter().map(|curves| curves.pmv[bin].1).sum::<f64>() / users.len() as f64;
-        Vec::from_iter(users[0].pmv.iter().enumerate().map(|(bin, &(vote, _))| (vote, share(bin))))
+        let shares = trial.pmv_histogram.into_iter().flatten().enumerate();
+        Vec::from_iter(shares.map(|(bin, share)| ((bin as f64 + 0.5) * PMV_BIN - 3.0, share)))
     };
     let tallest = as_configured(trials).flat_map(bars).map(|(_, share)| share).fold(0.1, f64::max);
     let chart = |trial: &Trial| {
@@ -178,13 +205,14 @@ pub fn histograms(trials: &[Trial]) -> Result<Vec<Value>, Error> {
             bars(trial).into_iter().partition(|(vote, _)| vote.abs() < 0.5);
         let mark = Mark::Bars { width: PMV_BIN };
         let x = Axis { min: Some(-3.0), max: Some(3.0), ..Axis::new("predicted mean vote") };
-        let y = Axis { max: Some((10.0 * tallest).ceil() / 10.0), ..Axis::share("steps at home") };
-        titled(
-            &trial.setting.name,
-            x,
-            y,
-            vec![Trace::new("", GREEN, mark, inside), Trace::new("", GREY, mark, outside)],
-        )
+        let y = Axis { max: Some((10.0 * tallest).ceil() / 10.0), ..Axis::share("time at home") };
+        let comfortable = percent(inside.iter().map(|(_, share)| share).sum());
+        let traces = vec![Trace::new("", GREEN, mark, inside), Trace::new("", GREY, mark, outside)];
+        Ok(context! {
+            title => trial.setting.name.as_str(),
+            chart => Chart { x, y, traces }.html()?,
+            note => format!("The green bars add up to {comfortable}."),
+        })
     };
     as_configured(trials).map(chart).collect()
 }

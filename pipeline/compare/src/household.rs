@@ -25,6 +25,8 @@ pub(crate) struct Run {
     pub decisions: Vec<Decision>,
     /// For each, the share of thermometers with which the person is comfortable. Empty with no house with mass.
     pub comfort: Vec<Option<f64>>,
+    /// For each, the votes behind that share.
+    pub votes: Vec<Vec<f64>>,
 }
 
 /// Gives a simulated home the device's set-point in place of the action, and lets the guard say what was applied.
@@ -95,6 +97,7 @@ pub(crate) fn live(
             let votes: Vec<f64> =
                 THERMOMETER_ERRORS.into_iter().filter_map(modelled).map(|vote| vote + own).collect();
             run.comfort.push(Summary::TIME_IN_COMFORT.of(&votes, None));
+            run.votes.push(votes);
             decision.measures[Measure::Pmv] = modelled(0.0).map(|vote| vote + own);
             decision.measures[Measure::EnergyKwh] = Some(kwh);
             run.decisions.push(decision);

@@ -113,14 +113,37 @@ impl Measures {
     }
 }
 
+/// The share of the time at home in each bin of the predicted mean vote.
+pub(crate) type Histogram = [f64; PMV_BINS];
+
+/// The histogram of the same votes that time in comfort counts: those under every thermometer's error if there are
+/// any, and else the decisions' own.
+pub(crate) fn histogram(decisions: &[Decision], with_errors: &[Vec<f64>]) -> Option<Histogram> {
+    let mut votes = with_errors.concat();
+    if votes.is_empty() {
+        let at_home = decisions.iter().filter(|row| row.label.as_deref() != Some("away"));
+        votes.extend(at_home.filter_map(|row| row.measures[Measure::Pmv]));
+    }
+    let mut shares = [0.0; PMV_BINS];
+    for &vote in &votes {
+        // A vote of exactly 0.5 is comfortable, so it belongs to the bin below.
+        let vote = if vote == 0.5 { 0.49 } else { vote };
+        shares[(((vote + 3.0) / PMV_BIN) as usize).min(PMV_BINS - 1)] += 1.0 / votes.len() as f64;
+    }
+    (!votes.is_empty()).then_some(shares)
+}
+
+pub(crate) fn mean_histogram(all: &[Histogram]) -> Option<Histogram> {
+    let mean = |bin: usize| all.iter().map(|shares| shares[bin]).sum::<f64>() / all.len() as f64;
+    (!all.is_empty()).then(|| std::array::from_fn(mean))
+}
+
 /// One user's run, as the pictures need it.
 #[derive(Debug, Clone)]
 pub(crate) struct Curves {
     /// The learner's own mutual information and λ, by day.
     pub mi_bits: Vec<(f64, f64)>,
     pub lambda_bits: Vec<(f64, f64)>,
-    /// The middle of each bin, and its share of the steps at home.
-    pub pmv: Vec<(f64, f64)>,
 }
 
 impl Curves {
@@ -131,21 +154,6 @@ impl Curves {
             rows.filter_map(|row| Some(((row.time - start) as f64 / adaparl_edge::DAY as f64, field(row)?)))
                 .collect()
         };
-        let mut counts = [0.0; PMV_BINS];
-        for vote in decisions
-            .iter()
-            .filter(|row| row.label.as_deref() != Some("away"))
-            .filter_map(|row| row.measures[Measure::Pmv])
-        {
-            counts[(((vote + 3.0) / PMV_BIN) as usize).min(PMV_BINS - 1)] += 1.0;
-        }
-        let total: f64 = counts.iter().sum();
-        let pmv =
-            (0..).zip(counts).map(|(bin, count)| ((f64::from(bin) + 0.5) * PMV_BIN - 3.0, count / total));
-        Self {
-            mi_bits: curve(|row| row.mi_bits),
-            lambda_bits: curve(|row| row.lambda_bits),
-            pmv: pmv.collect(),
-        }
+        Self { mi_bits: curve(|row| row.mi_bits), lambda_bits: curve(|row| row.lambda_bits) }
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::device::Device;
 use crate::household::{self, Run};
-use crate::measures::{Curves, Measures};
+use crate::measures::{Curves, Histogram, Measures, histogram, mean_histogram};
 use crate::setting::Setting;
 use crate::{CompareConfig, Error};
 
@@ -50,6 +50,8 @@ pub(crate) struct Trial {
     pub setting: Setting,
     /// Over users and seeds.
     pub mean: Measures,
+    /// The votes from −3 to 3 in quarters, averaged as `mean` is.
+    pub pmv_histogram: Option<Histogram>,
     pub users: Vec<UserTrial>,
     /// Whether comfort and energy come from a model.
     pub modelled: bool,
@@ -61,6 +63,8 @@ pub(crate) struct UserTrial {
     /// Over seeds.
     #[serde(flatten)]
     pub mean: Measures,
+    #[serde(skip)]
+    pub pmv_histogram: Option<Histogram>,
     /// Under the first seed.
     #[serde(skip)]
     pub curves: Option<Curves>,
@@ -137,6 +141,7 @@ impl Study {
         let unscored = run.decisions.partition_point(|row| row.time < start);
         run.decisions.drain(..unscored);
         run.comfort.drain(..unscored.min(run.comfort.len()));
+        run.votes.drain(..unscored.min(run.votes.len()));
         Ok(run)
     }
 
@@ -164,8 +169,10 @@ impl Study {
     fn trial(&self, setting: &Setting, ran: &(dyn Fn() + Sync)) -> Result<Trial, Error> {
         let run_user = |user: usize| {
             let (mut seeds, mut curves, mut modelled) = (Vec::new(), None, false);
+            let mut histograms = Vec::new();
             for lives in &self.lives {
-                let Run { decisions, comfort } = self.run(lives, user, &setting.policy)?;
+                let Run { decisions, comfort, votes } = self.run(lives, user, &setting.policy)?;
+                histograms.extend(histogram(&decisions, &votes));
                 if seeds.is_empty() && setting.swept.is_none() && user < PICTURED_USERS {
                     curves = Some(Curves::new(&decisions));
                 }
@@ -180,11 +187,21 @@ impl Study {
                 ran();
             }
             let user = self.lives[0].source.user(user);
-            Ok((UserTrial { user, mean: Measures::mean(seeds.iter()), curves }, modelled))
+            Ok((
+                UserTrial {
+                    user,
+                    mean: Measures::mean(seeds.iter()),
+                    pmv_histogram: mean_histogram(&histograms),
+                    curves,
+                },
+                modelled,
+            ))
         };
         let (users, modelled): (Vec<UserTrial>, Vec<bool>) =
             (0..self.users()).into_par_iter().map(run_user).collect::<Result<_, Error>>()?;
         let mean = Measures::mean(users.iter().map(|user| &user.mean));
-        Ok(Trial { setting: setting.clone(), mean, users, modelled: modelled.contains(&true) })
+        let pmv_histogram =
+            mean_histogram(&Vec::from_iter(users.iter().filter_map(|user| user.pmv_histogram)));
+        Ok(Trial { setting: setting.clone(), mean, pmv_histogram, users, modelled: modelled.contains(&true) })
     }
 }

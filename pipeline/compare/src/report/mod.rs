@@ -92,7 +92,10 @@ impl Comparison {
             .iter()
             .filter(|trial| trial.setting.swept.is_none())
             .map(|trial| trial.setting.policy.name());
+        let days = trials[0].mean.dates.map(|[first, last]| first.duration_until(last).as_hours() / 24 + 1);
         let context = context! {
+            app => self.app.as_str(),
+            days => Serde(days),
             policies => Serde(Vec::from_iter(policies.map(|policy| (policy, explain(policy, self.app))))),
             listed => Serde(Vec::from_iter(trials.iter().map(|trial| self.is_listed(trial)))),
             summaries => Serde(given.map(|it| serde_json::json!({"name": it.name, "title": it.title, "unit": it.unit})).collect::<Vec<_>>()),
