@@ -22,14 +22,19 @@ STATES = [f"state {number} {'of_a_long_name_' * (number % 4)}".strip() for numbe
 PAGES = [
     "homes/report.html",
     "homes/statement.html",
+    "fleet/report.html",
+    "fleet/statement.html",
+    "faint/report.html",
     "foreign/report.html",
     "foreign/statement.html",
     "class/report.html",
     "lecture/report.html",
     "compare/report.html",
     "diff/statement.html",
+    "less/statement.html",
     "bench/bench.html",
 ]
+AUDITS = [name for name in PAGES if name.split("/")[0] not in ("compare", "diff", "less", "bench")]
 
 
 def foreign_log():
@@ -43,17 +48,37 @@ def foreign_log():
     return "\n".join(rows)
 
 
+def faint_log():
+    """Simulated: few rows, whose actions show the state only now and then, so that intervals are wide."""
+    chance, rows = random.Random(0), ["time,user,action,state"]
+    for user, shown in enumerate([0, 0.1, 0.2, 0.3]):
+        for hour in range(0, 24 * 28, 3):
+            away = chance.random() < 0.4
+            action = int(away if chance.random() < shown else chance.random() < 0.5)
+            at = datetime(2026, 3, 2) + timedelta(hours=hour)
+            rows.append(f"{at},faint-{user},{action},{'away' if away else 'home'}")
+    return "\n".join(rows)
+
+
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder, samples = tmp_path_factory.mktemp("pages"), ROOT / "replay-data/classroom"
     (folder / "log.csv").write_text(foreign_log())
+    (folder / "faint.csv").write_text(faint_log())
+    canary = "--set canary.policy=schedule --set canary.percent=50"
     homes = "--set sim.users=4 --set sim.days=21"
     sweep = "--set sim.users=1 --set sim.days=14 --seeds 1 --secret away --max-advantage 0.5"
     for line, status in [
         (f"run {homes} --policy schedule --set thermostat.house=light --out old", 0),
-        (f"run {homes} --set canary.policy=schedule --set canary.percent=50 --no-audit --out new", 0),
+        (f"run {homes} {canary} --no-audit --out new", 0),
         ("audit new --secret away --max-advantage 0.2 --out homes", 3),
         ("diff old homes --out diff", 3),
+        ("diff homes old --out less", 0),
+        (f"run --set sim.users=22 --set sim.days=14 {canary} --no-audit --out many", 0),
+        ("audit many --gate fleet --max-advantage 0.125 --out fleet", 3),
+        ("audit faint.csv --out faint", 0),
+        ("audit faint.csv --to 2026-03-05 --out short", 0),
+        ("diff short faint --out unsure", 4),
         ("audit log.csv --gate every --max-advantage 0.2 --out foreign", 3),
         ("run --set app=classroom --set sim.users=3 --out class", 0),
         (
@@ -105,6 +130,32 @@ def percent(share):
 
 def number(text):
     return float(re.search(r"-?[\d.]+", text.replace(",", "").replace("−", "-"))[0])
+
+
+def numbers(text):
+    return [float(it) for it in re.findall(r"-?\d+(?:\.\d+)?", text.replace(",", ""))]
+
+
+def table(tab, selector):
+    """A stacked table's rows, each as its cells' text by their titles."""
+    return each(
+        tab,
+        f"{selector} tbody tr",
+        "Object.fromEntries([...it.cells].map(td => [td.dataset.label, td.innerText]))",
+    )
+
+
+def assert_estimate(text, value, interval, scale=100, within=0.51):
+    """A cell has the value and then its interval, which may be left out only if its ends print alike."""
+    shown, expected = numbers(text), [scale * it for it in [value, *(interval or [])]]
+    if len(shown) == 1:
+        shown *= len(expected)
+    assert shown == pytest.approx(expected, abs=within), text
+
+
+def extent(users, noun, dates):
+    days = (datetime.fromisoformat(dates[1]) - datetime.fromisoformat(dates[0])).days + 1
+    return rf"of {users} (simulated )?{noun}s?, over {days} days? \({dates[0]}"
 
 
 def plotted(chart, selector):
@@ -254,3 +305,172 @@ def test_a_diff_compares_no_energy_between_two_kinds_of_house(tab, show):
     assert number(tab.inner_text("td[data-label=Change] >> nth=0")) == percent(
         diff["advantages"][0]["change"]
     )
+
+
+@pytest.mark.parametrize("name", AUDITS)
+def test_an_audit_first_says_what_was_audited_and_explains_its_words(tab, show, name):
+    report = show(name)
+    fleet, header = report["fleet"], tab.inner_text("header")
+    what, noun = {
+        "foreign": ("the actions in a system's log", "user"),
+        "faint": ("the actions in a system's log", "user"),
+        "class": ("the VR classroom's actions", "student"),
+        "lecture": ("the VR classroom's actions", "student"),
+    }.get(name.split("/")[0], ("the thermostat's set-points", "home"))
+    first = tab.inner_text("header .eyebrow + *")
+    assert first.startswith(f"Audited: {report['findings']['audited']}")
+    assert re.search(f"{what}, {extent(fleet['users'], noun, fleet['dates'])}", first)
+    assert f"{fleet['steps']:,} steps. A step is" in first
+    assert tab.inner_text("h1") == report["findings"]["headline"]
+    assert header.lower().index("the clock") == header.index("The clock is a guess")
+    if gate := report["gate"]:
+        limit, banner = f"{100 * gate['max_advantage']:g}%", tab.inner_text(".banner")
+        assert header.lower().index("gate") == header.index("gate tests") and f"a limit of {limit}" in header
+        assert banner.startswith(f"Gate {gate['outcome']}") and f"above {limit}" in banner
+        assert f"above {gate['max_advantage']}" in gate["message"]
+    if fleet["users"] > 1:
+        totals = [fleet[key] for key in ["leaks", "no_leak_found", "insufficient_data"]]
+        assert sum(totals) == fleet["users"]
+        assert "{} with a leak, {} with none found, and {} with".format(*totals) in tab.inner_text("main")
+    states = [number(text) for text in each(tab, "#states td:last-child", "it.innerText") if text != "–"]
+    assert states == sorted(states, reverse=True)
+    assert states == [percent(it["auc_advantage"]["mean"]) for it in fleet["states"] if it["auc_advantage"]]
+
+
+@pytest.mark.parametrize("name", ["homes", "fleet", "faint", "foreign", "class"])
+def test_users_are_listed_in_the_order_of_the_first_figure_shown(tab, show, name):
+    report = show(f"{name}/report.html")
+    rows, text = table(tab, "#users"), tab.inner_text("main")
+    assert [next(iter(row.values())) for row in rows] == [it["user"] for it in report["worst_users"]]
+    for row, exposure in zip(rows, report["exposures"], strict=True):
+        assert_estimate(row["Greatest advantage"], exposure["value"], exposure["interval"])
+        assert row["Measured on"] == exposure["about"]
+    order = [
+        (
+            row.get("Gate") == "failed",
+            row["Verdict"] != "insufficient data",
+            number(row["Greatest advantage"]),
+        )
+        for row in rows
+    ]
+    assert order == sorted(order, reverse=True)
+    cut = f"only the first {len(rows)} of {report['fleet']['users']} users. To see another, audit again with --user"
+    assert (cut in text) == (len(rows) < report["fleet"]["users"]) == (name == "fleet")
+    assert ("Only 5 of the 22 users are drawn" in text) == (name == "fleet")
+
+
+def test_no_verdict_is_green_while_its_interval_allows_a_large_leak(tab, show):
+    seen = Counter()
+    for name in ["homes", "fleet", "faint"]:
+        report = show(f"{name}/report.html")
+        ceiling = 100 * report["gate"]["max_advantage"] if report["gate"] else 10
+        cells = "[it.querySelector('.badge').className, it.querySelector('small')?.innerText ?? '']"
+        for badge, interval in each(tab, ".periods tr:has(.badge), #users tbody tr", cells):
+            seen[badge] += 1
+            assert "no_leak_found" not in badge or max(numbers(interval), default=0) <= ceiling + 0.5
+    assert seen["badge no_leak_found"] and seen["badge not_ruled_out"]
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_interval_has_ends_that_print_alike(tab, show, name):
+    show(name)
+    assert not re.findall(r"(?<![\w.+-])([+-]?[\d.]+%?) (?:to|and) \1(?![\d-]|\.\d)", intervals_of(tab))
+
+
+def intervals_of(tab):
+    """The text of every table, and of every "between ... and ..." in the prose."""
+    prose = re.findall(r"between \S+ and \S+", tab.inner_text("main"))
+    return " | ".join(each(tab, "td", "it.innerText") + prose)
+
+
+@pytest.mark.parametrize("name", ["homes/report.html", "compare/report.html", "bench/bench.html"])
+def test_a_charts_labels_are_legible_in_print(tab, show, name):
+    show(name, PAPERS["A4"], "print")
+    scale = "it.ownerSVGElement.getBoundingClientRect().width / it.ownerSVGElement.viewBox.baseVal.width"
+    points = each(tab, ".chart text", f"0.75 * parseFloat(getComputedStyle(it).fontSize) * {scale}")
+    assert min(points) >= 7.5
+
+
+@pytest.mark.parametrize("name", [name for name in AUDITS if name.startswith(("homes", "fleet"))])
+def test_a_canarys_cohorts_have_intervals_energy_and_a_gate_each(tab, show, name):
+    report = show(name)
+    cohorts, rows = report["fleet"]["policies"], table(tab, "#cohorts")
+    for key in ["users", "leaks"]:
+        assert sum(it[key] for it in cohorts) == report["fleet"][key]
+    assert {it["policy"]: it["gate"] for it in cohorts} == {"adaparl": "failed", "schedule": "passed"}
+    for row, it in zip(rows, cohorts, strict=True):
+        assert [row["Policy"], row["Gate"]] == [it["policy"], it["gate"]]
+        assert [number(row["Users"]), number(row["With a leak"])] == [it["users"], it["leaks"]]
+        advantage = row["Advantage for “away”" if report["secret"] else "Advantage"]
+        assert_estimate(advantage, it["advantage"]["mean"], it["advantage_interval"])
+        for title, key, scale, within in [
+            ("Time in comfort", "time_in_comfort", 100, 0.51),
+            ("Energy, kWh a day", "energy_kwh_per_day", 1, 0.051),
+        ]:
+            assert (key in it["intervals"]) == (it["users"] > 1)
+            assert_estimate(row[title], it["figures"][key]["mean"], it["intervals"].get(key), scale, within)
+    advice = " ".join(report["findings"]["advice"])
+    assert "Move the other users to `schedule`" in advice and "--policy schedule" not in advice
+
+
+def test_a_diff_says_what_it_compares_and_each_outcome_has_its_own_look(tab, show):
+    looks = set()
+    for name, noun, headline in [
+        ("diff", "home", "The new actions leak more"),
+        ("less", "home", "The new actions leak less"),
+        ("unsure", "user", "The data cannot tell"),
+    ]:
+        diff = show(f"{name}/statement.html")
+        assert tab.inner_text("h1").startswith(headline) and tab.inner_text(".banner") == diff["message"]
+        looks.update(each(tab, ".banner", "getComputedStyle(it).backgroundColor"))
+        for text, side in zip(each(tab, ".scope", "it.innerText"), [diff["old"], diff["new"]], strict=True):
+            assert re.search(extent(side["users"], noun, side["dates"]), text)
+            assert f"a leak for {side['leaks']} of them" in text
+        for row, line in zip(table(tab, ".stacked"), diff["advantages"] + diff["others"], strict=True):
+            scale = 100 if "%" in row["Old"] else 1
+            assert [number(row[title]) for title in ["Old", "New", "Change"]] == pytest.approx(
+                [scale * line[key] for key in ["old", "new", "change"]], abs=0.0051 * scale
+            )
+            assert number(row["Users"]) == line["users"]
+    assert len(looks) == 3
+
+
+def test_a_comparisons_histograms_add_up_to_its_table(tab, show):
+    report = show("compare/report.html")
+    assert re.search(
+        f"the thermostat's set-points, {extent(report['users'], 'home', report['settings'][0]['mean']['dates'])}",
+        tab.inner_text("header .eyebrow + *"),
+    )
+    for row, it in zip(table(tab, "details .stacked"), report["settings"], strict=True):
+        mean = it["mean"]
+        assert row["Setting"].startswith(it["name"])
+        assert_estimate(row["Advantage, whole state"], mean["advantage"], mean["advantage_interval"])
+        assert number(row["Time in comfort"]) == percent(mean["time_in_comfort"])
+        assert sum(it["pmv_histogram"][10:14]) == pytest.approx(mean["time_in_comfort"])
+        if not it["swept"]:
+            bars = plotted(tab.query_selector(f"h3:text-is('{it['name']}') + .chart"), "rect")
+            green = sum(height for vote, height, _ in bars if abs(vote) < 0.5)
+            assert green == pytest.approx(100 * mean["time_in_comfort"], abs=3), it["name"]
+
+
+def test_extreme_settings_are_named_and_do_not_crowd_a_comparisons_chart(tab, show):
+    settings = show("compare/report.html")["settings"]
+    named = tab.inner_text(".off-chart >> nth=0").partition(": ")[2].rstrip(".").split("; ")
+    comfort = {it["name"]: 100 * it["mean"]["time_in_comfort"] for it in settings}
+    kept = [share for name, share in comfort.items() if name not in named]
+    assert all(comfort[name] < min(kept) for name in named)
+    drawn = [
+        x
+        for x, _, _ in plotted(tab.query_selector("h3:text-is('The strongest attacker') + .chart"), "circle")
+    ]
+    assert [min(drawn), max(drawn)] == pytest.approx([min(kept), max(kept)], abs=1)
+
+
+def test_a_benchmarks_table_has_its_runs_in_order(tab, show):
+    report = show("bench/bench.html")
+    assert f"{report['users']} users" in tab.inner_text("main")
+    for row, run in zip(table(tab, ".stacked"), report["runs"], strict=True):
+        assert number(row["offered/s"]) == round(run["offered_per_second"])
+        assert row["verdict"] == run["verdict"].replace("_", " ")
+        assert number(row["p99 ms"]) == pytest.approx(run["latency_ms"]["p99"], abs=0.051)
+        assert [number(row["lost"]), number(row["repeated"])] == [run["lost"], run["repeated"]]
