@@ -29,11 +29,14 @@ impl Capacity {
         if self.homes_per_worker == 0 {
             return format!("No load keeps p99 within {limit} ms.");
         }
+        let spread = match self.steps_per_second.len() {
+            1 => "from one search".to_owned(),
+            searches => format!("{low} to {high} over {searches} searches"),
+        };
         format!(
-            "A worker keeps p99 within {limit} ms at the steps of {} homes ({low} to {high} over {} searches). It held {} users: \
+            "A worker keeps p99 within {limit} ms at the steps of {} homes ({spread}). It held {} users: \
              memory for more is not tested.",
             thousands(self.homes_per_worker),
-            self.steps_per_second.len(),
             thousands(conditions.users / conditions.workers.max(1) as u64)
         )
     }
