@@ -228,8 +228,10 @@ impl BenchReport {
         let kept =
             self.runs.iter().filter(|run| run.verdict == Verdict::Kept).map(|run| run.offered_per_second);
         if self.capacity.is_none() {
-            findings
-                .extend(kept.reduce(f64::max).map(|most| format!("It kept {} steps a second.", rate(most))));
+            findings.extend(
+                kept.reduce(f64::max)
+                    .map(|most| format!("It kept up with a load of {} steps a second.", rate(most))),
+            );
             findings.extend(self.runs.iter().filter(|run| run.verdict == Verdict::Overloaded).map(|run| {
                 let [offered, achieved] = [run.offered_per_second, run.achieved_per_second].map(rate);
                 format!(

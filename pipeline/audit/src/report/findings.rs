@@ -138,8 +138,7 @@ impl Headline {
                 format!("No clear leak{of_secret}: {} flagged, as chance alone could do", of_all(self.leaks))
             }
             Verdict::NoLeakFound => {
-                let about = secret.map_or(String::new(), |secret| format!(", as to {secret}"));
-                format!("No leak found for {}{about}", of_all(self.no_leak_found))
+                format!("No leak{of_secret} found for {}", of_all(self.no_leak_found))
             }
             Verdict::Leaks if self.outcome == Some(GateOutcome::Passed) => {
                 format!("{actions} leak something about {}, within the limit", of_all(self.leaks))
@@ -170,14 +169,18 @@ impl Certainty {
     pub fn words(&self, secret: Option<&str>) -> Vec<String> {
         let (Headline { noun, users, verdict, leaks, no_leak_found, .. }, mut sentences) =
             (self.headline, Vec::new());
-        if let Some([low, high]) = self.interval.map(|ends| ends.map(percent)) {
+        let has_figures = verdict != Verdict::InsufficientData;
+        if has_figures && let Some([low, high]) = self.interval.map(|ends| ends.map(percent)) {
             let whose = if users > 1 { format!("The most exposed {noun}'s") } else { "The".into() };
             let about = secret.map_or("the whole state".to_owned(), |secret| format!("“{secret}”"));
-            let place =
-                if low == high { format!("is {low}") } else { format!("lies between {low} and {high}") };
+            let place = match low.as_str() {
+                _ if low != high => format!("lies between {low} and {high}"),
+                "0%" => "rounds to 0%".to_owned(),
+                _ => format!("is about {low}"),
+            };
             sentences.push(format!("{whose} advantage for {about} {place}, with 95% confidence."));
         }
-        if verdict != Verdict::InsufficientData {
+        if has_figures {
             sentences.push(format!("Attackers were scored on days that they never saw. Of simulated {noun}s with no leak, long absences included, up to about one in 20 is flagged."));
         }
         if no_leak_found > 0 {
@@ -294,7 +297,7 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
         None => None,
     };
     let habit = fleet.totals.mean("habit_shown").map(|shown| {
-        format!("To someone who does not know the usual day, the actions show {} of that habit. The advantage does not count this.", percent(shown))
+        format!("The actions reveal {} of the usual daily routine to someone who does not know it. The advantage does not include this, since the clock knows that routine.", percent(shown))
     });
     let estimates = fleet.estimates.values().map(|spread| spread.users).max().map(|users| {
         let states = fleet.estimates.iter().map(|(state, spread)| named(state, spread.mean)).collect();
@@ -333,9 +336,9 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
     let links =
         fleet.linkability.linkability.zip(fleet.linkability.linkability_by_chance).map(|(hit, chance)| {
             format!(
-                "Linkability: {} of {}s are recognised by their later actions, and {} would be by chance.",
-                percent(hit),
+                "Linkability: later actions are matched to the right {} with a probability of {}, where a guess has {}.",
                 fleet.noun,
+                percent(hit),
                 percent(chance)
             )
         });

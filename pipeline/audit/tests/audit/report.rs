@@ -14,7 +14,7 @@ fn the_headline_the_advice_and_the_gate_agree() {
         (&late, 0.2, "failed", "leaks", "The actions give away “away”", "A delay hides nothing"),
         (&late, 1.0, "passed", "leaks", "within the limit", "within your limit"),
         (&harmless, 0.01, "undecided", "no_leak_found", "No conclusion", "Do not rely"),
-        (&harmless, 0.5, "passed", "no_leak_found", "No leak found", "Nothing for now"),
+        (&harmless, 0.5, "passed", "no_leak_found", "No leak of “away” found", "Nothing for now"),
     ];
     for (log, limit, outcome, verdict, headline, advice) in cases {
         let report = json(&audited(log, &gate(limit, Some("away"))));

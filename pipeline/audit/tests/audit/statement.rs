@@ -33,6 +33,17 @@ fn no_name_from_the_data_reaches_a_statement() {
 }
 
 #[test]
+fn a_statement_gives_no_figure_from_too_little_data() {
+    let statement = |days| {
+        let log = lines("a", &Life::new(0, days).decisions(shows_state));
+        file(&audited(&log, &gate(0.2, Some("away"))), AuditReport::STATEMENT_FILE)
+    };
+    let shown = |page: String| ["Not measured", "the strongest attacker"].map(|words| page.contains(words));
+    assert_eq!(shown(statement(3)), [true, false]);
+    assert_eq!(shown(statement(21)), [false, true]);
+}
+
+#[test]
 fn the_headline_is_tested_on_every_user_whom_it_counts() {
     let faint = |life: &mut Life| {
         life.each(|step, away, draw| if step / 4 % 8 == 0 { f64::from(away) } else { 0.5 + draw / 100.0 })
