@@ -31,7 +31,7 @@ pub use import::{Done, Import, Outcome, json_readings, outcomes};
 pub use loss::accept_loss;
 pub use record::lineage::{ImportStart, Lineage, Predecessor};
 pub use record::settings::FleetSettings;
-pub use record::{Applicant, FleetRecord};
+pub use record::{FleetRecord, JoiningWorker};
 pub use seed::Seeder;
 pub use send::ReplayTarget;
 pub use service::{Differ, Service};

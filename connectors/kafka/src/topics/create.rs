@@ -17,7 +17,7 @@ const NEEDED: [&str; 3] = ["cleanup.policy", "message.timestamp.type", "retentio
 
 type Settings = Vec<(&'static str, String)>;
 
-struct Wish {
+struct TopicSpec {
     topic: Topic,
     partitions: i32,
     replicas: i32,
@@ -34,35 +34,35 @@ impl Cluster {
             Some(count) => (count, self.retention(Topic::SensorEvents)?.unwrap_or(-1)),
             None => (self.config.partitions, i64::from(self.config.retention_days) * DAY_MS),
         };
-        let (mut wishes, mut left_out) = (Vec::new(), BTreeSet::new());
+        let (mut specs, mut left_out) = (Vec::new(), BTreeSet::new());
         for &topic in topics {
             if self.partitions_if_any(topic)?.is_none() {
                 let mut settings = topic.settings(retention, self.config.ticks);
                 // A write is then on two brokers before it counts, and one broker may still be away.
                 settings.extend((replicas >= 3).then(|| ("min.insync.replicas", "2".to_owned())));
                 let partitions = if topic.is_by_user() { by_user } else { 1 };
-                wishes.push(Wish { topic, partitions, replicas, settings });
+                specs.push(TopicSpec { topic, partitions, replicas, settings });
             }
         }
-        let refusals = self.create(&wishes, false)?;
-        for (wish, refusal) in wishes.iter_mut().zip(refusals) {
+        let refusals = self.create(&specs, false)?;
+        for (spec, refusal) in specs.iter_mut().zip(refusals) {
             let refusal = match refusal {
                 Some(Code::InvalidConfig | Code::PolicyViolation | Code::InvalidRequest) => {
-                    left_out.extend(self.leave_out_refused(wish)?);
-                    self.create(std::slice::from_ref(wish), false)?[0]
+                    left_out.extend(self.leave_out_refused(spec)?);
+                    self.create(std::slice::from_ref(spec), false)?[0]
                 }
                 other => other,
             };
-            refusal.map_or(Ok(()), |code| Err(self.refusal(wish, code)))?;
+            refusal.map_or(Ok(()), |code| Err(self.refusal(spec, code)))?;
         }
         // Brokers learn of a topic a moment after the controller has made it, and lead its partitions later still.
         let started = Instant::now();
-        for wish in &wishes {
-            while !self.is_served(wish.topic)? && started.elapsed() < REQUEST {
+        for spec in &specs {
+            while !self.is_served(spec.topic)? && started.elapsed() < REQUEST {
                 sleep(Duration::from_millis(20));
             }
         }
-        Ok((wishes.iter().map(|wish| wish.topic).collect(), left_out))
+        Ok((specs.iter().map(|spec| spec.topic).collect(), left_out))
     }
 
     /// Gives a fleet of an earlier release a topic that it lacks, if this principal may, and checks it.
@@ -73,29 +73,29 @@ impl Cluster {
     }
 
     /// The client passes on only a refusal's code, so each setting is tried by itself.
-    fn leave_out_refused(&self, wish: &mut Wish) -> Result<Vec<&'static str>, Error> {
-        let optional: Settings = wish.settings.extract_if(.., |(key, _)| !NEEDED.contains(key)).collect();
+    fn leave_out_refused(&self, spec: &mut TopicSpec) -> Result<Vec<&'static str>, Error> {
+        let optional: Settings = spec.settings.extract_if(.., |(key, _)| !NEEDED.contains(key)).collect();
         let mut refused = Vec::new();
         for setting in optional {
-            wish.settings.push(setting);
-            if self.create(std::slice::from_ref(wish), true)?[0].is_some() {
-                refused.extend(wish.settings.pop().map(|(key, _)| key));
+            spec.settings.push(setting);
+            if self.create(std::slice::from_ref(spec), true)?[0].is_some() {
+                refused.extend(spec.settings.pop().map(|(key, _)| key));
             }
         }
         Ok(refused)
     }
 
     /// Why each topic was refused, if it was.
-    fn create(&self, wishes: &[Wish], validate_only: bool) -> Result<Vec<Option<Code>>, Error> {
-        if wishes.is_empty() {
+    fn create(&self, specs: &[TopicSpec], validate_only: bool) -> Result<Vec<Option<Code>>, Error> {
+        if specs.is_empty() {
             return Ok(Vec::new());
         }
-        let names: Vec<_> = wishes.iter().map(|wish| self.config.topic(wish.topic)).collect();
-        let requests = wishes.iter().zip(&names).map(|(wish, name)| NewTopic {
+        let names: Vec<_> = specs.iter().map(|spec| self.config.topic(spec.topic)).collect();
+        let requests = specs.iter().zip(&names).map(|(spec, name)| NewTopic {
             name,
-            num_partitions: wish.partitions,
-            replication: TopicReplication::Fixed(wish.replicas),
-            config: wish.settings.iter().map(|(key, value)| (*key, value.as_str())).collect(),
+            num_partitions: spec.partitions,
+            replication: TopicReplication::Fixed(spec.replicas),
+            config: spec.settings.iter().map(|(key, value)| (*key, value.as_str())).collect(),
         });
         let (admin, options) = self.admin()?;
         let outcomes =
@@ -109,7 +109,7 @@ impl Cluster {
         Ok(names.iter().map(refusal).collect())
     }
 
-    fn refusal(&self, Wish { topic, partitions, replicas, settings }: &Wish, code: Code) -> Error {
+    fn refusal(&self, TopicSpec { topic, partitions, replicas, settings }: &TopicSpec, code: Code) -> Error {
         let settings =
             Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={value}"))).join(", ");
         let cure = match code {

@@ -89,7 +89,7 @@ pub struct Which {
 
 /// What is asked for one home. What is `None` stays as it is.
 #[derive(Default)]
-struct Wish {
+struct HomeRequest {
     config: Option<HomeConfig>,
     token: Option<String>,
 }
@@ -146,18 +146,18 @@ impl Command {
         match self {
             Self::List { .. } | Self::Outcomes { .. } => list(&entries, &config)?,
             Self::Remove(which) => {
-                let wishes = which.wishes(&given, false)?;
+                let requests = which.requests(&given, false)?;
                 // `user set --new` enrols a home without registering it.
-                if wishes.keys().any(|name| !entries.contains_key(name)) {
+                if requests.keys().any(|name| !entries.contains_key(name)) {
                     enrolled()?.into_iter().for_each(|name| _ = entries.entry(name).or_default());
                 }
-                remove(wishes, &entries, &config, registry.as_mut(), submit)?
+                remove(requests, &entries, &config, registry.as_mut(), submit)?
             }
             Self::Add { which, all, new_token } => {
                 let names =
                     which.names.iter().chain(given.live.homes.keys().filter(|_| all)).cloned().collect();
                 let enrolments = add(
-                    Which { names, ..which }.wishes(&given, true)?,
+                    Which { names, ..which }.requests(&given, true)?,
                     new_token,
                     entries,
                     &config,
@@ -171,22 +171,26 @@ impl Command {
 }
 
 impl Which {
-    fn wishes(&self, given: &Config, with_keys: bool) -> Result<BTreeMap<String, Wish>> {
-        let mut wishes =
+    fn requests(&self, given: &Config, with_keys: bool) -> Result<BTreeMap<String, HomeRequest>> {
+        let mut requests =
             self.from.as_deref().map(|path| read_table(path, with_keys)).transpose()?.unwrap_or_default();
         for name in &self.names {
-            wishes.insert(name.clone(), Wish { config: given.live.homes.get(name).cloned(), token: None });
+            requests.insert(
+                name.clone(),
+                HomeRequest { config: given.live.homes.get(name).cloned(), token: None },
+            );
         }
-        if wishes.is_empty() { Err(bad_input("name a home, or give --from FILE")) } else { Ok(wishes) }
+        if requests.is_empty() { Err(bad_input("name a home, or give --from FILE")) } else { Ok(requests) }
     }
 }
 
-fn read_table(path: &Path, with_keys: bool) -> Result<BTreeMap<String, Wish>> {
+fn read_table(path: &Path, with_keys: bool) -> Result<BTreeMap<String, HomeRequest>> {
     let names = [NAME, "home", "user"];
     let mut table = Table::open(path, |column| names.iter().any(|name| name.eq_ignore_ascii_case(column)))?;
     let name_column =
         table.any_column(&names)?.ok_or_else(|| table.missing_column(NAME, "it holds each home's name"))?;
-    let (token_column, header, mut wishes) = (table.column(TOKEN)?, table.header().to_vec(), BTreeMap::new());
+    let (token_column, header, mut requests) =
+        (table.column(TOKEN)?, table.header().to_vec(), BTreeMap::new());
     while let Some(row) = table.next_row()? {
         let refuse = |cause: &dyn std::fmt::Display| bad_input(format!("{}: {cause:#}", row.place()));
         let is_key = |(column, _): &(usize, &String)| {
@@ -201,16 +205,19 @@ fn read_table(path: &Path, with_keys: bool) -> Result<BTreeMap<String, Wish>> {
             .filter(|token| !token.is_empty())
             .map(|token| hash_token(TOKEN, token));
         let token = token.transpose().map_err(|cause| refuse(&cause))?.map(|hash| hash.to_string());
-        if wishes.insert(from_text(row.get(name_column)).to_owned(), Wish { config, token }).is_some() {
+        if requests
+            .insert(from_text(row.get(name_column)).to_owned(), HomeRequest { config, token })
+            .is_some()
+        {
             return Err(refuse(&"this home is named twice"));
         }
     }
-    Ok(wishes)
+    Ok(requests)
 }
 
 /// Registers all or none. Gives their enrolments, for the sensor log.
 fn add(
-    wishes: BTreeMap<String, Wish>,
+    requests: BTreeMap<String, HomeRequest>,
     new_token: bool,
     mut entries: Entries,
     config: &Config,
@@ -220,10 +227,10 @@ fn add(
         Homes::new(&BTreeMap::new(), &config.live.mqtt, &config.keyless_edge()?).map_err(bad_input)?;
     entries.iter().for_each(|(name, entry)| drop(homes.register(name, Some(entry))));
     let (mut written, mut tokens, mut enrolments) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, wish) in wishes {
+    for (name, request) in requests {
         let mut entry = entries.remove(&name).unwrap_or_default();
         let old_zone = entry.config.time_zone.clone();
-        if let Some(own) = wish.config {
+        if let Some(own) = request.config {
             let pointed = configured_token(&own).map_err(|bad| bad_input(format!("homes.{name}.{bad}")))?;
             entry.token = pointed.map(|hash| hash.to_string()).or(entry.token);
             entry.config = HomeConfig { token_file: None, token_env: None, ..own };
@@ -233,7 +240,7 @@ fn add(
                 "homes.{name}.time_zone: give it in the home's record in kafka.import.settings_topic"
             )));
         }
-        entry.token = wish.token.or(entry.token);
+        entry.token = request.token.or(entry.token);
         if new_token
             || entry.token.is_none()
                 && entry.config.zigbee2mqtt.is_none()
@@ -275,13 +282,14 @@ fn add(
 }
 
 fn remove(
-    wishes: BTreeMap<String, Wish>,
+    requests: BTreeMap<String, HomeRequest>,
     entries: &Entries,
     config: &Config,
     registry: &mut dyn HomeRegistry,
     submit: impl Fn(Vec<(SmolStr, Event)>) -> Result<()>,
 ) -> Result<()> {
-    let (known, unknown): (Vec<_>, Vec<_>) = wishes.into_keys().partition(|name| entries.contains_key(name));
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        requests.into_keys().partition(|name| entries.contains_key(name));
     registry
         .write(&Vec::from_iter(known.iter().map(|name| (name.into(), None))))
         .map_err(|cause| anyhow!(cause))?;

@@ -16,7 +16,7 @@ use crate::archive;
 const EVIDENCE: i64 = 200;
 
 /// A process that wants to run stages.
-pub struct Applicant<'a> {
+pub struct JoiningWorker<'a> {
     /// Its `[kafka]`.
     pub config: &'a KafkaConfig,
     /// Its settings and its key.
@@ -29,7 +29,7 @@ pub struct Applicant<'a> {
     pub settings: [&'a Document; 2],
 }
 
-impl Applicant<'_> {
+impl JoiningWorker<'_> {
     /// Refuses a process that would do harm, and records what it brings. False if another process has changed the
     /// settings in the meantime.
     pub fn admit(&self) -> Result<bool, Error> {

@@ -11,7 +11,7 @@ use adaparl_kafka::{Cluster, Error, KafkaConfig, Message, Scanner, Topic};
 use adaparl_settings::{Document, Group, Keys};
 use serde::{Deserialize, Serialize};
 
-pub use self::admission::Applicant;
+pub use self::admission::JoiningWorker;
 use self::lineage::{ImportStart, Lineage};
 use self::log::Log;
 

@@ -15,7 +15,7 @@ use adaparl_runtime::status::{Component, Metric, Status};
 use adaparl_schemas::{Decision, Event, Reading, Role, SensorEvent, Settings, SmolStr, Value};
 
 use super::discovery::{HOLIDAY, RESUME, SETTINGS, STATUS, SUGGESTION};
-use super::kept::{Contact, Kept};
+use super::stored::{Contact, StoredGuards};
 use super::summary::{Refused, Summary};
 use crate::config::{Device, Dialect, Home};
 use crate::device::{BRIDGE_DEVICES, Keys};
@@ -26,7 +26,7 @@ const SETTINGS_PATIENCE: i64 = 60_000;
 /// The most trackers of one home that are remembered.
 const MAX_TRACKERS: usize = 64;
 
-/// What a turn comes to. Nothing of it may leave before what has changed is stored.
+/// What one pass of the loop has to send. None of it is sent before the changed state is stored.
 #[derive(Default)]
 pub(super) struct Effects {
     pub events: Vec<SensorEvent>,
@@ -34,9 +34,9 @@ pub(super) struct Effects {
     pub retained: Vec<(String, String)>,
 }
 
-/// How things stand with the service that runs a home's guards.
+/// The state of the service that runs a home's guards.
 #[derive(Clone, Copy)]
-pub(super) struct Standing {
+pub(super) struct ServiceStatus {
     pub is_reachable: bool,
     /// Whether the home's settings have been asked for, and have not come yet.
     pub lacks_settings: bool,
@@ -45,9 +45,9 @@ pub(super) struct Standing {
 
 pub(super) struct GuardedHome {
     pub home: Arc<Home>,
-    pub kept: Kept,
+    pub stored: StoredGuards,
     /// As it was stored, once it may have changed.
-    before: Option<Box<Kept>>,
+    before: Option<Box<StoredGuards>>,
     /// Made from the settings when it is next needed.
     programmes: Option<Programmes>,
     first_control: Option<i64>,
@@ -97,13 +97,13 @@ fn programmes(home: &Home, preferences: Option<&Preferences>) -> Programmes {
 }
 
 impl GuardedHome {
-    pub fn new(home: Arc<Home>, mut kept: Kept) -> Self {
-        kept.fit(&home);
+    pub fn new(home: Arc<Home>, mut stored: StoredGuards) -> Self {
+        stored.fit(&home);
         let (before, programmes, first_control, summary) = Default::default();
         let (is_asleep, is_shown, are_settings_shown) = (false, false, false);
         Self {
             home,
-            kept,
+            stored,
             before,
             programmes,
             first_control,
@@ -129,9 +129,10 @@ impl GuardedHome {
             if next.is_some_and(|next| next.rules.applies() && next.devices.iter().any(is_same)) {
                 continue;
             }
-            let mut guard = self.kept.guard(&home, index).clone();
+            let mut guard = self.stored.guard(&home, index).clone();
             if let Some(set_points) = guard.advance(&home.rules, &situation, now).write {
-                let (keys, is_cooling) = (self.kept.keys_of(&device.name), guard.season() == Season::Cooling);
+                let (keys, is_cooling) =
+                    (self.stored.keys_of(&device.name), guard.season() == Season::Cooling);
                 effects.commands.extend(device.commands(&home, &keys, is_cooling, set_points));
             }
         }
@@ -147,21 +148,21 @@ impl GuardedHome {
     }
 
     pub fn began_after(&self, time: i64) -> bool {
-        self.kept.began > Some(time)
+        self.stored.began > Some(time)
     }
 
     /// Whether a clean stop has something to undo.
     pub fn is_turned_down(&self) -> bool {
-        self.kept.guards().any(|guard| guard.state().is_undone_by_a_stop())
+        self.stored.guards().any(|guard| guard.state().is_undone_by_a_stop())
     }
 
     pub fn end(self, status: &Status) {
         status.subtract(Metric::Alerts, usize::from(self.summary.alert.is_some()));
     }
 
-    fn edit(&mut self) -> &mut Kept {
-        self.before.get_or_insert_with(|| Box::new(self.kept.clone()));
-        &mut self.kept
+    fn edit(&mut self) -> &mut StoredGuards {
+        self.before.get_or_insert_with(|| Box::new(self.stored.clone()));
+        &mut self.stored
     }
 
     pub fn tell(&mut self, event: GuardEvent, now: i64) -> bool {
@@ -175,12 +176,13 @@ impl GuardedHome {
     }
 
     fn programmes(&mut self) -> &Programmes {
-        self.programmes.get_or_insert_with(|| programmes(&self.home, self.kept.preferences.as_deref()))
+        self.programmes.get_or_insert_with(|| programmes(&self.home, self.stored.preferences.as_deref()))
     }
 
     /// Takes the settings that the stages have, which may have changed while no guard was listening.
     pub fn settle(&mut self, personal: Personal) {
-        if self.kept.preferences.as_ref().map_or(&Personal::default(), |known| &known.personal) != &personal {
+        if self.stored.preferences.as_ref().map_or(&Personal::default(), |known| &known.personal) != &personal
+        {
             self.preferences().personal = personal;
         }
     }
@@ -188,7 +190,9 @@ impl GuardedHome {
     pub fn show_again(&mut self, effects: &mut Effects) {
         (self.is_shown, self.are_settings_shown) = (false, false);
         let devices = self.home.devices.iter().filter(|_| self.home.rules.applies());
-        effects.commands.extend(devices.filter_map(|device| device.query(&self.kept.keys_of(&device.name))));
+        effects
+            .commands
+            .extend(devices.filter_map(|device| device.query(&self.stored.keys_of(&device.name))));
     }
 
     pub fn take_message(&mut self, message: Message, effects: &mut Effects, now: i64) {
@@ -205,13 +209,13 @@ impl GuardedHome {
                 *keys != Keys::USUAL && home.devices.iter().any(|own| own.name == *name)
             };
             let keys = BTreeMap::from_iter(Keys::listed(payload).into_iter().filter(is_needed));
-            if keys != self.kept.keys {
+            if keys != self.stored.keys {
                 self.edit().keys = keys;
                 self.show_again(effects);
             }
         }
         for window in &home.windows {
-            let is_doubted = retained && self.kept.windows.get(&window.topic) == Some(&Contact::Doubted);
+            let is_doubted = retained && self.stored.windows.get(&window.topic) == Some(&Contact::Doubted);
             match window.is_open(message) {
                 Some(true) if !is_doubted => {
                     _ = self.edit().windows.insert(window.topic.clone(), Contact::Open)
@@ -221,7 +225,7 @@ impl GuardedHome {
             }
         }
         for (index, device) in home.devices.iter().enumerate() {
-            if let Some(reported) = device.status(&self.kept.keys_of(&device.name), message) {
+            if let Some(reported) = device.status(&self.stored.keys_of(&device.name), message) {
                 self.edit().guard(&home, index).take(&home.rules, GuardEvent::Reported(reported), now);
             }
         }
@@ -316,10 +320,11 @@ impl GuardedHome {
             (Some(Role::Vote), &Value::Number(vote)) if vote != 0.0 && vote.abs() <= 1.0 => {
                 let is_for_warmer = vote < 0.0;
                 let is_new = self.tell(GuardEvent::Vote { is_for_warmer, time }, now);
-                is_new.then(|| self.wish(self.kept.first.season(), is_for_warmer, now));
+                is_new.then(|| self.wish(self.stored.first.season(), is_for_warmer, now));
             }
             (Some(Role::Presence), Value::Switch(true) | Value::Number(1.0)) => {
-                let has_room = self.home.rules.follows_the_person() && self.kept.at_home.len() < MAX_TRACKERS;
+                let has_room =
+                    self.home.rules.follows_the_person() && self.stored.at_home.len() < MAX_TRACKERS;
                 self.edit().at_home.extend(has_room.then(|| sensor.clone()));
             }
             (Some(Role::Presence), _) => _ = self.edit().at_home.remove(sensor),
@@ -332,7 +337,7 @@ impl GuardedHome {
         self.edit().began.get_or_insert(decision.time);
         self.tell(GuardEvent::Decided { due: decision.time, action: decision.action, state }, now);
         let (policy, season) =
-            (decision.policy.as_deref().and_then(PolicyName::named), self.kept.first.season());
+            (decision.policy.as_deref().and_then(PolicyName::named), self.stored.first.season());
         let next = self.programmes().next_change(season, decision.time);
         let learnt = Summary {
             leakage_bits: decision.mi_bits.map(|bits| ((bits * 1000.0).round() / 1000.0) as f32),
@@ -355,28 +360,28 @@ impl GuardedHome {
     /// Lets time pass. If that or anything since the last call has changed what is kept, it gives that as it was.
     pub fn advance(
         &mut self,
-        standing: Standing,
+        service: ServiceStatus,
         status: &Status,
         effects: &mut Effects,
         now: i64,
-    ) -> Option<Box<Kept>> {
+    ) -> Option<Box<StoredGuards>> {
         let (home, plan) = (Arc::clone(&self.home), self.programmes().plan(now));
         let is_waiting =
-            standing.lacks_settings && self.first_control.is_some_and(|time| now - time < SETTINGS_PATIENCE);
+            service.lacks_settings && self.first_control.is_some_and(|time| now - time < SETTINGS_PATIENCE);
         let mut outputs = Vec::new();
         for index in 0..home.devices.len().max(1) {
             let situation = Situation {
                 plan,
-                is_reachable: standing.is_reachable && (standing.is_stopping || !is_waiting),
-                is_window_open: self.kept.is_window_open(&home, index),
-                is_someone_home: !self.kept.at_home.is_empty(),
-                is_stopping: standing.is_stopping,
+                is_reachable: service.is_reachable && (service.is_stopping || !is_waiting),
+                is_window_open: self.stored.is_window_open(&home, index),
+                is_someone_home: !self.stored.at_home.is_empty(),
+                is_stopping: service.is_stopping,
             };
             let guard = self.edit().guard(&home, index);
             let (output, season) = (guard.advance(&home.rules, &situation, now), guard.season());
             if let (Some(set_points), Some(device)) = (output.write, home.devices.get(index)) {
                 status.add(Metric::DeviceWrites, 1);
-                let keys = self.kept.keys_of(&device.name);
+                let keys = self.stored.keys_of(&device.name);
                 effects.commands.extend(device.commands(&home, &keys, season == Season::Cooling, set_points));
             }
             if let Some((_, is_warmer)) = output.turned {
@@ -392,20 +397,20 @@ impl GuardedHome {
             turned.map(|(celsius, _)| manual_reading(celsius)).into_iter().chain(basis.map(basis_reading));
         let told = readings.map(Event::Reading).chain(shown.map(shown_event));
         effects.events.extend(told.map(|body| SensorEvent { user: home.name.clone(), time: now, body }));
-        if !self.kept.guards().any(|guard| guard.is_unsure()) {
-            let shows_an_absence = self.kept.guards().any(|guard| guard.shows_an_absence());
+        if !self.stored.guards().any(|guard| guard.is_unsure()) {
+            let shows_an_absence = self.stored.guards().any(|guard| guard.shows_an_absence());
             self.show(self.summary.with(&outputs, &plan, shows_an_absence, now), status, effects);
         }
-        self.before.take().filter(|before| **before != self.kept)
+        self.before.take().filter(|before| **before != self.stored)
     }
 
     fn show(&mut self, summary: Summary, status: &Status, effects: &mut Effects) {
         self.raise(&summary, status);
         let zone = self.programmes().zone().clone();
         let (home, none) = (&self.home, Preferences::default());
-        let preferences = self.kept.preferences.as_deref().unwrap_or(&none);
+        let preferences = self.stored.preferences.as_deref().unwrap_or(&none);
         if std::mem::replace(&mut self.summary, summary) != summary || !self.is_shown {
-            let json = summary.json(home, &zone, self.kept.first.season(), preferences);
+            let json = summary.json(home, &zone, self.stored.first.season(), preferences);
             effects.retained.push((home.own_topic(STATUS), json.to_string()));
         }
         if !self.are_settings_shown && home.discovery.is_some() {

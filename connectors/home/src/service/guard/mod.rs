@@ -2,8 +2,8 @@
 
 mod discovery;
 mod home;
-mod kept;
 mod lookups;
+mod stored;
 mod summary;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -17,9 +17,9 @@ use adaparl_edge::guard::GuardEvent;
 use adaparl_runtime::{GuardFeed, GuardInput, Replica, SensorLog};
 use adaparl_schemas::{Event, SensorEvent, SmolStr};
 
-use self::home::{Effects, GuardedHome, Standing};
-use self::kept::Kept;
+use self::home::{Effects, GuardedHome, ServiceStatus};
 use self::lookups::Lookups;
+use self::stored::StoredGuards;
 use super::mqtt::{Acknowledge, Input, Service, Session};
 use super::shares::{Share, supervise};
 use super::{Broker, Error, Site, TURN, now};
@@ -93,11 +93,11 @@ impl<'a> Guards<'a> {
         let mut lookups = Lookups::new(Arc::clone(&log));
         let mut session = Session::open(site, broker, &GUARD, share, log)?;
         session.homes().iter().for_each(|home| lookups.want(&home.name));
-        let mut kept = session.restore()?;
+        let mut stored = session.restore()?;
         if let Some((shards, partition)) = session.share.shard() {
             let mut take = |name: &str, json: Option<&[u8]>| match json {
-                Some(json) => drop(kept.insert(name.into(), json.to_vec())),
-                None => drop(kept.remove(name)),
+                Some(json) => drop(stored.insert(name.into(), json.to_vec())),
+                None => drop(stored.remove(name)),
             };
             // Holds lie there, so nothing is written until they are known.
             while site.is_running()
@@ -106,17 +106,18 @@ impl<'a> Guards<'a> {
                 tracing::warn!(partition, "the guard is waiting for what its last owner saved: {cause}");
                 std::thread::sleep(SWEEP);
             }
-            kept.keys()
+            stored
+                .keys()
                 .filter(|name| site.homes().get(name).is_none())
                 .for_each(|name| shards.save(name, None));
         }
         let guarded = |(name, json): (SmolStr, Vec<u8>)| {
             let home = session.home(&name)?;
-            let kept = Kept::restore(&home, &json, now());
-            Some((name, Box::new(GuardedHome::new(home, kept))))
+            let stored = StoredGuards::restore(&home, &json, now());
+            Some((name, Box::new(GuardedHome::new(home, stored))))
         };
         let (homes, (erased, unannounced, touched, effects)) =
-            (kept.into_iter().filter_map(guarded).collect(), Default::default());
+            (stored.into_iter().filter_map(guarded).collect(), Default::default());
         Ok(Self {
             site,
             session,
@@ -185,7 +186,7 @@ impl<'a> Guards<'a> {
         let guarded = self
             .homes
             .entry(home.name.clone())
-            .or_insert_with(|| Box::new(GuardedHome::new(home, Kept::default())));
+            .or_insert_with(|| Box::new(GuardedHome::new(home, StoredGuards::default())));
         Some((guarded, &mut self.effects))
     }
 
@@ -317,17 +318,17 @@ impl<'a> Guards<'a> {
             self.connected.is_some_and(|since| self.is_stopping || since.elapsed() >= LISTEN_FIRST);
         let (touched, is_stopping) = (std::mem::take(&mut self.touched), self.is_stopping);
         let mut advance = |guarded: &mut GuardedHome| {
-            let standing = Standing {
+            let service = ServiceStatus {
                 is_reachable,
                 lacks_settings: self.lookups.is_pending(&guarded.home.name),
                 is_stopping,
             };
-            let Some(before) = guarded.advance(standing, &self.site.status, &mut self.effects, now()) else {
+            let Some(before) = guarded.advance(service, &self.site.status, &mut self.effects, now()) else {
                 return;
             };
-            self.session.keep(&guarded.home.name, &guarded.kept);
+            self.session.keep(&guarded.home.name, &guarded.stored);
             if let Some((shards, _)) = self.session.share.shard() {
-                let lasting = guarded.kept.lasting();
+                let lasting = guarded.stored.lasting();
                 if lasting != before.lasting() {
                     shards.save(&guarded.home.name, serde_json::to_vec(&lasting).ok().as_deref());
                 }

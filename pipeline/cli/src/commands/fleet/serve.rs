@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use adaparl_edge::Stage;
-use adaparl_fleet::{Applicant, ArchiveTarget, Differ, FleetRecord, FleetSettings, Import, Service};
+use adaparl_fleet::{ArchiveTarget, Differ, FleetRecord, FleetSettings, Import, JoiningWorker, Service};
 use adaparl_kafka::Ticks;
 use adaparl_monitor::Monitor;
 use adaparl_runtime::status::Metric;
@@ -79,14 +79,14 @@ pub fn run(args: &Args, flags: &config::Args) -> Result<()> {
         let archive = place.map(|place| open_archive(place, &config, stages.is_empty())).transpose()?;
         imports.then(|| Import::new(kafka, &settings)).transpose()?;
         let place = archive.as_ref().map(|archive| archive.location.as_str());
-        let applicant = Applicant {
+        let worker = JoiningWorker {
             config: kafka,
             edge: &edge,
             stages: &stages,
             archive: place,
             settings: [&stored, &settings],
         };
-        if applicant.admit()? {
+        if worker.admit()? {
             break (settings, config, edge, archive);
         }
     };

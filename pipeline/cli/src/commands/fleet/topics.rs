@@ -49,7 +49,9 @@ pub fn check_partitions(config: &Config, cure: &str) -> Result<()> {
 }
 
 fn print_acls(args: &Args, kafka: &KafkaConfig) {
-    println!("These ACLs let the cloud read the actions and write its controls, and nothing else. The rest are for the trusted side:");
+    println!(
+        "These ACLs let the cloud read the actions and write its controls, and nothing else. The rest are for the trusted side:"
+    );
     topics::acls(kafka, &args.cloud_principal, &args.trusted_principal)
         .iter()
         .for_each(|rule| println!("{rule}"));

@@ -13,7 +13,7 @@ use crate::device::Keys;
 const VERSION: u32 = 3;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Kept {
+pub(super) struct StoredGuards {
     version: u32,
     pub first: Guard,
     /// The guards of further thermostats, by their names.
@@ -49,14 +49,14 @@ struct KeptV2 {
     began: Option<i64>,
 }
 
-impl Default for Kept {
+impl Default for StoredGuards {
     fn default() -> Self {
         let (first, others, windows, at_home, keys) = Default::default();
         Self { version: VERSION, first, others, windows, at_home, keys, preferences: None, began: None }
     }
 }
 
-impl Kept {
+impl StoredGuards {
     /// Reads what any release stored. A home whose state is unreadable is guarded afresh, with an alert.
     pub fn restore(home: &Home, json: &[u8], now: i64) -> Self {
         let upgrade = |old: KeptV2| Self {
@@ -71,12 +71,12 @@ impl Kept {
             began: old.began,
             ..Self::default()
         };
-        let current = serde_json::from_slice::<Self>(json).ok().filter(|kept| kept.version == VERSION);
+        let current = serde_json::from_slice::<Self>(json).ok().filter(|stored| stored.version == VERSION);
         let read = current.or_else(|| serde_json::from_slice(json).ok().map(upgrade));
         let event = if read.is_some() { GuardEvent::Restarted } else { GuardEvent::StateLost };
-        let mut kept = read.unwrap_or_default();
-        kept.tell(home, event, now);
-        kept
+        let mut stored = read.unwrap_or_default();
+        stored.tell(home, event, now);
+        stored
     }
 
     /// See [`Guard::lasting`].
