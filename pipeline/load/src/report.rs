@@ -31,6 +31,7 @@ pub struct BenchReport {
 
 /// All that bears on the figures, but for the build.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 pub struct Conditions {
     /// The stages between the load and the actions.
     pub stages: String,

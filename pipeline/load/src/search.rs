@@ -18,7 +18,7 @@ pub struct Capacity {
     pub homes_per_worker: u64,
     /// By the lowest and the highest.
     pub homes_per_worker_range: [u64; 2],
-    /// Each search's greatest rate that kept the limit, for all workers together. 0 if none did.
+    /// Each search's greatest achieved rate that kept the limit, for all workers together. 0 if none did.
     pub steps_per_second: Vec<f64>,
 }
 
@@ -50,13 +50,20 @@ pub fn search<E>(
     mut offer: impl FnMut(f64) -> Result<Run, E>,
 ) -> Result<(Capacity, Vec<Run>), E> {
     let (mut runs, mut found) = (Vec::new(), Vec::<f64>::new());
-    let mut passes = |rate: f64| {
-        runs.push(offer(rate)?);
-        Ok(runs[runs.len() - 1].verdict == Verdict::Kept)
-    };
     for _ in 0..repeats {
-        let near = found.last().copied().filter(|&rate| rate > 0.0).map(|rate| (rate, NEARBY));
-        found.push(bisect(near.unwrap_or((conditions.rates[0].into(), 2.0)), &mut passes)?);
+        let near = found.last().filter(|&&rate| rate > 0.0).map(|rate| (*rate, NEARBY));
+        // A short run can end before its queue passes the limit, so the offered rate would overstate the capacity.
+        let mut achieved = 0.0;
+        bisect(near.unwrap_or((conditions.rates[0].into(), 2.0)), &mut |rate| {
+            let run = offer(rate)?;
+            let is_kept = run.verdict == Verdict::Kept;
+            if is_kept {
+                achieved = run.achieved_per_second.max(achieved);
+            }
+            runs.push(run);
+            Ok(is_kept)
+        })?;
+        found.push(achieved.floor());
     }
     let mut homes = Vec::from_iter(
         found.iter().map(|rate| (rate * step_seconds) as u64 / conditions.workers.max(1) as u64),
@@ -67,18 +74,19 @@ pub fn search<E>(
     Ok((Capacity { homes_per_worker, homes_per_worker_range, steps_per_second: found }, runs))
 }
 
+/// Tries rates until one that passed and one that failed are close, or until the least one fails.
 fn bisect<E>(
     (mut rate, mut factor): (f64, f64),
     passes: &mut impl FnMut(f64) -> Result<bool, E>,
-) -> Result<f64, E> {
+) -> Result<(), E> {
     let (mut passed, mut failed) = (None, None);
     loop {
         *if passes(rate)? { &mut passed } else { &mut failed } = Some(rate);
         rate = match (passed, failed) {
-            (Some(low), Some(high)) if high <= low * RESOLUTION || high - low < 2.0 => return Ok(low),
+            (Some(low), Some(high)) if high <= low * RESOLUTION || high - low < 2.0 => return Ok(()),
             (Some(low), Some(high)) => f64::sqrt(low * high),
             (Some(_), None) => rate * factor,
-            (None, _) if rate <= LEAST_RATE => return Ok(0.0),
+            (None, _) if rate <= LEAST_RATE => return Ok(()),
             (None, _) => rate / factor,
         }
         .round()
@@ -91,12 +99,39 @@ fn bisect<E>(
 mod tests {
     use super::*;
 
+    /// One search of a worker that answers `most` steps a second, in runs that pass up to `tolerated` times that.
+    fn found(start: u32, most: f64, tolerated: f64) -> f64 {
+        let conditions = Conditions { rates: vec![start], ..Conditions::default() };
+        let offer = |rate: f64| {
+            Ok::<_, ()>(Run {
+                verdict: if rate <= most * tolerated { Verdict::Kept } else { Verdict::OverLimit },
+                offered_per_second: rate,
+                achieved_per_second: rate.min(most),
+                steps: 0,
+                lost: 0,
+                repeated: 0,
+                max_lag: 0,
+                latency_ms: None,
+                worker_cpu_seconds: None,
+                worker_memory_bytes: None,
+                contention: None,
+                timeline: Vec::new(),
+            })
+        };
+        search(&conditions, 1, 1.0, offer).unwrap().0.steps_per_second[0]
+    }
+
     #[test]
     fn it_finds_a_threshold_from_either_side_to_within_a_tenth() {
-        for (start, threshold) in [(1000.0, 37_000.0), (1000.0, 130.0), (5000.0, 5000.0)] {
-            let found = bisect::<()>((start, NEARBY), &mut |rate| Ok(rate <= threshold)).unwrap();
-            assert!(found <= threshold && threshold < found * RESOLUTION, "{found} for {threshold}");
+        for (start, most) in [(1000, 37_000.0), (1000, 130.0), (5000, 5000.0)] {
+            let found = found(start, most, 1.0);
+            assert!(found <= most && most < found * RESOLUTION, "{found} for {most}");
         }
-        assert_eq!(bisect::<()>((1000.0, 2.0), &mut |_| Ok(false)), Ok(0.0));
+        assert_eq!(found(1000, 0.0, 1.0), 0.0);
+    }
+
+    #[test]
+    fn runs_too_short_to_fill_the_queue_claim_no_more_than_was_achieved() {
+        assert_eq!(found(1000, 37_000.0, 1.5), 37_000.0);
     }
 }
