@@ -82,7 +82,7 @@ fn explain(diagnosis: &Diagnosis) -> Result<String> {
         }
     }];
     if let Some((name, time)) = &diagnosis.last_sign {
-        sentences.push(format!("The last sign was {name:?} at {}.", Timestamp::from_millisecond(*time)?));
+        sentences.push(format!("The last activity was {name:?} at {}.", Timestamp::from_millisecond(*time)?));
     }
     let believed = diagnosis.believed.iter();
     sentences.extend(

@@ -26,7 +26,7 @@ fn every_sensor_is_shown_with_its_role_its_reason_and_its_health() {
         ",kitchen_light,ignore,its source declares what it measures,0,not read",
         ",'=M08,ignore,nothing suggests a role,0,not read",
         "away, with probability 0.",
-        "The last sign was \"front_door\" at 2026-01-05T08:00:00Z.",
+        "The last activity was \"front_door\" at 2026-01-05T08:00:00Z.",
     ] {
         assert!(printed.contains(words), "{words}: {printed}");
     }
