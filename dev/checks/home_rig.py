@@ -8,6 +8,7 @@ import subprocess
 import sys
 import urllib.parse
 import urllib.request
+import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -70,6 +71,11 @@ class Household:
         self.client.publish(topic, payload, 1, retain).wait_for_publish()
 
     def said(self, topic):
+        """All that the broker has had on the topic. Home Assistant may have acted on it before we receive it."""
+        # The broker sends to one client in order, so this comes back behind all that it had.
+        mark = ("test/mark", uuid.uuid4().hex)
+        self.say(*mark)
+        eventually(lambda: mark in self.messages)
         return [payload for own, payload in list(self.messages) if own == topic]
 
     def last(self, topic):

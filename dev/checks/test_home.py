@@ -93,6 +93,8 @@ def test_home_assistant(home):
     assert hub.shows("climate.hall", "temperature") == 24
     press("resume")
     hall_is(planned)
+    # A vote starts from what the guard has heard, and Home Assistant's API is ahead of its MQTT messages.
+    eventually(lambda: float(home.said("ha/climate/hall/temperature")[-1]) == planned)
 
     # The turn and two votes suggest a change, which counts once it is accepted.
     for warmer in [1, 2]:
