@@ -33,7 +33,7 @@ fn warn_of_a_single_underscore(name: &str, key: &str, known: &Value) {
     let is_meant = |dotted: &String| dotted.contains('.') && dotted.replace('.', "_") == key;
     if let Some(meant) = keys::all(known).into_iter().find(is_meant) {
         tracing::warn!(
-            "{name} is ignored: {meant} is set by {PREFIX}{}",
+            "{name} is ignored: to set {meant}, use {PREFIX}{}",
             meant.to_uppercase().replace('.', "__")
         );
     }

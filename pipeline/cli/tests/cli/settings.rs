@@ -79,6 +79,6 @@ fn a_json_log_holds_the_warning_of_a_single_underscore_and_the_last_error() {
     let says = |index: usize, level, words| {
         lines[index]["level"] == level && lines[index]["message"].as_str().unwrap().contains(words)
     };
-    assert!(says(0, "WARN", "is set by ADAPARL_KAFKA__BROKERS"), "{printed}");
+    assert!(says(0, "WARN", "use ADAPARL_KAFKA__BROKERS"), "{printed}");
     assert!(says(1, "ERROR", "serve needs a secret key") && status == 2, "{printed}");
 }
