@@ -91,6 +91,7 @@ impl Command {
             Self::Erase { path, users } => {
                 let erased = open(&path)?.erase(&Vec::from_iter(users.iter().map(String::as_str)))?;
                 println!("{} rows were removed from {path}.", HumanCount(erased.rows));
+                eprintln!("Reports and scores are not changed. Delete any that name these users.");
                 ensure!(erased.unverified.is_empty(), "rows may remain:\n{}", erased.unverified.join("\n"));
                 Ok(ExitCode::SUCCESS)
             }
