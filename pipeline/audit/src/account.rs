@@ -65,6 +65,10 @@ impl Account {
         Ok(())
     }
 
+    pub(crate) fn unscored_columns(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().filter(|column| column.used_as.is_none()).map(|column| column.name.as_str())
+    }
+
     pub(crate) fn add_column(&mut self, column: ColumnUse) {
         if let Err(at) = self.columns.binary_search_by_key(&column.key(), ColumnUse::key) {
             self.columns.insert(at, column);

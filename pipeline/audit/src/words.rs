@@ -123,6 +123,11 @@ impl Noun {
         if words.person == "student" { Self::Student } else { Self::User }
     }
 
+    /// "1 user" or "1,200 users".
+    pub fn counted(self, count: usize) -> String {
+        format!("{} {self}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
+    }
+
     /// "this user", "all 3 users" or "2 of 3 users".
     pub fn some_of(self, some: usize, all: usize) -> String {
         match (some, all) {

@@ -1,6 +1,6 @@
 //! What a gate found, and its words. It is `Copy`, so it holds no text, and the statement can share it with the report.
 
-use adaparl_report::{percent, thousands};
+use adaparl_report::percent;
 
 use super::GateOutcome;
 use super::user::Doubt;
@@ -12,6 +12,8 @@ pub(crate) struct Finding {
     pub(super) limit: f64,
     pub(super) noun: Noun,
     pub(super) users: usize,
+    /// Those who are shown to keep the limit.
+    pub(super) passed: usize,
     pub(super) failure: Option<Failure>,
     /// How many users hold the gate, for each of [`Doubt::ALL`].
     pub(super) doubts: [usize; Doubt::ALL.len()],
@@ -86,9 +88,10 @@ impl Finding {
                 format!("the data cannot tell whether {what} is above {limit}.")
             }
             (None, Some((high, _))) => format!(
-                "{what} is at most {} in the mean of {}, and above {limit} for none, as far as the data show.",
+                "{what} is at most {} in the mean of {}. It is shown to be at most {limit} for {}, and is not shown to be above it for any.",
                 percent(high),
-                of_all(users)
+                of_all(users),
+                of_all(self.passed)
             ),
             (None, None) => format!("{what} is at most {limit} for {}.", of_all(users)),
         };
@@ -118,12 +121,9 @@ impl Finding {
     fn reach(&self, notation: fn(f64) -> String) -> impl Iterator<Item = String> {
         let noun = self.noun;
         let sample = self.is_sample.then(|| {
-            format!(
-                "This is a sample of {} {noun}s, which says nothing of any other.",
-                thousands(self.users as u64)
-            )
+            format!("This is a sample of {}, which says nothing of any other.", noun.counted(self.users))
         });
-        let share = (self.is_sample || self.fleet.is_some()).then(|| {
+        let share = ((self.is_sample || self.fleet.is_some()) && self.share_high < 1.0).then(|| {
             format!(
                 "At most {} of {noun}s are above the limit, with 95% confidence.",
                 percent(self.share_high)

@@ -190,6 +190,7 @@ impl<'a> GateTally<'a> {
             limit,
             noun,
             users: fleet_size,
+            passed,
             failure,
             doubts,
             suspects,

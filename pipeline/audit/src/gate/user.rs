@@ -61,7 +61,7 @@ impl Doubt {
     pub fn reason(self) -> &'static str {
         match self {
             Self::NoTruth => {
-                "no step has a true state: give them with --truth, or leave those users out with --user"
+                "no step has both an action and a true state: give missing states with --truth, or leave those users out with --user"
             }
             Self::UnknownZone => {
                 "a clock change would explain what looks like a leak: set time_zone, and audit again"
@@ -72,7 +72,9 @@ impl Doubt {
                 "a rare state stands out in the actions: test it with --secret, on more days"
             }
             Self::PartLeaks => "a leak was found, in some of the days at least, that may be above the limit",
-            Self::ControlPassed => "a leak of that size, planted in the actions, went unseen",
+            Self::ControlPassed => {
+                "a test leak as large as the limit, planted in a copy of the actions, went unseen"
+            }
             Self::WideInterval => "the 95% interval holds the limit: audit more days",
         }
     }

@@ -45,6 +45,9 @@ pub(super) fn advice(conclusion: &Conclusion) -> Vec<String> {
         _ if fleet.inferred_users > 0 => {
             "Check this against labels or a presence tracker: the inference may be wrong where it matters."
         }
+        _ if fleet.totals.insufficient_data > 0 => {
+            "Record two weeks or more of those with too little data, with at least two states, and audit again."
+        }
         _ => "Nothing for now. Audit again as the data grow: a leak can change with time.",
     };
     [vec![sentence.to_owned()], guard_causes(conclusion)].concat()

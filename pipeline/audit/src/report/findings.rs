@@ -112,11 +112,17 @@ pub(super) struct Certainty {
 }
 
 impl Headline {
+    /// The users with too little data for a verdict.
+    fn unjudged(&self) -> usize {
+        self.users - self.leaks - self.no_leak_found
+    }
+
     pub fn words(&self, secret: Option<&str>) -> String {
         let of_all = |some| self.noun.some_of(some, self.users);
         let secret = secret.map(|secret| format!("“{}”", secret.escape_debug()));
         let of_secret = secret.as_ref().map_or(String::new(), |secret| format!(" of {secret}"));
         let actions = if self.view == View::Device { "The thermostat's own readings" } else { "The actions" };
+        let unjudged = self.unjudged();
         let mut headline = match self.verdict {
             Verdict::InsufficientData if self.users == 0 && self.set_apart > 0 => {
                 return "Nobody was scored, since nobody has sent a reading".to_owned();
@@ -137,9 +143,15 @@ impl Headline {
             Verdict::NoLeakFound if self.leaks > 0 => {
                 format!("No clear leak{of_secret}: {} flagged, as chance alone could do", of_all(self.leaks))
             }
-            Verdict::NoLeakFound => {
-                format!("No leak{of_secret} found for {}", of_all(self.no_leak_found))
+            Verdict::NoLeakFound if unjudged > self.no_leak_found && self.outcome.is_none() => {
+                format!("No conclusion: too little data for {}", of_all(unjudged))
             }
+            Verdict::NoLeakFound if unjudged > 0 => format!(
+                "No leak{of_secret} found for {}, and too little data for {}",
+                of_all(self.no_leak_found),
+                thousands(unjudged as u64)
+            ),
+            Verdict::NoLeakFound => format!("No leak{of_secret} found for {}", of_all(self.no_leak_found)),
             Verdict::Leaks if self.outcome == Some(GateOutcome::Passed) => {
                 format!("{actions} leak something about {}, within the limit", of_all(self.leaks))
             }
@@ -167,11 +179,16 @@ impl Headline {
 
 impl Certainty {
     pub fn words(&self, secret: Option<&str>) -> Vec<String> {
-        let (Headline { noun, users, verdict, leaks, no_leak_found, .. }, mut sentences) =
+        let (Headline { noun, users, verdict, no_leak_found, .. }, mut sentences) =
             (self.headline, Vec::new());
+        let unjudged = self.headline.unjudged();
         let has_figures = verdict != Verdict::InsufficientData;
         if has_figures && let Some([low, high]) = self.interval.map(|ends| ends.map(percent)) {
-            let whose = if users > 1 { format!("The most exposed {noun}'s") } else { "The".into() };
+            let whose = match (users, unjudged) {
+                (1, _) => "The".to_owned(),
+                (_, 0) => format!("The most exposed {noun}'s"),
+                _ => format!("Among those with enough data, the most exposed {noun}'s"),
+            };
             let about = secret.map_or("the whole state".to_owned(), |secret| format!("“{secret}”"));
             let place = match low.as_str() {
                 _ if low != high => format!("lies between {low} and {high}"),
@@ -186,9 +203,10 @@ impl Certainty {
         if no_leak_found > 0 {
             sentences.push("Finding no leak is not a proof: the log says nothing about situations that it does not hold.".into());
         }
-        if users > leaks + no_leak_found {
-            let users = noun.some_of(users - leaks - no_leak_found, users);
-            sentences.push(format!("For {users}, there are too few days, steps or states to find even a total leak, and so no verdict."));
+        if unjudged > 0 {
+            let users = noun.some_of(unjudged, users);
+            let means = if has_figures { " Their rough figures are included in the means." } else { "" };
+            sentences.push(format!("For {users}, there are too few days, steps or states to find even a total leak, and so no verdict.{means}"));
         }
         sentences
     }
@@ -311,12 +329,18 @@ pub(super) fn particulars(fleet: &Summary, secret: Option<&str>) -> Vec<String> 
         let advantage = cohort.advantage.map_or("unknown".to_owned(), |spread| percent(spread.mean));
         let comfort =
             cohort.totals.mean("time_in_comfort").map(|share| format!(", comfort {}", percent(share)));
-        let leaking = fleet.noun.some_of(cohort.totals.leaks, cohort.totals.users);
+        let Totals { users, leaks, insufficient_data, .. } = cohort.totals;
+        let of_all = |some| fleet.noun.some_of(some, users);
+        let leaking = if leaks == 0 { format!("none of {users}") } else { of_all(leaks) };
+        let verdicts = match insufficient_data {
+            0 => format!("a leak for {leaking}"),
+            unjudged if unjudged == users => format!("too little data for {}", of_all(users)),
+            unjudged => format!("a leak for {leaking}, with too little data for {unjudged}"),
+        };
         format!(
-            "Under {}: advantage {advantage}{}, and a leak for {}.",
+            "Under {}: advantage {advantage}{}, and {verdicts}.",
             cohort.policy.escape_debug(),
             comfort.unwrap_or_default(),
-            if cohort.totals.leaks == 0 { format!("none of {}", cohort.totals.users) } else { leaking },
         )
     });
     let never_heard = (fleet.never_heard_users > 0).then(|| {

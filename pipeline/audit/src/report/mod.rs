@@ -310,7 +310,7 @@ impl AuditReport {
             findings,
             gate,
             command: (!provenance.command.is_empty())
-                .then(|| command(provenance.command.clone(), secret, limit)),
+                .then(|| command(provenance.command.clone(), scope.shard, secret, limit)),
             statement: String::new(),
             account,
             secret: options.secret.clone(),
@@ -369,9 +369,15 @@ impl AuditReport {
     }
 }
 
-/// The command that read the rows, with this audit's secret and gate.
-fn command(words: Vec<String>, secret: Option<&str>, gate: Option<(GateRule, f64)>) -> String {
+/// The command that read the rows, with this audit's shard, secret and gate.
+fn command(
+    words: Vec<String>,
+    shard: Option<Shard>,
+    secret: Option<&str>,
+    gate: Option<(GateRule, f64)>,
+) -> String {
     let gate = [
+        ("--shard", shard.map(|Shard { index, count }| format!("{index}/{count}"))),
         ("--secret", secret.map(str::to_owned)),
         ("--max-advantage", gate.map(|(_, limit)| limit.to_string())),
         ("--gate", gate.filter(|(rule, _)| *rule == GateRule::Fleet).map(|_| "fleet".to_owned())),

@@ -14,9 +14,10 @@ use super::findings::{Certainty, Headline};
 use super::html::IMPORTS;
 use super::summary::{Cohort, Device, Linkability, RocSummary, Spread, StateSummary, Totals};
 use super::{AuditReport, Audited, command};
+use crate::attacks::Attacker;
 use crate::gate::Finding;
 use crate::words::{Noun, Word};
-use crate::{Error, GateRule, Options, View};
+use crate::{Error, GateRule, Options, Shard, View};
 
 #[derive(Debug)]
 pub(super) struct Statement {
@@ -39,9 +40,12 @@ struct Scope {
     noun: Noun,
     words: adaparl_schemas::Vocabulary,
     view: View,
-    is_part: bool,
+    shard: Option<Shard>,
+    has_chosen_users: bool,
+    has_predictions: bool,
     simulated: bool,
     given_columns: usize,
+    unscored_columns: usize,
     rows_read: u64,
     parts_left_out: usize,
     is_material: bool,
@@ -103,9 +107,12 @@ impl Statement {
                 noun: fleet.noun,
                 words: fleet.words,
                 view: scope.view,
-                is_part: scope.shard.is_some() || !scope.users.is_empty(),
+                shard: scope.shard,
+                has_chosen_users: !scope.users.is_empty(),
+                has_predictions: fleet.attackers.contains_key(Attacker::External.name()),
                 simulated: report.provenance.simulated,
                 given_columns: scope.given.len(),
+                unscored_columns: report.account.unscored_columns().count(),
                 rows_read: report.account.rows_read,
                 parts_left_out: left_out.len(),
                 is_material: left_out.iter().any(|part| part.material),
@@ -157,9 +164,16 @@ impl Statement {
             ("--to", self.period[1].map(|time| time.to_string())),
             ("--view", (self.scope.view == View::Device).then(|| "device".to_owned())),
             ("--given", (self.scope.given_columns > 0).then(|| "COLUMN".to_owned())),
+            ("--predictions", self.scope.has_predictions.then(|| "FILE".to_owned())),
+            ("--user", self.scope.has_chosen_users.then(|| "ID".to_owned())),
         ];
         let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
         let words = ["adaparl", "audit", "INPUT"].map(String::from).into_iter().chain(flags).collect();
-        command(words, self.secret.map(Word::in_a_command), self.gate.map(|(_, rule, limit)| (rule, limit)))
+        command(
+            words,
+            self.scope.shard,
+            self.secret.map(Word::in_a_command),
+            self.gate.map(|(_, rule, limit)| (rule, limit)),
+        )
     }
 }

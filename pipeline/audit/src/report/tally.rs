@@ -138,7 +138,7 @@ impl FleetTally {
     fn add_counts(&mut self, score: &UserScore) {
         self.add_any_user(score);
         self.labelled_users += usize::from(score.labelled);
-        self.inferred_users += usize::from(score.inferred);
+        self.inferred_users += usize::from(score.inferred && score.figures.steps > 0);
         self.modelled_users += usize::from(score.figures.utility.modelled);
         self.zone_guessed_users += usize::from(score.zone_guessed);
         self.continuity.gaps += score.continuity.gaps;

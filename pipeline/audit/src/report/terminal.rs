@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::AuditReport;
 use super::findings::particulars;
-use crate::GateOutcome;
+use crate::{GateOutcome, Verdict};
 use adaparl_report::{percent, thousands};
 use adaparl_schemas::Summary;
 
@@ -25,6 +25,9 @@ impl fmt::Display for AuditReport {
         let (totals, continuity) = (&self.fleet.totals, self.fleet.continuity);
         let simulated = if self.provenance.simulated { " (simulated)" } else { "" };
         writeln!(out, "\n{}{simulated}.\n", self.findings.headline)?;
+        if self.findings.verdict == Verdict::InsufficientData && totals.mean("advantage").is_some() {
+            writeln!(out, "These figures are only rough:")?;
+        }
         if let Some((secret, spread)) = self.secret.as_ref().zip(self.fleet.secret_advantage) {
             writeln!(
                 out,
@@ -80,8 +83,8 @@ impl fmt::Display for AuditReport {
                 "Gaps: {gaps} ({missing_steps} missing steps). Repeats: {repeats}. Rows in one data set only: {unmatched}."
             )?;
         }
-        let ignored = self.account.columns.iter().filter(|column| column.used_as.is_none());
-        let ignored: Vec<String> = ignored.map(|column| column.name.escape_debug().to_string()).collect();
+        let ignored =
+            Vec::from_iter(self.account.unscored_columns().map(|name| name.escape_debug().to_string()));
         if !ignored.is_empty() {
             writeln!(out, "Columns not scored: {}.", ignored.join(", "))?;
         }
