@@ -95,8 +95,11 @@ impl Line {
         self.interval.is_some_and(|[low, _]| low > tolerance)
     }
 
-    pub fn may_be_above(&self, tolerance: f64) -> bool {
-        self.interval.is_none_or(|[_, high]| high > tolerance)
+    /// As in a fleet's gate, each of the `uncompared` users counts as the worst case: a rise of 1.
+    pub fn may_be_above(&self, tolerance: f64, uncompared: usize) -> bool {
+        let [compared, uncompared] = [self.users, uncompared].map(|users| users as f64);
+        self.interval
+            .is_none_or(|[_, high]| high * compared + uncompared > tolerance * (compared + uncompared))
     }
 
     pub fn is_below(&self, tolerance: f64) -> bool {

@@ -14,8 +14,10 @@ use serde::Serialize;
 
 use self::change::{Change, Line, Pair, is_surely_higher};
 use self::statement::{Finding, Outcome, Statement};
+use crate::attacks::Attacker;
 use crate::input::scores_in;
 use crate::report::{Audited, Results, Subject};
+use crate::score::mean;
 use crate::stats::LEVEL;
 use crate::words::{Measured, Noun};
 use crate::{Advantage, Error, Figures, PolicyFacts, UserScore, Verdict, View};
@@ -49,6 +51,8 @@ struct Side<Policies = BTreeSet<String>> {
     audited: Audited,
     users: usize,
     leaks: usize,
+    insufficient_data: usize,
+    unscored_columns: usize,
     dates: Option<[Date; 2]>,
     policies: Policies,
     view: View,
@@ -58,16 +62,46 @@ struct Side<Policies = BTreeSet<String>> {
 }
 
 impl Side {
+    fn with_policies<Policies>(&self, policies: Policies) -> Side<Policies> {
+        let Self {
+            audited,
+            users,
+            leaks,
+            insufficient_data,
+            unscored_columns,
+            dates,
+            view,
+            simulated,
+            is_incomplete,
+            ..
+        } = *self;
+        Side {
+            audited,
+            users,
+            leaks,
+            insufficient_data,
+            unscored_columns,
+            dates,
+            policies,
+            view,
+            simulated,
+            is_incomplete,
+        }
+    }
+
     fn of(results: &Results, scores: &[UserScore]) -> Self {
         let dates = || scores.iter().filter_map(|score| score.figures.dates).flatten();
         let dates = dates().min().zip(dates().max()).map(Into::into);
+        let with = |verdict| scores.iter().filter(|score| score.figures.verdict == verdict).count();
         let mut measured = Measured::default();
         scores.iter().for_each(|score| measured.add(score));
         let subject = Subject::of(results, &measured.vocabulary(&results.provenance));
         Self {
             audited: Audited { subject, users: scores.len(), simulated: results.provenance.simulated, dates },
             users: scores.len(),
-            leaks: scores.iter().filter(|score| score.figures.verdict == Verdict::Leaks).count(),
+            leaks: with(Verdict::Leaks),
+            insufficient_data: with(Verdict::InsufficientData),
+            unscored_columns: results.account.unscored_columns().count(),
             dates,
             policies: scores.iter().filter_map(|score| score.policy.clone()).collect(),
             view: results.scope.view,
@@ -93,6 +127,12 @@ impl Diff {
         let mut old_scores = old.read_scores()?;
         let mut new_scores = new.read_scores()?;
         old_scores.iter_mut().chain(&mut new_scores).for_each(|score| score.judge(secret.as_deref()));
+        if let Some(flag) = differing_flag([(&old, &old_scores), (&new, &new_scores)]) {
+            let cause = format!(
+                "they were audited with different {flag}, which would look like a change in the actions: audit both alike"
+            );
+            return Err(Error::input(place, cause));
+        }
         let earlier = BTreeMap::from_iter(old_scores.iter().map(|score| (&score.user, score)));
         let pairs =
             Vec::from_iter(new_scores.iter().filter_map(|score| Some((*earlier.get(&score.user)?, score))));
@@ -145,12 +185,29 @@ impl Diff {
         let lines = || advantages.iter().map(|change| &change.line);
         // A state that few users have cannot say much, and does not stand in the way.
         let common = || lines().filter(|line| 2 * line.users >= pairs.len());
+        let main = advantages.iter().find(|change| change.state.as_deref() == questions[0]).map(|it| it.line);
+        let is_compared = |pair: &Pair| {
+            both(pair, questions[0]).is_some_and(|(old, new)| old.interval.and(new.interval).is_some())
+        };
+        // The actions of someone who never sent a reading cannot have come to show anything.
+        let uncompared = pairs.iter().filter(|pair| !is_compared(pair) && !pair.1.never_heard).count();
+        let is_new_leak = |score: &&UserScore| {
+            score.figures.verdict == Verdict::Leaks && !earlier.contains_key(&score.user)
+        };
+        let new_leaks = new_scores.iter().filter(is_new_leak).count();
+        // New users have no old score to pair with. If they lift the fleet's mean, either they or the actions differ.
+        let [old_mean, new_mean] = [&old_scores, &new_scores].map(|scores| {
+            mean(scores.iter().filter_map(|score| Some(score.figures.advantage_for(questions[0])?.value)))
+        });
+        let is_lifted = new_leaks > 0 && new_mean > old_mean.map(|mean| mean + tolerance);
         let outcome = match () {
             () if !worse_users.is_empty() => Outcome::MoreForSome(worse_users.len()),
             () if lines().any(|line| line.is_above(tolerance)) => Outcome::More,
             () if common().next().is_none() => Outcome::TooLittleData,
             () if sides.iter().any(|side| side.is_incomplete)
-                || common().any(|line| line.may_be_above(tolerance)) =>
+                || is_lifted
+                || main.is_none_or(|line| line.may_be_above(tolerance, uncompared))
+                || common().any(|line| line.may_be_above(tolerance, 0)) =>
             {
                 Outcome::CannotTell
             }
@@ -162,6 +219,9 @@ impl Diff {
             noun: Noun::of(&new_scores, &new.provenance),
             tolerance,
             paired: pairs.len(),
+            compared: main.map_or(0, |line| line.users),
+            uncompared,
+            new_leaks,
             unpaired: old_scores.len() + new_scores.len() - 2 * pairs.len(),
             is_incomplete: sides.iter().any(|side| side.is_incomplete),
             has_two_houses,
@@ -193,6 +253,18 @@ impl Diff {
     }
 }
 
+/// A flag that changes what the attackers know, if the two audits differ in it.
+fn differing_flag(sides: [(&Results, &[UserScore]); 2]) -> Option<&'static str> {
+    let given =
+        sides.map(|(results, _)| BTreeSet::from_iter(results.scope.given.iter().map(|it| it.to_lowercase())));
+    let has_predictions = sides.map(|(_, scores)| {
+        scores.iter().any(|score| score.attackers.iter().any(|(name, _)| name == Attacker::External.name()))
+    });
+    let differences =
+        [("--given", given[0] != given[1]), ("--predictions", has_predictions[0] != has_predictions[1])];
+    differences.into_iter().find_map(|(flag, differs)| differs.then_some(flag))
+}
+
 /// What else changed: the clock, the paper's score, and what people get.
 fn others(pairs: &[Pair], has_two_houses: bool) -> Vec<Change> {
     let of = |name: &str, title: &'static str, unit, get: &dyn Fn(&Figures) -> Option<f64>| {
@@ -206,7 +278,7 @@ fn others(pairs: &[Pair], has_two_houses: bool) -> Vec<Change> {
     let general = [
         of("clock_accuracy", "The clock alone is right", None, &|it| it.clock_accuracy),
         of("clustering_accuracy", "Privacy score (k-means accuracy)", None, &|it| it.clustering_accuracy),
-        of("clustering_accuracy_null", "The same with unrelated actions", None, &|it| {
+        of("clustering_accuracy_null", "k-means with unrelated actions", None, &|it| {
             it.clustering_accuracy_null
         }),
         of("changes_per_day", "Changes a day", Some(""), &|it| it.utility.changes_per_day),

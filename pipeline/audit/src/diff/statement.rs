@@ -1,6 +1,6 @@
 //! The page of a comparison. As with an audit's statement, no field of it can hold text from the data.
 
-use adaparl_report::{Serde, context, percent};
+use adaparl_report::{Serde, context, exact_percent};
 
 use super::change::{Change, Line};
 use super::{Diff, Side};
@@ -24,6 +24,12 @@ pub(super) struct Finding {
     pub noun: Noun,
     pub tolerance: f64,
     pub paired: usize,
+    /// The paired users with enough data in both audits.
+    pub compared: usize,
+    /// Those without it.
+    pub uncompared: usize,
+    /// The users with a leak who are only in the new audit.
+    pub new_leaks: usize,
     pub unpaired: usize,
     pub is_incomplete: bool,
     pub has_two_houses: bool,
@@ -48,10 +54,22 @@ impl Finding {
             Outcome::TooLittleData => "There is too little data to compare the two.".to_owned(),
             Outcome::CannotTell => "No greater leak is shown, and the data do not rule one out.".to_owned(),
             Outcome::Less => "The new one clearly leaks less.".to_owned(),
-            Outcome::NoMore => format!("The new one leaks no more, to within {}.", percent(self.tolerance)),
+            Outcome::NoMore => format!(
+                "The new one leaks no more than the old, to within {} percentage points.",
+                exact_percent(self.tolerance).trim_end_matches('%')
+            ),
         };
+        if self.uncompared > 0 {
+            message += &format!(" Not compared, for lack of data: {}.", noun.counted(self.uncompared));
+        }
         if self.unpaired > 0 {
-            message += &format!(" The {noun}s who are in only one are not compared: {}.", self.unpaired);
+            message += &format!(" Not compared, being in only one audit: {}.", noun.counted(self.unpaired));
+        }
+        if self.new_leaks > 0 {
+            message += &format!(
+                " The new audit found a leak for {} whom the old one lacks.",
+                noun.counted(self.new_leaks)
+            );
         }
         if self.is_incomplete {
             message += " Part of an audit's input was not scored.";
@@ -68,19 +86,9 @@ impl Statement {
         let states = Vec::from_iter(diff.advantages.iter().filter_map(|change| change.state.as_deref()));
         let word = |state: &Option<String>| state.as_deref().map(|state| Word::of_state(state, &states));
         let side = |side: &Side| {
-            let Side { audited, users, leaks, dates, view, simulated, is_incomplete, .. } = *side;
             let policies =
                 side.policies.iter().enumerate().map(|(place, name)| Word::of_policy(name, place, ours));
-            Side {
-                audited,
-                users,
-                leaks,
-                dates,
-                view,
-                simulated,
-                is_incomplete,
-                policies: policies.collect(),
-            }
+            side.with_policies(policies.collect())
         };
         let lines =
             |changes: &Vec<Change>| changes.iter().map(|change| (change.line, word(&change.state))).collect();
@@ -105,10 +113,16 @@ impl Statement {
             Outcome::Less => ("passed", "The new actions leak less"),
             Outcome::NoMore => ("neutral", "The new actions leak no more than the old"),
         };
+        let Finding { outcome, noun, compared, uncompared, unpaired, .. } = self.finding;
+        let headline = match outcome {
+            Outcome::Less | Outcome::NoMore if uncompared + unpaired > 0 => {
+                format!("{headline}, for the {} compared", noun.counted(compared))
+            }
+            _ => headline.to_owned(),
+        };
         let context = context! {
             look, headline, advantages, others,
-            paired => self.finding.paired,
-            noun => Serde(self.finding.noun),
+            compared => noun.counted(compared),
             secret_name => Serde(self.secret),
             message => self.finding.words(),
             sides => Serde([("Old", &self.sides[0]), ("New", &self.sides[1])]),
