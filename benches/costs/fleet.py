@@ -10,7 +10,7 @@ import fastavro
 from confluent_kafka import Producer
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 from harness.broker import PARTITIONS
-from harness.programs import RELEASED_COMMIT, RELEASED_VERSION, ROOT, Failure, run
+from harness.programs import RELEASED_COMMIT, RELEASED_PRINTS, ROOT, Failure, run
 
 from .case import Case
 from .process import Cost, Process
@@ -71,7 +71,7 @@ class Fleet:
 
     def send_events(self, events: Iterable[tuple[list[str], int, Body]]) -> None:
         """Each is for some homes, at a time. They are in the build's own schema."""
-        if run(self.case.binary, "--version").split()[-1] == RELEASED_VERSION:
+        if run(self.case.binary, "--version").split()[-1] == RELEASED_PRINTS:
             schema = json.loads(run("git", "-C", ROOT, "show", f"{RELEASED_COMMIT}:{EVENT_SCHEMA}"))
         else:
             schema = json.loads((ROOT / EVENT_SCHEMA).read_text())

@@ -16,6 +16,8 @@ RELEASE = TARGET / "release"
 DIST = TARGET / "dist"
 # The last release, beside which this one is measured. RELEASED_PROGRAMS may name a folder with its `adaparl` and `backlog`.
 RELEASED_VERSION, RELEASED_COMMIT = "0.2.0", "4eccdcc"
+# What its --version prints. The release got its number only afterwards.
+RELEASED_PRINTS = "0.1.0"
 RELEASED_SOURCE = ROOT / ".dev" / f"released-{RELEASED_VERSION}"
 RELEASED = Path(os.environ.get("RELEASED_PROGRAMS", RELEASED_SOURCE / "target" / "release"))
 STREAMS = BENCHES / "kafka-streams"
