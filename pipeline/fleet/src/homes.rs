@@ -17,6 +17,9 @@ pub struct SensorTopic {
     settings: SettingsInForce,
     writer: OnceLock<Writer<SensorEvent>>,
     erasures: Mutex<Option<ErasureTimes>>,
+    /// Held during a lookup of settings. Each restores a partition of both stages, and a guard that starts asks
+    /// for all of its partitions at once.
+    lookup: Mutex<()>,
 }
 
 /// The erasures that Kafka still has, as they come.
@@ -53,6 +56,7 @@ impl SensorTopic {
             settings: settings.clone(),
             writer: OnceLock::new(),
             erasures: Mutex::default(),
+            lookup: Mutex::default(),
         }
     }
 
@@ -73,6 +77,7 @@ impl SensorLog for SensorTopic {
     }
 
     fn personal(&self, users: &[SmolStr]) -> Result<Vec<Personal>, LogError> {
+        let _one_at_a_time = self.lookup.lock().unwrap_or_else(PoisonError::into_inner);
         let settings = self.settings.get();
         let cluster = Arc::new(Cluster::connect(&self.config.under(&settings)?)?);
         Ok(lookup::personal(&cluster, &Edge::of(&settings, SecretKey::from_seed(0))?, users)?)
