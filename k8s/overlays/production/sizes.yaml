@@ -73,8 +73,8 @@ spec:
       containers:
         - name: adaparl
           resources:
-            requests: { cpu: 250m, memory: 768Mi }
-            limits: { memory: 1536Mi }
+            requests: { cpu: 250m, memory: 1Gi }
+            limits: { memory: 2Gi }
 ---
 apiVersion: batch/v1
 kind: CronJob
