@@ -48,13 +48,20 @@ pub struct Diff {
 
 #[derive(Debug, Serialize)]
 struct Side<Policies = BTreeSet<String>> {
+    #[serde(flatten)]
+    facts: SideFacts,
+    policies: Policies,
+}
+
+/// All of a side that may be passed on. It is `Copy`, so it holds no text from the data.
+#[derive(Debug, Clone, Copy, Serialize)]
+struct SideFacts {
     audited: Audited,
     users: usize,
     leaks: usize,
     insufficient_data: usize,
     unscored_columns: usize,
     dates: Option<[Date; 2]>,
-    policies: Policies,
     view: View,
     simulated: bool,
     /// Whether a part that could change the result was not scored.
@@ -62,33 +69,6 @@ struct Side<Policies = BTreeSet<String>> {
 }
 
 impl Side {
-    fn with_policies<Policies>(&self, policies: Policies) -> Side<Policies> {
-        let Self {
-            audited,
-            users,
-            leaks,
-            insufficient_data,
-            unscored_columns,
-            dates,
-            view,
-            simulated,
-            is_incomplete,
-            ..
-        } = *self;
-        Side {
-            audited,
-            users,
-            leaks,
-            insufficient_data,
-            unscored_columns,
-            dates,
-            policies,
-            view,
-            simulated,
-            is_incomplete,
-        }
-    }
-
     fn of(results: &Results, scores: &[UserScore]) -> Self {
         let dates = || scores.iter().filter_map(|score| score.figures.dates).flatten();
         let dates = dates().min().zip(dates().max()).map(Into::into);
@@ -96,18 +76,18 @@ impl Side {
         let mut measured = Measured::default();
         scores.iter().for_each(|score| measured.add(score));
         let subject = Subject::of(results, &measured.vocabulary(&results.provenance));
-        Self {
+        let facts = SideFacts {
             audited: Audited { subject, users: scores.len(), simulated: results.provenance.simulated, dates },
             users: scores.len(),
             leaks: with(Verdict::Leaks),
             insufficient_data: with(Verdict::InsufficientData),
             unscored_columns: results.account.unscored_columns().count(),
             dates,
-            policies: scores.iter().filter_map(|score| score.policy.clone()).collect(),
             view: results.scope.view,
             simulated: results.provenance.simulated,
             is_incomplete: results.account.left_out.iter().any(|part| part.material),
-        }
+        };
+        Self { facts, policies: scores.iter().filter_map(|score| score.policy.clone()).collect() }
     }
 }
 
@@ -182,6 +162,7 @@ impl Diff {
             pairs.iter().any(|(_, new)| new.figures.utility.get(&Summary::TIME_IN_COMFORT).is_some());
         let has_two_houses = is_heated && matches!(houses, [Some(old), Some(new)] if old != new);
         let sides = [Side::of(&old, &old_scores), Side::of(&new, &new_scores)];
+        let is_incomplete = sides.iter().any(|side| side.facts.is_incomplete);
         let lines = || advantages.iter().map(|change| &change.line);
         // A state that few users have cannot say much, and does not stand in the way.
         let common = || lines().filter(|line| 2 * line.users >= pairs.len());
@@ -204,7 +185,7 @@ impl Diff {
             () if !worse_users.is_empty() => Outcome::MoreForSome(worse_users.len()),
             () if lines().any(|line| line.is_above(tolerance)) => Outcome::More,
             () if common().next().is_none() => Outcome::TooLittleData,
-            () if sides.iter().any(|side| side.is_incomplete)
+            () if is_incomplete
                 || is_lifted
                 || main.is_none_or(|line| line.may_be_above(tolerance, uncompared))
                 || common().any(|line| line.may_be_above(tolerance, 0)) =>
@@ -223,7 +204,7 @@ impl Diff {
             uncompared,
             new_leaks,
             unpaired: old_scores.len() + new_scores.len() - 2 * pairs.len(),
-            is_incomplete: sides.iter().any(|side| side.is_incomplete),
+            is_incomplete,
             has_two_houses,
         };
         let [old, new] = sides;

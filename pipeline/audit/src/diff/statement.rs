@@ -88,7 +88,7 @@ impl Statement {
         let side = |side: &Side| {
             let policies =
                 side.policies.iter().enumerate().map(|(place, name)| Word::of_policy(name, place, ours));
-            side.with_policies(policies.collect())
+            Side { facts: side.facts, policies: policies.collect() }
         };
         let lines =
             |changes: &Vec<Change>| changes.iter().map(|change| (change.line, word(&change.state))).collect();
