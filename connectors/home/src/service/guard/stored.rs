@@ -38,7 +38,7 @@ pub(super) enum Contact {
 
 /// As 0.2.0 stored it. Version 1 had the first guard alone.
 #[derive(Deserialize)]
-struct KeptV2 {
+struct StoredV2 {
     #[serde(flatten)]
     first: GuardV2,
     #[serde(default)]
@@ -59,7 +59,7 @@ impl Default for StoredGuards {
 impl StoredGuards {
     /// Reads what any release stored. A home whose state is unreadable is guarded afresh, with an alert.
     pub fn restore(home: &Home, json: &[u8], now: i64) -> Self {
-        let upgrade = |old: KeptV2| Self {
+        let upgrade = |old: StoredV2| Self {
             first: old.first.upgrade(&home.rules, now),
             others: old
                 .others
