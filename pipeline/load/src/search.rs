@@ -131,6 +131,21 @@ mod tests {
     }
 
     #[test]
+    fn a_search_that_starts_in_small_steps_reaches_a_distant_threshold_too() {
+        for (start, threshold) in [(1000.0, 37_000.0), (1000.0, 130.0), (5000.0, 5000.0)] {
+            let mut found = 0.0;
+            let mut passes = |rate: f64| {
+                if rate <= threshold {
+                    found = rate.max(found);
+                }
+                Ok(rate <= threshold)
+            };
+            bisect::<()>((start, NEARBY), &mut passes).unwrap();
+            assert!(threshold < found * RESOLUTION, "{found} for {threshold}");
+        }
+    }
+
+    #[test]
     fn runs_too_short_to_fill_the_queue_claim_no_more_than_was_achieved() {
         assert_eq!(found(1000, 37_000.0, 1.5), 37_000.0);
     }
